@@ -1,0 +1,1 @@
+//! The salsa database: inputs, queries, package loading and the build driver.

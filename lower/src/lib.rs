@@ -1,0 +1,1 @@
+//! Typed Go to SSA and static data.

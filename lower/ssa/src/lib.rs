@@ -1,0 +1,1 @@
+//! The SSA form, with its text form, verifier, interpreter and rule engine.

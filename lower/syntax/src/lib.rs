@@ -1,0 +1,1 @@
+//! An error-tolerant Go parser that works one declaration at a time.

@@ -1,0 +1,1 @@
+//! The back end that all targets share.
