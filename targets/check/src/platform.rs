@@ -1,0 +1,148 @@
+//! The names before a check's colon, and the platforms that they stand for.
+
+use std::fmt;
+
+/// One variant of one architecture on one operating system.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub struct Platform {
+    pub os: &'static str,
+    pub arch: &'static str,
+    /// Empty for an architecture without variants.
+    pub variant: &'static str,
+}
+
+/// Spelled as `--target` takes it (`amd64/v3`, `s390x`); the system comes first unless it is Linux.
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.os != "linux" {
+            write!(f, "{}/", self.os)?;
+        }
+        f.write_str(self.arch)?;
+        if !self.variant.is_empty() {
+            write!(f, "/{}", self.variant)?;
+        }
+        Ok(())
+    }
+}
+
+const POWER: &[&str] = &["power8", "power9", "power10"];
+const FLOAT_MODES: &[&str] = &["hardfloat", "softfloat"];
+
+const ARCHITECTURES: &[(&str, &[&str])] = &[
+    ("amd64", &["v1", "v2", "v3", "v4"]),
+    ("arm64", &["v8.0", "v8.1"]),
+    ("386", &["sse2", "softfloat"]),
+    ("arm", &["5", "6", "7"]),
+    ("loong64", &[""]),
+    ("mips", FLOAT_MODES),
+    ("mipsle", FLOAT_MODES),
+    ("mips64", FLOAT_MODES),
+    ("mips64le", FLOAT_MODES),
+    ("ppc64", POWER),
+    ("ppc64le", POWER),
+    ("riscv64", &["rva20u64", "rva22u64", "rva23u64"]),
+    ("s390x", &[""]),
+    ("wasm", &[""]),
+];
+
+/// Stands for both byte orders of ppc64.
+const BOTH_POWERS: &str = "ppc64x";
+
+const SYSTEMS: &[&str] = &[
+    "aix",
+    "android",
+    "darwin",
+    "dragonfly",
+    "freebsd",
+    "illumos",
+    "ios",
+    "js",
+    "linux",
+    "netbsd",
+    "openbsd",
+    "plan9",
+    "solaris",
+    "wasip1",
+    "windows",
+];
+
+/// What other toolchains call Go's architectures, and their names cut short.
+const FOREIGN_NAMES: &[(&str, &str)] = &[
+    ("aarch64", "arm64"),
+    ("amd", "amd64"),
+    ("arm32", "arm"),
+    ("armv7", "arm"),
+    ("armv8", "arm64"),
+    ("i386", "386"),
+    ("loong", "loong64"),
+    ("loongarch64", "loong64"),
+    ("powerpc64", "ppc64"),
+    ("ppc", "ppc64x"),
+    ("riscv", "riscv64"),
+    ("rv64", "riscv64"),
+    ("x64", "amd64"),
+    ("x86", "amd64"),
+    ("x86_64", "amd64"),
+];
+
+fn names() -> impl Iterator<Item = &'static str> {
+    ARCHITECTURES.iter().map(|&(name, _)| name).chain([BOTH_POWERS])
+}
+
+/// The platforms that `name` stands for, or what is wrong with it. `None` if it is an ordinary word.
+pub fn expand(name: &str) -> Option<Result<Vec<Platform>, String>> {
+    let parts: Vec<&str> = name.split('/').collect();
+    let meant = |word: &str| names().any(|known| known == word) || near_miss(word).is_some();
+    let (os, arch, variant) = match parts[..] {
+        [arch] => (None, arch, ""),
+        [arch, variant] if meant(arch) => (None, arch, variant),
+        [os, arch] if SYSTEMS.contains(&os) => (Some(os), arch, ""),
+        [os, arch, variant] if SYSTEMS.contains(&os) || meant(arch) => (Some(os), arch, variant),
+        [arch, ..] if meant(arch) => return Some(Err(format!("`{name}` has too many parts; write OS/ARCH/VARIANT"))),
+        _ => return None,
+    };
+    meant(arch).then(|| variants(os, arch, variant))
+}
+
+fn variants(os: Option<&str>, arch: &str, variant: &str) -> Result<Vec<Platform>, String> {
+    let os = os.unwrap_or(if arch == "wasm" { "js" } else { "linux" });
+    let Some(&os) = SYSTEMS.iter().find(|&&known| known == os) else {
+        return Err(format!("unknown operating system `{os}`"));
+    };
+    let family: Vec<_> = ARCHITECTURES
+        .iter()
+        .filter(|(name, _)| *name == arch || arch == BOTH_POWERS && name.starts_with("ppc64"))
+        .collect();
+    let Some((_, known)) = family.first() else {
+        let hint = near_miss(arch).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+        return Err(format!("unknown target `{arch}`{hint}"));
+    };
+    if !variant.is_empty() && !known.contains(&variant) {
+        let choice = if known[0].is_empty() { "none".to_owned() } else { known.join(", ") };
+        return Err(format!("unknown variant `{variant}` of {arch}, which has {choice}"));
+    }
+    let all =
+        family.iter().flat_map(|&&(arch, known)| known.iter().map(move |&variant| Platform { os, arch, variant }));
+    Ok(all.filter(|platform| variant.is_empty() || platform.variant == variant).collect())
+}
+
+/// The architecture that `word` is probably a slip for.
+fn near_miss(word: &str) -> Option<&'static str> {
+    let word = word.to_ascii_lowercase();
+    if let Some(&(_, name)) = FOREIGN_NAMES.iter().find(|(foreign, _)| *foreign == word) {
+        return Some(name);
+    }
+    // Plain words and plain numbers are too often one letter away from a short name: `was`, `tips`, `384`.
+    let mixed = word.bytes().any(|byte| byte.is_ascii_digit()) && word.bytes().any(|byte| byte.is_ascii_alphabetic());
+    let tolerance = |name: &str| match name.len() {
+        _ if !mixed => 0,
+        ..=5 => 1,
+        _ => 2,
+    };
+    names()
+        .filter(|name| name.len().abs_diff(word.len()) <= tolerance(name))
+        .map(|name| (strsim::osa_distance(&word, name), name))
+        .filter(|&(distance, name)| distance <= tolerance(name))
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, name)| name)
+}

@@ -1,0 +1,4 @@
+//! Tests of the assertion language.
+
+mod language;
+mod regexp;
