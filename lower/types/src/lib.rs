@@ -1,1 +1,32 @@
-//! The Go type checker.
+//! The Go type checker, as plain functions over one declaration at a time.
+//!
+//! Outside facts come through [`Env`], one name at a time. Its implementor memoizes [`compute_header`] and [`check`].
+//! [`Types`] answers questions about types for the checker and for lowering.
+//!
+//! Invariant: no result holds a position, only node ids within a declaration.
+//!
+//! Knows nothing of salsa, files or targets, except that all targets have 64-bit words.
+
+mod checked;
+mod constant;
+mod env;
+mod package;
+mod query;
+mod ty;
+
+pub use checked::*;
+pub use constant::Constant;
+pub use env::*;
+pub use package::{FileOutline, Initializer, PackageError, PackageOutline, Place, check_package, init_order};
+pub use query::{Layout, Member, MethodTarget, Types};
+pub use ty::*;
+
+/// Checks one declaration in full.
+pub fn check(_env: &dyn Env, _decl: DeclKey) -> Checked {
+    todo!()
+}
+
+/// Works out what [`Env::header`] returns.
+pub fn compute_header(_env: &dyn Env, _key: HeaderKey) -> Header {
+    todo!()
+}
