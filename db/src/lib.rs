@@ -1,1 +1,37 @@
-//! The salsa database: inputs, queries, package loading and the build driver.
+//! The compiler's memory: salsa inputs and queries over the plain functions of the other crates.
+//!
+//! ```text
+//! text -> outline -> parse -> check -> ssa -> rewrite -> select -> encode -> listing -> assertions
+//!        `------ syntax -----' types  `----------- pipeline -----------'  \-> object -> executable (build)
+//! ```
+//!
+//! The command, the language server and the tests are thin clients of [`Database`]. Its methods take and give plain
+//! data, and must be called on a deep stack: see [`on_deep_stack`] and [`Pool`].
+//!
+//! Invariant: every answer equals that of a new database, whatever the edits, the disk cache and the threads.
+
+mod cache;
+mod database;
+mod diagnostic;
+mod errors;
+mod failure;
+mod fault;
+mod load;
+mod package;
+mod pool;
+mod stats;
+mod syntax;
+mod target;
+mod types;
+mod unit;
+
+pub(crate) use database::Db;
+pub use database::{Database, Options};
+pub use diagnostic::{Diagnostic, Place};
+pub use failure::{Blame, Failure, Result};
+pub use fault::unless_cancelled;
+pub use load::{Setup, find_program};
+pub use pool::{Pool, on_deep_stack};
+pub use salsa::CancellationToken;
+pub use target::Target;
+pub use unit::Unit;

@@ -1,0 +1,230 @@
+//! The database and its inputs: file contents, and a count of the times that package listings went stale.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use dashmap::DashMap;
+use salsa::{Durability, Setter};
+
+use crate::load::{Loader, Stamp, library};
+use crate::stats::Runs;
+use crate::{Failure, Result};
+
+/// Far above any generated Go file, and low enough for 32-bit offsets.
+const MAX_FILE_SIZE: u64 = 256 << 20;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Files may change during the database's life. Otherwise salsa keeps no record of dependencies.
+    pub editable: bool,
+    /// Runs the verifier after every pass, and the allocation checker. `INGOT_VERIFY=1` also sets it.
+    pub verify: bool,
+    /// Acts as though no Go were installed.
+    pub without_go: bool,
+}
+
+#[salsa::input]
+pub(crate) struct File {
+    #[returns(deref)]
+    pub path: PathBuf,
+    pub content: Result<Arc<[u8]>>,
+}
+
+impl File {
+    /// Empty if the file cannot be read, which the package's diagnostics report.
+    pub fn text(self, db: &dyn Db) -> &[u8] {
+        self.content(db).as_deref().unwrap_or_default()
+    }
+}
+
+/// Read by every query that asks the loader, so that a change makes them ask again.
+#[salsa::input(singleton)]
+pub(crate) struct Listings {
+    #[returns(copy)]
+    generation: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// A stamp of `None` proves nothing.
+    Disk(Option<Stamp>),
+    Editor,
+    Generated,
+}
+
+/// What all snapshots of one database share.
+pub(crate) struct World {
+    pub options: Options,
+    pub loader: Loader,
+    pub runs: Arc<Runs>,
+    files: DashMap<PathBuf, (File, Origin), rustc_hash::FxBuildHasher>,
+}
+
+#[salsa::db]
+pub(crate) trait Db: salsa::Database {
+    fn world(&self) -> &World;
+}
+
+/// The compiler's memory. A clone is a snapshot for another thread; a write cancels all snapshots and waits for them.
+#[salsa::db]
+#[derive(Clone)]
+pub struct Database {
+    storage: salsa::Storage<Self>,
+    world: Arc<World>,
+}
+
+#[salsa::db]
+impl salsa::Database for Database {}
+
+#[salsa::db]
+impl Db for Database {
+    fn world(&self) -> &World {
+        &self.world
+    }
+}
+
+impl World {
+    /// The durability of what nobody has opened in an editor.
+    fn at_rest(&self) -> Durability {
+        if self.options.editable { Durability::HIGH } else { Durability::NEVER_CHANGE }
+    }
+}
+
+/// The input for the file at an absolute path, which is read when it is first asked for.
+pub(crate) fn file(db: &dyn Db, path: &Path) -> File {
+    let world = db.world();
+    if let Some(known) = world.files.get(path) {
+        return known.0;
+    }
+    let stamp = world.options.editable.then(|| Stamp::settled(path)).flatten();
+    let content = read(path);
+    // The user's own files start low: lowering a file's durability later reruns all that depends on it.
+    let is_library = world.loader.toolchain().ok().flatten().is_none_or(|go| go.owns(path));
+    let durability = if world.options.editable && !is_library { Durability::LOW } else { world.at_rest() };
+    let create = || {
+        (
+            File::builder(path.into(), content)
+                .durability(durability)
+                .path_durability(Durability::NEVER_CHANGE)
+                .new(db),
+            Origin::Disk(stamp),
+        )
+    };
+    world.files.entry(path.into()).or_insert_with(create).0
+}
+
+/// Makes a file that exists only here. Its path must follow from its text.
+pub(crate) fn generated_file(db: &dyn Db, path: &Path, text: &str) -> File {
+    let create = || {
+        let file = File::builder(path.into(), Ok(text.as_bytes().into())).durability(Durability::NEVER_CHANGE).new(db);
+        (file, Origin::Generated)
+    };
+    db.world().files.entry(path.into()).or_insert_with(create).0
+}
+
+/// The loader, for a query that must run again when the packages on disk change.
+pub(crate) fn loader(db: &dyn Db) -> &Loader {
+    Listings::get(db).generation(db);
+    &db.world().loader
+}
+
+fn read(path: &Path) -> Result<Arc<[u8]>> {
+    if let Some(text) = library::read(path) {
+        return Ok(text.into());
+    }
+    let metadata = fs::metadata(path).map_err(|error| Failure::io("read", path, &error))?;
+    if !metadata.is_file() {
+        return Err(Failure::setup(format!("{} is not a regular file", path.display())));
+    }
+    within_limit(path, metadata.len())?;
+    Ok(fs::read(path).map_err(|error| Failure::io("read", path, &error))?.into())
+}
+
+fn within_limit(path: &Path, size: u64) -> Result<()> {
+    if size > MAX_FILE_SIZE {
+        return Err(Failure::code(format!(
+            "{} is larger than the limit of {} MiB",
+            path.display(),
+            MAX_FILE_SIZE >> 20
+        )));
+    }
+    Ok(())
+}
+
+impl Database {
+    pub fn new(mut options: Options) -> Self {
+        options.verify |= std::env::var("INGOT_VERIFY").is_ok_and(|setting| !["", "0"].contains(&setting.as_str()));
+        let runs = Arc::new(Runs::default());
+        let storage = salsa::Storage::new(options.editable.then(|| runs.clone().listener()));
+        let world = World { options, loader: Loader::new(!options.without_go), runs, files: DashMap::default() };
+        let db = Self { storage, world: Arc::new(world) };
+        _ = Listings::builder(0).durability(db.world.at_rest()).new(&db);
+        db
+    }
+
+    /// Whether the embedded library stands in for Go's. An error if the installed Go is unfit.
+    pub fn uses_embedded_library(&self) -> Result<bool> {
+        Ok(self.world.loader.toolchain()?.is_none())
+    }
+
+    /// Cancels what runs on this snapshot.
+    pub fn cancellation_token(&self) -> salsa::CancellationToken {
+        salsa::Database::cancellation_token(self)
+    }
+
+    /// Puts an editor's text in place of the file at the absolute `path`. The database must be editable.
+    pub fn set_text(&mut self, path: &Path, text: Arc<[u8]>) {
+        let content = within_limit(path, text.len() as u64).map(|()| text);
+        let mut created = None;
+        let file = {
+            let create = || {
+                let file =
+                    File::builder(path.into(), content.clone()).path_durability(Durability::NEVER_CHANGE).new(self);
+                (*created.insert(file), Origin::Editor)
+            };
+            let mut entry = self.world.files.entry(path.into()).or_insert_with(create);
+            entry.1 = Origin::Editor;
+            entry.0
+        };
+        if created.is_none() {
+            self.replace(file, content);
+        }
+    }
+
+    /// Goes back to what the disk holds at `path`, from the next [`Database::refresh`] on.
+    pub fn forget_text(&mut self, path: &Path) {
+        if let Some(mut entry) = self.world.files.get_mut(path) {
+            entry.1 = Origin::Disk(None);
+        }
+    }
+
+    /// Reads again whatever has changed on disk. The database must be editable.
+    pub fn refresh(&mut self) {
+        let listings = Listings::get(self);
+        let generation = listings.generation(self) + 1;
+        listings.set_generation(self).to(generation);
+        self.world.loader.refresh();
+
+        let mut suspects = Vec::new();
+        for mut entry in self.world.files.iter_mut() {
+            if let (file, Origin::Disk(old)) = *entry {
+                let new = Stamp::settled(entry.key());
+                if new.is_none() || new != old {
+                    entry.1 = Origin::Disk(new);
+                    suspects.push((file, read(entry.key())));
+                }
+            }
+        }
+        for (file, content) in suspects {
+            self.replace(file, content);
+        }
+    }
+
+    /// Setters never compare, so equal text must not reach one.
+    fn replace(&mut self, file: File, content: Result<Arc<[u8]>>) {
+        if *file.content(self) != content {
+            _ = file.set_content(self).with_durability(Durability::LOW).to(content);
+        }
+    }
+}

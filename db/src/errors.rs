@@ -1,0 +1,203 @@
+//! Gathers the errors that need no code generation, and gives them places.
+
+use std::ops::Range;
+use std::path::Path;
+
+use ingot_syntax::SyntaxError;
+use ingot_types::{FileOutline, PackageError, PackageOutline};
+use rustc_hash::FxHashSet;
+use ustr::Ustr;
+
+use crate::database::File;
+use crate::diagnostic::{self, Diagnostic, Place};
+use crate::fault::contain;
+use crate::package::{Package, cgo_file, file_scope, files, imports, index, listed, no_cgo, resolve_import};
+use crate::syntax::{outline, parse};
+use crate::types::{Decl, View, check, chunk};
+use crate::{Database, Db, Failure, Result, Unit};
+
+impl Database {
+    /// The errors of the units' own packages, in source order.
+    pub fn check(&self, units: &[Unit]) -> Vec<Diagnostic> {
+        let packages: Vec<Package> = units.iter().flat_map(|unit| unit.packages(self)).collect();
+        let mut found: Vec<Diagnostic> = packages.into_iter().flat_map(|package| self.check_package(package)).collect();
+        diagnostic::sort(&mut found);
+        found
+    }
+
+    /// As [`package_errors`], with the declarations checked in parallel first.
+    pub(crate) fn check_package(&self, package: Package) -> Vec<Diagnostic> {
+        self.map(files(self, package), |db, &file| _ = outline(db, file));
+        self.map(&index(self, package).decls, |db, &key| _ = check(db, Decl::new(db, package.config(db), key)));
+        package_errors(self, package)
+    }
+
+    /// The errors in one open file. A syntax error in one declaration does not hide the type errors of others.
+    pub fn check_file(&self, unit: &Unit, path: &Path) -> Vec<Diagnostic> {
+        let Some((package, number)) = unit.find_file(self, path) else { return Vec::new() };
+        let mut report = Report::new(self, package);
+        report.file(number);
+        report.package();
+        let mut found = [report.syntax, report.others].concat();
+        found.retain(|diagnostic| diagnostic.place.as_ref().is_none_or(|place| place.path == path));
+        diagnostic::sort(&mut found);
+        found
+    }
+}
+
+impl Unit {
+    /// The package that has the file, and the file's number in it.
+    pub(crate) fn find_file<'db>(&self, db: &'db dyn Db, path: &Path) -> Option<(Package<'db>, usize)> {
+        let search = |package| Some((package, files(db, package).iter().position(|file| file.path(db) == path)?));
+        self.packages(db).into_iter().find_map(search)
+    }
+}
+
+/// As gc does, it gives only the syntax errors of a package whose grammar is broken.
+pub(crate) fn package_errors(db: &dyn Db, package: Package) -> Vec<Diagnostic> {
+    let mut report = Report::new(db, package);
+    for number in 0..files(db, package).len() {
+        report.file(number);
+    }
+    if !report.is_broken {
+        report.package();
+        report.syntax.append(&mut report.others);
+    }
+    let listed = listed(db, package);
+    let wants_cgo = !report.syntax.is_empty() || std::env::var("CGO_ENABLED").is_ok_and(|setting| setting == "1");
+    if let Some(file) = (wants_cgo && !listed.standard).then(|| cgo_file(db, listed)).flatten() {
+        // The other errors most likely come from the names that this file would have declared.
+        let range =
+            outline(db, file).imports.iter().find(|import| import.path == "C").map(|import| import.path_range.clone());
+        return vec![Diagnostic::at(Place::new(db, file, range.unwrap_or_default()), no_cgo("this file"))];
+    }
+    diagnostic::sort(&mut report.syntax);
+    report.syntax
+}
+
+struct Report<'db> {
+    db: &'db dyn Db,
+    package: Package<'db>,
+    syntax: Vec<Diagnostic>,
+    others: Vec<Diagnostic>,
+    is_broken: bool,
+}
+
+impl<'db> Report<'db> {
+    fn new(db: &'db dyn Db, package: Package<'db>) -> Self {
+        Self { db, package, syntax: Vec::new(), others: Vec::new(), is_broken: false }
+    }
+
+    fn add(&mut self, file: File, range: Range<u32>, failure: Failure) {
+        self.others.push(Diagnostic::at(Place::new(self.db, file, range), failure));
+    }
+
+    fn add_syntax(&mut self, file: File, range: Range<u32>, error: &SyntaxError) {
+        self.syntax.push(Diagnostic::at(Place::new(self.db, file, range), Failure::code(&error.message)));
+        self.is_broken |= error.fatal;
+    }
+
+    fn file(&mut self, number: usize) {
+        let Self { db, package, .. } = *self;
+        let file = files(db, package)[number];
+        if let Err(failure) = file.content(db) {
+            self.is_broken = true;
+            return self.syntax.push(failure.clone().into());
+        }
+        for error in &outline(db, file).errors {
+            self.add_syntax(file, error.range.clone(), error);
+        }
+        for import in &outline(db, file).imports {
+            let resolved = resolve_import(db, package, import.path).clone();
+            if let Err(failure) = resolved.and_then(|(path, _)| refuse_cycle(db, package, path)) {
+                self.add(file, import.path_range.clone(), failure);
+            }
+        }
+        for &key in index(db, package).in_file(number) {
+            self.decl(Decl::new(db, package.config(db), key));
+        }
+    }
+
+    fn decl(&mut self, decl: Decl<'db>) {
+        let db = self.db;
+        let Some(chunk) = chunk(db, decl) else { return };
+        let (file, parsed) = (chunk.file(db), parse(db, chunk));
+        for error in &parsed.errors {
+            self.add_syntax(file, chunk.in_file(db, error.range.clone()), error);
+        }
+        if parsed.errors.iter().any(|error| error.fatal) {
+            return;
+        }
+        match check(db, decl) {
+            Ok(checked) => {
+                for error in &checked.diagnostics {
+                    self.add(file, chunk.in_file(db, error.range(&parsed.source_map)), Failure::code(&error.message));
+                }
+            }
+            Err(failure) => self.add(file, chunk.in_file(db, 0..0), failure.clone()),
+        }
+    }
+
+    fn package(&mut self) {
+        let Self { db, package, .. } = *self;
+        // The compiler's own checks say better whatever else `go list` finds wrong with a package that has files.
+        if let Some(error) = listed(db, package).error.as_ref().filter(|_| files(db, package).is_empty()) {
+            self.others.push(Failure::code(error.err.trim()).into());
+        }
+        let errors = match check_package(db, package) {
+            Ok(errors) => errors,
+            Err(failure) => return self.others.push(failure.clone().into()),
+        };
+        for PackageError { place, message } in errors {
+            match place {
+                ingot_types::Place::File(number, range) => {
+                    self.add(files(db, package)[*number], range.clone(), Failure::code(message))
+                }
+                ingot_types::Place::Node(key, node) => {
+                    if let Some(chunk) = chunk(db, Decl::new(db, package.config(db), *key)) {
+                        self.add(chunk.file(db), chunk.node_range(db, *node), Failure::code(message));
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[salsa::tracked]
+fn check_package<'db>(db: &'db dyn Db, package: Package<'db>) -> Result<Vec<PackageError>> {
+    let (listed, index) = (listed(db, package), index(db, package));
+    let describe = |(number, &file): (usize, &File)| FileOutline {
+        outline: outline(db, file),
+        scope: file_scope(db, package, file).clone(),
+        decls: index.in_file(number),
+    };
+    let outline = PackageOutline {
+        path: package.path(db),
+        files: files(db, package).iter().enumerate().map(describe).collect(),
+        allows_missing_bodies: listed.standard || !listed.s_files.is_empty() || !listed.syso_files.is_empty(),
+        standard: listed.standard,
+    };
+    contain(db, "the type checker", || ingot_types::check_package(&View::new(db, package.config(db)), &outline))
+}
+
+/// An error if `imported` leads back to `package`.
+fn refuse_cycle(db: &dyn Db, package: Package, imported: Ustr) -> Result<()> {
+    let is_standard = listed(db, package).standard;
+    let mut seen = FxHashSet::default();
+    let mut trail: Vec<Ustr> = vec![package.path(db)];
+    let mut pending = vec![(imported, 1)];
+    while let Some((path, depth)) = pending.pop() {
+        trail.truncate(depth);
+        trail.push(path);
+        if path == trail[0] {
+            let names: Vec<&str> = trail.iter().map(Ustr::as_str).collect();
+            return Err(Failure::code(format!("import cycle: {}", names.join(" imports "))));
+        }
+        let next = package.sibling(db, path);
+        // The standard library imports nothing else.
+        if seen.insert(path) && (is_standard || !listed(db, next).standard) {
+            pending.extend(imports(db, next).iter().map(|&path| (path, depth + 1)));
+        }
+    }
+    Ok(())
+}

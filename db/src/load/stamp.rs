@@ -1,0 +1,81 @@
+//! Cheap evidence that files and folders have not changed.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::header;
+
+/// File systems round times to a tick, within which a second write would leave no trace.
+const CLOCK_TICK: Duration = Duration::from_secs(2);
+
+/// A digest of a file's identity, size and times. A missing file has one too.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
+pub(crate) struct Stamp(u64);
+
+impl Stamp {
+    pub fn of(path: &Path) -> Self {
+        let Ok(file) = fs::metadata(path) else { return Self(0) };
+        let facts =
+            [file.ino() as i64, file.len() as i64, file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
+        Self(xxh3_64(facts.map(i64::to_le_bytes).as_flattened()))
+    }
+
+    /// The stamp, unless the file is so new that it could change again and keep it.
+    pub fn settled(path: &Path) -> Option<Self> {
+        let stamp = Self::of(path);
+        let modified = fs::metadata(path).and_then(|file| file.modified()).unwrap_or(SystemTime::UNIX_EPOCH);
+        modified.elapsed().is_ok_and(|age| age > CLOCK_TICK).then_some(stamp)
+    }
+}
+
+/// What `go list` read of one folder: the names of its sources, and their constraints and imports.
+#[derive(Clone, PartialEq, Eq, Default, Debug, Serialize, Deserialize)]
+pub(crate) struct FolderState {
+    stamps: Option<u64>,
+    /// Lets an edit below the imports keep the listing. Not taken for folders that people do not edit.
+    headers: Option<u64>,
+}
+
+impl FolderState {
+    pub fn of(folder: &Path, with_headers: bool) -> Self {
+        let files = sources(folder);
+        let stamps = stamps(&files);
+        Self { stamps, headers: (with_headers || stamps.is_none()).then(|| headers(&files)) }
+    }
+
+    pub fn still_holds(&self, folder: &Path) -> bool {
+        let files = sources(folder);
+        self.stamps.is_some() && self.stamps == stamps(&files) || self.headers.is_some_and(|old| old == headers(&files))
+    }
+}
+
+/// The files whose names or headers decide what a package holds, in order.
+pub(crate) fn sources(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_source =
+        |path: &PathBuf| path.extension().is_some_and(|end| ["go", "s", "h", "c", "syso"].iter().any(|e| end == *e));
+    let mut files: Vec<PathBuf> = entries.filter(is_source).collect();
+    files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    files
+}
+
+fn stamps(files: &[PathBuf]) -> Option<u64> {
+    files.iter().try_fold(0, |digest, file| Some(fold(digest, file, Stamp::settled(file)?.0)))
+}
+
+fn headers(files: &[PathBuf]) -> u64 {
+    files.iter().fold(0, |digest, file| {
+        let text = fs::read(file).unwrap_or_default();
+        fold(digest, file, xxh3_64(header::scan(&text).text))
+    })
+}
+
+fn fold(digest: u64, file: &Path, fact: u64) -> u64 {
+    let name = xxh3_64(file.as_os_str().as_encoded_bytes());
+    xxh3_64([digest, name, fact].map(u64::to_le_bytes).as_flattened())
+}

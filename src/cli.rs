@@ -1,0 +1,285 @@
+//! The command line. Go's flags keep their spelling, so one dash does as well as two.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use ingot_db::{Failure, Result, Setup, Target};
+
+/// An incremental Go compiler.
+///
+/// Exit status: 0 success; 1 the code has errors, or an assertion or test fails; 2 wrong usage or set-up;
+/// 3 a fault or missing feature in ingot.
+#[derive(Parser)]
+#[command(name = "ingot", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print source lines interleaved with their assembly
+    Asm(Asm),
+    /// Print a function's IR as text
+    Ssa(Ssa),
+    /// Report all errors that need no code generation
+    Check(Check),
+    /// Check assembly assertions, on every target that they name
+    CodegenTest(CodegenTest),
+    /// Compile packages, and link a program
+    Build(Build),
+    /// Build a program and run it
+    Run(Run),
+    /// Build and run tests; the flags of `go test` apply
+    Test(Test),
+    /// Serve the language server protocol on standard input and output
+    Lsp {
+        /// Accepted because some editors pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Packages {
+    /// Such as amd64, amd64/v3 or arm64 [default: GOARCH and its kin, else the host]
+    #[arg(long)]
+    pub target: Option<String>,
+    /// Build tags, separated by commas
+    #[arg(long, default_value = "", hide_default_value = true)]
+    tags: String,
+    /// Packages as `go` names them, or .go files [default: .]
+    #[arg(value_name = "PKG")]
+    pub names: Vec<String>,
+}
+
+impl Packages {
+    pub fn setup(&self) -> Result<Setup> {
+        let target = self.target.as_deref().map_or_else(Target::from_environment, str::parse)?;
+        let tags = self.tags.split([',', ' ']).filter(|tag| !tag.is_empty()).map(str::to_owned).collect();
+        let folder =
+            std::env::current_dir().map_err(|error| Failure::io("find", "the current folder".as_ref(), &error))?;
+        Ok(Setup { target, tags, folder })
+    }
+}
+
+#[derive(Args)]
+pub struct Asm {
+    /// Only F, T.M or a full symbol name, with its closures and instances
+    #[arg(long, value_name = "NAME")]
+    pub func: Option<String>,
+    /// Print one JSON object a line
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub packages: Packages,
+}
+
+#[derive(Args)]
+pub struct Ssa {
+    /// F, T.M or a full symbol name, with its closures and instances
+    #[arg(long, value_name = "NAME")]
+    pub func: String,
+    /// The pass after which to print [default: the last before instruction selection]
+    #[arg(long, value_name = "PASS")]
+    pub after: Option<String>,
+    #[command(flatten)]
+    pub packages: Packages,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Print one `path:line:column: message` for each error
+    #[arg(long)]
+    pub short: bool,
+    /// Check test files too
+    #[arg(long)]
+    pub tests: bool,
+    #[command(flatten)]
+    pub packages: Packages,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Compiler {
+    Ingot,
+    Gc,
+    Both,
+}
+
+#[derive(Args)]
+pub struct CodegenTest {
+    /// Whose code to check; only `ingot` works so far
+    #[arg(long, value_enum, default_value = "ingot")]
+    pub compiler: Compiler,
+    /// Print one JSON object a line: each failure, then a summary
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub packages: Packages,
+}
+
+#[derive(Args)]
+pub struct Linking {
+    /// Flags for Go's linker, such as '-X main.version=1.2'
+    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    pub ldflags: String,
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// The executable to write, or a folder for it
+    #[arg(short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Name each package as it is compiled
+    #[arg(short)]
+    pub verbose: bool,
+    #[command(flatten)]
+    pub linking: Linking,
+    #[command(flatten)]
+    pub packages: Packages,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub linking: Linking,
+    #[command(flatten)]
+    pub packages: Packages,
+    /// The program's arguments; the `--` may be left out
+    #[arg(last = true)]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// Write the test executable and do not run it
+    #[arg(short)]
+    pub compile_only: bool,
+    /// Where to write the test executable
+    #[arg(short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Print events as `go test -json` does
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub linking: Linking,
+    #[command(flatten)]
+    pub packages: Packages,
+    /// -run, -bench, -v, -short, -count and the like; the `--` may be left out
+    #[arg(last = true)]
+    pub arguments: Vec<OsString>,
+}
+
+const TEST_SWITCHES: &[&str] = &["artifacts", "benchmem", "failfast", "fullpath", "short", "v"];
+const TEST_OPTIONS: &[&str] = &[
+    "bench",
+    "benchtime",
+    "blockprofile",
+    "blockprofilerate",
+    "count",
+    "cpu",
+    "cpuprofile",
+    "list",
+    "memprofile",
+    "memprofilerate",
+    "mutexprofile",
+    "mutexprofilefraction",
+    "outputdir",
+    "parallel",
+    "run",
+    "shuffle",
+    "skip",
+    "timeout",
+    "trace",
+];
+/// Flags of `go` that ask for code that ingot does not make.
+const LACKING: &[(&str, &str)] = &[
+    ("race", "race detector"),
+    ("msan", "memory sanitizer"),
+    ("asan", "address sanitizer"),
+    ("cover", "coverage instrumentation"),
+    ("covermode", "coverage instrumentation"),
+    ("coverpkg", "coverage instrumentation"),
+    ("coverprofile", "coverage instrumentation"),
+    ("fuzz", "fuzzing instrumentation"),
+    ("buildmode", "other build modes"),
+    ("gcflags", "use for gc's flags"),
+];
+
+/// Respells a command line in Go's manner as clap wants it, with what belongs to the built program after `--`.
+pub fn respell(arguments: impl IntoIterator<Item = OsString>) -> Result<Vec<OsString>> {
+    let mut rest = arguments.into_iter().peekable();
+    let mut own: Vec<OsString> = rest.by_ref().take(2).collect();
+    let grammar = Cli::command();
+    let Some(command) = own.get(1).and_then(|name| grammar.find_subcommand(name)) else { return Ok(own) };
+    let mut passed_on: Vec<OsString> = Vec::new();
+    while let Some(word) = rest.next() {
+        let text = word.to_string_lossy().into_owned();
+        let Some(flag) = text.strip_prefix("--").or(text.strip_prefix('-')) else {
+            own.push(word);
+            if command.get_name() == "run" {
+                let is_file = |word: &OsString| text.ends_with(".go") && word.as_encoded_bytes().ends_with(b".go");
+                own.extend(std::iter::from_fn(|| rest.next_if(is_file)));
+                rest.next_if(|word| word == "--");
+                passed_on.extend(rest.by_ref());
+            }
+            continue;
+        };
+        let (name, has_value) = flag.split_once('=').map_or((flag, false), |(name, _)| (name, true));
+        let is_test = command.get_name() == "test";
+        let test_name = name.strip_prefix("test.").unwrap_or(name);
+        let known = command.get_arguments().find(|known| {
+            known.get_long() == Some(name) || known.get_short().is_some_and(|letter| name == letter.to_string())
+        });
+        if let Some((_, what)) = LACKING.iter().find(|lacking| lacking.0 == name) {
+            return Err(Failure::setup(format!("ingot has no {what}: leave out -{name}, or use `go` itself")));
+        } else if flag.is_empty() && !is_test {
+            own.push(word);
+            own.extend(rest.by_ref());
+        } else if is_test && ["", "args"].contains(&flag) {
+            passed_on.extend(rest.by_ref());
+        } else if is_test && (TEST_SWITCHES.contains(&test_name) || TEST_OPTIONS.contains(&test_name)) {
+            let mut spelled = OsString::from(format!("-test.{}", flag.strip_prefix("test.").unwrap_or(flag)));
+            if TEST_OPTIONS.contains(&test_name) && !has_value {
+                spelled.push("=");
+                spelled.push(rest.next().ok_or_else(|| Failure::setup(format!("-{name} needs a value")))?);
+            }
+            passed_on.push(spelled);
+        } else if is_test && known.is_none() && !["h", "help"].contains(&name) {
+            // As with `go test`, this is one of the test's own flags, and a word after it is its value.
+            passed_on.push(word);
+            passed_on.extend(rest.next_if(|next| !has_value && !next.as_encoded_bytes().starts_with(b"-")));
+        } else {
+            own.push(if name.len() == 1 { format!("-{flag}") } else { format!("--{flag}") }.into());
+            own.extend(rest.next_if(|_| !has_value && known.is_some_and(|known| known.get_action().takes_values())));
+        }
+    }
+    if !passed_on.is_empty() {
+        own.push("--".into());
+        own.append(&mut passed_on);
+    }
+    Ok(own)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn respelled(line: &str) -> String {
+        let words = respell(line.split(' ').map(OsString::from)).unwrap();
+        Cli::try_parse_from(&words).unwrap();
+        words.join(" ".as_ref()).into_string().unwrap()
+    }
+
+    #[test]
+    fn go_spellings_are_understood() {
+        assert_eq!(respelled("i build -tags a -ldflags -X -o=x ."), "i build --tags a --ldflags -X -o=x .");
+        assert_eq!(respelled("i run -tags=a a.go b.go -race c.go"), "i run --tags=a a.go b.go -- -race c.go");
+        assert_eq!(respelled("i run . a.go"), "i run . -- a.go");
+        assert_eq!(
+            respelled("i test -v -run A . -count=2 -json -mine 3 -args x"),
+            "i test . --json -- -test.v -test.run=A -test.count=2 -mine 3 x"
+        );
+    }
+}
