@@ -7,13 +7,18 @@
 //! Knows nothing of types, other files or the editor.
 
 mod ast;
+mod directive;
+mod lexer;
 mod lines;
+mod literal;
 mod outline;
+mod parser;
 mod tree;
 
 pub use ast::*;
 pub use lines::{LineDirective, LineMap};
 pub use outline::{Chunk, DeclKind, Directive, ImportSpec, Outline, outline};
+pub use parser::parse;
 pub use tree::{DeclaredName, List, NodeId, Parsed, SourceMap, SyntaxError, Text, Tree};
 pub use ustr::Ustr;
 
@@ -21,11 +26,6 @@ pub use ustr::Ustr;
 pub const MAX_NESTING: u32 = 12_500;
 /// How long a chain of binary operators, calls, selectors or `else if` may be.
 pub const MAX_CHAIN: u32 = 125_000;
-
-/// Parses the text of one [`Chunk`]. Always yields a tree.
-pub fn parse(_chunk: &[u8]) -> Parsed {
-    todo!()
-}
 
 /// Whether other packages may use `name`.
 pub fn is_exported(name: &str) -> bool {

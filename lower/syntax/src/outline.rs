@@ -4,7 +4,8 @@
 
 use std::ops::Range;
 
-use crate::{LineDirective, SyntaxError, Ustr};
+use crate::lexer::{Lexer, Token};
+use crate::{LineDirective, SyntaxError, Ustr, directive, parser};
 
 /// All offsets count from the start of the file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -74,7 +75,270 @@ impl Outline {
     }
 }
 
+/// Offsets are 32 bits wide.
+const MAX_FILE_BYTES: usize = 1 << 30;
+/// After this many declarations that never close, the scan stops looking for their ends.
+const PATIENCE: u32 = 8;
+
 /// Finds the header and the declarations of a file.
-pub fn outline(_text: &[u8]) -> Outline {
-    todo!()
+pub fn outline(text: &[u8]) -> Outline {
+    let mut outline = Outline::default();
+    if text.len() > MAX_FILE_BYTES {
+        outline.errors.push(SyntaxError { range: 0..0, message: "the file is larger than 1 GiB".into(), fatal: true });
+        return outline;
+    }
+    report_forbidden_bytes(text, &mut outline.errors);
+    let body_start = parser::parse_header(text, &mut outline);
+    let mut scanner = Scanner { text, at: 0, comments: Vec::new(), failures: 0 };
+    if !outline.package.is_empty() {
+        scanner.skip_header(body_start);
+        scanner.cut_chunks(&mut outline);
+    }
+    for comment in scanner.comments {
+        directive::record(text, comment, &mut outline);
+    }
+    outline.errors.sort_by_key(|error| error.range.start);
+    outline
+}
+
+fn report_forbidden_bytes(text: &[u8], errors: &mut Vec<SyntaxError>) {
+    let invalid = std::str::from_utf8(text).err().map(|error| (error.valid_up_to(), "the file is not valid UTF-8"));
+    let zeros = memchr::memchr_iter(0, text).map(|at| (at, "a Go file cannot hold a NUL byte"));
+    let marks = memchr::memmem::find_iter(text, "\u{feff}").filter(|&at| at > 0);
+    let marks = marks.map(|at| (at, "a byte order mark may only start the file"));
+    for (at, message) in invalid.into_iter().chain(zeros.take(10)).chain(marks.take(10)) {
+        errors.push(SyntaxError { range: at as u32..at as u32 + 1, message: message.into(), fatal: false });
+    }
+}
+
+/// The bytes at which the scan of a declaration has something to do.
+static NOTABLE: [bool; 256] = {
+    let (mut table, bytes, mut index) = ([false; 256], b"\n;()[]{}\"'`/", 0);
+    while index < bytes.len() {
+        table[bytes[index] as usize] = true;
+        index += 1;
+    }
+    table
+};
+
+struct Scanner<'a> {
+    text: &'a [u8],
+    at: usize,
+    /// Those that may be directives.
+    comments: Vec<Range<usize>>,
+    failures: u32,
+}
+
+impl Scanner<'_> {
+    fn skip_header(&mut self, end: usize) {
+        while self.at < end {
+            let byte = self.text[self.at];
+            match byte {
+                b'"' | b'`' => self.skip_quoted(),
+                _ if self.skip_comment() => {}
+                _ => self.at += 1,
+            }
+        }
+    }
+
+    fn cut_chunks(&mut self, outline: &mut Outline) {
+        loop {
+            let known_comments = self.comments.len();
+            self.skip_blanks();
+            let is_pragma = |comment: &&Range<usize>| directive::needs_declaration(&self.text[(*comment).clone()]);
+            let mut pragmas = self.comments[known_comments..].iter().filter(is_pragma);
+            if self.at == self.text.len() {
+                outline.errors.extend(pragmas.map(|comment| directive::misplaced(comment.clone())));
+                return;
+            }
+            let keyword = self.at;
+            let start = pragmas.next().map_or(keyword, |comment| comment.start);
+            let end = self.find_end();
+            let mut chunk = describe(&self.text[keyword..end]);
+            chunk.range = start as u32..end as u32;
+            outline.chunks.push(chunk);
+        }
+    }
+
+    fn skip_blanks(&mut self) {
+        while let Some(byte) = self.text.get(self.at) {
+            match byte {
+                b' ' | b'\t' | b'\r' | b'\n' => self.at += 1,
+                _ if self.skip_comment() => {}
+                _ => return,
+            }
+        }
+    }
+
+    /// Skips a comment if one starts here. One that never closes is left for the parser to report.
+    fn skip_comment(&mut self) -> bool {
+        let rest = &self.text[self.at..];
+        let len = match rest {
+            [b'/', b'/', ..] => memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
+            [b'/', b'*', body @ ..] => match memchr::memmem::find(body, b"*/") {
+                Some(len) => len + 4,
+                None => return false,
+            },
+            _ => return false,
+        };
+        if rest.starts_with(b"//go:") || rest[2..].starts_with(b"line ") {
+            self.comments.push(self.at..self.at + len);
+        }
+        self.at += len;
+        true
+    }
+
+    fn skip_quoted(&mut self) {
+        let quote = self.text[self.at];
+        self.at += 1;
+        if quote == b'`' {
+            self.at = memchr::memchr(quote, &self.text[self.at..]).map_or(self.text.len(), |len| self.at + len + 1);
+            return;
+        }
+        while let Some(&byte) = self.text.get(self.at).filter(|&&byte| byte != b'\n') {
+            let escapes = byte == b'\\' && self.text.get(self.at + 1).is_some_and(|&next| next != b'\n');
+            self.at += 1 + usize::from(escapes);
+            if byte == quote {
+                return;
+            }
+        }
+    }
+
+    /// Moves past the declaration that starts here, and returns the end of its last token.
+    fn find_end(&mut self) -> usize {
+        let (text, start) = (self.text, self.at);
+        let (mut depth, mut last_end) = (0u32, start + 1);
+        // Where the declaration would end if a keyword at column 0 turned out to start the next one.
+        let mut fallback: Option<usize> = None;
+        let closed = loop {
+            let run = self.at;
+            self.at += text[run..].iter().position(|&byte| NOTABLE[byte as usize]).unwrap_or(text.len() - run);
+            if let Some(last) = text[run..self.at].iter().rposition(|&byte| byte > b' ') {
+                last_end = run + last + 1;
+            }
+            let Some(&byte) = text.get(self.at) else { break depth == 0 };
+            match byte {
+                b'\n' => {
+                    self.at += 1;
+                    let ends_statement = depth == 0 && ends_statement(&text[start..last_end]);
+                    if self.at_keyword() && ends_statement {
+                        break true;
+                    } else if self.at_keyword() {
+                        fallback.get_or_insert(last_end);
+                        if self.failures > PATIENCE || self.at_named_func() {
+                            break false;
+                        }
+                    } else if ends_statement && !self.stray_brace_follows() {
+                        break true;
+                    }
+                    continue;
+                }
+                b'/' if self.skip_comment() => {
+                    let spans_lines = || text[last_end..self.at].contains(&b'\n');
+                    if depth == 0 && spans_lines() && ends_statement(&text[start..last_end]) {
+                        break true;
+                    }
+                    continue;
+                }
+                b'/' if text[self.at..].starts_with(b"/*") => self.at = text.len(),
+                b'"' | b'\'' | b'`' => self.skip_quoted(),
+                _ => self.at += 1,
+            }
+            last_end = self.at;
+            match byte {
+                b'(' | b'[' | b'{' => depth += 1,
+                b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+                b';' if depth == 0 => break true,
+                _ => {}
+            }
+        };
+        match fallback {
+            Some(end) if !closed || parser::parse(&text[start..last_end]).tree.broken => {
+                self.failures += u32::from(self.at == text.len());
+                self.comments.truncate(self.comments.partition_point(|comment| comment.start < end));
+                self.at = end;
+                end
+            }
+            _ => last_end,
+        }
+    }
+
+    fn at_keyword(&self) -> bool {
+        let rest = &self.text[self.at..];
+        matches!(rest.first(), Some(b'f' | b'v' | b't' | b'c'))
+            && ["func ", "var ", "type ", "const "].iter().any(|keyword| rest.starts_with(keyword.as_bytes()))
+    }
+
+    /// `func name` is valid nowhere but at the top level.
+    fn at_named_func(&self) -> bool {
+        self.text[self.at..].strip_prefix(b"func ").and_then(<[u8]>::first).is_some_and(u8::is_ascii_alphabetic)
+    }
+
+    /// A body whose brace is on the next line is an error of the function before it.
+    fn stray_brace_follows(&self) -> bool {
+        self.text.get(self.at) == Some(&b'{')
+    }
+}
+
+/// Whether a line break after `text` stands for a semicolon.
+fn ends_statement(text: &[u8]) -> bool {
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
+    match text {
+        [.., b')' | b']' | b'}' | b'"' | b'\'' | b'`'] | [.., b'+', b'+'] | [.., b'-', b'-'] => true,
+        [.., last] if is_word(last) || *last == b'.' => {
+            // The last token may be a keyword, or a number such as `1.`.
+            let len = text.iter().rev().take_while(|byte| is_word(byte) || **byte == b'.').count();
+            let mut lexer = Lexer::new(&text[text.len() - len..]);
+            while !matches!(lexer.token, Token::Semicolon | Token::End) {
+                lexer.advance();
+            }
+            lexer.token == Token::Semicolon
+        }
+        _ => false,
+    }
+}
+
+/// Reads the first few tokens of a declaration.
+fn describe(text: &[u8]) -> Chunk {
+    let mut lexer = Lexer::new(text);
+    let mut kind = match lexer.token {
+        Token::Const => DeclKind::Const,
+        Token::Var => DeclKind::Var,
+        Token::Type => DeclKind::Type,
+        Token::Func => DeclKind::Func,
+        _ => DeclKind::Bad,
+    };
+    lexer.advance();
+    let (mut receiver, mut grouped) = (None, false);
+    if lexer.token == Token::OpenParen && kind == DeclKind::Func {
+        kind = DeclKind::Method;
+        receiver = Some(receiver_name(&mut lexer).unwrap_or_else(|| "_".into()));
+    } else if lexer.token == Token::OpenParen {
+        grouped = true;
+        lexer.advance();
+    }
+    let name = if lexer.token == Token::Name && kind != DeclKind::Bad { lexer.name() } else { "_".into() };
+    lexer.advance();
+    grouped |= lexer.token == Token::Comma && matches!(kind, DeclKind::Const | DeclKind::Var);
+    Chunk { kind, receiver, name, grouped, range: 0..0 }
+}
+
+/// Moves past a receiver, and returns its last name outside square brackets.
+fn receiver_name(lexer: &mut Lexer) -> Option<Ustr> {
+    let (mut parens, mut brackets, mut name) = (0, 0, None);
+    loop {
+        match lexer.token {
+            Token::OpenParen => parens += 1,
+            Token::CloseParen => parens -= 1,
+            Token::OpenBracket => brackets += 1,
+            Token::CloseBracket => brackets -= 1,
+            Token::Name if brackets == 0 => name = Some(lexer.name()),
+            Token::End => return name,
+            _ => {}
+        }
+        lexer.advance();
+        if parens == 0 {
+            return name;
+        }
+    }
 }
