@@ -1,0 +1,164 @@
+//! A compiled function: its bytes, and all that a listing, an object file and the runtime need with them.
+//!
+//! Holds no lines, only [`Pos`], so it stays equal when the source around it moves.
+
+mod listing;
+
+use ingot_ssa::{Abi, FuncFlags, InlineFrame, Intern, Layout, Marker, Pos, Symbol, SymbolKind};
+
+pub(crate) use listing::Listing;
+
+use crate::{Frame, Inst, Target};
+
+/// Go's relocation kinds, by the names of `cmd/internal/objabi`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum RelocKind {
+    /// `R_CALL`.
+    Call,
+    /// `R_CALLIND`: marks an indirect call. No bytes and no target.
+    CallIndirect,
+    /// `R_PCREL`.
+    PcRelative,
+    /// `R_TLS_LE`: the offset of `g` in thread-local storage. No target.
+    ThreadLocal,
+    /// `R_CALLARM64`.
+    Arm64Call,
+    /// `R_ADDRARM64`: an `ADRP` and an `ADD`.
+    Arm64Address,
+    /// `R_ARM64_PCREL_LDST8` to `LDST64`: an `ADRP` and a load or store of this many bytes.
+    Arm64Access(u8),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Reloc {
+    pub offset: u32,
+    pub size: u8,
+    pub kind: RelocKind,
+    pub target: Option<Symbol>,
+    pub addend: i64,
+}
+
+/// Pairs of an offset and the value from there on, starting at offset 0. Empty if the value is -1 throughout.
+pub type PcTable = Vec<(u32, i32)>;
+
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct PcTables {
+    /// `pcsp`. Never empty.
+    pub frame_depth: PcTable,
+    /// Pcdata 0.
+    pub unsafe_points: PcTable,
+    /// Pcdata 1.
+    pub stack_map: PcTable,
+    /// Pcdata 4.
+    pub panic_bounds: PcTable,
+}
+
+/// A variable in the frame whose address is taken and which holds pointers.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct StackObject {
+    /// As the runtime wants it: from the top of the locals if negative, else from the start of the arguments.
+    pub offset: i32,
+    pub layout: Intern<Layout>,
+}
+
+/// Read-only data that belongs to its function alone: eight-byte addresses within it.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct JumpTable {
+    /// What the function's relocations call it.
+    pub symbol: Symbol,
+    pub targets: Box<[u32]>,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Code {
+    pub symbol: Symbol,
+    pub flags: FuncFlags,
+    pub pos: Pos,
+    pub frame: Frame,
+    /// Before relocation.
+    pub bytes: Box<[u8]>,
+    /// In order of offset.
+    pub relocs: Box<[Reloc]>,
+    pub tables: PcTables,
+    /// Funcdata 0, ready to write, like the next three.
+    pub args_maps: Box<[u8]>,
+    /// Funcdata 1.
+    pub locals_maps: Box<[u8]>,
+    /// Funcdata 5.
+    pub arg_info: Box<[u8]>,
+    /// Funcdata 6. Unless it is empty, pcdata 3 is 1 throughout.
+    pub arg_liveness: Box<[u8]>,
+    /// For funcdata 2, in order of offset.
+    pub stack_objects: Box<[StackObject]>,
+    pub jump_tables: Box<[JumpTable]>,
+    /// For each frame that an instruction stands in, and each frame around that, some instruction has
+    /// exactly the frame's `call` as its position. The other frames are unused.
+    pub inlined: Box<[InlineFrame]>,
+    pub markers: Box<[Marker]>,
+    pub(crate) listing: Listing,
+}
+
+/// One line of a listing.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Instruction {
+    pub offset: u32,
+    pub size: u32,
+    pub pos: Pos,
+    pub text: String,
+}
+
+impl Code {
+    /// Pairs of an offset and the position from there on, starting at offset 0.
+    pub fn positions(&self) -> impl Iterator<Item = (u32, Pos)> {
+        self.listing.positions()
+    }
+
+    /// The instructions as their target emitted them, each with its offset and size.
+    pub fn insts(&self) -> impl Iterator<Item = (u32, u32, Inst)> {
+        self.listing.insts()
+    }
+
+    /// The listing, starting with the `TEXT` pseudo-instruction.
+    pub fn instructions(&self, target: &dyn Target) -> Vec<Instruction> {
+        let mut lines = vec![Instruction { offset: 0, size: 0, pos: self.pos, text: self.header(target) }];
+        let mut positions = self.positions().peekable();
+        let mut pos = self.pos;
+        for (offset, size, inst) in self.insts() {
+            while let Some(change) = positions.next_if(|change| change.0 <= offset) {
+                pos = change.1;
+            }
+            lines.push(Instruction { offset, size, pos, text: target.text(&inst) });
+        }
+        lines
+    }
+
+    fn header(&self, target: &dyn Target) -> String {
+        let (size, leaf, no_frame) = target.text_header(&self.frame);
+        let attributes = [
+            (self.flags.contains(FuncFlags::DUPLICATE_OK), "DUPOK"),
+            (!self.frame.checks_stack && (!leaf || self.flags.contains(FuncFlags::NO_SPLIT)), "NOSPLIT"),
+            (leaf, "LEAF"),
+            (self.flags.contains(FuncFlags::WRAPPER), "WRAPPER"),
+            (self.flags.contains(FuncFlags::NEEDS_CONTEXT), "NEEDCTXT"),
+            (no_frame, "NOFRAME"),
+            (self.flags.contains(FuncFlags::ABI_WRAPPER), "ABIWRAPPER"),
+            (self.flags.contains(FuncFlags::PACKAGE_INIT), "PKGINIT"),
+            (self.symbol.kind() == SymbolKind::Func(Abi::Internal), "ABIInternal"),
+        ];
+        let names: Vec<&str> = attributes.iter().filter(|attribute| attribute.0).map(|attribute| attribute.1).collect();
+        let comma = if names.is_empty() { "" } else { ", " };
+        format!("TEXT {}(SB), {}{comma}${size}-{}", self.symbol, names.join("|"), self.frame.args_size)
+    }
+
+    /// Every symbol that the bytes or the markers refer to, with repeats. The function's own jump tables are left
+    /// out, and so are the callees of inlined frames, which need only a name.
+    pub fn references(&self) -> impl Iterator<Item = Symbol> {
+        let own = |symbol: &Symbol| self.jump_tables.iter().any(|table| table.symbol == *symbol);
+        let marked = self.markers.iter().filter_map(|marker| match *marker {
+            Marker::UsesInInterface(symbol) | Marker::CallsNamed(symbol) => Some(symbol),
+            Marker::CallsMethod { interface, .. } => Some(interface),
+            Marker::CallsByReflection => None,
+        });
+        self.relocs.iter().filter_map(|reloc| reloc.target).filter(move |symbol| !own(symbol)).chain(marked)
+    }
+}
