@@ -34,7 +34,7 @@ pub(crate) const SHARED: [OpInfo; 4] = [
 
 bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-    pub struct Traits: u16 {
+    pub struct Traits: u32 {
         /// The first two operands may be swapped.
         const COMMUTES = 1;
         /// Has a number in `imm`.
@@ -63,6 +63,11 @@ bitflags! {
         const CLEARS_ABOVE_WIDTH = 1 << 11;
         /// Zero-extends its operand to 64 bits. Dropped where one of the two traits above has done that.
         const ZERO_EXTENSION = 1 << 12;
+        /// Its type is always `Flags`, so rules need not say it. Likewise the next three.
+        const GIVES_FLAGS = 1 << 13;
+        const GIVES_TUPLE = 1 << 14;
+        const GIVES_MEMORY = 1 << 15;
+        const GIVES_BOOL = 1 << 16;
     }
 }
 

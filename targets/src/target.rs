@@ -106,6 +106,8 @@ pub trait Target: Send + Sync {
     /// Such as `amd64/v3`.
     fn name(&self) -> &'static str;
     fn machine(&self) -> &'static Machine;
+    /// The file name and the text of the built-in selection rules.
+    fn rules(&self) -> (&'static str, &'static str);
 
     /// Emits an operation of the table, after allocation.
     fn expand(&self, asm: &mut Asm, inst: Inst);
