@@ -14,7 +14,7 @@ use bitflags::bitflags;
 use internment::Intern;
 use smallvec::SmallVec;
 
-use crate::{Aux, Layout, Marker, Op, Pos, Signature, Symbol, Ty, Value, ValueId};
+use crate::{Aux, Layout, Marker, Op, Pos, RuleName, Signature, Symbol, Ty, Value, ValueId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct BlockId(pub u32);
@@ -121,6 +121,8 @@ pub struct Function {
     /// A frame comes after the one that its call stands in.
     pub inlined: Vec<InlineFrame>,
     pub markers: Vec<Marker>,
+    /// The rules that made each value, in the order in which they fired.
+    pub fired: Vec<(ValueId, RuleName)>,
 }
 
 impl Function {
@@ -136,6 +138,7 @@ impl Function {
             slots: Vec::new(),
             inlined: Vec::new(),
             markers: Vec::new(),
+            fired: Vec::new(),
         }
     }
 

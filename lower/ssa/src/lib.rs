@@ -4,20 +4,42 @@
 //! scalar, and its place is a node of its declaration's tree.
 
 mod alloc;
+mod bits;
 mod call;
+mod clean;
+mod cse;
 mod data;
+mod dominators;
+mod edit;
+mod eval;
 mod function;
 mod layout;
+mod loops;
 mod op;
+mod rules;
 mod symbol;
+mod table;
+mod text;
+mod typing;
 mod value;
+mod verify;
 
 pub use alloc::{Allocation, OnHeap};
+pub use bits::known_zeros;
 pub use call::{CallFlags, CallInfo, Leak, Param, Part, Signature};
+pub use clean::{compact, eliminate_copies, remove_dead_code, remove_unreachable};
+pub use cse::{Reach, merge_equal_values};
 pub use data::{Data, DataFlags, DataReloc, DataRelocKind, Marker, Section};
+pub use dominators::Dominators;
+pub use eval::{evaluate, fold};
 pub use function::{Block, BlockId, FuncFlags, Function, InlineFrame, Likely, Slot, SlotId, SlotKind};
 pub use internment::Intern;
 pub use layout::Layout;
+pub use loops::Loops;
 pub use op::{AuxKind, BoundsKind, Op, OpFlags, OpInfo};
+pub use rules::{Order, RuleError, RuleLoop, RuleName, RuleSet, Site, Vocabulary};
 pub use symbol::{Abi, Origin, Symbol, SymbolKind};
+pub use table::{OpTable, pack_imm, unpack_imm};
+pub use text::{ParseError, parse, print};
 pub use value::{Args, Aux, Pos, Ty, Value, ValueId};
+pub use verify::{VerifyError, verify};

@@ -37,6 +37,11 @@ bitflags! {
         const GUARDED = 1 << 6;
         /// Has a value only at its own place: never merged with an equal value, nor moved.
         const FIXED = 1 << 7;
+        /// These four fix a machine operation's type, so that rules need not state it.
+        const GIVES_FLAGS = 1 << 8;
+        const GIVES_TUPLE = 1 << 9;
+        const GIVES_MEMORY = 1 << 10;
+        const GIVES_BOOL = 1 << 11;
     }
 }
 
@@ -222,6 +227,10 @@ generic_ops! {
     KeepAlive(2) MEMORY;
     /// `contents..., memory`. A new object, whose address is `Pick [0]`. Escape analysis replaces it.
     Alloc(_, Allocation) MEMORY;
+    /// `pointer, memory`. The pointer escapes to the heap. Escape analysis removes it, like `Hide`.
+    Leak(2) MEMORY;
+    /// Its operand, a pointer, which escape analysis does not follow.
+    Hide(1);
 
     /// `pointer, memory`. Panics if the pointer is nil.
     NilCheck(2) MEMORY CHECK;

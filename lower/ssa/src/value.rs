@@ -38,6 +38,39 @@ pub enum Ty {
 }
 
 impl Ty {
+    pub const ALL: [Ty; 12] = {
+        use Ty::*;
+        [Bool, I8, I16, I32, I64, Ptr, F32, F64, Mem, Flags, Tuple, Void]
+    };
+
+    /// As spelled in rules and in the text form.
+    pub fn name(self) -> &'static str {
+        ["Bool", "I8", "I16", "I32", "I64", "Ptr", "F32", "F64", "Mem", "Flags", "Tuple", "Void"][self as usize]
+    }
+
+    pub fn named(name: &str) -> Option<Ty> {
+        Ty::ALL.into_iter().find(|ty| ty.name() == name)
+    }
+
+    /// The integer type of this many bytes.
+    pub fn int_of_size(size: u64) -> Option<Ty> {
+        [Ty::I8, Ty::I16, Ty::I32, Ty::I64].into_iter().find(|ty| u64::from(ty.size()) == size)
+    }
+
+    pub fn is_int(self) -> bool {
+        matches!(self, Ty::I8 | Ty::I16 | Ty::I32 | Ty::I64)
+    }
+
+    /// Ones in all of the type's bits.
+    pub fn mask(self) -> u64 {
+        u64::MAX.checked_shr(64 - self.bits()).unwrap_or(0)
+    }
+
+    /// A constant of this type, read without a sign.
+    pub fn unsigned(self, bits: i64) -> u64 {
+        bits as u64 & self.mask()
+    }
+
     /// The size in bytes; zero for the types that have no place in memory.
     pub fn size(self) -> u32 {
         match self {
@@ -102,4 +135,33 @@ pub struct Value {
     pub args: Args,
     pub imm: i64,
     pub aux: Aux,
+}
+
+impl Value {
+    /// The callee and signature of a call.
+    pub fn call_info(&self) -> Option<&'static CallInfo> {
+        if let Aux::Call(info) = self.aux { Some(info.as_ref()) } else { None }
+    }
+
+    pub fn symbol(&self) -> Option<Symbol> {
+        if let Aux::Symbol(symbol) = self.aux { Some(symbol) } else { None }
+    }
+
+    pub fn slot(&self) -> Option<SlotId> {
+        if let Aux::Slot(slot) = self.aux { Some(slot) } else { None }
+    }
+
+    /// The layout that a `Move` or a `Zero` covers, or that an `Alloc` makes.
+    pub fn layout(&self) -> Option<Intern<Layout>> {
+        match self.aux {
+            Aux::Layout(layout) => Some(layout),
+            Aux::Allocation(allocation) => Some(allocation.layout),
+            _ => None,
+        }
+    }
+
+    /// The number that a `Const` holds.
+    pub fn constant(&self) -> Option<i64> {
+        (self.op == Op::Const).then_some(self.imm)
+    }
 }

@@ -1,0 +1,175 @@
+//! Removes what does nothing: copies, trivial phis, unreachable blocks and unused values.
+
+use crate::{Aux, Block, BlockId, Function, Op, OpTable, Pos, SlotId, SlotKind, ValueId};
+
+/// Points every operand past copies and past phis that merge only one value, and unlists both.
+pub fn eliminate_copies(func: &mut Function) {
+    let mut phis = Vec::new();
+    let mut has_copies = false;
+    for value in func.listed() {
+        match func[value].op {
+            Op::Phi => phis.push(value),
+            Op::Copy => has_copies = true,
+            _ => {}
+        }
+    }
+    loop {
+        let before = phis.len();
+        phis.retain(|&phi| only_input(func, phi).map(|input| func.replace(phi, input)).is_none());
+        if phis.len() == before {
+            break;
+        }
+        has_copies = true;
+        // Alternating the direction settles a chain in two rounds, whichever way it runs.
+        phis.reverse();
+    }
+    if !has_copies {
+        return;
+    }
+    for block in func.block_ids() {
+        let mut values = std::mem::take(&mut func[block].values);
+        values.retain(|&value| func[value].op != Op::Copy);
+        for &value in &values {
+            resolve_operands(func, value);
+        }
+        func[block].values = values;
+    }
+}
+
+/// Points a value's operands past copies.
+#[inline]
+pub(crate) fn resolve_operands(func: &mut Function, value: ValueId) {
+    for index in 0..func[value].args.len() {
+        let arg = func[value].args[index];
+        if func[arg].op == Op::Copy {
+            func[value].args[index] = shorten(func, arg);
+        }
+    }
+}
+
+/// Resolves a chain of copies, and points each of them at its end.
+fn shorten(func: &mut Function, mut value: ValueId) -> ValueId {
+    let source = func.resolve(value);
+    while value != source {
+        value = std::mem::replace(&mut func[value].args[0], source);
+    }
+    source
+}
+
+fn only_input(func: &mut Function, phi: ValueId) -> Option<ValueId> {
+    let mut only = None;
+    for index in 0..func[phi].args.len() {
+        let input = shorten(func, func[phi].args[index]);
+        if input != phi && *only.get_or_insert(input) != input {
+            return None;
+        }
+    }
+    only
+}
+
+/// Empties the blocks that the entry cannot reach, and cuts their edges. Says whether there were any.
+pub fn remove_unreachable(func: &mut Function) -> bool {
+    let mut reached = vec![false; func.blocks.len()];
+    let mut work = vec![BlockId::ENTRY];
+    reached[0] = true;
+    while let Some(block) = work.pop() {
+        work.extend(func[block].succs.iter().filter(|succ| !std::mem::replace(&mut reached[succ.index()], true)));
+    }
+    let mut changed = false;
+    for block in func.block_ids() {
+        if !reached[block.index()] {
+            changed |= !func[block].values.is_empty();
+            func[block] = Block::default();
+        } else if func[block].preds.iter().any(|pred| !reached[pred.index()]) {
+            let mut preds = std::mem::take(&mut func[block].preds);
+            func.edit_phis(block, |args| {
+                let mut preds = preds.iter();
+                args.retain(|_| preds.next().is_some_and(|pred| reached[pred.index()]));
+            });
+            preds.retain(|pred| reached[pred.index()]);
+            func[block].preds = preds;
+        }
+    }
+    changed
+}
+
+/// Removes unreachable blocks, copies, and every value that no effect depends on.
+pub fn remove_dead_code(func: &mut Function, ops: OpTable) {
+    remove_unreachable(func);
+    eliminate_copies(func);
+    let mut live = vec![false; func.values.len()];
+    let mut work = Vec::new();
+    for root in func.listed().filter(|&value| ops.has_effect(&func[value])) {
+        live[root.index()] = true;
+        work.push(root);
+        while let Some(value) = work.pop() {
+            work.extend(func[value].args.iter().filter(|arg| !std::mem::replace(&mut live[arg.index()], true)));
+        }
+    }
+    for block in &mut func.blocks {
+        block.values.retain(|value| live[value.index()]);
+    }
+}
+
+/// Drops unlisted values, unreachable blocks, unused local slots and unused inline frames, and numbers the
+/// rest in order, blocks in reverse postorder. Functions that differ only in their history become equal.
+pub fn compact(func: &mut Function) {
+    const GONE: u32 = u32::MAX;
+    remove_unreachable(func);
+    let order = func.reverse_postorder();
+    let mut block_number = vec![BlockId(GONE); func.blocks.len()];
+    let mut value_number = vec![ValueId(GONE); func.values.len()];
+    let mut slot_used: Vec<_> = func.slots.iter().map(|slot| slot.kind != SlotKind::Local).collect();
+    let mut frame_used = vec![false; func.inlined.len() + 1];
+    let mut count = 0;
+    for (number, &block) in order.iter().enumerate() {
+        block_number[block.index()] = BlockId(number as u32);
+        for &value in &func[block].values {
+            value_number[value.index()] = ValueId(count);
+            count += 1;
+            frame_used[func[value].pos.frame as usize] = true;
+            if let Aux::Slot(slot) = func[value].aux {
+                slot_used[slot.index()] = true;
+            }
+        }
+    }
+    for (index, frame) in func.inlined.iter().enumerate().rev() {
+        frame_used[frame.call.frame as usize] |= frame_used[index + 1];
+    }
+    frame_used[0] = true;
+    let slot_number = keep_marked(&mut func.slots, &slot_used);
+    let frame_number = keep_marked(&mut func.inlined, &frame_used[1..]);
+    let renumber = |pos: &mut Pos| pos.frame = pos.frame.checked_sub(1).map_or(0, |i| frame_number[i as usize] + 1);
+    func.inlined.iter_mut().for_each(|frame| renumber(&mut frame.call));
+
+    let mut values = Vec::with_capacity(count as usize);
+    let mut blocks = Vec::with_capacity(order.len());
+    for &old in &order {
+        let mut block = std::mem::take(&mut func[old]);
+        for id in &mut block.values {
+            let mut args = std::mem::take(&mut func[*id].args);
+            args.iter_mut().for_each(|arg| *arg = value_number[arg.index()]);
+            let mut value = crate::Value { args, block: block_number[old.index()], ..func[*id] };
+            if let Aux::Slot(slot) = &mut value.aux {
+                *slot = SlotId(slot_number[slot.index()]);
+            }
+            renumber(&mut value.pos);
+            values.push(value);
+            *id = value_number[id.index()];
+        }
+        block.preds.iter_mut().chain(&mut block.succs).for_each(|other| *other = block_number[other.index()]);
+        blocks.push(block);
+    }
+    func.fired.retain_mut(|(value, _)| {
+        *value = value_number[value.index()];
+        value.0 != GONE
+    });
+    (func.values, func.blocks) = (values, blocks);
+}
+
+/// Keeps the marked items, and gives the new index of each.
+fn keep_marked<T>(items: &mut Vec<T>, marked: &[bool]) -> Vec<u32> {
+    let mut marks = marked.iter();
+    items.retain(|_| marks.next() == Some(&true));
+    marked.iter().scan(0, |next, &mark| Some(std::mem::replace(next, *next + u32::from(mark)))).collect()
+}
