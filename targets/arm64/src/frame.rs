@@ -1,0 +1,79 @@
+//! Stack checks, prologues and epilogues.
+//!
+//! A frame holds the return address at `0(RSP)` and the caller's frame pointer just below that, in the word that
+//! each frame leaves free at its top. A signal may walk the stack at any instruction, so the stack pointer moves
+//! in one step, and the return address is in its place by then.
+
+use ingot_targets::{Asm, Frame, Label, Reg, StackCheck};
+
+use crate::emit::{Emit, at, folded};
+use crate::regs::{BARRIER_BUFFER, FP, G, LR, R16, SP, TMP};
+use crate::{block, table};
+
+/// The offset of `stackguard0` in a goroutine's `g`.
+const STACK_GUARD: i64 = 16;
+/// The largest aligned step that a store or a load can move its base by.
+const MAX_PUSH: i64 = 240;
+
+pub fn check_stack(asm: &mut Asm, check: StackCheck, grow: Label) {
+    asm.load(8, R16, at(G, STACK_GUARD));
+    asm.uninterruptible(|asm| {
+        let lowest = match check {
+            StackCheck::Small => SP,
+            StackCheck::Medium(amount) => {
+                asm.add_constant(TMP, SP, -i64::from(amount));
+                TMP
+            }
+            StackCheck::Large(amount) => {
+                asm.constant(TMP, amount.into());
+                asm.op(table::SUBS, TMP, &[SP.into(), TMP.into()]);
+                asm.branch_if(table::LO, grow);
+                TMP
+            }
+        };
+        asm.op(table::CMP, Reg::NONE, &[lowest.into(), R16.into()]);
+    });
+    asm.branch_if(table::LS, grow);
+}
+
+pub fn enter(asm: &mut Asm, frame: &Frame) {
+    let size = i64::from(frame.size);
+    if size == 0 {
+        return;
+    }
+    if size <= MAX_PUSH {
+        asm.store(8, LR, folded(table::AtNext, SP, -size));
+        asm.set_frame_depth(frame.size);
+        asm.store(8, FP, at(SP, -8));
+    } else {
+        // Preemption would build its own frame over the two words.
+        asm.uninterruptible(|asm| {
+            asm.add_constant(R16, SP, -size);
+            asm.store_pair(8, [FP, LR], at(R16, -8));
+            asm.op(table::MOVD, SP, &[R16.into()]);
+        });
+        asm.set_frame_depth(frame.size);
+    }
+    asm.add_constant(FP, SP, -8);
+}
+
+pub fn leave(asm: &mut Asm, frame: &Frame) {
+    let size = i64::from(frame.size);
+    if size > MAX_PUSH {
+        asm.load_pair(8, [FP, LR], at(SP, -8));
+        asm.add_constant(SP, SP, size);
+    } else if size > 0 {
+        asm.load(8, FP, at(SP, -8));
+        asm.load(8, LR, folded(table::AtThenNext, SP, size));
+    }
+    asm.set_frame_depth(0);
+    asm.op(table::RET, Reg::NONE, &[]);
+}
+
+pub fn clear(asm: &mut Asm, offset: i64, size: i64) {
+    if size <= block::MAX_UNROLLED {
+        block::clear(asm, at(SP, offset), size, R16);
+    } else {
+        block::clear_in_loop(asm, at(SP, offset), size, [R16, BARRIER_BUFFER]);
+    }
+}

@@ -1,0 +1,340 @@
+//! The instruction table: each operation's operands, for the allocator, and its form, for bytes and text.
+//!
+//! Rows are named as Go's assembler names the instruction; a `W` marks the 32-bit one. The plain ones serve
+//! narrower types too, where the upper bits do not matter. Operands are in the order of the hardware's manual.
+
+use ingot_ssa::Ty;
+use ingot_targets::{Accepts, Input, InstDef, RegSet, Traits, instructions};
+
+use crate::immediate;
+use crate::regs::{FLOATS, INTS};
+use Form::*;
+
+/// How an operation becomes bytes. The number is the instruction's word with all operand fields zero.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Form {
+    /// Part of another instruction.
+    Part,
+    /// Stands for a choice or a sequence of other rows, and is never emitted itself.
+    Expanded,
+    /// The last operand is a register, shifted or extended, or an immediate. A lone operand follows `ZR`.
+    Arithmetic(u32),
+    Logical(u32),
+    /// Up to three registers in their usual fields. A field without an operand is set in the word.
+    Registers(u32),
+    /// As `Registers`, on floats: the type sets one bit and adds `S` or `D` to the name.
+    Float(u32),
+    /// By a register, as `Registers`, or by an immediate.
+    Shift(u32),
+    /// `imm` is a [`Field`](crate::field::Field).
+    Bitfield(u32),
+    /// `imm` is the count by which the pair of registers is shifted right.
+    Extract(u32),
+    /// `imm` is a condition. Operands that are left out are `ZR`, and invert it.
+    Conditional(u32),
+    /// Counts bits in the vector unit.
+    Vector(u32),
+    /// A register, a constant or a symbol's address, into a register.
+    Move,
+    /// An address, and a value if it stores. `imm` is the size in bytes; the number is the `opc` field.
+    Access(u32),
+    /// The same for two registers of `imm` bytes each; the number is the `L` bit.
+    Pair(u32),
+    /// A base register, and perhaps a value. `imm` is the size in bytes.
+    Atomic(u32),
+    /// To a label, after the register that it tests, if any. `imm` is its condition or its bit.
+    Branch(u32),
+    /// To a label, a symbol or a register.
+    Jump(u32, u32),
+    Fixed(u32),
+}
+
+pub const CONDITIONS: [&str; 14] = ["EQ", "NE", "HS", "LO", "MI", "PL", "VS", "VC", "HI", "LS", "GE", "LT", "GT", "LE"];
+/// Flipping the lowest bit of a condition gives its opposite.
+pub const EQ: i64 = 0;
+pub const NE: i64 = 1;
+pub const LO: i64 = 3;
+pub const LS: i64 = 9;
+
+const R: Input = Input::reg(INTS);
+const F: Input = Input::reg(FLOATS);
+const R_OR_ZERO: Input = R.or_imm(is_zero);
+const ANY_OR_ZERO: Input = Input::reg(ANY).or_imm(is_zero);
+const ADDEND: Input = R.or_imm(|value, _| immediate::is_addend(value));
+const ADDEND_W: Input = R.or_imm(|value, _| immediate::is_addend((value as i32).into()));
+const MASK: Input = R.or_imm(|value, _| immediate::logical(value, true).is_some());
+const MASK_W: Input = R.or_imm(|value, _| immediate::logical(value, false).is_some());
+const COUNT: Input = R.or_imm(|_, _| true);
+const FLAGS: Input = Input::FLAGS;
+const ADDRESS: Input = Input::FOLDED;
+const ANY: RegSet = INTS.union(FLOATS);
+
+fn is_zero(value: i64, _: Ty) -> bool {
+    value == 0
+}
+
+const fn int(inputs: &'static [Input]) -> InstDef {
+    InstDef::new(inputs, &[INTS])
+}
+
+const fn word(inputs: &'static [Input]) -> InstDef {
+    int(inputs).with(Traits::CLEARS_UPPER_HALF)
+}
+
+const fn float(inputs: &'static [Input]) -> InstDef {
+    InstDef::new(inputs, &[FLOATS])
+}
+
+const fn test(inputs: &'static [Input]) -> InstDef {
+    InstDef::new(inputs, &[]).with(Traits::CLOBBERS_FLAGS)
+}
+
+/// A tuple of the result and the carry flag.
+const fn carrying(inputs: &'static [Input]) -> InstDef {
+    int(inputs).with(Traits::CLOBBERS_FLAGS)
+}
+
+const fn part(inputs: &'static [Input]) -> InstDef {
+    InstDef::new(inputs, &[]).with(Traits::FOLDED).with(Traits::IMM)
+}
+
+const fn memory(inputs: &'static [Input], results: &'static [RegSet]) -> InstDef {
+    InstDef::new(inputs, results).with(Traits::MEMORY).with(Traits::IMM)
+}
+
+const fn access(inputs: &'static [Input], results: &'static [RegSet]) -> InstDef {
+    memory(inputs, results).with(Traits::FAULTS_ON_NIL)
+}
+
+const fn update(inputs: &'static [Input]) -> InstDef {
+    memory(inputs, &[INTS]).with(Traits::EARLY_RESULTS)
+}
+
+const ZERO_EXTEND: InstDef = int(&[R]).with(Traits::ZERO_EXTENSION).with(Traits::CLEARS_ABOVE_WIDTH);
+/// For the rows that rules do not select.
+const EMITTED: InstDef = InstDef::new(&[], &[]);
+
+instructions! { Form;
+    /// `offset(base)`, with any offset.
+    At: part(&[R.or(Accepts::SlotOrSymbol)]), Part;
+    /// `(base)(index<<imm)`.
+    AtIndex: part(&[R, R]), Part;
+    /// Moves the base by `imm` before the access.
+    AtNext: EMITTED, Part;
+    /// Moves the base by `imm` after the access.
+    AtThenNext: EMITTED, Part;
+    /// `imm` is a [`modifier`](crate::field::modifier), as for the next.
+    Shifted: part(&[R]), Part;
+    Extended: part(&[R]), Part;
+
+    /// Branch conditions. `imm` is the condition under which the flags, or the operand and zero, compare true.
+    IfFlags: part(&[FLAGS]), Part;
+    IfZero: part(&[R]), Part;
+    IfZeroW: part(&[R]), Part;
+    /// `imm` is the bit's number.
+    IfBitSet: part(&[R]), Part;
+    IfBitClear: part(&[R]), Part;
+
+    ADD: int(&[R, ADDEND]), Arithmetic(0x8b00_0000);
+    ADDW: word(&[R, ADDEND_W]), Arithmetic(0x0b00_0000);
+    SUB: int(&[R, ADDEND]), Arithmetic(0xcb00_0000);
+    SUBW: word(&[R, ADDEND_W]), Arithmetic(0x4b00_0000);
+    NEG: int(&[R]), Arithmetic(0xcb00_0000);
+    NEGW: word(&[R]), Arithmetic(0x4b00_0000);
+    CMP: test(&[R, ADDEND]), Arithmetic(0xeb00_0000);
+    CMPW: test(&[R, ADDEND_W]), Arithmetic(0x6b00_0000);
+    CMN: test(&[R, ADDEND]), Arithmetic(0xab00_0000);
+    CMNW: test(&[R, ADDEND_W]), Arithmetic(0x2b00_0000);
+
+    ADDS: carrying(&[R, ADDEND]), Arithmetic(0xab00_0000);
+    SUBS: carrying(&[R, ADDEND]), Arithmetic(0xeb00_0000);
+    NEGS: EMITTED, Arithmetic(0xeb00_0000);
+    ADCS: carrying(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Registers(0xba00_0000);
+    SBCS: carrying(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Registers(0xfa00_0000);
+    ADC: int(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Registers(0x9a00_0000);
+    SBC: int(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Registers(0xda00_0000);
+    NGC: EMITTED, Arithmetic(0xda00_0000);
+    /// The carry flag as 0 or 1, and back.
+    GetCarry: int(&[FLAGS]), Expanded;
+    SetCarry: test(&[R]), Expanded;
+    /// The same for a borrow, which the hardware keeps as a clear carry flag.
+    GetBorrow: int(&[FLAGS]), Expanded;
+    SetBorrow: test(&[R]), Expanded;
+
+    AND: int(&[R, MASK]), Logical(0x8a00_0000);
+    ANDW: word(&[R, MASK_W]), Logical(0x0a00_0000);
+    ORR: int(&[R, MASK]), Logical(0xaa00_0000);
+    ORRW: word(&[R, MASK_W]), Logical(0x2a00_0000);
+    EOR: int(&[R, MASK]), Logical(0xca00_0000);
+    EORW: word(&[R, MASK_W]), Logical(0x4a00_0000);
+    BIC: int(&[R, R]), Logical(0x8a20_0000);
+    BICW: word(&[R, R]), Logical(0x0a20_0000);
+    ORN: int(&[R, R]), Logical(0xaa20_0000);
+    ORNW: word(&[R, R]), Logical(0x2a20_0000);
+    EON: int(&[R, R]), Logical(0xca20_0000);
+    EONW: word(&[R, R]), Logical(0x4a20_0000);
+    MVN: int(&[R]), Logical(0xaa20_0000);
+    MVNW: word(&[R]), Logical(0x2a20_0000);
+    TST: test(&[R, MASK]), Logical(0xea00_0000);
+    TSTW: test(&[R, MASK_W]), Logical(0x6a00_0000);
+
+    /// The count is taken modulo the instruction's width.
+    LSL: int(&[R, COUNT]), Shift(0x9ac0_2000);
+    LSLW: word(&[R, COUNT]), Shift(0x1ac0_2000);
+    LSR: int(&[R, COUNT]), Shift(0x9ac0_2400);
+    LSRW: word(&[R, COUNT]), Shift(0x1ac0_2400);
+    ASR: int(&[R, COUNT]), Shift(0x9ac0_2800);
+    ASRW: word(&[R, COUNT]), Shift(0x1ac0_2800);
+    ROR: int(&[R, COUNT]), Shift(0x9ac0_2c00);
+    RORW: word(&[R, COUNT]), Shift(0x1ac0_2c00);
+    EXTR: int(&[R, R]).with(Traits::IMM), Extract(0x93c0_0000);
+    EXTRW: word(&[R, R]).with(Traits::IMM), Extract(0x1380_0000);
+
+    /// An unsigned [`Field`](crate::field::Field): whichever shift, mask or bitfield move gives it.
+    UField: int(&[R]).with(Traits::IMM), Expanded;
+    SField: int(&[R]).with(Traits::IMM), Expanded;
+    /// The first operand, with a field of the second put in.
+    Insert: int(&[R, R]).with(Traits::IMM).with(Traits::TWO_ADDRESS), Expanded;
+    UBFX: EMITTED, Bitfield(0xd340_0000);
+    UBFIZ: EMITTED, Bitfield(0xd340_0000);
+    SBFX: EMITTED, Bitfield(0x9340_0000);
+    SBFIZ: EMITTED, Bitfield(0x9340_0000);
+    BFXIL: EMITTED, Bitfield(0xb340_0000);
+    BFI: EMITTED, Bitfield(0xb340_0000);
+    MOVBU: ZERO_EXTEND, Registers(0xd340_1c00);
+    MOVHU: ZERO_EXTEND, Registers(0xd340_3c00);
+    MOVWU: ZERO_EXTEND, Logical(0x2a00_0000);
+    MOVB: EMITTED, Registers(0x9340_1c00);
+    MOVH: EMITTED, Registers(0x9340_3c00);
+    MOVW: EMITTED, Registers(0x9340_7c00);
+    MOVD: EMITTED, Move;
+
+    MUL: int(&[R, R]), Registers(0x9b00_7c00);
+    MULW: word(&[R, R]), Registers(0x1b00_7c00);
+    MNEG: int(&[R, R]), Registers(0x9b00_fc00);
+    MNEGW: word(&[R, R]), Registers(0x1b00_fc00);
+    /// The factors, then what their product is added to or taken from.
+    MADD: int(&[R, R, R]), Registers(0x9b00_0000);
+    MADDW: word(&[R, R, R]), Registers(0x1b00_0000);
+    MSUB: int(&[R, R, R]), Registers(0x9b00_8000);
+    MSUBW: word(&[R, R, R]), Registers(0x1b00_8000);
+    SMULL: int(&[R, R]), Registers(0x9b20_7c00);
+    UMULL: int(&[R, R]), Registers(0x9ba0_7c00);
+    SMULH: int(&[R, R]), Registers(0x9b40_7c00);
+    UMULH: int(&[R, R]), Registers(0x9bc0_7c00);
+    SDIV: int(&[R, R]), Registers(0x9ac0_0c00);
+    SDIVW: word(&[R, R]), Registers(0x1ac0_0c00);
+    UDIV: int(&[R, R]), Registers(0x9ac0_0800);
+    UDIVW: word(&[R, R]), Registers(0x1ac0_0800);
+
+    CLZ: int(&[R]), Registers(0xdac0_1000);
+    CLZW: word(&[R]), Registers(0x5ac0_1000);
+    RBIT: int(&[R]), Registers(0xdac0_0000);
+    RBITW: word(&[R]), Registers(0x5ac0_0000);
+    REV: int(&[R]), Registers(0xdac0_0c00);
+    REVW: word(&[R]), Registers(0x5ac0_0800);
+    REV16: int(&[R]), Registers(0xdac0_0400);
+    REV16W: word(&[R]), Registers(0x5ac0_0400);
+    VCNT: float(&[F]), Vector(0x0e20_5800);
+    VUADDLV: float(&[F]), Vector(0x2e30_3800);
+
+    /// The first operand if the condition holds; else the second, or that plus one, inverted or negated.
+    CSEL: int(&[R_OR_ZERO, R_OR_ZERO, FLAGS]).with(Traits::IMM), Conditional(0x9a80_0000);
+    CSINC: int(&[R_OR_ZERO, R_OR_ZERO, FLAGS]).with(Traits::IMM), Conditional(0x9a80_0400);
+    CSINV: int(&[R_OR_ZERO, R_OR_ZERO, FLAGS]).with(Traits::IMM), Conditional(0xda80_0000);
+    CSNEG: int(&[R_OR_ZERO, R_OR_ZERO, FLAGS]).with(Traits::IMM), Conditional(0xda80_0400);
+    CSET: int(&[FLAGS]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WIDTH), Conditional(0x9a80_0400);
+    CSETM: int(&[FLAGS]).with(Traits::IMM), Conditional(0xda80_0000);
+    FCSELD: float(&[F, F, FLAGS]).with(Traits::IMM), Conditional(0x1e60_0c00);
+    FCSELS: float(&[F, F, FLAGS]).with(Traits::IMM), Conditional(0x1e20_0c00);
+
+    FADD: float(&[F, F]), Float(0x1e20_2800);
+    FSUB: float(&[F, F]), Float(0x1e20_3800);
+    FMUL: float(&[F, F]), Float(0x1e20_0800);
+    FNMUL: float(&[F, F]), Float(0x1e20_8800);
+    FDIV: float(&[F, F]), Float(0x1e20_1800);
+    FMAX: float(&[F, F]), Float(0x1e20_4800);
+    FMIN: float(&[F, F]), Float(0x1e20_5800);
+    /// `z + x*y`, `z - x*y`, `-z - x*y` and `-z + x*y`, each rounded once.
+    FMADD: float(&[F, F, F]), Float(0x1f00_0000);
+    FMSUB: float(&[F, F, F]), Float(0x1f00_8000);
+    FNMADD: float(&[F, F, F]), Float(0x1f20_0000);
+    FNMSUB: float(&[F, F, F]), Float(0x1f20_8000);
+    FABS: float(&[F]), Float(0x1e20_c000);
+    FNEG: float(&[F]), Float(0x1e21_4000);
+    FSQRT: float(&[F]), Float(0x1e21_c000);
+    FRINTN: float(&[F]), Float(0x1e24_4000);
+    FRINTP: float(&[F]), Float(0x1e24_c000);
+    FRINTM: float(&[F]), Float(0x1e25_4000);
+    FRINTZ: float(&[F]), Float(0x1e25_c000);
+    FRINTA: float(&[F]), Float(0x1e26_4000);
+    FCMP: test(&[F, F.or_imm(is_zero)]), Float(0x1e20_2000);
+    /// Between any two registers of which one holds floats, or from a constant.
+    FMOVD: InstDef::new(&[Input::reg(ANY)], &[ANY]), Move;
+    FMOVS: InstDef::new(&[Input::reg(ANY)], &[ANY]).with(Traits::CLEARS_UPPER_HALF), Move;
+
+    FCVTSD: float(&[F]), Registers(0x1e22_c000);
+    FCVTDS: float(&[F]), Registers(0x1e62_4000);
+    SCVTFD: float(&[R]), Registers(0x9e62_0000);
+    SCVTFS: float(&[R]), Registers(0x9e22_0000);
+    SCVTFWD: float(&[R]), Registers(0x1e62_0000);
+    SCVTFWS: float(&[R]), Registers(0x1e22_0000);
+    UCVTFD: float(&[R]), Registers(0x9e63_0000);
+    UCVTFS: float(&[R]), Registers(0x9e23_0000);
+    FCVTZSD: int(&[F]), Registers(0x9e78_0000);
+    FCVTZSS: int(&[F]), Registers(0x9e38_0000);
+    FCVTZSDW: word(&[F]), Registers(0x1e78_0000);
+    FCVTZSSW: word(&[F]), Registers(0x1e38_0000);
+    FCVTZUD: int(&[F]), Registers(0x9e79_0000);
+    FCVTZUS: int(&[F]), Registers(0x9e39_0000);
+    FCVTZUDW: word(&[F]), Registers(0x1e79_0000);
+    FCVTZUSW: word(&[F]), Registers(0x1e39_0000);
+
+    /// Zero-extends. Go spells these three `MOV`, with the size.
+    LDR: access(&[ADDRESS], &[ANY]).with(Traits::CLEARS_ABOVE_WIDTH), Access(1);
+    /// Sign-extends.
+    LDRS: access(&[ADDRESS], &[INTS]), Access(2);
+    STR: access(&[ADDRESS, ANY_OR_ZERO], &[]), Access(0);
+    LDP: access(&[ADDRESS], &[ANY, ANY]), Pair(1);
+    STP: access(&[ADDRESS, ANY_OR_ZERO, ANY_OR_ZERO], &[]), Pair(0);
+    Probe: InstDef::new(&[R], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK), Expanded;
+    /// `imm` is the size in bytes, here and for all that follow.
+    Clear: access(&[ADDRESS], &[]).temps(&[INTS]), Expanded;
+    ClearLoop: memory(&[ADDRESS], &[]).temps(&[INTS, INTS]), Expanded;
+    /// `to, from`.
+    CopyBlock: memory(&[ADDRESS, ADDRESS], &[]).temps(&[INTS, INTS, INTS, INTS]), Expanded;
+    CopyLoop: memory(&[R.destroyed(), R.destroyed()], &[]).temps(&[INTS, INTS, INTS]), Expanded;
+
+    LDAR: memory(&[R], &[INTS]), Atomic(0x08df_fc00);
+    STLR: memory(&[R, R_OR_ZERO], &[]), Atomic(0x089f_fc00);
+    /// With the instruction below where the processor has it, and else with a loop.
+    Exchange: update(&[R, R]), Expanded;
+    AddThenFetch: update(&[R, R]), Expanded;
+    FetchThenAnd: update(&[R, R]).temps(&[INTS]), Expanded;
+    FetchThenOr: update(&[R, R]).temps(&[INTS]), Expanded;
+    CompareAndSwap: update(&[R, R, R]).with(Traits::CLOBBERS_FLAGS), Expanded;
+    SWPAL: EMITTED, Atomic(0x38e0_8000);
+    LDADDAL: EMITTED, Atomic(0x38e0_0000);
+    LDCLRAL: EMITTED, Atomic(0x38e0_1000);
+    LDORAL: EMITTED, Atomic(0x38e0_3000);
+    CASAL: EMITTED, Atomic(0x08e0_fc00);
+    LDAXR: EMITTED, Atomic(0x085f_fc00);
+    STLXR: EMITTED, Atomic(0x0800_fc00);
+
+    B: EMITTED, Branch(0x5400_0000);
+    CBZ: EMITTED, Branch(0xb400_0000);
+    CBNZ: EMITTED, Branch(0xb500_0000);
+    CBZW: EMITTED, Branch(0x3400_0000);
+    CBNZW: EMITTED, Branch(0x3500_0000);
+    TBZ: EMITTED, Branch(0x3600_0000);
+    TBNZ: EMITTED, Branch(0x3700_0000);
+    JMP: EMITTED, Jump(0x1400_0000, 0xd61f_0000);
+    CALL: EMITTED, Jump(0x9400_0000, 0xd63f_0000);
+    RET: EMITTED, Fixed(0xd65f_03c0);
+    HINT: EMITTED, Fixed(0xd503_201f);
+}
+
+/// Whether the instruction with this word works on 64 bits.
+pub fn is_wide(word: u32) -> bool {
+    word >> 31 != 0
+}
