@@ -234,16 +234,17 @@ pub struct Summary {
     /// The variables, functions and methods of its own package that a function mentions, in order of first use.
     pub references: Vec<Object>,
     pub(crate) variables: Vec<VariableInit>,
+    pub(crate) cyclic: Vec<CyclicName>,
     pub(crate) flows: Vec<TypeFlow>,
     /// The name of a function that has no body.
     pub(crate) missing_body: Option<NodeId>,
 }
 
-/// Package-level variables that one expression initializes.
+/// Package-level variables that one expression initializes, or one that starts as zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct VariableInit {
     pub names: Vec<(Ustr, NodeId)>,
-    pub value: NodeId,
+    pub value: Option<NodeId>,
     pub references: Vec<Object>,
 }
 
@@ -254,4 +255,12 @@ pub(crate) struct TypeFlow {
     pub to: TypeParam,
     pub grows: bool,
     pub node: NodeId,
+}
+
+/// A declared name whose meaning depends on itself. The package-level check reports each cycle once.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct CyclicName {
+    pub name: Ustr,
+    pub node: NodeId,
+    pub mentions: Vec<Object>,
 }

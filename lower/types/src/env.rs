@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use ingot_syntax::{Chunk, DeclKind, Tree, Ustr};
+use ingot_syntax::{Chunk, DeclKind, Expr, Spec, Tree, UnaryOp, Ustr};
 use rustc_hash::FxHashMap;
 
-use crate::{Checked, Constant, Summary, Type};
+use crate::{Checked, Constant, Summary, Type, TypeName};
 
 /// The `N` of the newest language version, `go1.N`.
 pub const LATEST_VERSION: u32 = 26;
@@ -52,6 +52,12 @@ pub struct Object {
     pub name: Ustr,
 }
 
+impl Object {
+    pub(crate) fn type_name(self) -> TypeName {
+        TypeName { package: self.decl.package, name: self.name, local: None }
+    }
+}
+
 impl From<DeclKey> for Object {
     fn from(decl: DeclKey) -> Self {
         Object { decl, name: decl.name }
@@ -94,7 +100,9 @@ pub struct HeaderKey {
 pub enum HeaderPart {
     /// What the name means.
     Meaning,
-    /// A defined type's underlying type.
+    /// A defined type's underlying type as written, even if the type contains itself.
+    Definition,
+    /// A defined type's underlying type, known to be of finite size.
     Underlying,
     /// The type parameters of a generic type, alias or function, with their constraints.
     TypeParams,
@@ -123,7 +131,12 @@ pub enum Header {
         ty: Type,
         type_params: u32,
     },
-    Underlying(Type),
+    Definition(Type),
+    /// `contained` lists the type parameters whose values are stored in the type's own memory.
+    Underlying {
+        ty: Type,
+        contained: Arc<[u32]>,
+    },
     /// Each parameter and its constraint.
     TypeParams(Arc<[(Type, Type)]>),
 }
@@ -177,6 +190,30 @@ pub struct AliasReceiver {
 }
 
 /// The aliases that methods of `package` use as receivers. Nearly always empty.
-pub fn alias_receivers(_env: &dyn Env, _package: Ustr) -> Arc<[AliasReceiver]> {
-    todo!()
+pub fn alias_receivers(env: &dyn Env, package: Ustr) -> Arc<[AliasReceiver]> {
+    let resolve = |&alias: &Ustr| {
+        let target = receiver_base(env, package, alias)?.0.name;
+        (target != alias).then_some(AliasReceiver { alias, target })
+    };
+    env.receivers(package).iter().filter_map(resolve).collect()
+}
+
+/// Follows aliases from a receiver's type name to a defined type, and tells whether one of them adds a pointer.
+///
+/// It reads only syntax, so that looking for a method never starts a cycle.
+pub(crate) fn receiver_base(env: &dyn Env, package: Ustr, mut name: Ustr) -> Option<(Object, bool)> {
+    let (mut pointer, mut seen) = (false, Vec::new());
+    while !seen.contains(&name) {
+        seen.push(name);
+        let decl = env.lookup(package, name).filter(|decl| decl.kind == DeclKind::Type)?;
+        let tree = env.tree(decl);
+        let Spec::Type { alias: true, mut ty, .. } = tree.spec(tree.declared(name)?.spec) else {
+            return Some((Object { decl, name }, pointer));
+        };
+        if let Expr::Unary { op: UnaryOp::Deref, operand } = tree.expr(tree.unparen(ty)) {
+            (ty, pointer) = (operand, true);
+        }
+        name = tree.name(tree.unparen(ty))?;
+    }
+    None
 }

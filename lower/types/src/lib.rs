@@ -7,26 +7,21 @@
 //!
 //! Knows nothing of salsa, files or targets, except that all targets have 64-bit words.
 
+mod check;
 mod checked;
 mod constant;
+mod display;
 mod env;
 mod package;
 mod query;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod ty;
 
+pub use check::{check, compute_header};
 pub use checked::*;
 pub use constant::Constant;
 pub use env::*;
 pub use package::{FileOutline, Initializer, PackageError, PackageOutline, Place, check_package, init_order};
 pub use query::{Layout, Member, MethodTarget, Types};
 pub use ty::*;
-
-/// Checks one declaration in full.
-pub fn check(_env: &dyn Env, _decl: DeclKey) -> Checked {
-    todo!()
-}
-
-/// Works out what [`Env::header`] returns.
-pub fn compute_header(_env: &dyn Env, _key: HeaderKey) -> Header {
-    todo!()
-}

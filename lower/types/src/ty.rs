@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 pub use ingot_syntax::ChanDir;
 use ingot_syntax::{Ustr, is_exported};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::DeclKey;
 
@@ -148,6 +148,13 @@ pub struct TypeName {
     pub local: Option<LocalName>,
 }
 
+impl TypeName {
+    /// How many of a named type's arguments belong to the enclosing function.
+    pub fn outer_args(&self) -> usize {
+        self.local.map_or(0, |local| local.outer_args as usize)
+    }
+}
+
 /// Tells apart the types that are declared inside functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LocalName {
@@ -229,6 +236,13 @@ pub struct Interface {
     pub comparable: bool,
 }
 
+impl Interface {
+    /// Whether it may be used only as a constraint.
+    pub fn is_constraint(&self) -> bool {
+        self.comparable || self.terms.is_some()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct InterfaceMethod {
     pub name: MemberName,
@@ -245,6 +259,17 @@ pub struct Term {
 const SHARD_COUNT: usize = 64;
 static SHARDS: [Mutex<FxHashMap<&TypeKind, Type>>; SHARD_COUNT] =
     [const { Mutex::new(FxHashMap::with_hasher(FxBuildHasher)) }; SHARD_COUNT];
+
+/// Keeps one copy of each struct tag for the life of the process.
+pub(crate) fn intern_tag(tag: &[u8]) -> &'static [u8] {
+    static TAGS: Mutex<FxHashSet<&[u8]>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));
+    let mut tags = TAGS.lock().unwrap_or_else(PoisonError::into_inner);
+    tags.get(tag).copied().unwrap_or_else(|| {
+        let kept: &[u8] = Box::leak(tag.into());
+        tags.insert(kept);
+        kept
+    })
+}
 
 impl Type {
     pub fn new(kind: TypeKind) -> Type {
@@ -293,6 +318,10 @@ impl Type {
 
     pub fn error() -> Type {
         Type::predeclared("error")
+    }
+
+    pub(crate) fn basic_named(name: &str) -> Option<Type> {
+        BASICS.iter().map(Type).find(|ty| ty.as_basic().is_some_and(|basic| basic.name() == name))
     }
 
     pub(crate) fn predeclared(name: &str) -> Type {

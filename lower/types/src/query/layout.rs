@@ -1,0 +1,97 @@
+//! Sizes, alignments and field offsets, as gc lays them out on 64-bit targets.
+
+use std::rc::Rc;
+
+use super::{Types, cached};
+use crate::{Basic, StructField, Type, TypeKind};
+
+const WORD: u64 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// At most [`Layout::TOO_LARGE`].
+    pub size: u64,
+    pub align: u64,
+    /// The length of the prefix that holds all pointers; 0 if there are none.
+    pub pointer_bytes: u64,
+}
+
+impl Layout {
+    /// No type may be this large.
+    pub const TOO_LARGE: u64 = 1 << 50;
+
+    const fn words(count: u64, pointers: u64) -> Layout {
+        Layout { size: count * WORD, align: WORD, pointer_bytes: pointers * WORD }
+    }
+}
+
+impl Types<'_> {
+    pub fn layout(&self, ty: Type) -> Layout {
+        match ty.kind() {
+            TypeKind::Basic(Basic::String | Basic::UntypedString) => Layout::words(2, 1),
+            TypeKind::Basic(Basic::UnsafePointer) => Layout::words(1, 1),
+            TypeKind::Basic(basic) => {
+                let size = basic.size();
+                Layout { size, align: if basic.is_complex() { size / 2 } else { size }, pointer_bytes: 0 }
+            }
+            TypeKind::Slice(_) => Layout::words(3, 1),
+            TypeKind::Interface(_) => Layout::words(2, 2),
+            TypeKind::Pointer(_) | TypeKind::Map(..) | TypeKind::Chan(..) | TypeKind::Func(_) | TypeKind::Param(_) => {
+                Layout::words(1, 1)
+            }
+            TypeKind::Array(len, elem) => {
+                let elem = self.layout(*elem);
+                let size = elem.size.saturating_mul(*len).min(Layout::TOO_LARGE);
+                let pointer_bytes =
+                    if size == 0 || elem.pointer_bytes == 0 { 0 } else { size - elem.size + elem.pointer_bytes };
+                Layout { size, align: elem.align, pointer_bytes }
+            }
+            TypeKind::Named(named) => cached(&self.layouts, ty, || {
+                let layout = self.layout(self.finite_underlying(ty));
+                let asks_for_alignment = named.name.name == "align64"
+                    && matches!(named.name.package.as_str(), "sync/atomic" | "internal/runtime/atomic");
+                if asks_for_alignment { Layout { align: 8, ..layout } } else { layout }
+            }),
+            TypeKind::Struct(fields) => cached(&self.layouts, ty, || self.place(field_types(fields), |_| ())),
+            TypeKind::Tuple(types) => self.place(types.iter().copied(), |_| ()),
+        }
+    }
+
+    /// Of a type whose underlying type is a struct.
+    pub fn field_offsets(&self, ty: Type) -> Rc<[u64]> {
+        cached(&self.offsets, ty, || {
+            let mut offsets = Vec::new();
+            let fields = self.finite_underlying(ty).as_struct().unwrap_or_default();
+            self.place(field_types(fields), |offset| offsets.push(offset));
+            offsets.into()
+        })
+    }
+
+    fn place(&self, fields: impl Iterator<Item = Type>, mut at_offset: impl FnMut(u64)) -> Layout {
+        let mut whole = Layout { size: 0, align: 1, pointer_bytes: 0 };
+        let mut ends_empty = false;
+        for field in fields.map(|ty| self.layout(ty)) {
+            let offset = whole.size.next_multiple_of(field.align);
+            at_offset(offset);
+            if field.pointer_bytes > 0 {
+                whole.pointer_bytes = offset + field.pointer_bytes;
+            }
+            whole.size = (offset + field.size).min(Layout::TOO_LARGE);
+            whole.align = whole.align.max(field.align);
+            ends_empty = field.size == 0;
+        }
+        // The address of an empty last field must not point at the next object.
+        let padding = u64::from(ends_empty && whole.size > 0);
+        Layout { size: (whole.size + padding).next_multiple_of(whole.align).min(Layout::TOO_LARGE), ..whole }
+    }
+
+    /// Whether the layout depends on type arguments.
+    pub(crate) fn has_variable_size(&self, ty: Type) -> bool {
+        let mut params = Vec::new();
+        ty.has_params() && self.contained_params(ty, &mut params) && !params.is_empty()
+    }
+}
+
+fn field_types(fields: &[StructField]) -> impl Iterator<Item = Type> {
+    fields.iter().map(|field| field.ty)
+}
