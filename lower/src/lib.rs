@@ -1,1 +1,49 @@
 //! Typed Go to SSA and static data.
+//!
+//! Everything is asked for by symbol: [`lower_function`] for code and [`define_data`] for the rest.
+//! Generic code is lowered once for each set of type arguments.
+//!
+//! Invariant: results hold node ids, never positions, and depend on other declarations only
+//! through [`Program`], whose answers are small.
+//!
+//! Knows nothing of salsa, files or instructions. The layers, from the bottom: `emit` (scalars), `model` (layouts
+//! and symbols), `values` (typed operations), and then `body`, `generated` and `data`.
+
+mod body;
+mod data;
+mod declared;
+mod emit;
+mod generated;
+mod model;
+mod program;
+mod source;
+mod target;
+mod values;
+
+pub use data::{define_data, init_task, static_word};
+pub use declared::{assembly_function, assembly_header, declared_symbols};
+use ingot_ssa::{Function, Symbol};
+pub use model::{
+    Callee, Definer, Instance, Repr, compute_callee, compute_repr, count_local_types, declaration_of, definer,
+    has_visible_body, root_of,
+};
+use model::{Context, Entity, Func};
+pub use program::{AssemblyUse, EmbeddedFile, Error, PackageFacts, Program};
+pub use target::{Support, Target};
+
+/// The SSA of a function, followed by that of its closures. It still has needless phis and unreachable blocks.
+pub fn lower_function(program: &dyn Program, root: Symbol) -> Result<Vec<Function>, Error> {
+    let cx = Context::new(program);
+    let undefined = Error::Undefined(root.interned_name());
+    let Some(Entity::Func(func)) = Entity::of(root) else { return Err(undefined) };
+    Ok(match func {
+        Func::Declared(instance) | Func::PrivateCopy(instance) => body::lower_declared(&cx, root, instance)?,
+        Func::Initializer(decl, index) => body::lower_initializer(&cx, root, decl, index)?,
+        Func::Closure(_) => return Err(undefined),
+        Func::Forwarder(receiver, name) => vec![generated::forwarder(&cx, root, receiver, name)?],
+        Func::Bound(receiver, name) => vec![generated::bound_method(&cx, root, receiver, name)?],
+        Func::AbiBridge(instance) => vec![generated::abi_bridge(&cx, root, instance)],
+        Func::Equal(ty) => vec![generated::equality(&cx, root, ty)],
+        Func::Hash(ty) => vec![generated::hashing(&cx, root, ty)],
+    })
+}

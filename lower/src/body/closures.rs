@@ -1,0 +1,159 @@
+//! Functions within functions, and the closures that carry values into them.
+//!
+//! A closure's layout grows as its body is lowered: the first use of an outer variable adds a field.
+
+use ingot_ssa::{Abi, FuncFlags, Symbol, SymbolKind, ValueId};
+use ingot_syntax::NodeId;
+use ingot_types::{LocalId, Type};
+use rustc_hash::FxHashMap;
+
+use super::{Body, Frame, Place, Val, new_function};
+use crate::emit::Builder;
+use crate::model::{Entity, Func, record};
+
+/// The fields of a closure, after the address of its code.
+#[derive(Default)]
+pub(super) struct Closure {
+    context: Option<ValueId>,
+    fields: Vec<(Type, Capture)>,
+    /// Their total size.
+    size: u64,
+    variables: FxHashMap<LocalId, Place>,
+}
+
+/// What the maker of a closure puts in a field.
+enum Capture {
+    Variable(LocalId),
+    Value(Val),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Inner {
+    Literal,
+    Defer,
+    Go,
+    Range,
+}
+
+/// Numbers the functions within one, as gc does.
+pub(super) struct Namer {
+    prefix: &'static str,
+    in_literal: bool,
+    counts: [u32; 3],
+}
+
+impl Namer {
+    pub fn new(prefix: &'static str, in_literal: bool) -> Self {
+        Self { prefix, in_literal, counts: [0; 3] }
+    }
+
+    fn next(&mut self, inner: Inner) -> String {
+        let (counter, infix) = match inner {
+            Inner::Literal => (0, if self.in_literal { "." } else { ".func" }),
+            Inner::Defer => (1, ".deferwrap"),
+            Inner::Go => (1, ".gowrap"),
+            Inner::Range => (2, "-range"),
+        };
+        self.counts[counter] += 1;
+        format!("{}{infix}{}", self.prefix, self.counts[counter])
+    }
+}
+
+impl Body<'_> {
+    pub(super) fn func_literal(&mut self, node: NodeId, signature: NodeId, block: NodeId) -> ValueId {
+        let frame = Frame { owner: Some(node), ..Frame::default() };
+        let body = |this: &mut Self, params| {
+            let outer = std::mem::replace(&mut this.s.namer, Namer::new(this.b.func.symbol.name(), true));
+            this.function_body(None, signature, block, params);
+            this.s.namer = outer;
+        };
+        self.inner_function(Inner::Literal, node, self.ty(node), frame, body).0
+    }
+
+    /// Lowers a function with `body`, which is given its parameters. Gives its func value, and its frame at the end.
+    pub(super) fn inner_function(
+        &mut self,
+        inner: Inner,
+        node: NodeId,
+        ty: Type,
+        frame: Frame,
+        body: impl FnOnce(&mut Self, Vec<Val>),
+    ) -> (ValueId, Frame) {
+        let symbol =
+            Entity::Func(Func::Closure(self.s.root)).named(&self.s.namer.next(inner), SymbolKind::Func(Abi::Internal));
+        let flags = if matches!(inner, Inner::Defer | Inner::Go) { FuncFlags::WRAPPER } else { FuncFlags::LITERAL };
+        let outer_builder =
+            std::mem::replace(&mut self.b, Builder::new(new_function(self.cx, symbol, ty, node, flags)));
+        let outer_frame = std::mem::replace(&mut self.s.frame, frame);
+        let params = self.parameters(&self.cx.func(ty).params);
+        body(self, params);
+        let mut frame = std::mem::replace(&mut self.s.frame, outer_frame);
+        let finished = std::mem::replace(&mut self.b, outer_builder).finish();
+        self.s.closures.push(finished);
+
+        self.at(node);
+        let fields = std::mem::take(&mut frame.closure.fields);
+        let fields: Vec<_> = fields.into_iter().map(|(ty, capture)| (ty, self.captured_value(ty, capture))).collect();
+        (self.make_closure(symbol, &fields), frame)
+    }
+
+    fn captured_value(&mut self, ty: Type, capture: Capture) -> Val {
+        match capture {
+            Capture::Value(value) => value,
+            Capture::Variable(local) => match self.home(local) {
+                home if self.s.usage.var(local).shared => Val::one(home.address()),
+                home => self.read(ty, &home),
+            },
+        }
+    }
+
+    pub(super) fn make_closure(&mut self, code: Symbol, fields: &[(Type, Val)]) -> ValueId {
+        if fields.is_empty() {
+            return self.func_value(code);
+        }
+        let ty = record(&std::iter::once(Type::UINTPTR).chain(fields.iter().map(|field| field.0)).collect::<Vec<_>>());
+        let (closure, code) = (self.allocate(ty, true), self.b.word(code));
+        self.b.store(closure, 0, code);
+        for (index, (field, value)) in fields.iter().enumerate() {
+            let address = self.b.offset(closure, self.cx.field(ty, index + 1).1);
+            self.store(*field, address, value);
+        }
+        closure
+    }
+
+    /// Where this function finds a variable of an enclosing one.
+    pub(super) fn captured(&mut self, local: LocalId) -> Place {
+        if let Some(place) = self.s.frame.closure.variables.get(&local) {
+            return place.clone();
+        }
+        let place = match self.s.usage.var(local).shared {
+            true => Place::Memory(self.add_field(Type::UNSAFE_POINTER, Capture::Variable(local)).scalar()),
+            false => self.add_field(self.s.view.local_type(local), Capture::Variable(local)).into(),
+        };
+        self.s.frame.closure.variables.insert(local, place.clone());
+        place
+    }
+
+    /// Brings a value of the enclosing function into this one.
+    pub(super) fn import(&mut self, ty: Type, outer: Val) -> Val {
+        self.add_field(ty, Capture::Value(outer))
+    }
+
+    fn add_field(&mut self, ty: Type, capture: Capture) -> Val {
+        let repr = self.cx.repr(ty);
+        if repr.layout().size == 0 {
+            return Val::of(&[]);
+        }
+        let context = self.s.frame.closure.context.unwrap_or_else(|| self.context());
+        let closure = &mut self.s.frame.closure;
+        let start = closure.size.next_multiple_of(repr.layout().align.into());
+        (closure.context, closure.size) = (Some(context), start + repr.layout().size);
+        closure.fields.push((ty, capture));
+        self.b.at_entry(|b| match repr.scalars() {
+            Some(parts) => Val::Scalars(
+                parts.iter().map(|part| b.load(part.ty, context, 8 + start + u64::from(part.offset))).collect(),
+            ),
+            None => Val::At(b.offset(context, 8 + start)),
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! `go` and `defer`. The runtime takes a function without arguments, so most calls need a wrapper.
+
+use ingot_ssa::ValueId;
+use ingot_syntax::{Expr, NodeId};
+use ingot_types::{CallKind, Type};
+
+use super::closures::Inner;
+use super::{Body, Frame, Val};
+use crate::emit::Runtime;
+use crate::values::Target;
+
+impl Body<'_> {
+    pub(super) fn go_stmt(&mut self, node: NodeId, call: NodeId) {
+        let closure = self.postponed(Inner::Go, node, call);
+        self.b.runtime(Runtime::Go, &[closure]);
+    }
+
+    pub(super) fn defer_stmt(&mut self, node: NodeId, call: NodeId) {
+        let closure = self.postponed(Inner::Defer, node, call);
+        let frame = &self.s.frame;
+        let may_repeat = !frame.labels.is_empty() || frame.enclosing.iter().any(|enclosing| enclosing.next.is_some());
+        match frame.range.as_ref().and_then(|range| range.defer_frame.clone()) {
+            Some(outer) => self.b.runtime(Runtime::DeferAt, &[&[closure], outer.scalars()].concat()),
+            None => self.b.runtime(if may_repeat { Runtime::DeferInLoop } else { Runtime::Defer }, &[closure]),
+        };
+    }
+
+    /// Evaluates a call's operands, and gives a func value that makes the call.
+    fn postponed(&mut self, inner: Inner, node: NodeId, call: NodeId) -> ValueId {
+        let (view, call) = (self.s.view, self.s.view.tree.unparen(call));
+        let Expr::Call { callee, args, .. } = view.tree.expr(call) else {
+            unreachable!("only a call can be postponed")
+        };
+        if let CallKind::Builtin(builtin) = view.checked.call_kind(view.tree.unparen(callee)) {
+            let operands = self.evaluate_all(&view.tree[args]);
+            return self.wrapper(inner, node, |this| {
+                let operands: Vec<_> = operands.into_iter().map(|(ty, value)| (ty, this.import(ty, value))).collect();
+                this.builtin_on(builtin, &operands, Type::any());
+            });
+        }
+        let mut prepared = self.prepare_call(call);
+        self.at(node);
+        let func = self.cx.func(prepared.ty);
+        match prepared.target {
+            Target::Declared(callee) if func.params.is_empty() && func.results.is_empty() => {
+                self.func_value(callee.symbol)
+            }
+            Target::Closure(closure) if func.params.is_empty() && func.results.is_empty() => closure,
+            _ => self.wrapper(inner, node, |this| {
+                let mut import = |ty, value| this.import(ty, Val::one(value)).scalar();
+                match &mut prepared.target {
+                    Target::Closure(closure) => *closure = import(Type::UNSAFE_POINTER, *closure),
+                    Target::Code(code) => *code = import(Type::UINTPTR, *code),
+                    Target::Declared(_) | Target::Generated(_) => {}
+                }
+                prepared.kept_alive.iter_mut().for_each(|pointer| *pointer = import(Type::UNSAFE_POINTER, *pointer));
+                prepared.args = func.params.iter().zip(prepared.args).map(|(&ty, arg)| this.import(ty, arg)).collect();
+                this.make_call(&prepared);
+            }),
+        }
+    }
+
+    fn wrapper(&mut self, inner: Inner, node: NodeId, body: impl FnOnce(&mut Self)) -> ValueId {
+        let frame = Frame { owner: Some(node), ..Frame::default() };
+        let body = |this: &mut Self, _| {
+            body(this);
+            this.b.ret(&[]);
+        };
+        self.inner_function(inner, node, Type::func(&[], &[], false), frame, body).0
+    }
+}

@@ -1,0 +1,148 @@
+//! Lowers the statements and expressions of one declaration, with all of its closures.
+
+mod assign;
+mod builtins;
+mod calls;
+mod closures;
+mod defers;
+mod expr;
+mod functions;
+mod literals;
+mod operators;
+mod order;
+mod range;
+mod range_func;
+mod select;
+mod stmt;
+mod switch;
+mod usage;
+mod walk;
+
+use closures::{Closure, Namer};
+use ingot_ssa::{BlockId, FuncFlags, Function, Pos, SlotId, Symbol};
+use ingot_syntax::{NodeId, Pragmas};
+use ingot_types::{DeclKey, LocalId, Type};
+use range_func::RangeBody;
+use rustc_hash::FxHashMap;
+use usage::{Owner, Usage};
+
+use crate::data::initials;
+use crate::emit::Builder;
+use crate::model::Context;
+use crate::source::{Source, View};
+use crate::values::{Lowerer, Place, Val};
+use crate::{Definer, Error, Instance, definer};
+
+type Body<'a> = Lowerer<'a, State<'a>>;
+
+/// What lasts for the whole declaration.
+struct State<'a> {
+    view: View<'a>,
+    usage: &'a Usage,
+    root: Symbol,
+    /// Where each local lives, in the function that declares it.
+    homes: Vec<Option<Place>>,
+    /// Values that were computed ahead of the expression that they stand in.
+    hoisted: FxHashMap<NodeId, Val>,
+    frame: Frame,
+    namer: Namer,
+    closures: Vec<Function>,
+}
+
+/// What lasts for one function, literal or range body.
+#[derive(Default)]
+struct Frame {
+    owner: Owner,
+    /// It initializes package-level variables, so each expression runs once at most.
+    runs_once: bool,
+    /// Those of the function that a `return` leaves, which for a range body is further out.
+    results: Vec<LocalId>,
+    /// In a function that defers: the block that runs the deferred calls, and a slot for each result or its address.
+    deferring: Option<(BlockId, Vec<Option<SlotId>>)>,
+    /// The enclosing loops, switches and selects.
+    enclosing: Vec<Enclosing>,
+    labels: FxHashMap<NodeId, BlockId>,
+    closure: Closure,
+    range: Option<RangeBody>,
+}
+
+#[derive(Clone, Copy)]
+struct Enclosing {
+    node: NodeId,
+    done: BlockId,
+    /// Where `continue` goes, in a loop.
+    next: Option<BlockId>,
+}
+
+impl<'a> Body<'a> {
+    fn start(view: View<'a>, usage: &'a Usage, func: Function, frame: Frame) -> Self {
+        let state = State {
+            view,
+            usage,
+            root: func.symbol,
+            homes: vec![None; view.checked.locals.len()],
+            hoisted: FxHashMap::default(),
+            frame,
+            namer: Namer::new(func.symbol.name(), false),
+            closures: Vec::new(),
+        };
+        Lowerer { cx: view.cx, b: Builder::new(func), s: state }
+    }
+
+    fn into_functions(self) -> Vec<Function> {
+        std::iter::once(self.b.finish()).chain(self.s.closures).collect()
+    }
+
+    /// Gives what is emitted next to this node's line.
+    fn at(&mut self, node: NodeId) {
+        self.b.pos.node = node.0;
+    }
+
+    fn ty(&self, node: NodeId) -> Type {
+        self.s.view.ty(node)
+    }
+}
+
+fn new_function(cx: &Context, symbol: Symbol, ty: Type, node: NodeId, flags: FuncFlags) -> Function {
+    let mut func = Function::new(symbol, cx.signature(ty), Pos { node: node.0, frame: 0 });
+    func.flags = flags;
+    func.flags.set(FuncFlags::DUPLICATE_OK, definer(cx.program, symbol) == Definer::AnyObject);
+    func
+}
+
+pub(crate) fn lower_declared(cx: &Context, symbol: Symbol, instance: Instance) -> Result<Vec<Function>, Error> {
+    let source = Source::load(cx.program, instance)?;
+    let view = source.view(cx);
+    let header = view.tree.func().ok_or(Error::Invalid(instance.decl))?;
+    let block = header.body.ok_or(Error::Undefined(symbol.interned_name()))?;
+    let usage = Usage::of_function(view, header.receiver, header.ty, block);
+
+    let needs_frame =
+        Pragmas::NOINLINE | Pragmas::UINTPTRESCAPES | Pragmas::UINTPTRKEEPALIVE | Pragmas::CGO_UNSAFE_ARGS;
+    let mut flags = FuncFlags::empty();
+    flags.set(FuncFlags::NO_INLINE, header.pragmas.intersects(needs_frame));
+    flags.set(FuncFlags::NO_SPLIT, header.pragmas.contains(Pragmas::NOSPLIT));
+    flags.set(FuncFlags::PACKAGE_INIT, header.receiver.is_none() && instance.decl.name == "init");
+    let ty = cx.callee(instance).ty;
+    let mut body = Body::start(view, &usage, new_function(cx, symbol, ty, header.name, flags), Frame::default());
+    let params = body.parameters(&cx.func(ty).params);
+    body.function_body(header.receiver, header.ty, block, params);
+    Ok(body.into_functions())
+}
+
+pub(crate) fn lower_initializer(
+    cx: &Context,
+    symbol: Symbol,
+    decl: DeclKey,
+    index: u32,
+) -> Result<Vec<Function>, Error> {
+    let source = Source::load(cx.program, Instance::new(decl, &[]))?;
+    let view = source.view(cx);
+    let initial = initials(view.tree).nth(index as usize).ok_or(Error::Undefined(symbol.interned_name()))?;
+    let usage = Usage::of_expression(view, initial.value);
+    let func = new_function(cx, symbol, Type::func(&[], &[], false), initial.names[0], FuncFlags::PACKAGE_INIT);
+    let mut body = Body::start(view, &usage, func, Frame { runs_once: true, ..Frame::default() });
+    body.assignment(initial.names, &[initial.value]);
+    body.b.ret(&[]);
+    Ok(body.into_functions())
+}

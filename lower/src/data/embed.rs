@@ -1,0 +1,66 @@
+//! The values of `//go:embed` variables, in the layout that package `embed` reads.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ingot_types::{Object, Type, TypeKind};
+
+use super::Writer;
+use crate::EmbeddedFile;
+use crate::model::{Context, Entity, digest};
+
+/// A name, the content, and 16 bytes of hash.
+const FILE_SIZE: u64 = 48;
+const SLICE_SIZE: u64 = 24;
+
+fn files(cx: &Context, var: Object) -> Arc<[EmbeddedFile]> {
+    match cx.program.tree(var.decl).declared(var.name) {
+        Some(declared) => cx.program.embedded_files(var.decl, declared.spec),
+        None => Arc::default(),
+    }
+}
+
+fn only_content(files: &[EmbeddedFile]) -> &[u8] {
+    files.first().map_or(&[], |file| &file.content)
+}
+
+pub(super) fn write_variable(w: &mut Writer, var: Object, ty: Type) {
+    let contents = Entity::Embedded(var).symbol();
+    match w.cx.kind(ty) {
+        TypeKind::Basic(_) => w.put_string(0, only_content(&files(w.cx, var))),
+        TypeKind::Slice(_) => w.put_slice(0, contents, 0, only_content(&files(w.cx, var)).len() as u64),
+        _ => w.put_address(0, contents),
+    }
+}
+
+/// What a slice or file system points to. It holds no pointer into the heap.
+pub(super) fn write_contents(w: &mut Writer, var: Object) {
+    let files = files(w.cx, var);
+    if matches!(w.cx.kind(w.cx.types.type_of(var)), TypeKind::Slice(_)) {
+        let content = only_content(&files);
+        w.put_bytes(0, content);
+        return w.hold(Type::array(content.len() as u64, Type::UINT8), true);
+    }
+    // Sorted by folder and then by name, so that a folder's entries are adjacent.
+    let mut entries = BTreeMap::new();
+    for file in files.iter() {
+        let (mut path, mut content) = (file.name.as_str(), Some(&file.content));
+        loop {
+            let parent = path.rsplit_once('/');
+            entries.insert(parent.unwrap_or((".", path)), (path, content.take()));
+            let Some((folder, _)) = parent else { break };
+            path = folder;
+        }
+    }
+    w.put_slice(0, w.data.symbol, SLICE_SIZE, entries.len() as u64);
+    for (index, &(path, content)) in (0..).zip(entries.values()) {
+        let offset = SLICE_SIZE + index * FILE_SIZE;
+        w.put_string(offset, format!("{path}{}", if content.is_some() { "" } else { "/" }).as_bytes());
+        if let Some(content) = content {
+            w.put_string(offset + 16, content);
+            w.put_bytes(offset + 32, &digest(content)[..16]);
+        }
+    }
+    let size = SLICE_SIZE + entries.len() as u64 * FILE_SIZE;
+    w.hold(Type::array(size / 8, Type::UINT64), true);
+}

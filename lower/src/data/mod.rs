@@ -1,0 +1,87 @@
+//! Static data: variables, type descriptors, itabs and init tasks.
+
+mod descriptor;
+mod embed;
+mod init;
+mod statics;
+mod writer;
+
+pub(crate) use descriptor::{INTERFACE_METHODS_OFFSET, ITAB_METHODS_OFFSET, TYPE_HASH_OFFSET, map_group, type_hash};
+use ingot_ssa::{Data, DataFlags, DataRelocKind, Section, Symbol};
+use ingot_types::{Type, TypeKind};
+pub use init::init_task;
+pub(crate) use init::{dynamic_initializers, initials};
+pub(crate) use statics::{Lifetime, constant_box};
+use writer::Writer;
+
+use crate::emit::runtime_variable;
+use crate::model::{Context, Entity, record};
+use crate::source::Source;
+use crate::{Definer, Error, Program, definer};
+
+/// The definition of a symbol that is neither a function nor a constant with content.
+pub fn define_data(program: &dyn Program, symbol: Symbol) -> Result<Data, Error> {
+    let cx = Context::new(program);
+    let mut w = Writer::new(symbol, &cx);
+    match Entity::of(symbol) {
+        None | Some(Entity::Func(_)) => return Err(Error::Undefined(symbol.interned_name())),
+        Some(Entity::FuncValue(code)) => w.push_address(code),
+        Some(Entity::SizedFuncValue(code, size)) => {
+            w.push_address(code);
+            w.push(8, size);
+        }
+        Some(Entity::Global(var)) => init::write_global(&mut w, var)?,
+        Some(Entity::Static(owner, node, role)) => {
+            Source::load(program, owner)?.view(&cx).write_role(&mut w, node, role)
+        }
+        Some(Entity::Embedded(var)) => embed::write_contents(&mut w, var),
+        Some(Entity::StringHeader(bytes)) => {
+            w.push_address(bytes);
+            w.push(8, bytes.content().map_or(0, <[u8]>::len) as u64);
+        }
+        Some(Entity::Zeros(size)) => w.hold(Type::array(size / 8, Type::UINT64), true),
+        Some(Entity::Descriptor(ty)) => descriptor::write(&mut w, ty),
+        Some(Entity::Shape(ty)) => descriptor::write_shape(&mut w, ty),
+        Some(Entity::MaskCell(_)) => w.hold(Type::UINTPTR, true),
+        Some(Entity::QualifiedName(name)) => descriptor::write_qualified_name(&mut w, name),
+        Some(Entity::Itab(concrete, interface)) => write_itab(&mut w, concrete, interface),
+        Some(Entity::AssertCache { interface, can_fail }) => {
+            w.push_address(runtime_variable("runtime.emptyTypeAssertCache"));
+            w.push_address(cx.repr(interface).descriptor);
+            w.push(1, u64::from(can_fail));
+            w.hold(record(&[Type::UNSAFE_POINTER, Type::UINTPTR, Type::BOOL]), true);
+        }
+    }
+    w.data.flags.set(DataFlags::DUPLICATE_OK, definer(program, symbol) == Definer::AnyObject);
+    Ok(w.finish())
+}
+
+fn write_itab(w: &mut Writer, concrete: Type, interface: Type) {
+    let cx = w.cx;
+    w.push_address(cx.repr(interface).descriptor);
+    w.push_address(cx.repr(concrete).descriptor);
+    w.push(4, u64::from(type_hash(cx.repr(concrete).descriptor)));
+    w.push(4, 0);
+    for method in cx.repr(interface).underlying.as_interface().into_iter().flat_map(|interface| &interface.methods) {
+        // A generic function may assert a type that lacks the method; no value ever has that itab.
+        let Some(member) = cx.types.member(concrete, method.name) else { break };
+        w.push_reloc(DataRelocKind::WeakAddress, cx.interface_code(concrete, &member), 0);
+    }
+    w.data.section = Section::ReadOnly;
+    w.data.flags |= DataFlags::ITAB;
+}
+
+/// The symbol whose address a word of read-only data holds: the code of a func value, or an itab's type or method.
+pub fn static_word(program: &dyn Program, symbol: Symbol, offset: u64) -> Option<Symbol> {
+    match (Entity::of(symbol)?, offset) {
+        (Entity::FuncValue(code), 0) => Some(code),
+        (Entity::Itab(concrete, _), 8) => Some(program.repr(concrete).descriptor),
+        (Entity::Itab(concrete, interface), ITAB_METHODS_OFFSET..) => {
+            let cx = Context::new(program);
+            let TypeKind::Interface(interface) = cx.kind(interface) else { return None };
+            let method = interface.methods.get(((offset - ITAB_METHODS_OFFSET) / 8) as usize)?;
+            Some(cx.interface_code(concrete, &cx.types.member(concrete, method.name)?))
+        }
+        _ => None,
+    }
+}

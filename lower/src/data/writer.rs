@@ -1,0 +1,124 @@
+//! Lays out the bytes and relocations of one data symbol, in the target's byte order.
+
+use ingot_ssa::{Data, DataFlags, DataReloc, DataRelocKind, Section, Symbol};
+use ingot_types::Type;
+
+use crate::model::{Context, string_symbol};
+
+pub(crate) struct Writer<'c> {
+    pub cx: &'c Context<'c>,
+    /// Read-only and as long as what was pushed, until [`Writer::hold`] says otherwise.
+    pub data: Data,
+}
+
+impl<'c> Writer<'c> {
+    pub fn new(symbol: Symbol, cx: &'c Context<'c>) -> Self {
+        let (section, flags) = (Section::ReadOnly, DataFlags::empty());
+        Self {
+            cx,
+            data: Data { symbol, section, flags, size: 0, align: 8, bytes: vec![], relocs: vec![], go_type: None },
+        }
+    }
+
+    /// Makes the symbol a value of this type.
+    pub fn hold(&mut self, ty: Type, writable: bool) {
+        let repr = self.cx.repr(ty);
+        (self.data.size, self.data.align) = (repr.layout().size, repr.layout().align);
+        if writable {
+            let scanned = repr.layout().has_pointers();
+            self.data.section = if scanned { Section::Pointers } else { Section::Scalars };
+            self.data.go_type = scanned.then_some(repr.shape);
+        }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.data.bytes.len() as u64
+    }
+
+    fn reserve(&mut self, offset: u64, len: usize) -> &mut [u8] {
+        let range = offset as usize..offset as usize + len;
+        if self.data.bytes.len() < range.end {
+            self.data.bytes.resize(range.end, 0);
+        }
+        &mut self.data.bytes[range]
+    }
+
+    /// Zeros are not written, so that a sparse array costs only what it holds.
+    pub fn put(&mut self, offset: u64, size: u32, bits: u64) {
+        if bits != 0 {
+            let bytes = encode(self.cx.target.big_endian, size, bits);
+            self.put_bytes(offset, &bytes);
+        }
+    }
+
+    pub fn put_bytes(&mut self, offset: u64, bytes: &[u8]) {
+        self.reserve(offset, bytes.len()).copy_from_slice(bytes);
+    }
+
+    pub fn put_reloc(&mut self, offset: u64, kind: DataRelocKind, target: Symbol, addend: u64) {
+        let size = match kind {
+            DataRelocKind::Address | DataRelocKind::WeakAddress => 8,
+            DataRelocKind::Offset | DataRelocKind::WeakOffset | DataRelocKind::MethodOffset => 4,
+            DataRelocKind::InitOrder | DataRelocKind::UsedInInterface => 0,
+        };
+        self.reserve(offset, size);
+        self.data.relocs.push(DataReloc { offset, kind, target, addend: addend as i64 });
+    }
+
+    pub fn put_address(&mut self, offset: u64, target: Symbol) {
+        self.put_reloc(offset, DataRelocKind::Address, target, 0);
+    }
+
+    pub fn put_string(&mut self, offset: u64, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            self.put_address(offset, string_symbol(bytes));
+            self.put(offset + 8, 8, bytes.len() as u64);
+        }
+    }
+
+    /// A slice of all of the elements that start at `addend` in `target`.
+    pub fn put_slice(&mut self, offset: u64, target: Symbol, addend: u64, len: u64) {
+        self.put_reloc(offset, DataRelocKind::Address, target, addend);
+        self.put(offset + 8, 8, len);
+        self.put(offset + 16, 8, len);
+        self.reserve(offset, 24);
+    }
+
+    pub fn push(&mut self, size: u32, bits: u64) {
+        self.data.bytes.extend(encode(self.cx.target.big_endian, size, bits));
+    }
+
+    pub fn push_reloc(&mut self, kind: DataRelocKind, target: Symbol, addend: u64) {
+        self.put_reloc(self.len(), kind, target, addend);
+    }
+
+    pub fn push_address(&mut self, target: Symbol) {
+        self.put_address(self.len(), target);
+    }
+
+    pub fn push_optional_address(&mut self, target: Option<Symbol>) {
+        match target {
+            Some(target) => self.push_address(target),
+            None => self.push(8, 0),
+        }
+    }
+
+    pub fn push_optional_offset(&mut self, target: Option<Symbol>) {
+        match target {
+            Some(target) => self.push_reloc(DataRelocKind::Offset, target, 0),
+            None => self.push(4, 0),
+        }
+    }
+
+    pub fn finish(mut self) -> Data {
+        self.data.size = self.data.size.max(self.len());
+        self.data.relocs.sort_by_key(|reloc| reloc.offset);
+        self.data
+    }
+}
+
+/// The low `size` bytes of a number.
+pub(crate) fn encode(big_endian: bool, size: u32, bits: u64) -> smallvec::SmallVec<[u8; 8]> {
+    let size = size as usize;
+    if big_endian { bits.to_be_bytes()[8 - size..].into() } else { bits.to_le_bytes()[..size].into() }
+}

@@ -1,0 +1,137 @@
+//! Library functions that become operations.
+
+use ingot_ssa::{Aux, CallInfo, Intern, Likely, Op, Ty, ValueId};
+use smallvec::smallvec;
+
+use super::{Builder, Emit, Runtime, Scalars, runtime_variable};
+use crate::{Support, Target};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) enum Intrinsic {
+    /// One operation on the arguments, which gives the result.
+    Pure(Op),
+    /// The same, on machines where the runtime has set this flag; elsewhere, the call.
+    Guarded(Op, &'static str),
+    /// Two operations on the arguments, which give the two results.
+    Pair(Op, Op),
+    WideDivide,
+    Atomic(Op),
+    /// An operation on a pointer that gives only the next memory state.
+    KeepAlive,
+    CallerSp,
+    /// `Select(v, x, y)` of `crypto/internal/constanttime`.
+    SelectNonZero,
+}
+
+impl Intrinsic {
+    pub fn find(package: &str, name: &str, target: &Target) -> Option<Self> {
+        let family = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let pure = |op| Some(Self::Pure(op));
+        let given = |support, op| match support {
+            Support::Yes => Some(Self::Pure(op)),
+            Support::If(flag) => Some(Self::Guarded(op, flag)),
+            Support::No => None,
+        };
+        match (package, name) {
+            ("math/bits" | "internal/runtime/math", "Add" | "Add64") => Some(Self::Pair(Op::AddCarry, Op::CarryOut)),
+            ("math/bits", "Sub" | "Sub64") => Some(Self::Pair(Op::SubBorrow, Op::BorrowOut)),
+            ("math/bits" | "internal/runtime/math", "Mul" | "Mul64") => Some(Self::Pair(Op::UMulHigh, Op::MulLow)),
+            ("math/bits", "Div" | "Div64") => (target.wide_divide == Support::Yes).then_some(Self::WideDivide),
+            ("math/bits", _) => match family {
+                "TrailingZeros" => pure(Op::TrailingZeros),
+                "Len" => pure(Op::BitLen),
+                "OnesCount" => given(target.pop_count, Op::PopCount),
+                "RotateLeft" => pure(Op::Rotl),
+                "ReverseBytes" => pure(Op::ByteSwap),
+                "Reverse" => given(target.bit_reverse, Op::BitReverse),
+                _ => None,
+            },
+            ("math", "Sqrt" | "sqrt") => pure(Op::FSqrt),
+            ("math", "Abs") => pure(Op::FAbs),
+            ("math", "Copysign") => pure(Op::FCopySign),
+            ("math", "Floor") => given(target.rounding, Op::FFloor),
+            ("math", "Ceil") => given(target.rounding, Op::FCeil),
+            ("math", "Trunc") => given(target.rounding, Op::FTrunc),
+            ("math", "RoundToEven") => given(target.rounding, Op::FRoundEven),
+            ("math", "Round") => given(target.round_away, Op::FRound),
+            ("math", "FMA") => given(target.multiply_add, Op::FMulAdd),
+            ("math", "Float32bits" | "Float64bits" | "Float32frombits" | "Float64frombits") => pure(Op::Bitcast),
+            ("sync/atomic", _) => atomic(name).map(Self::Atomic),
+            ("sync", "runtime_LoadAcquintptr") => Some(Self::Atomic(Op::AtomicLoad)),
+            ("sync", "runtime_StoreReluintptr") => Some(Self::Atomic(Op::AtomicStore)),
+            ("runtime", "KeepAlive") => Some(Self::KeepAlive),
+            ("internal/abi", "NoEscape") => pure(Op::Hide),
+            ("internal/runtime/sys", "GetCallerPC") => pure(Op::CallerPc),
+            ("internal/runtime/sys", "GetCallerSP") => Some(Self::CallerSp),
+            ("crypto/internal/constanttime", "boolToUint8") => pure(Op::ZExt),
+            ("crypto/internal/constanttime", "Select") => Some(Self::SelectNonZero),
+            _ => None,
+        }
+    }
+
+    /// Whether a function that uses it needs a frame of its own.
+    pub fn looks_at_caller(self) -> bool {
+        matches!(self, Self::Pure(Op::CallerPc) | Self::CallerSp)
+    }
+}
+
+/// Writes of pointers need the barrier that the runtime's versions have, so they stay calls.
+fn atomic(name: &str) -> Option<Op> {
+    if name == "LoadPointer" {
+        return Some(Op::AtomicLoad);
+    }
+    let verb = ["Int32", "Int64", "Uint32", "Uint64", "Uintptr"].iter().find_map(|ty| name.strip_suffix(ty))?;
+    Some(match verb {
+        "Load" => Op::AtomicLoad,
+        "Store" => Op::AtomicStore,
+        "Swap" => Op::AtomicSwap,
+        "Add" => Op::AtomicAdd,
+        "And" => Op::AtomicAnd,
+        "Or" => Op::AtomicOr,
+        "CompareAndSwap" => Op::AtomicCas,
+        _ => return None,
+    })
+}
+
+impl Builder {
+    /// Does what the call `info` would do.
+    pub fn intrinsic(&mut self, intrinsic: Intrinsic, info: Intern<CallInfo>, args: &[ValueId]) -> Scalars {
+        let first_result = info.signature.results.first().and_then(|result| result.parts.as_ref()?.first());
+        let ty = first_result.map_or(Ty::Void, |part| part.ty);
+        match intrinsic {
+            Intrinsic::Pure(op) => smallvec![self.value(op, ty, args)],
+            Intrinsic::Guarded(op, flag) => {
+                let flag = self.address(runtime_variable(flag));
+                let present = self.load(Ty::Bool, flag, 0);
+                self.choose(
+                    present,
+                    Likely::First,
+                    |b| smallvec![b.value(op, ty, args)],
+                    |b| b.call(Op::Call, info, args),
+                )
+            }
+            Intrinsic::Pair(first, second) => smallvec![self.value(first, ty, args), self.value(second, ty, args)],
+            Intrinsic::WideDivide => {
+                let not_zero = self.compare_imm(Op::Ne, args[2], 0);
+                self.check(not_zero, Runtime::PanicDivide);
+                let fits = self.compare(Op::ULt, args[0], args[2]);
+                self.check(fits, Runtime::PanicOverflow);
+                smallvec![self.value(Op::WideDiv, ty, args), self.value(Op::WideRem, ty, args)]
+            }
+            Intrinsic::Atomic(op) => {
+                let width = args.get(1).map_or(ty, |&value| self.ty(value)).size();
+                let done = self.with_memory(op, Ty::Mem, args, i64::from(width), Aux::None);
+                if ty == Ty::Void { Scalars::new() } else { smallvec![self.pick(done, 0, ty)] }
+            }
+            Intrinsic::KeepAlive => {
+                self.effect(Op::KeepAlive, &args[1..]);
+                Scalars::new()
+            }
+            Intrinsic::CallerSp => smallvec![self.with_memory(Op::CallerSp, ty, &[], 0, Aux::None)],
+            Intrinsic::SelectNonZero => {
+                let chosen = self.compare_imm(Op::Ne, args[0], 0);
+                smallvec![self.value(Op::Select, ty, &[chosen, args[1], args[2]])]
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! All that a caller knows of a declared function, and the code behind each method of a type.
+
+use ingot_ssa::{Abi, CallFlags, CallInfo, Intern, Leak, Symbol, SymbolKind};
+use ingot_syntax::{DeclKind, Pragmas};
+use ingot_types::{Member, MemberName, MethodTarget, Type};
+
+use super::entity::method_name;
+use super::{Context, Entity, Func, Instance, path_prefix};
+use crate::Program;
+use crate::emit::Intrinsic;
+
+/// Packages that gc builds whose functions keep no state that needs the runtime's special treatment.
+/// Callers use private copies, which can be inlined and whose leaks are known.
+const COPIED: &[&str] = &[
+    "internal/abi",
+    "internal/asan",
+    "internal/bytealg",
+    "internal/byteorder",
+    "internal/msan",
+    "internal/race",
+    "internal/runtime/math",
+    "internal/strconv",
+    "internal/stringslite",
+];
+
+/// Functions that gc builds and that keep no pointer to their arguments.
+const KEEP_NOTHING: &[&str] = &["runtime.Callers", "runtime.ReadMemStats", "runtime.(*Func).FileLine"];
+
+/// Functions that only a compiler can provide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Special {
+    /// The address of a function's code under this ABI.
+    CodeAddress(Abi),
+    /// Makes every pointer in its argument escape, except those of strings.
+    EscapeNonString,
+}
+
+/// What becomes of a pointer that is converted to `uintptr` in the argument list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum UintptrArgs {
+    Plain,
+    KeepAlive,
+    Escape,
+}
+
+/// Re-made when the function is edited, but equal unless its signature or directives changed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Callee {
+    /// Takes the receiver as its first parameter.
+    pub(crate) ty: Type,
+    /// Its entry under the register ABI.
+    pub(crate) symbol: Symbol,
+    /// How to call it directly, which may be through another symbol.
+    pub(crate) call: Intern<CallInfo>,
+    pub(crate) visible: bool,
+    pub(crate) intrinsic: Option<Intrinsic>,
+    pub(crate) special: Option<Special>,
+    pub(crate) uintptr_args: UintptrArgs,
+}
+
+pub fn compute_callee(program: &dyn Program, instance: Instance) -> Intern<Callee> {
+    let (cx, decl) = (Context::new(program), instance.decl);
+    let header = program.tree(decl).func();
+    let (pragmas, has_body) = header.map_or((Pragmas::empty(), false), |func| (func.pragmas, func.body.is_some()));
+    let receiver = cx.types.receiver(decl).map(|(base, by_pointer)| {
+        let base = base.substitute(instance.args());
+        if by_pointer { Type::pointer(base) } else { base }
+    });
+    let ty = cx.types.type_of(decl.into()).substitute(instance.args());
+    let ty = if ty.as_func().is_some() { ty } else { Type::func(&[], &[], false) };
+    let ty = receiver.map_or(ty, |receiver| cx.with_receiver(receiver, ty));
+
+    let (by_gc, generic) = (program.package(decl.package).built_by_gc, !instance.args().is_empty());
+    let name = symbol_name(program, instance, receiver, by_gc);
+    let declared = |abi| Entity::Func(Func::Declared(instance)).named(&name, SymbolKind::Func(abi));
+    let in_assembly = (!has_body && !by_gc).then(|| program.assembly(decl.package, name.as_str().into()).defined);
+    let (symbol, direct) = match in_assembly {
+        None if has_body && by_gc && !generic && COPIED.contains(&decl.package.as_str()) => {
+            let copy = Entity::Func(Func::PrivateCopy(instance));
+            (declared(Abi::Internal), copy.named(&format!("{name}·copy"), SymbolKind::Func(Abi::Internal)))
+        }
+        None => (declared(Abi::Internal), declared(Abi::Internal)),
+        Some(Some(Abi::Stack)) => {
+            let bridge = Entity::Func(Func::AbiBridge(instance)).named(&name, SymbolKind::Func(Abi::Internal));
+            (bridge, Symbol::external(&name, SymbolKind::Func(Abi::Stack)))
+        }
+        Some(_) => (Symbol::func(&name), Symbol::func(&name)),
+    };
+
+    let keeps_nothing = (!has_body && pragmas.contains(Pragmas::NOESCAPE)) || KEEP_NOTHING.contains(&name.as_str());
+    let leaks = keeps_nothing.then(Box::<[Leak]>::default);
+    let call = CallInfo { callee: Some(direct), signature: cx.signature(ty), leaks, flags: CallFlags::empty() };
+    let plain_name = if receiver.is_none() { decl.name.as_str() } else { "" };
+    Intern::new(Callee {
+        ty,
+        symbol,
+        call: Intern::new(call),
+        // math/bits passes no pointers, so it does not matter whose compilation of it runs.
+        visible: has_body && (!by_gc || generic || decl.package == "math/bits"),
+        intrinsic: Intrinsic::find(&decl.package, plain_name, &cx.target),
+        special: match (decl.package.as_str(), plain_name) {
+            ("internal/abi", "FuncPCABI0") => Some(Special::CodeAddress(Abi::Stack)),
+            ("internal/abi", "FuncPCABIInternal") => Some(Special::CodeAddress(Abi::Internal)),
+            ("internal/abi", "EscapeNonString") => Some(Special::EscapeNonString),
+            _ => None,
+        },
+        uintptr_args: match pragmas {
+            _ if pragmas.contains(Pragmas::UINTPTRESCAPES) => UintptrArgs::Escape,
+            _ if pragmas.contains(Pragmas::UINTPTRKEEPALIVE) || !has_body => UintptrArgs::KeepAlive,
+            _ => UintptrArgs::Plain,
+        },
+    })
+}
+
+fn symbol_name(program: &dyn Program, instance: Instance, receiver: Option<Type>, by_gc: bool) -> String {
+    let (decl, generic) = (instance.decl, !instance.args().is_empty());
+    let package = path_prefix(decl.package);
+    let mut name = match receiver {
+        Some(receiver) => method_name(receiver, MemberName::new(decl.name, decl.package)),
+        None if generic => format!("{package}.{}[{}]", decl.name, instance.spelled_args()),
+        None if decl.name == "init" && decl.kind == DeclKind::Func => format!("{package}.init.{}", decl.ordinal),
+        None => match program.linkname(decl.package, decl.name) {
+            Some(name) => name.to_string(),
+            None => format!("{package}.{}", decl.name),
+        },
+    };
+    // gc may have its own instance, with other leaks. Tracebacks leave out what is in brackets.
+    if let Some(bracket) = name.find('[').filter(|_| generic && by_gc) {
+        name.insert(bracket + 1, '·');
+    }
+    name
+}
+
+impl Context<'_> {
+    pub fn callee(&self, instance: Instance) -> &'static Callee {
+        self.program.callee(instance).as_ref()
+    }
+
+    /// The declared method that a member is, unless it is an interface's.
+    pub fn declared_method(&self, member: &Member) -> Option<&'static Callee> {
+        let MethodTarget::Declared { decl, receiver, .. } = member.method? else { return None };
+        Some(self.callee(Instance::new(decl, receiver.as_named().map_or(&[], |named| &named.args))))
+    }
+
+    /// The code that runs the method with a receiver of exactly this type.
+    pub fn method_code(&self, receiver: Type, member: &Member) -> Symbol {
+        match self.declared_method(member).filter(|callee| self.func(callee.ty).params[0] == receiver) {
+            Some(callee) => callee.symbol,
+            None => Entity::Func(Func::Forwarder(receiver, member.name)).symbol(),
+        }
+    }
+
+    /// The code that runs the method on the data word of an interface that holds this type.
+    pub fn interface_code(&self, concrete: Type, member: &Member) -> Symbol {
+        self.method_code(if self.repr(concrete).is_direct() { concrete } else { Type::pointer(concrete) }, member)
+    }
+}

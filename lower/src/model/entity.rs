@@ -1,0 +1,258 @@
+//! What each symbol stands for, what it is called, and which object defines it.
+//!
+//! Invariant: a symbol carries its entity, so anything that code refers to can be defined from the symbol alone.
+
+use std::fmt::Write;
+
+use ingot_ssa::{Abi, Intern, Origin, Symbol, SymbolKind};
+use ingot_syntax::{NodeId, Ustr};
+use ingot_types::{DeclKey, MemberName, Object, Type, TypeKind};
+
+use super::names::{decl_label, quote};
+use super::{Context, digest, link_name, path_prefix};
+use crate::Program;
+
+/// A declaration with its type arguments, if it has type parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Instance {
+    pub(crate) decl: DeclKey,
+    args: Option<Type>,
+}
+
+impl Instance {
+    pub(crate) fn new(decl: DeclKey, args: &[Type]) -> Self {
+        Self { decl, args: (!args.is_empty()).then(|| Type::new(TypeKind::Tuple(args.into()))) }
+    }
+
+    pub(crate) fn args(self) -> &'static [Type] {
+        if let Some(TypeKind::Tuple(args)) = self.args.map(Type::kind) { args } else { &[] }
+    }
+
+    /// The arguments as names spell them, without brackets.
+    pub(crate) fn spelled_args(self) -> String {
+        self.args.map(link_name).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Func {
+    Declared(Instance),
+    /// Our own compilation of a function that gc also builds, so that we know what it leaks.
+    PrivateCopy(Instance),
+    /// A function literal, a range body or a `go` or `defer` wrapper, which is lowered with its root.
+    Closure(Symbol),
+    /// Evaluates this initial value, counted within the declaration, of package-level variables.
+    Initializer(DeclKey, u32),
+    /// Adapts a receiver of this type to a method that is promoted or declared on another.
+    Forwarder(Type, MemberName),
+    /// The code of a method value, which takes the receiver from its closure.
+    Bound(Type, MemberName),
+    /// Calls the declared function, which has the other ABI.
+    AbiBridge(Instance),
+    Equal(Type),
+    Hash(Type),
+}
+
+/// What a piece of static data holds of an expression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Role {
+    /// Its value, never changed.
+    Template,
+    /// The variable that `&T{...}` makes, or the array behind a slice.
+    Object,
+    /// The array behind a slice literal that leaves out `&[]T`.
+    Backing,
+    /// A literal's elements, never changed.
+    Contents,
+    /// An array of a map literal's keys.
+    Keys,
+    Elements,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Entity {
+    Func(Func),
+    /// A closure with no variables.
+    FuncValue(Symbol),
+    /// A closure whose one variable is a size.
+    SizedFuncValue(Symbol, u64),
+    Global(Object),
+    Static(Instance, NodeId, Role),
+    /// The list of files in an `embed.FS`, or the bytes of an embedded slice.
+    Embedded(Object),
+    /// A string constant in the form that an interface points to.
+    StringHeader(Symbol),
+    /// This many zero bytes: the missing element of a map.
+    Zeros(u64),
+    Descriptor(Type),
+    /// A descriptor with only the size, alignment and pointers.
+    Shape(Type),
+    /// Where the runtime keeps the pointer mask that it builds for a very large type.
+    MaskCell(Type),
+    /// The name of an unexported method, with its package.
+    QualifiedName(MemberName),
+    /// The concrete type and the interface.
+    Itab(Type, Type),
+    /// The runtime's cache for assertions to an interface.
+    AssertCache {
+        interface: Type,
+        can_fail: bool,
+    },
+}
+
+impl Entity {
+    pub fn of(symbol: Symbol) -> Option<Entity> {
+        symbol.origin()?.0.downcast_ref().copied()
+    }
+
+    pub fn named(self, name: &str, kind: SymbolKind) -> Symbol {
+        Symbol::with_origin(name, kind, Origin(Intern::new(self).as_ref()))
+    }
+
+    /// The symbol of an entity whose name needs nothing but the entity.
+    pub fn symbol(self) -> Symbol {
+        use SymbolKind::{ReadOnly, Variable};
+        const CODE: SymbolKind = SymbolKind::Func(Abi::Internal);
+        let (name, kind) = match self {
+            Entity::Func(Func::Forwarder(receiver, name)) => (method_name(receiver, name), CODE),
+            Entity::Func(Func::Bound(receiver, name)) => (method_name(receiver, name) + "-fm", CODE),
+            Entity::Func(Func::Equal(ty)) => (format!("type:.eq.{}", link_name(ty)), CODE),
+            Entity::Func(Func::Hash(ty)) => (format!("type:.hash.{}", link_name(ty)), CODE),
+            Entity::FuncValue(code) => (format!("{code}·f"), ReadOnly),
+            Entity::SizedFuncValue(code, size) => (format!("{code}·{size}·f"), ReadOnly),
+            Entity::Static(owner, node, role) => {
+                let (package, label) = (path_prefix(owner.decl.package), decl_label(owner.decl));
+                let name = format!("{package}..stmp_{label}[{}]{}_{}", owner.spelled_args(), node.0, role as u8);
+                (name, if matches!(role, Role::Object | Role::Backing) { Variable } else { ReadOnly })
+            }
+            Entity::Embedded(var) => (format!("{}.{}.files", path_prefix(var.decl.package), var.name), Variable),
+            Entity::StringHeader(bytes) => (format!("go:header.{}", &bytes.name()["go:string.".len()..]), ReadOnly),
+            Entity::Zeros(size) => (format!("go:map.zero{size}"), Variable),
+            Entity::Descriptor(ty) => (format!("type:{}", link_name(ty)), ReadOnly),
+            Entity::Shape(ty) => (format!("type:.shape.{}", link_name(ty)), ReadOnly),
+            Entity::MaskCell(ty) => (format!("go:maskcell.{}", link_name(ty)), Variable),
+            Entity::QualifiedName(MemberName { name, package }) => {
+                (format!("type:.namedata.{name}/{}", package.unwrap_or_default()), ReadOnly)
+            }
+            Entity::Itab(ty, interface) => (format!("go:itab.{},{}", link_name(ty), link_name(interface)), ReadOnly),
+            Entity::AssertCache { interface, can_fail } => {
+                (format!("go:typeassert.{}.{}", u8::from(can_fail), link_name(interface)), Variable)
+            }
+            Entity::Func(_) | Entity::Global(_) => unreachable!("the name of {self:?} depends on its package"),
+        };
+        self.named(&name, kind)
+    }
+}
+
+impl Context<'_> {
+    pub fn global(&self, var: Object) -> Symbol {
+        let name = match self.program.linkname(var.decl.package, var.name) {
+            Some(name) => name.to_string(),
+            None => format!("{}.{}", path_prefix(var.decl.package), var.name),
+        };
+        Entity::Global(var).named(&name, SymbolKind::Variable)
+    }
+
+    /// The first word of an interface that holds a `concrete`.
+    pub fn interface_word(&self, concrete: Type, interface: Type) -> Symbol {
+        if self.has_itab(interface) {
+            Entity::Itab(concrete, interface).symbol()
+        } else {
+            self.repr(concrete).descriptor
+        }
+    }
+}
+
+pub(crate) fn func_value(code: Symbol) -> Symbol {
+    Entity::FuncValue(code).symbol()
+}
+
+/// `pkg.T.M`, `pkg.(*T).M`, or `go:struct {...}.M` for a receiver without a name.
+pub(super) fn method_name(receiver: Type, method: MemberName) -> String {
+    let base = receiver.as_pointer().unwrap_or(receiver);
+    let package = base.as_named().map(|named| named.name.package).filter(|package| !package.is_empty());
+    let (prefix, spelled) = (package.map_or("go:".into(), |package| path_prefix(package) + "."), link_name(base));
+    let bare = spelled.strip_prefix(&prefix).unwrap_or(&spelled);
+    let mut name = if base == receiver { format!("{prefix}{bare}.") } else { format!("{prefix}(*{bare}).") };
+    if let Some(other) = method.package.filter(|&other| Some(other) != package) {
+        name = name + &path_prefix(other) + ".";
+    }
+    name + &method.name
+}
+
+/// Read-only bytes, named for their content after `prefix`.
+pub(crate) fn bytes_symbol(prefix: &str, bytes: &[u8]) -> Symbol {
+    const LONGEST_SPELLED: usize = 100;
+    let mut name = String::from(prefix);
+    quote(&mut name, &bytes[..bytes.len().min(LONGEST_SPELLED)]);
+    if bytes.len() > LONGEST_SPELLED {
+        for byte in &digest(bytes)[..16] {
+            let _ = write!(name, "{byte:02x}");
+        }
+    }
+    Symbol::constant(&name, bytes)
+}
+
+pub(crate) fn string_symbol(bytes: &[u8]) -> Symbol {
+    bytes_symbol("go:string.", bytes)
+}
+
+/// Which object file defines a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Definer {
+    Package(Ustr),
+    /// Every object that refers to it; the linker keeps one.
+    AnyObject,
+    /// gc, the assembler, the linker, or another package under another name.
+    Elsewhere,
+}
+
+pub fn definer(program: &dyn Program, symbol: Symbol) -> Definer {
+    let package = |path| if program.package(path).built_by_gc { Definer::Elsewhere } else { Definer::Package(path) };
+    match Entity::of(symbol) {
+        None if symbol.content().is_some() => Definer::AnyObject,
+        None => Definer::Elsewhere,
+        Some(Entity::Func(Func::Declared(instance) | Func::AbiBridge(instance))) if instance.args.is_none() => {
+            package(instance.decl.package)
+        }
+        Some(Entity::Func(Func::Initializer(decl, _))) => package(decl.package),
+        Some(Entity::Global(var) | Entity::Embedded(var)) => package(var.decl.package),
+        Some(Entity::Descriptor(ty)) if ty.as_basic().is_some() => Definer::Elsewhere,
+        Some(Entity::Descriptor(ty)) => match home(ty) {
+            Some(path) if path.is_empty() => Definer::Elsewhere,
+            Some(path) => package(path),
+            None => Definer::AnyObject,
+        },
+        Some(_) => Definer::AnyObject,
+    }
+}
+
+/// The package that declares a type or what it points to, if that is one type for the whole program.
+fn home(ty: Type) -> Option<Ustr> {
+    let named = ty.as_pointer().unwrap_or(ty).as_named()?;
+    (named.args.is_empty() && named.name.local.is_none()).then_some(named.name.package)
+}
+
+/// Whether the code that runs under this symbol is compiled from SSA that lowering can give.
+pub fn has_visible_body(program: &dyn Program, symbol: Symbol) -> bool {
+    match Entity::of(symbol) {
+        Some(Entity::Func(Func::Declared(instance))) => program.callee(instance).visible,
+        Some(Entity::Func(Func::AbiBridge(_))) => false,
+        Some(Entity::Func(_)) => true,
+        _ => false,
+    }
+}
+
+/// The function to lower in order to get this one.
+pub fn root_of(symbol: Symbol) -> Symbol {
+    if let Some(Entity::Func(Func::Closure(root))) = Entity::of(symbol) { root } else { symbol }
+}
+
+/// The declaration whose nodes a function's positions name. `None` for generated code and for data.
+pub fn declaration_of(symbol: Symbol) -> Option<DeclKey> {
+    match Entity::of(root_of(symbol))? {
+        Entity::Func(Func::Declared(instance) | Func::PrivateCopy(instance)) => Some(instance.decl),
+        Entity::Func(Func::Initializer(decl, _)) => Some(decl),
+        _ => None,
+    }
+}

@@ -1,0 +1,114 @@
+//! Go's types and declarations as the machine and the linker see them: layouts, signatures and symbols.
+
+mod callee;
+mod entity;
+mod names;
+mod repr;
+
+use std::cell::RefCell;
+
+pub use callee::{Callee, compute_callee};
+pub(crate) use callee::{Special, UintptrArgs};
+pub use entity::{Definer, Instance, declaration_of, definer, has_visible_body, root_of};
+pub(crate) use entity::{Entity, Func, Role, bytes_symbol, func_value, string_symbol};
+use ingot_ssa::{Intern, Signature};
+use ingot_types::{Basic, Type, TypeKind, Types};
+pub use names::count_local_types;
+pub(crate) use names::{digest, link_name, path_prefix, quoted, reflect_name};
+pub(crate) use repr::{MASK_MOST_BYTES, record, scalar_ty};
+pub use repr::{Repr, compute_repr};
+use rustc_hash::FxHashMap;
+
+use crate::{Program, Target};
+
+/// The program, with caches that last for one function or datum.
+pub(crate) struct Context<'p> {
+    pub program: &'p dyn Program,
+    pub types: Types<'p>,
+    pub target: Target,
+    reprs: RefCell<FxHashMap<Type, &'static Repr>>,
+    signatures: RefCell<FxHashMap<Type, Intern<Signature>>>,
+}
+
+impl<'p> Context<'p> {
+    pub fn new(program: &'p dyn Program) -> Self {
+        let (types, target) = (Types::new(program), program.target());
+        Self { program, types, target, reprs: RefCell::default(), signatures: RefCell::default() }
+    }
+
+    pub fn repr(&self, ty: Type) -> &'static Repr {
+        self.reprs.borrow_mut().entry(ty).or_insert_with(|| self.program.repr(ty).as_ref())
+    }
+
+    pub fn size(&self, ty: Type) -> u64 {
+        self.repr(ty).layout().size
+    }
+
+    /// The structure of the underlying type.
+    pub fn kind(&self, ty: Type) -> &'static TypeKind {
+        match ty.kind() {
+            TypeKind::Named(_) => self.repr(ty).underlying.kind(),
+            kind => kind,
+        }
+    }
+
+    pub fn basic(&self, ty: Type) -> Option<Basic> {
+        if let TypeKind::Basic(basic) = self.kind(ty) { Some(*basic) } else { None }
+    }
+
+    pub fn is_string(&self, ty: Type) -> bool {
+        self.basic(ty).is_some_and(Basic::is_string)
+    }
+
+    pub fn is_signed(&self, ty: Type) -> bool {
+        self.basic(ty).is_some_and(|basic| basic.is_integer() && !basic.is_unsigned())
+    }
+
+    pub fn is_interface(&self, ty: Type) -> bool {
+        matches!(self.kind(ty), TypeKind::Interface(_))
+    }
+
+    /// Whether values of an interface type start with an itab rather than a descriptor.
+    pub fn has_itab(&self, ty: Type) -> bool {
+        matches!(self.kind(ty), TypeKind::Interface(interface) if !interface.methods.is_empty())
+    }
+
+    /// What a pointer points to, or what a slice, array, channel or map holds.
+    pub fn elem(&self, ty: Type) -> Type {
+        match *self.kind(ty) {
+            TypeKind::Pointer(elem)
+            | TypeKind::Slice(elem)
+            | TypeKind::Array(_, elem)
+            | TypeKind::Chan(_, elem)
+            | TypeKind::Map(_, elem) => elem,
+            _ => Type::UINT8,
+        }
+    }
+
+    pub fn key(&self, map: Type) -> Type {
+        if let TypeKind::Map(key, _) = *self.kind(map) { key } else { unreachable!("only a map has keys") }
+    }
+
+    pub fn func(&self, ty: Type) -> &'static ingot_types::Signature {
+        if let TypeKind::Func(func) = self.kind(ty) { func } else { unreachable!("only a function has a signature") }
+    }
+
+    /// The type and offset of a struct's field.
+    pub fn field(&self, ty: Type, index: usize) -> (Type, u64) {
+        self.repr(ty).fields[index]
+    }
+
+    /// The function type that takes the receiver as its first parameter.
+    pub fn with_receiver(&self, receiver: Type, method: Type) -> Type {
+        let method = self.func(method);
+        Type::func(&[&[receiver], &method.params[..]].concat(), &method.results, method.variadic)
+    }
+
+    pub fn signature(&self, ty: Type) -> Intern<Signature> {
+        *self.signatures.borrow_mut().entry(ty).or_insert_with(|| {
+            let params = |types: &[Type]| types.iter().map(|&ty| self.repr(ty).param.clone()).collect();
+            let func = self.func(ty);
+            Intern::new(Signature { params: params(&func.params), results: params(&func.results) })
+        })
+    }
+}

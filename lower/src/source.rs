@@ -1,0 +1,154 @@
+//! One instance of a checked declaration, read with its type arguments filled in.
+
+use std::sync::Arc;
+
+use ingot_ssa::Ty;
+use ingot_syntax::{Expr, NodeId, Tree};
+use ingot_types::{Basic, Builtin, CallKind, Checked, Constant, Meaning, Member, Object, Type, TypeKind};
+use smallvec::{SmallVec, smallvec};
+
+use crate::model::{Context, scalar_ty};
+use crate::{Callee, Error, Instance, Program};
+
+pub(crate) struct Source {
+    instance: Instance,
+    tree: Arc<Tree>,
+    checked: Arc<Checked>,
+}
+
+impl Source {
+    pub fn load(program: &dyn Program, instance: Instance) -> Result<Self, Error> {
+        let source = Self::unchecked(program, instance);
+        if source.checked.is_valid() { Ok(source) } else { Err(Error::Invalid(instance.decl)) }
+    }
+
+    /// Its side tables may be incomplete.
+    pub fn unchecked(program: &dyn Program, instance: Instance) -> Self {
+        Self { instance, tree: program.tree(instance.decl), checked: program.checked(instance.decl) }
+    }
+
+    pub fn view<'a>(&'a self, cx: &'a Context<'a>) -> View<'a> {
+        View { cx, instance: self.instance, args: self.instance.args(), tree: &self.tree, checked: &self.checked }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    pub cx: &'a Context<'a>,
+    pub instance: Instance,
+    args: &'a [Type],
+    pub tree: &'a Tree,
+    pub checked: &'a Checked,
+}
+
+/// One element of a struct, array or slice literal.
+pub(crate) struct Element {
+    pub value: NodeId,
+    pub ty: Type,
+    /// The number of the field or element.
+    pub index: u64,
+    pub offset: u64,
+    /// A field called `_`, which stays zero.
+    pub is_blank: bool,
+}
+
+impl<'a> View<'a> {
+    pub fn concrete(&self, ty: Type) -> Type {
+        ty.substitute(self.args).defaulted()
+    }
+
+    pub fn ty(&self, node: NodeId) -> Type {
+        self.concrete(self.checked.type_of(node))
+    }
+
+    /// Strips parentheses, except around a constant, whose type is on the outermost.
+    pub fn unparen(&self, node: NodeId) -> NodeId {
+        if self.checked.constant(node).is_some() { node } else { self.tree.unparen(node) }
+    }
+
+    pub fn is_nil(&self, node: NodeId) -> bool {
+        self.checked.meaning(self.tree.unparen(node)) == Meaning::Nil
+    }
+
+    pub fn is_blank(&self, node: NodeId) -> bool {
+        self.tree.name(self.tree.unparen(node)).is_some_and(|name| name == "_")
+    }
+
+    pub fn callee(&self, func: Object, args: &[Type]) -> &'static Callee {
+        let args: SmallVec<[Type; 4]> = args.iter().map(|&arg| self.concrete(arg)).collect();
+        self.cx.callee(Instance::new(func.decl, &args))
+    }
+
+    /// The arguments, if the node is a call of this builtin that is not constant.
+    pub fn builtin_args(&self, node: NodeId, builtin: Builtin) -> Option<&'a [NodeId]> {
+        let node = self.unparen(node);
+        let Expr::Call { callee, args, .. } = self.tree.expr(node) else { return None };
+        let is_it = self.checked.constant(node).is_none()
+            && self.checked.call_kind(self.tree.unparen(callee)) == CallKind::Builtin(builtin);
+        is_it.then(|| &self.tree[args])
+    }
+
+    /// A method as it is for this instance's type arguments.
+    pub fn method(&self, receiver: Type, member: &Member) -> Member {
+        let found = if self.args.is_empty() { None } else { self.cx.types.member(receiver, member.name) };
+        found.filter(|found| found.method.is_some()).unwrap_or_else(|| member.clone())
+    }
+
+    /// The type that a composite literal spells, or leaves out with `&`.
+    pub fn literal_type(&self, literal: NodeId) -> Type {
+        let ty = self.ty(literal);
+        if let TypeKind::Pointer(elem) = *self.cx.kind(ty) { elem } else { ty }
+    }
+
+    fn literal_items(&self, literal: NodeId) -> impl Iterator<Item = (Option<NodeId>, NodeId)> + use<'a> {
+        let tree = self.tree;
+        let items = if let Expr::Composite { elements, .. } = tree.expr(literal) { &tree[elements] } else { &[] };
+        items.iter().map(move |&item| match tree.expr(item) {
+            Expr::KeyValue { key, value } => (Some(key), value),
+            _ => (None, item),
+        })
+    }
+
+    pub fn elements(&self, literal: NodeId) -> impl Iterator<Item = Element> + use<'a> {
+        let (view, ty, mut next) = (*self, self.literal_type(literal), 0);
+        let fields = view.cx.repr(ty).underlying.as_struct();
+        let elem = view.cx.elem(ty);
+        let elem_size = view.cx.size(elem);
+        self.literal_items(literal).map(move |(key, value)| {
+            let index = match key.map(|key| view.checked.meaning(key)) {
+                Some(Meaning::FieldKey(index)) => u64::from(index),
+                Some(Meaning::Constant(index)) => index.to_bits(),
+                _ => next,
+            };
+            next = index + 1;
+            let is_blank = fields.is_some_and(|fields| fields[index as usize].name.name == "_");
+            let (ty, offset) =
+                if fields.is_some() { view.cx.field(ty, index as usize) } else { (elem, index * elem_size) };
+            Element { value, ty, index, offset, is_blank }
+        })
+    }
+
+    /// The length of a slice literal.
+    pub fn literal_len(&self, literal: NodeId) -> u64 {
+        self.elements(literal).map(|element| element.index + 1).max().unwrap_or(0)
+    }
+
+    /// The keys and values of a map literal.
+    pub fn entries(&self, literal: NodeId) -> impl Iterator<Item = (NodeId, NodeId)> + use<'a> {
+        self.literal_items(literal).filter_map(|(key, value)| Some((key?, value)))
+    }
+}
+
+/// The bits of each scalar of a boolean or numeric constant.
+pub(crate) fn constant_bits(constant: &Constant, basic: Basic) -> SmallVec<[u64; 2]> {
+    // Constants have no negative zero, but a tiny negative one rounds to it. Adding zero makes it positive.
+    let float = |part: &Constant| match scalar_ty(basic) {
+        Ty::F32 => u64::from((part.to_f32() + 0.0).to_bits()),
+        _ => (part.to_f64() + 0.0).to_bits(),
+    };
+    match basic {
+        _ if basic.is_complex() => smallvec![float(constant), float(&constant.imag())],
+        _ if basic.is_float() => smallvec![float(constant)],
+        _ => smallvec![constant.to_bits()],
+    }
+}

@@ -1,0 +1,138 @@
+//! Maps, through the runtime's functions.
+
+use ingot_ssa::{Likely, Op, Ty, ValueId};
+use ingot_types::Type;
+use smallvec::smallvec;
+
+use super::{Lowerer, Val};
+use crate::data::map_group;
+use crate::emit::{Emit, Runtime, Scalars};
+use crate::model::{Entity, record};
+
+/// The runtime's own zero value serves elements up to this size.
+const SHARED_ZERO_BYTES: u64 = 1024;
+/// The functions for particular keys need elements held in place.
+const FAST_MOST_ELEMENT_BYTES: u64 = 128;
+/// A map of up to this many entries is one group.
+const GROUP_SLOTS: i64 = 8;
+const EMPTY_GROUP_CONTROL: u64 = 0x8080_8080_8080_8080;
+
+/// The runtime has a set of functions for each.
+#[derive(Clone, Copy)]
+enum KeyKind {
+    Bits32,
+    Bits64,
+    Pointer,
+    String,
+    Other,
+}
+
+impl<S> Lowerer<'_, S> {
+    /// The descriptor, the map and the key as the functions for the key's kind take them.
+    fn map_operands(&mut self, ty: Type, map: ValueId, key: &Val, inserting: bool) -> (KeyKind, Scalars) {
+        let key_ty = self.cx.key(ty);
+        let (repr, fast) = (self.cx.repr(key_ty), self.cx.size(self.cx.elem(ty)) <= FAST_MOST_ELEMENT_BYTES);
+        let word = repr.scalars().filter(|parts| fast && repr.plain && parts.len() == 1).map(|parts| parts[0].ty);
+        let (kind, key): (_, Scalars) = match word {
+            Some(Ty::I32) => (KeyKind::Bits32, key.scalars().into()),
+            Some(Ty::I64) => (KeyKind::Bits64, key.scalars().into()),
+            Some(Ty::Ptr) if inserting => (KeyKind::Pointer, key.scalars().into()),
+            Some(Ty::Ptr) => (KeyKind::Pointer, smallvec![self.b.pointer_to_int(key.scalar())]),
+            _ if fast && self.cx.is_string(key_ty) => (KeyKind::String, key.scalars().into()),
+            _ => (KeyKind::Other, smallvec![self.spill(key_ty, key)]),
+        };
+        (kind, [self.descriptor(ty), map].into_iter().chain(key).collect())
+    }
+
+    /// The address of the element, or of a zero value, and whether the key is present.
+    pub fn map_get(&mut self, ty: Type, map: ValueId, key: &Val) -> (ValueId, ValueId) {
+        let (kind, mut operands) = self.map_operands(ty, map, key, false);
+        let elem_size = self.cx.size(self.cx.elem(ty));
+        let function = match kind {
+            KeyKind::Bits32 => Runtime::MapGet32,
+            KeyKind::Bits64 | KeyKind::Pointer => Runtime::MapGet64,
+            KeyKind::String => Runtime::MapGetString,
+            KeyKind::Other if elem_size <= SHARED_ZERO_BYTES => Runtime::MapGet,
+            KeyKind::Other => {
+                operands.push(self.b.address(Entity::Zeros(elem_size.next_power_of_two()).symbol()));
+                Runtime::MapGetLarge
+            }
+        };
+        let results = self.b.runtime(function, &operands);
+        (results[0], results[1])
+    }
+
+    /// The address of the element, which is added if it is missing.
+    pub fn map_entry(&mut self, ty: Type, map: ValueId, key: &Val) -> ValueId {
+        let (kind, operands) = self.map_operands(ty, map, key, true);
+        let functions =
+            [Runtime::MapPut32, Runtime::MapPut64, Runtime::MapPutPointer, Runtime::MapPutString, Runtime::MapPut];
+        self.b.runtime(functions[kind as usize], &operands)[0]
+    }
+
+    pub fn map_delete(&mut self, ty: Type, map: ValueId, key: &Val) {
+        let (kind, operands) = self.map_operands(ty, map, key, false);
+        let functions = [
+            Runtime::MapDelete32,
+            Runtime::MapDelete64,
+            Runtime::MapDelete64,
+            Runtime::MapDeleteString,
+            Runtime::MapDelete,
+        ];
+        self.b.runtime(functions[kind as usize], &operands);
+    }
+
+    pub fn map_clear(&mut self, ty: Type, map: ValueId) {
+        let descriptor = self.descriptor(ty);
+        self.b.runtime(Runtime::MapClear, &[descriptor, map]);
+    }
+
+    pub fn map_len(&mut self, map: ValueId) -> ValueId {
+        let exists = self.b.compare_imm(Op::Ne, map, 0);
+        self.choose_one(exists, Likely::First, |this| this.b.load(Ty::I64, map, 0), |this| this.b.int(0))
+    }
+
+    /// A map that does not outlive the frame starts with its header and first group there.
+    pub fn make_map(&mut self, ty: Type, hint: ValueId) -> ValueId {
+        const SEED: u64 = 8;
+        const GROUPS: u64 = 16;
+        let (cx, word) = (self.cx, Type::UINTPTR);
+        let header =
+            self.scratch(cx.repr(record(&[word, word, Type::UNSAFE_POINTER, word, word, word])).layout(), true);
+        let in_frame = self.b.compare_imm(Op::Ne, header, 0);
+        let add_group = |this: &mut Self| {
+            let group = this.scratch(cx.repr(map_group(cx, cx.key(ty), cx.elem(ty)).1).layout(), true);
+            // The group alone goes to the heap if it is too large for a frame.
+            let exists = this.b.compare_imm(Op::Ne, group, 0);
+            this.when(exists, Likely::First, |this| {
+                let control = this.b.int(EMPTY_GROUP_CONTROL as i64);
+                this.b.store(group, 0, control);
+                this.b.store(header, GROUPS, group);
+            });
+        };
+        if self.b.known(hint).is_some_and(|hint| (0..=GROUP_SLOTS).contains(&hint)) {
+            let finish_header = |this: &mut Self| {
+                let seed = this.b.runtime(Runtime::Random, &[])[0];
+                this.b.store(header, SEED, seed);
+                add_group(this);
+                header
+            };
+            let on_heap = |this: &mut Self| this.b.runtime(Runtime::MakeSmallMap, &[])[0];
+            return self.choose_one(in_frame, Likely::Unknown, finish_header, on_heap);
+        }
+        let small = self.b.compare_imm(Op::SLe, hint, GROUP_SLOTS);
+        let wants_group = self.b.binary(Op::And, in_frame, small);
+        self.when(wants_group, Likely::Unknown, add_group);
+        let descriptor = self.descriptor(ty);
+        self.b.runtime(Runtime::MakeMap, &[descriptor, hint, header])[0]
+    }
+
+    /// Starts an iteration. The iterator's first two words point to the key, or are nil at the end, and the element.
+    pub fn map_iterator(&mut self, ty: Type, map: ValueId) -> ValueId {
+        let (pointer, word) = (Type::UNSAFE_POINTER, Type::UINTPTR);
+        let fields = [pointer, pointer, pointer, pointer, word, word, word, word, word, pointer, pointer, word];
+        let (iterator, descriptor) = (self.zeroed_temp(record(&fields)), self.descriptor(ty));
+        self.b.runtime(Runtime::MapIterStart, &[descriptor, map, iterator]);
+        iterator
+    }
+}
