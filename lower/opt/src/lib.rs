@@ -1,1 +1,74 @@
-//! The target-independent passes and rules.
+//! The target-independent passes and rules: plain functions from SSA to SSA.
+//!
+//! A function goes through [`prepare`], [`inline`] and [`optimize`]. Its callers need only two small
+//! summaries of it: its [`inline_body`], and the [`Summary`] that [`solve_component`] makes of its [`flow_graph`].
+
+mod address;
+mod branches;
+mod edit;
+mod escape;
+mod inline;
+mod pipeline;
+mod promote;
+mod simplify;
+
+use ingot_ssa::{Function, RuleSet, Symbol};
+
+pub use self::escape::{FlowGraph, Summary, flow_graph, solve_component};
+pub use self::inline::{InlineBody, inline_body};
+pub use self::pipeline::{Fault, inline, optimize, pass_names, prepare};
+pub use self::simplify::{GENERIC_RULES, load_rules};
+
+/// What the passes need to know of a target.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Machine {
+    pub big_endian: bool,
+    /// Loads and stores work at any address.
+    pub unaligned_access: bool,
+    /// `Select` on integers and pointers is cheaper than a branch.
+    pub conditional_select: bool,
+    pub float_select: bool,
+    /// A predicted branch beats a `Select` whose result is part of a load's address.
+    pub select_delays_loads: bool,
+    pub byte_swap: bool,
+}
+
+impl Machine {
+    pub const AMD64: Machine = Machine {
+        big_endian: false,
+        unaligned_access: true,
+        conditional_select: true,
+        float_select: false,
+        select_delays_loads: true,
+        byte_swap: true,
+    };
+    pub const ARM64: Machine = Machine { float_select: true, select_delays_loads: false, ..Machine::AMD64 };
+}
+
+/// Told each pass's name, and shown the function after it.
+pub type Observer<'a> = &'a dyn Fn(&'static str, &Function);
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub machine: Machine,
+    /// From [`load_rules`], for the same machine.
+    pub rules: &'a RuleSet,
+    /// Whether to run the verifier after every pass.
+    pub verify: bool,
+    /// Called often. It may unwind, to cancel the work.
+    pub poll: &'a dyn Fn(),
+    pub observe: Option<Observer<'a>>,
+}
+
+/// Facts about other functions and about static data.
+pub trait Program {
+    fn inline_body(&self, callee: Symbol) -> Option<&InlineBody>;
+
+    /// The symbol whose address is the word at this offset in a read-only symbol, such as a func value or an itab.
+    fn static_word(&self, symbol: Symbol, offset: u64) -> Option<Symbol>;
+}
+
+pub trait Summaries {
+    /// `None` if nothing is known of the callee, so that every argument escapes.
+    fn leaks(&self, callee: Symbol) -> Option<&Summary>;
+}

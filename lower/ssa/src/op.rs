@@ -115,6 +115,9 @@ generic_ops! {
     UDiv(2) GUARDED;
     SRem(2) GUARDED;
     URem(2) GUARDED;
+    /// A division where neither operand is negative. The optimizer makes and removes it, like `NatRem`.
+    NatDiv(2) GUARDED;
+    NatRem(2) GUARDED;
     /// Also on `Bool`, like `Or`, `Xor` and `Not`.
     And(2) COMMUTES;
     Or(2) COMMUTES;

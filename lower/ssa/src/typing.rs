@@ -82,7 +82,7 @@ pub(crate) fn typing(op: Op) -> Typing {
         Op::PtrToInt => (I64, &[Of(WORD), Of(MEM)]),
         Op::IntToPtr => (PTR, &[Of(I64), Of(MEM)]),
         Op::Add | Op::Sub | Op::Mul | Op::SDiv | Op::UDiv | Op::SRem | Op::URem => (INT, &[Own, Own]),
-        Op::UMulHigh | Op::SMulHigh | Op::MulLow | Op::UAverage => (INT, &[Own, Own]),
+        Op::NatDiv | Op::NatRem | Op::UMulHigh | Op::SMulHigh | Op::MulLow | Op::UAverage => (INT, &[Own, Own]),
         Op::Neg | Op::ByteSwap | Op::BitReverse => (INT, &[Own]),
         Op::And | Op::Or | Op::Xor => (LOGIC, &[Own, Own]),
         Op::Not => (LOGIC, &[Own]),

@@ -45,6 +45,8 @@ struct Link {
 pub struct Site<'a> {
     pub func: &'a Function,
     pub root: ValueId,
+    /// As given to [`RuleSet::rewrite_in_phase`].
+    pub phase: i64,
     links: &'a [Link],
 }
 
@@ -72,10 +74,15 @@ impl Site<'_> {
 impl RuleSet {
     /// Says whether any rule fired. Leaves no copy listed, and no unused value but in cycles of phis.
     pub fn rewrite(&self, func: &mut Function, order: Order) -> Result<bool, RuleLoop> {
+        self.rewrite_in_phase(func, order, 0)
+    }
+
+    /// As [`rewrite`](Self::rewrite), with a number that helpers can read to hold some rules back until later.
+    pub fn rewrite_in_phase(&self, func: &mut Function, order: Order, phase: i64) -> Result<bool, RuleLoop> {
         eliminate_copies(func);
         let blocks = func.reverse_postorder();
         let fired_before = func.fired.len();
-        let mut rewriter = Rewriter::new(self, func);
+        let mut rewriter = Rewriter::new(self, func, phase);
         let outcome = rewriter.settle(&blocks, order);
         rewriter.finish();
         outcome.map(|()| func.fired.len() != fired_before)
@@ -85,6 +92,7 @@ impl RuleSet {
 struct Rewriter<'a> {
     rules: &'a RuleSet,
     func: &'a mut Function,
+    phase: i64,
     links: Vec<Link>,
     first: Vec<ValueId>,
     /// How many more times rules may fire before they count as looping.
@@ -95,7 +103,7 @@ struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    fn new(rules: &'a RuleSet, func: &'a mut Function) -> Self {
+    fn new(rules: &'a RuleSet, func: &'a mut Function, phase: i64) -> Self {
         let mut links = vec![Link { previous: NONE, next: NONE, uses: 0, is_dead: false }; func.values.len()];
         for block in &func.blocks {
             for pair in block.values.windows(2) {
@@ -110,7 +118,7 @@ impl<'a> Rewriter<'a> {
         let budget = 1000 + 40 * func.values.len();
         let nodes = [NONE; MOST_NODES];
         let mut rewriter =
-            Self { rules, func, links, first, budget, candidates: Vec::new(), nodes, released: Vec::new() };
+            Self { rules, func, phase, links, first, budget, candidates: Vec::new(), nodes, released: Vec::new() };
         unused.into_iter().for_each(|value| rewriter.kill(value));
         rewriter
     }
@@ -176,7 +184,7 @@ impl<'a> Rewriter<'a> {
         }
         let rules = self.rules;
         rules.forest.candidates(self.func, root, &mut self.candidates);
-        let site = Site { func: self.func, root, links: &self.links };
+        let site = Site { func: self.func, root, phase: self.phase, links: &self.links };
         let found = self.candidates.iter().find_map(|candidate| {
             let rule = &rules.rules[candidate.rule as usize];
             matches(rule, candidate.swaps, &site, &mut self.nodes).then_some(rule)
@@ -247,7 +255,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn site(&self) -> Site<'_> {
-        Site { func: self.func, root: self.nodes[0], links: &self.links }
+        Site { func: self.func, root: self.nodes[0], phase: self.phase, links: &self.links }
     }
 
     /// The value that a step describes, in the place of `anchor`. Its operands count as used.

@@ -199,7 +199,8 @@ fn mistakes_are_reported_with_their_place() {
         t:1:17: expected a value
         t:2:1: this rule is too long, or one of its macros uses itself
         t:1:12: this character has no meaning in a rule
-    "#]].assert_eq(&errors);
+    "#]]
+    .assert_eq(&errors);
 }
 
 #[test]

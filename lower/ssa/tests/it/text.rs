@@ -65,5 +65,6 @@ fn faults_are_found() {
         v4 in b0: SlotAddr needs an aux of kind Slot
         line 13: v99 is undefined or out of place
         line 19: no operation is named Shove
-    "#]].assert_eq(&edits.iter().map(complaint).collect::<String>());
+    "#]]
+    .assert_eq(&edits.iter().map(complaint).collect::<String>());
 }

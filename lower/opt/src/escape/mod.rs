@@ -1,0 +1,109 @@
+//! Escape analysis: which allocations can live in the frame, and where each function lets its parameters flow.
+//!
+//! Invariants: no pointer to the stack is stored in the heap or outlives its frame, and no two objects that are
+//! reachable at once share a slot. The analysis ignores the order of statements and tells no fields apart.
+//!
+//! A closure's captures are accounted for where the closure is made, from the summary of its code. So calling
+//! an unknown closure leaks its arguments, but not the closure.
+
+mod build;
+mod graph;
+mod loops;
+mod place;
+
+use ingot_ssa::{Function, Leak, Op, Symbol};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::build::Flows;
+use self::graph::{Graph, HEAP, Walker};
+pub(crate) use self::place::is_new_object;
+use crate::Summaries;
+use crate::edit::holds;
+use crate::pipeline::Context;
+
+/// Where a function may let its parameters flow.
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
+pub struct Summary {
+    leaks: Box<[Leak]>,
+}
+
+impl Summary {
+    /// The number that stands for the function's closure among its parameters.
+    pub const CONTEXT: u16 = u16::MAX;
+
+    pub fn from_leaks(leaks: &[Leak]) -> Self {
+        Self { leaks: leaks.into() }
+    }
+
+    pub fn leaks(&self) -> &[Leak] {
+        &self.leaks
+    }
+}
+
+/// All of a function that its summary depends on: the flows that start at a parameter.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct FlowGraph {
+    graph: Graph,
+    callees: Vec<Symbol>,
+}
+
+impl FlowGraph {
+    /// The functions into which a parameter may flow.
+    pub fn callees(&self) -> &[Symbol] {
+        &self.callees
+    }
+}
+
+/// The flow graph of an inlined function.
+pub fn flow_graph(func: &Function) -> FlowGraph {
+    let flows = Flows::new(func);
+    let mut graph = flows.graph.clone();
+    // With callees unknown, this finds all the objects that `run` will find, and perhaps more.
+    let on_heap = flows.too_big(func).chain(loops::outliving(func, &flows, || Walker::passing_through(&flows.graph)));
+    on_heap.for_each(|object| graph.flow(HEAP, object, 0));
+    graph.keep_downstream(graph.params());
+    graph.renumber();
+    let mut seen = FxHashSet::default();
+    let callees = graph.calls.iter().map(|call| call.callee).filter(|&callee| seen.insert(callee)).collect();
+    FlowGraph { graph, callees }
+}
+
+/// The summaries of functions that may call one another, in the same order. `outside` is asked only about others.
+pub fn solve_component(members: &[(Symbol, &FlowGraph)], outside: &dyn Summaries) -> Vec<Summary> {
+    let index: FxHashMap<Symbol, usize> = members.iter().map(|&(symbol, _)| symbol).zip(0..).collect();
+    let mut callers = vec![Vec::new(); members.len()];
+    for (caller, (_, graph)) in members.iter().enumerate() {
+        graph.callees.iter().filter_map(|callee| index.get(callee)).for_each(|&callee| callers[callee].push(caller));
+    }
+    // Leaks only grow, so the result is the least solution whatever the order of the work.
+    let mut summaries = vec![Summary::default(); members.len()];
+    let mut work: std::collections::VecDeque<usize> = (0..members.len()).collect();
+    let mut is_queued = vec![true; members.len()];
+    while let Some(member) = work.pop_front() {
+        is_queued[member] = false;
+        let graph = &members[member].1.graph;
+        let summary_of = |callee| index.get(&callee).map_or_else(|| outside.leaks(callee), |&at| Some(&summaries[at]));
+        let summary = Summary { leaks: Walker::new(graph, summary_of).solve(graph, Vec::new()).into() };
+        if summary != summaries[member] {
+            summaries[member] = summary;
+            work.extend(callers[member].iter().filter(|&&caller| !std::mem::replace(&mut is_queued[caller], true)));
+        }
+    }
+    summaries
+}
+
+/// Replaces every `Alloc`, `Leak` and `Hide`.
+pub(crate) fn run(func: &mut Function, cx: &Context) {
+    let mut on_heap = FxHashSet::default();
+    if holds(func, |op| op == Op::Alloc) {
+        let mut flows = Flows::new(func);
+        flows.graph.keep_downstream(flows.allocations.iter().map(|&(_, object)| object));
+        let new_walker = || Walker::new(&flows.graph, |callee| cx.summaries.leaks(callee));
+        let forced = flows.too_big(func).chain(loops::outliving(func, &flows, new_walker)).collect();
+        let mut walker = new_walker();
+        walker.solve(&flows.graph, forced);
+        on_heap
+            .extend(flows.allocations.iter().filter(|&&(_, object)| walker.escapes(object)).map(|&(alloc, _)| alloc));
+    }
+    place::run(func, &on_heap);
+}

@@ -1,0 +1,107 @@
+//! Carries out the verdicts: each `Alloc` becomes a slot or a call of the allocator.
+
+use std::sync::LazyLock;
+
+use ingot_ssa::{
+    Aux, CallFlags, CallInfo, Function, Intern, Layout, OnHeap, Op, Param, Part, Signature, Slot, SlotKind, Symbol, Ty,
+    ValueId, eliminate_copies,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::edit::{Cursor, holds, memory_of, relist};
+
+static NEW_OBJECT: LazyLock<Intern<CallInfo>> =
+    LazyLock::new(|| allocator(Symbol::func("runtime.newobject"), &[Ty::I64]));
+
+/// Whether `pointer` is a zeroed object straight from the allocator.
+pub(crate) fn is_new_object(func: &Function, pointer: ValueId) -> bool {
+    func[pointer].op == Op::Pick && func[func[pointer].args[0]].aux == Aux::Call(*NEW_OBJECT)
+}
+
+pub(super) fn run(func: &mut Function, on_heap: &FxHashSet<ValueId>) {
+    if !holds(func, |op| matches!(op, Op::Alloc | Op::Leak | Op::Hide | Op::CallClosure)) {
+        return;
+    }
+    let mut addresses = FxHashMap::default();
+    for block in func.block_ids() {
+        relist(func, block, |cursor, value| {
+            match cursor.func[value].op {
+                Op::Alloc => {
+                    addresses.extend(place(cursor, value, on_heap.contains(&value)).map(|address| (value, address)))
+                }
+                Op::Pick => {
+                    if let Some(&address) = addresses.get(&cursor.func[value].args[0]) {
+                        cursor.func.replace(value, address);
+                    }
+                }
+                Op::Leak => cursor.func.replace(value, memory_of(cursor.func, value)),
+                Op::Hide => cursor.func[value].op = Op::Copy,
+                // Only this analysis needed to know the callee.
+                Op::CallClosure => {
+                    if let Some(call) = cursor.func[value].call_info().filter(|call| call.callee.is_some()) {
+                        cursor.func[value].aux = Aux::Call(Intern::new(CallInfo { callee: None, ..call.clone() }));
+                    }
+                }
+                _ => {}
+            }
+            true
+        });
+    }
+    eliminate_copies(func);
+}
+
+/// Gives the object's address, unless that is now the result of a call.
+fn place(cursor: &mut Cursor, alloc: ValueId, escapes: bool) -> Option<ValueId> {
+    let Aux::Allocation(allocation) = cursor.func[alloc].aux else { return None };
+    let mut args = cursor.func[alloc].args.clone();
+    let mut memory = args.pop()?;
+    let address = if escapes {
+        let call = match allocation.on_heap {
+            OnHeap::New(descriptor) => {
+                args.push(cursor.value_with(Op::Addr, Ty::I64, &[], 0, Aux::Symbol(descriptor)));
+                Some(*NEW_OBJECT)
+            }
+            OnHeap::Boxed(callee) => {
+                Some(allocator(callee, &args.iter().map(|&arg| cursor.func[arg].ty).collect::<Vec<_>>()))
+            }
+            OnHeap::Scratch { .. } => None,
+        };
+        if let Some(call) = call {
+            args.push(memory);
+            cursor.func.reset(alloc, Op::Call, &args);
+            cursor.func[alloc].aux = Aux::Call(call);
+            return None;
+        }
+        cursor.constant(Ty::Ptr, 0)
+    } else {
+        let layout = allocation.layout;
+        let slot = cursor.func.add_slot(Slot { layout, kind: SlotKind::Local, name: "" });
+        let address = cursor.slot_address(slot);
+        memory = cursor.define_slot(slot, memory);
+        if allocation.on_heap != (OnHeap::Scratch { zeroed: false }) && args.is_empty() || layout.has_pointers() {
+            memory = cursor.bulk(Op::Zero, layout, &[address, memory]);
+        }
+        for (content, offset) in args.into_iter().zip((0..).step_by(8)) {
+            memory = cursor.store(address, offset, content, memory);
+        }
+        address
+    };
+    cursor.func.replace(alloc, memory);
+    Some(address)
+}
+
+/// A function that takes one value made of these scalars, a word apart, and gives a pointer.
+fn allocator(callee: Symbol, scalars: &[Ty]) -> Intern<CallInfo> {
+    let signature = Intern::new(Signature { params: vec![param(scalars)], results: vec![param(&[Ty::Ptr])] });
+    Intern::new(CallInfo { callee: Some(callee), signature, leaks: None, flags: CallFlags::NO_INLINE })
+}
+
+fn param(scalars: &[Ty]) -> Param {
+    let parts: Box<[Part]> = scalars.iter().zip((0..).step_by(8)).map(|(&ty, offset)| Part { offset, ty }).collect();
+    let size = parts.last().map_or(0, |last| last.offset + last.ty.size());
+    let mut layout = Layout::scalar(size.into(), size.clamp(1, 8) as u8);
+    if let Some(word) = scalars.iter().position(|&ty| ty == Ty::Ptr) {
+        (layout.pointer_bytes, layout.pointer_mask) = (8 * (word as u64 + 1), Box::new([1 << word]));
+    }
+    Param { layout: Intern::new(layout), parts: Some(parts) }
+}

@@ -1,0 +1,155 @@
+//! Inlining. Each round makes the calls whose targets are known direct, copies in the cheap callees, and
+//! promotes objects to registers, which can reveal more targets.
+
+mod body;
+mod splice;
+
+use ingot_ssa::{
+    Abi, Aux, BlockId, CallFlags, CallInfo, FuncFlags, Function, Intern, Op, Symbol, SymbolKind, ValueId, compact,
+};
+use rustc_hash::FxHashMap;
+
+use self::body::{BUDGET, CALL_COST, LITERAL_BUDGET, ONLY_CALL_BUDGET};
+pub use self::body::{InlineBody, inline_body};
+use crate::address::{closure_code, known_symbol, word_at};
+use crate::pipeline::Context;
+use crate::{branches, promote};
+
+/// Nested iterators take two rounds a level.
+const MOST_ROUNDS: usize = 12;
+/// A function with more values than this takes in only callees that cost next to nothing.
+const HUGE: usize = 20_000;
+const BUDGET_WHEN_HUGE: u32 = 20;
+const DEEPEST: usize = 32;
+
+pub(crate) fn run(func: &mut Function, cx: &Context) {
+    let mut inliner = Inliner { cx, costs: FxHashMap::default(), closure_calls: FxHashMap::default() };
+    for round in 0..MOST_ROUNDS {
+        let found_targets = inliner.find_targets(func);
+        if round > 0 && !found_targets || !inliner.inline_calls(func) {
+            break;
+        }
+        branches::tidy(func);
+        promote::run(func, cx);
+    }
+    if !func.inlined.is_empty() {
+        let mut seen = rustc_hash::FxHashSet::default();
+        func.markers.retain(|&marker| seen.insert(marker));
+        compact(func);
+    }
+}
+
+struct Inliner<'a> {
+    cx: &'a Context<'a>,
+    /// Each callee's cost with that of all it would inline; `u32::MAX` if it has no body to inline.
+    costs: FxHashMap<Symbol, u32>,
+    /// How many calls have turned out to reach each function.
+    closure_calls: FxHashMap<Symbol, u32>,
+}
+
+impl<'a> Inliner<'a> {
+    /// Names the callee of each indirect call that can reach only one. A call that needs its closure stays a
+    /// `CallClosure`. Says whether there were any.
+    fn find_targets(&mut self, func: &mut Function) -> bool {
+        let is_indirect = |&value: &ValueId| func[value].call_info().is_some_and(|info| info.callee.is_none());
+        let calls: Vec<_> = func.listed().filter(is_indirect).collect();
+        if calls.is_empty() {
+            return false;
+        }
+        let mut closures: FxHashMap<ValueId, Option<Symbol>> = FxHashMap::default();
+        for (object, code) in func.listed().filter_map(|value| closure_code(func, value)) {
+            if func[object].op == Op::Pick && func[func[object].args[0]].op == Op::Alloc {
+                closures.entry(object).and_modify(|only| *only = None).or_insert(Some(code));
+            }
+        }
+        let mut found = false;
+        for call in calls {
+            let (target, program) = (func.arg(call, 0), self.cx.program);
+            let callee = match func[call].op {
+                Op::CallCode => known_symbol(func, target, program),
+                _ => closures.get(&target).copied().flatten().or_else(|| word_at(func, target, program)),
+            };
+            let (Some(callee), Some(info)) = (callee, func[call].call_info()) else { continue };
+            if callee.kind() != SymbolKind::Func(Abi::Internal) {
+                continue;
+            }
+            func[call].aux = Aux::Call(Intern::new(CallInfo { callee: Some(callee), ..info.clone() }));
+            // A static func value holds nothing but the code's address.
+            if func[call].op == Op::CallCode || func[target].op == Op::Addr {
+                func[call].op = Op::Call;
+                func[call].args.remove(0);
+            }
+            *self.closure_calls.entry(callee).or_default() += 1;
+            found = true;
+        }
+        found
+    }
+
+    fn inline_calls(&mut self, func: &mut Function) -> bool {
+        let frames_before = func.inlined.len();
+        let mut work: Vec<BlockId> = func.block_ids().rev().collect();
+        while let Some(block) = work.pop() {
+            let Some(first) = func[block].values.iter().position(|&value| self.body_for(func, value).is_some()) else {
+                continue;
+            };
+            (self.cx.options.poll)();
+            let rest = func[block].values.split_off(first);
+            let holder = func.add_block();
+            func.move_successors(block, holder);
+            let (mut current, mut results) = (block, FxHashMap::default());
+            for value in rest {
+                func[value].block = current;
+                if let Some(body) = self.body_for(func, value) {
+                    let spliced = splice::splice(func, value, body);
+                    work.extend(spliced.blocks.rev().map(BlockId));
+                    results.insert(value, spliced.results);
+                    current = spliced.after;
+                } else if func[value].op == Op::Pick
+                    && let Some(results) = results.get(&func[value].args[0])
+                {
+                    func.replace(value, results[func[value].imm as usize]);
+                }
+                func[value].block = current;
+                func[current].values.push(value);
+            }
+            func.move_successors(holder, current);
+        }
+        func.inlined.len() != frames_before
+    }
+
+    /// The body to put in the place of `value`, if that is a call worth inlining.
+    fn body_for(&mut self, func: &Function, value: ValueId) -> Option<&'a Function> {
+        let info = func[value].call_info().filter(|info| !info.flags.contains(CallFlags::NO_INLINE))?;
+        let callee = info.callee?;
+        let body = &self.cx.program.inline_body(callee)?.func;
+        let budget = match self.closure_calls.get(&callee) {
+            _ if func.values.len() > HUGE => BUDGET_WHEN_HUGE,
+            _ if !body.flags.contains(FuncFlags::LITERAL) => BUDGET,
+            None | Some(1) => ONLY_CALL_BUDGET,
+            Some(_) => LITERAL_BUDGET,
+        };
+        let frame_at = |frame: u32| func.inlined.get((frame as usize).checked_sub(1)?);
+        let frames = || std::iter::successors(frame_at(func[value].pos.frame), |frame| frame_at(frame.call.frame));
+        let recurs =
+            callee == func.symbol || frames().any(|frame| frame.callee == callee) || frames().count() >= DEEPEST;
+        (!recurs && self.cost(callee, 0) <= budget && splice::fits(func, value, body)).then_some(body)
+    }
+
+    fn cost(&mut self, callee: Symbol, depth: usize) -> u32 {
+        if let Some(&cost) = self.costs.get(&callee) {
+            return cost;
+        }
+        // While it is being added up, a call of this function costs what any call does.
+        self.costs.insert(callee, u32::MAX);
+        let Some(body) = self.cx.program.inline_body(callee).filter(|_| depth < DEEPEST) else { return u32::MAX };
+        let mut total = body.cost;
+        for &inner in &body.callees {
+            if total > body::most_for(&body.func) {
+                break;
+            }
+            total += Some(self.cost(inner, depth + 1)).filter(|&cost| cost <= BUDGET).unwrap_or(CALL_COST);
+        }
+        self.costs.insert(callee, total);
+        total
+    }
+}

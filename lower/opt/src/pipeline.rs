@@ -1,0 +1,150 @@
+//! The order of the passes, and the three stages that run them.
+
+use std::fmt;
+
+use ingot_ssa::{Function, OpTable, Reach, RuleLoop, Symbol, compact, merge_equal_values, remove_dead_code, verify};
+
+use crate::simplify::{self, Phase};
+use crate::{InlineBody, Options, Program, Summaries, Summary, branches, escape, promote};
+
+pub(crate) struct Context<'a> {
+    pub options: &'a Options<'a>,
+    pub program: &'a dyn Program,
+    pub summaries: &'a dyn Summaries,
+}
+
+struct Pass {
+    name: &'static str,
+    run: Run,
+}
+
+enum Run {
+    Code(fn(&mut Function, &Context)),
+    Rules(Phase),
+}
+
+const fn code(name: &'static str, run: fn(&mut Function, &Context)) -> Pass {
+    Pass { name, run: Run::Code(run) }
+}
+
+const fn rules(name: &'static str, phase: Phase) -> Pass {
+    Pass { name, run: Run::Rules(phase) }
+}
+
+const PREPARE: &[Pass] = &[
+    code("clean", |func, _| branches::tidy(func)),
+    // Before the cost of inlining is measured.
+    code("prepare", |func, cx| {
+        promote::run(func, cx);
+        compact(func);
+    }),
+];
+
+const INLINE: &[Pass] = &[code("inline", crate::inline::run)];
+
+const OPTIMIZE: &[Pass] = &[
+    // First, so that it judges the very function that callers have a summary of.
+    code("escape", escape::run),
+    rules("simplify", Phase::Early),
+    code("branches", |func, _| branches::tidy(func)),
+    // Indices have become constants, and objects slots.
+    code("promote", |func, cx| _ = promote::run(func, cx)),
+    code("cse", cse),
+    rules("resimplify", Phase::Early),
+    // Three steps, so that a quotient is shared with its remainder before a test of divisibility can drop it.
+    rules("remainders", Phase::Remainders),
+    rules("divisibility", Phase::Divisibility),
+    rules("strength", Phase::Late),
+    code("late-cse", cse),
+    code("optimize", |func, _| {
+        branches::tidy(func);
+        compact(func);
+    }),
+];
+
+fn cse(func: &mut Function, _: &Context) {
+    merge_equal_values(func, OpTable::GENERIC, |_| Reach::Dominated);
+}
+
+pub(crate) fn sweep(func: &mut Function) {
+    remove_dead_code(func, OpTable::GENERIC);
+}
+
+/// The names that an [`Observer`](crate::Observer) is told, in order.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    [PREPARE, INLINE, OPTIMIZE].into_iter().flatten().map(|pass| pass.name)
+}
+
+/// A fault in a pass or in the rules, never in the user's code.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Fault {
+    pub pass: &'static str,
+    pub message: String,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "after pass {}: {}", self.pass, self.message)
+    }
+}
+
+impl std::error::Error for Fault {}
+
+/// Cleans up what lowering made, without looking at any other function.
+pub fn prepare(func: Function, options: &Options) -> Result<Function, Fault> {
+    run(PREPARE, func, &Context { options, program: &Unknown, summaries: &Unknown })
+}
+
+/// Inlines calls in a prepared function, and moves the objects whose address then stays at home to registers.
+pub fn inline(func: Function, program: &dyn Program, options: &Options) -> Result<Function, Fault> {
+    run(INLINE, func, &Context { options, program, summaries: &Unknown })
+}
+
+/// Puts each allocation of an inlined function on the stack or the heap, and runs all the other passes.
+pub fn optimize(
+    func: Function,
+    program: &dyn Program,
+    summaries: &dyn Summaries,
+    options: &Options,
+) -> Result<Function, Fault> {
+    run(OPTIMIZE, func, &Context { options, program, summaries })
+}
+
+fn run(passes: &[Pass], mut func: Function, cx: &Context) -> Result<Function, Fault> {
+    for pass in passes {
+        (cx.options.poll)();
+        let fault = |message| Fault { pass: pass.name, message };
+        match pass.run {
+            Run::Code(run) => run(&mut func, cx),
+            Run::Rules(phase) => {
+                simplify::run(&mut func, cx, phase).map_err(|error: RuleLoop| fault(error.to_string()))?
+            }
+        }
+        if let Some(observe) = cx.options.observe {
+            observe(pass.name, &func);
+        }
+        if cx.options.verify {
+            verify(&func, OpTable::GENERIC).map_err(|error| fault(error.to_string()))?;
+        }
+    }
+    Ok(func)
+}
+
+/// For the stages that ask nothing.
+struct Unknown;
+
+impl Program for Unknown {
+    fn inline_body(&self, _: Symbol) -> Option<&InlineBody> {
+        None
+    }
+
+    fn static_word(&self, _: Symbol, _: u64) -> Option<Symbol> {
+        None
+    }
+}
+
+impl Summaries for Unknown {
+    fn leaks(&self, _: Symbol) -> Option<&Summary> {
+        None
+    }
+}

@@ -1,0 +1,66 @@
+//! Builds SSA form for the fields of promoted objects: each read is joined to the writes that reach it.
+
+use ingot_ssa::{BlockId, Function, Op, Pos, Ty, ValueId};
+use rustc_hash::FxHashMap;
+
+use super::fields::Field;
+use crate::edit::Cursor;
+
+#[derive(Default)]
+pub(super) struct Variables {
+    /// The last value that each block gives each variable.
+    latest: FxHashMap<(BlockId, u32), ValueId>,
+    /// Phis that stand for a variable at the start of their block, and have no operands yet.
+    phis: Vec<(ValueId, u32)>,
+}
+
+impl Variables {
+    pub fn write(&mut self, block: BlockId, field: &Field, value: ValueId) {
+        self.latest.insert((block, field.variable), value);
+    }
+
+    /// Blocks must be visited in reverse postorder, so that a block's only predecessor is finished before it.
+    pub fn read(&mut self, cursor: &mut Cursor, field: &Field) -> ValueId {
+        self.last_value(cursor.func, cursor.block, field.variable, field.ty, cursor.pos)
+    }
+
+    fn last_value(&mut self, func: &mut Function, start: BlockId, variable: u32, ty: Ty, pos: Pos) -> ValueId {
+        let mut block = start;
+        let value = loop {
+            if let Some(&value) = self.latest.get(&(block, variable)) {
+                break value;
+            }
+            if let [pred] = func[block].preds[..] {
+                block = pred;
+                continue;
+            }
+            let phi = func.create(block, pos, Op::Phi, ty, &[]);
+            self.phis.push((phi, variable));
+            self.latest.insert((block, variable), phi);
+            break phi;
+        };
+        self.latest.insert((start, variable), value);
+        value
+    }
+
+    pub fn finish(mut self, func: &mut Function) {
+        let mut next = 0;
+        while let Some(&(phi, variable)) = self.phis.get(next) {
+            let (block, ty, pos) = (func[phi].block, func[phi].ty, func[phi].pos);
+            for pred in func[block].preds.clone() {
+                let value = self.last_value(func, pred, variable, ty, pos);
+                func[phi].args.push(value);
+            }
+            // Nothing is written before the entry, so any value will do there.
+            if block == BlockId::ENTRY {
+                func[phi].op = Op::Const;
+            }
+            next += 1;
+        }
+        let mut phis: Vec<_> = self.phis.iter().map(|&(phi, _)| (func[phi].block, phi)).collect();
+        phis.sort_unstable();
+        for group in phis.chunk_by(|a, b| a.0 == b.0) {
+            func[group[0].0].values.splice(0..0, group.iter().map(|&(_, phi)| phi));
+        }
+    }
+}
