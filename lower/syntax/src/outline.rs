@@ -89,7 +89,7 @@ pub fn outline(text: &[u8]) -> Outline {
     }
     report_forbidden_bytes(text, &mut outline.errors);
     let body_start = parser::parse_header(text, &mut outline);
-    let mut scanner = Scanner { text, at: 0, comments: Vec::new(), failures: 0 };
+    let mut scanner = Scanner { text, at: 0, comments: Vec::new(), open: Vec::new(), failures: 0 };
     if !outline.package.is_empty() {
         scanner.skip_header(body_start);
         scanner.cut_chunks(&mut outline);
@@ -126,6 +126,8 @@ struct Scanner<'a> {
     at: usize,
     /// Those that may be directives.
     comments: Vec<Range<usize>>,
+    /// The brackets that are open.
+    open: Vec<u8>,
     failures: u32,
 }
 
@@ -207,7 +209,8 @@ impl Scanner<'_> {
     /// Moves past the declaration that starts here, and returns the end of its last token.
     fn find_end(&mut self) -> usize {
         let (text, start) = (self.text, self.at);
-        let (mut depth, mut last_end) = (0u32, start + 1);
+        let mut last_end = start + 1;
+        self.open.clear();
         // Where the declaration would end if a keyword at column 0 turned out to start the next one.
         let mut fallback: Option<usize> = None;
         let closed = loop {
@@ -216,11 +219,11 @@ impl Scanner<'_> {
             if let Some(last) = text[run..self.at].iter().rposition(|&byte| byte > b' ') {
                 last_end = run + last + 1;
             }
-            let Some(&byte) = text.get(self.at) else { break depth == 0 };
+            let Some(&byte) = text.get(self.at) else { break self.open.is_empty() };
             match byte {
                 b'\n' => {
                     self.at += 1;
-                    let ends_statement = depth == 0 && ends_statement(&text[start..last_end]);
+                    let ends_statement = self.open.is_empty() && ends_statement(&text[start..last_end]);
                     if self.at_keyword() && ends_statement {
                         break true;
                     } else if self.at_keyword() {
@@ -235,7 +238,7 @@ impl Scanner<'_> {
                 }
                 b'/' if self.skip_comment() => {
                     let spans_lines = || text[last_end..self.at].contains(&b'\n');
-                    if depth == 0 && spans_lines() && ends_statement(&text[start..last_end]) {
+                    if self.open.is_empty() && spans_lines() && ends_statement(&text[start..last_end]) {
                         break true;
                     }
                     continue;
@@ -246,9 +249,11 @@ impl Scanner<'_> {
             }
             last_end = self.at;
             match byte {
-                b'(' | b'[' | b'{' => depth += 1,
-                b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-                b';' if depth == 0 => break true,
+                b'(' | b'[' | b'{' => self.open.push(byte),
+                // Braces outrank the other brackets, so a slip inside a body does not move its end.
+                b')' | b']' => _ = self.open.pop_if(|open| *open != b'{'),
+                b'}' => self.open.truncate(self.open.iter().rposition(|&open| open == b'{').unwrap_or(0)),
+                b';' if self.open.is_empty() => break true,
                 _ => {}
             }
         };

@@ -155,7 +155,7 @@ pub(crate) enum Packed {
 pub struct Checked {
     /// Empty for a tree with fatal syntax errors.
     pub diagnostics: Vec<Diagnostic>,
-    /// The tree is broken, or something that it uses has an error of its own.
+    /// It cannot be lowered because of an error that the parser, another declaration or the package's check reports.
     pub tainted: bool,
     pub locals: Vec<Local>,
     /// In source order.
@@ -234,6 +234,9 @@ pub struct Summary {
     /// The variables, functions and methods of its own package that a function mentions, in order of first use.
     pub references: Vec<Object>,
     pub(crate) variables: Vec<VariableInit>,
+    pub(crate) has_errors: bool,
+    /// Errors that gc finds only in a package whose types are sound.
+    pub(crate) late_errors: Vec<(NodeId, String)>,
     pub(crate) cyclic: Vec<CyclicName>,
     pub(crate) flows: Vec<TypeFlow>,
     /// The name of a function that has no body.

@@ -131,7 +131,11 @@ pub enum Header {
         ty: Type,
         type_params: u32,
     },
-    Definition(Type),
+    /// `written` is the type on the right of the declaration.
+    Definition {
+        ty: Type,
+        written: Type,
+    },
     /// `contained` lists the type parameters whose values are stored in the type's own memory.
     Underlying {
         ty: Type,
@@ -211,7 +215,10 @@ pub(crate) fn receiver_base(env: &dyn Env, package: Ustr, mut name: Ustr) -> Opt
             return Some((Object { decl, name }, pointer));
         };
         if let Expr::Unary { op: UnaryOp::Deref, operand } = tree.expr(tree.unparen(ty)) {
-            (ty, pointer) = (operand, true);
+            ty = operand;
+            if std::mem::replace(&mut pointer, true) {
+                return None;
+            }
         }
         name = tree.name(tree.unparen(ty))?;
     }

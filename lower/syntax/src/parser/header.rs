@@ -78,6 +78,7 @@ fn import_path(bytes: &[u8]) -> Result<Ustr, &'static str> {
     match std::str::from_utf8(bytes) {
         Ok("") => Err("the import path is empty"),
         Ok(path) if path.starts_with('/') => Err("the import path cannot be absolute"),
+        Ok(path) if path.split('/').any(str::is_empty) => Err("the import path has an empty element"),
         Ok(path) if !path.contains(is_forbidden) => Ok(path.into()),
         _ => Err("the import path holds a character that paths cannot have"),
     }

@@ -71,7 +71,7 @@ impl Parser<'_> {
                 {
                     return Some(self.simple_stmt(targets, None));
                 }
-                self.labeled(self.tree[targets][0])
+                self.labeled(self.tree[targets][0])?
             }
             OpenBrace => return Some(self.block()),
             If => return Some(self.if_stmt()),
@@ -102,15 +102,17 @@ impl Parser<'_> {
         Some(self.add_stmt(stmt, start))
     }
 
-    fn labeled(&mut self, label: NodeId) -> Stmt {
+    fn labeled(&mut self, label: NodeId) -> Option<Stmt> {
         self.bump();
-        let stmt = self.nested(Self::stmt).unwrap_or_else(|| {
-            if !self.at(Token::CloseBrace) {
-                self.fail_at(label, "a statement must follow the label");
-            }
-            self.add_stmt(Stmt::Empty, self.offset())
-        });
-        Stmt::Labeled { label, stmt }
+        let stmt = if self.at(Token::CloseBrace) {
+            Some(self.add_stmt(Stmt::Empty, self.offset()))
+        } else {
+            self.nested(Self::stmt)
+        };
+        if stmt.is_none() {
+            self.fail_at(label, "a statement must follow the label");
+        }
+        Some(Stmt::Labeled { label, stmt: stmt? })
     }
 
     fn delayed_call(&mut self) -> NodeId {
@@ -185,7 +187,11 @@ impl Parser<'_> {
         }
         if header.range.is_none() && !self.at(Token::OpenBrace) {
             header.init = header.subject.take();
-            self.expect(Token::Semicolon, "'{'");
+            if !self.eat(Token::Semicolon) {
+                self.expected("'{'");
+                self.skip_to(&[Token::OpenBrace, Token::Semicolon]);
+                self.eat(Token::Semicolon);
+            }
             if !self.at(Token::OpenBrace) && !(is_for && self.at(Token::Semicolon)) {
                 header.subject = Some(self.header_stmt(None));
             }
@@ -224,7 +230,7 @@ impl Parser<'_> {
         let start = self.offset();
         let Header { init, subject, .. } = self.header();
         let cond = subject.map(|subject| self.condition(subject)).unwrap_or_else(|| {
-            let end = self.previous_end as u32;
+            let end = if init.is_some() { self.previous_end } else { self.offset() } as u32;
             self.report(end..end, "'if' needs a condition, and then '{' on the same line", true);
             self.bad()
         });

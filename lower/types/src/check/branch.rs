@@ -149,7 +149,7 @@ impl Branches<'_, '_> {
         let is_meant =
             |outer: &&Breakable| if name.is_some() { outer.label == name } else { outer.is_loop || !continues };
         let target = self.enclosing.iter().rev().find(is_meant);
-        if let Some(name) = name.filter(|_| target.is_some()) {
+        if let Some(name) = name.filter(|name| self.by_name.contains_key(name)) {
             self.used.insert(name, ());
         }
         match target.filter(|target| target.is_loop || !continues) {

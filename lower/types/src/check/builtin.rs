@@ -109,7 +109,7 @@ impl Checker<'_> {
     fn print_argument(&mut self, arg: &mut Operand) {
         self.adopt_default(arg, "an argument");
         if matches!(self.types.underlying(arg.ty).kind(), TypeKind::Struct(_) | TypeKind::Array(..)) {
-            self.reject("cannot print", arg, "");
+            self.late_error(arg.node, format!("cannot print a value of type {}", arg.ty));
         }
     }
 

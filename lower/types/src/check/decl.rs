@@ -50,7 +50,7 @@ impl Checker<'_> {
             None if is_init || !self.type_params.is_empty() => self.error(func.name, "the function needs a body"),
             None => self.summary.missing_body = Some(func.name).filter(|_| self.decl.name != "_"),
             Some(_) if func.pragmas.contains(Pragmas::NOESCAPE) => {
-                self.error(func.name, "//go:noescape is only for functions without a body");
+                self.late_error(func.name, "//go:noescape is only for functions without a body");
             }
             Some(_) => {}
         }
@@ -228,13 +228,14 @@ impl Checker<'_> {
             }
             return;
         }
-        let mut header = header::finite(&self.types, ty);
+        let underlying = self.types.underlying(ty);
+        let mut header = header::finite(&self.types, underlying, ty);
         if self.types.unfinished.take().is_some() {
             self.error(node, format!("the type {name} is defined in terms of itself"));
             header = Header::Invalid;
         }
         if header != Header::Invalid {
-            self.out.local_types[ordinal].underlying = ty;
+            self.out.local_types[ordinal].underlying = underlying;
         }
         self.types.local_types.borrow_mut().insert(type_name, header);
     }
@@ -252,11 +253,11 @@ impl Checker<'_> {
                 _ => false,
             };
             if !self.file.imports.iter().any(|import| import.package.is_some_and(|path| path == "embed")) {
-                self.error(embed.comment, "//go:embed needs the file to import \"embed\"");
+                self.late_error(embed.comment, "//go:embed needs the file to import \"embed\"");
             } else if names.len() > 1 || !values.is_empty() {
-                self.error(embed.comment, "//go:embed needs a single variable without a value");
+                self.late_error(embed.comment, "//go:embed needs a single variable without a value");
             } else if !is_file_system && !holds_bytes {
-                self.error(embed.spec, format!("//go:embed needs a string, []byte or embed.FS, not {ty}"));
+                self.late_error(embed.spec, format!("//go:embed needs a string, []byte or embed.FS, not {ty}"));
             }
             self.require_version(embed.comment, 16, "//go:embed");
         }

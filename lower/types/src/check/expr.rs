@@ -131,8 +131,7 @@ impl Checker<'_> {
                 (Mode::GenericFunc(Rc::new(GenericFunc { object, generic, given: Vec::new() })), ty)
             }
             Entity::Builtin(builtin) => (Mode::Builtin(builtin), Type::func(&[], &[], false)),
-            Entity::Package(import) => {
-                self.use_import(import);
+            Entity::Package(_) => {
                 return self.invalid(node, format!("the package {} needs a selector", self.name(node)));
             }
             Entity::Nil => {

@@ -15,7 +15,7 @@ pub fn compute_header(env: &dyn Env, key: HeaderKey) -> Header {
         let mut types = Types::new(env);
         types.in_header = true;
         return match types.header(object, HeaderPart::Definition) {
-            Header::Definition(ty) => finite(&types, ty),
+            Header::Definition { ty, written } => finite(&types, ty, written),
             _ => Header::Invalid,
         };
     }
@@ -28,10 +28,10 @@ pub fn compute_header(env: &dyn Env, key: HeaderKey) -> Header {
     }
 }
 
-/// The [`Header::Underlying`] of a type defined as `ty`.
-pub(super) fn finite(types: &Types, ty: Type) -> Header {
+/// The [`Header::Underlying`] that goes with a [`Header::Definition`].
+pub(super) fn finite(types: &Types, ty: Type, written: Type) -> Header {
     let mut contained = Vec::new();
-    if types.contained_params(ty, &mut contained) {
+    if types.contained_params(written, &mut contained) {
         Header::Underlying { ty, contained: contained.into() }
     } else {
         Header::Invalid
@@ -65,7 +65,10 @@ impl Checker<'_> {
                     HeaderPart::Meaning => {
                         Header::Type { ty: Type::named(object.type_name(), &params), type_params: count }
                     }
-                    _ => Header::Definition(self.definition(ty)),
+                    _ => {
+                        let written = self.definition(ty);
+                        Header::Definition { ty: self.types.underlying(written), written }
+                    }
                 }
             }
             _ if part != HeaderPart::Meaning => Header::Invalid,
@@ -85,13 +88,13 @@ impl Checker<'_> {
         }
     }
 
-    /// The underlying type of a type that is defined as `node`.
+    /// The right side of a type definition.
     pub(super) fn definition(&mut self, node: NodeId) -> Type {
         let ty = self.type_expr(node);
         if ty.as_param().is_some() {
             return self.invalid(node, "a type cannot be defined as a type parameter").ty;
         }
-        self.types.underlying(ty)
+        ty
     }
 
     pub(super) fn constant_value(&mut self, type_node: Option<NodeId>, value: NodeId, iota: u32) -> Operand {

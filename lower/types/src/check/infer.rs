@@ -182,8 +182,14 @@ impl Solver<'_, '_> {
                     (Some(ty), _) => {
                         let types = self.types;
                         let same = |solver: &mut Self, found, wanted| solver.unify(found, wanted, Match::Exact);
-                        let fits = self.core_term(terms).is_none_or(|core| self.unify(ty, core, Match::Loose))
-                            && types.missing_method(ty, interface, |found, wanted| same(self, found, wanted)).is_none();
+                        let mut fits = self.core_term(terms).is_none_or(|core| self.unify(ty, core, Match::Loose));
+                        // `*P` has no methods to go by until `P` is known.
+                        let ty = self.apply(ty);
+                        if fits && unknown_index(ty.as_pointer().unwrap_or(ty)).is_none() {
+                            fits = types
+                                .missing_method(ty, interface, |found, wanted| same(self, found, wanted))
+                                .is_none();
+                        }
                         if !fits && !types.is_invalid(ty) {
                             return Err((None, format!("{ty} does not satisfy {}", self.apply(constraint))));
                         }
@@ -295,8 +301,7 @@ impl Solver<'_, '_> {
         let (interface, other) = match (types.underlying(first).as_interface(), types.underlying(second).as_interface())
         {
             (None, None) => return None,
-            // The type arguments of two instances may not show in their methods.
-            _ if first.as_named().zip(second.as_named()).is_some_and(|(a, b)| a.name == b.name) => return None,
+
             (Some(a), Some(b)) if a.methods.len() > b.methods.len() => (b, first),
             (Some(interface), _) => (interface, second),
             (None, Some(interface)) => (interface, first),

@@ -50,6 +50,8 @@ pub fn check(env: &dyn Env, decl: DeclKey) -> Checked {
     }
     let mut checked = checker.out;
     checked.tainted = tree.broken || checker.types.tainted.get();
+    checker.summary.has_errors = !checked.is_valid();
+    checked.tainted |= !checker.summary.late_errors.is_empty();
     checked.version = checker.file.version;
     checked.summary = Arc::new(checker.summary);
     checked
@@ -133,6 +135,12 @@ impl<'a> Checker<'a> {
     #[cold]
     fn error(&mut self, node: NodeId, message: impl Into<String>) {
         self.error_in(node, NodePart::Whole, message);
+    }
+
+    /// Reports an error that shows only if the package has no others.
+    #[cold]
+    fn late_error(&mut self, node: NodeId, message: impl Into<String>) {
+        self.summary.late_errors.push((node, message.into()));
     }
 
     /// Reports an error, and gives the operand that stands for the failed expression.

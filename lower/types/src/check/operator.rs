@@ -129,7 +129,7 @@ impl Checker<'_> {
         }
         let integral = self.types.is(left.ty, Basic::is_integer);
         if matches!(op, BinaryOp::Div | BinaryOp::Rem)
-            && right.as_constant().is_some_and(Constant::is_zero)
+            && right.as_constant().is_some_and(Constant::is_zero_divisor)
             && (integral || left.as_constant().is_some())
         {
             return self.invalid(right.node, "division by zero");
@@ -207,6 +207,9 @@ impl Checker<'_> {
             return self.reject("the shift count", &count, "is negative");
         } else if !self.adopt(&mut count, Type::UINT, "a shift count") {
             return count;
+        } else if count.as_constant().is_some_and(Constant::is_integer) && !self.types.is(count.ty, Basic::is_integer) {
+            // gc takes a whole constant of any type.
+            self.set_type(count.node, Type::UINT);
         } else if !self.types.is(count.ty, Basic::is_integer) {
             return self.reject("the shift count", &count, "is not an integer");
         } else if self.file.version < 13 && !self.types.is(count.ty, Basic::is_unsigned) {

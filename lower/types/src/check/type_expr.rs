@@ -82,10 +82,15 @@ impl Checker<'_> {
                     format!("{ty} cannot be a map's key, as it is not comparable")
                 }
                 Deferred::ChannelElem(ty) if types.layout(ty).size >= MAX_CHANNEL_ELEM_BYTES => {
-                    format!("{ty} is too large for a channel, whose elements must be under 64 KiB")
+                    self.late_error(
+                        node,
+                        format!("{ty} is too large for a channel, whose elements must be under 64 KiB"),
+                    );
+                    continue;
                 }
                 Deferred::Size(ty) if types.layout(ty).size >= Layout::TOO_LARGE => {
-                    format!("the type {ty} is too large")
+                    self.late_error(node, format!("the type {ty} is too large"));
+                    continue;
                 }
                 Deferred::Embedded(ty) => match types.underlying(ty.as_pointer().unwrap_or(ty)).kind() {
                     TypeKind::Pointer(_) | TypeKind::Basic(Basic::UnsafePointer) => {

@@ -150,8 +150,12 @@ impl Constant {
         self.is_integer() || matches!(self.0, Value::Real(_))
     }
 
-    pub(crate) fn is_zero(&self) -> bool {
-        self.0 == Value::Small(0)
+    /// Zero, or a complex number so small that its norm is.
+    pub(crate) fn is_zero_divisor(&self) -> bool {
+        match &self.0 {
+            Value::Complex(parts) => parts.0.mul(&parts.0).add(&parts.1.mul(&parts.1)).is_zero(),
+            value => *value == Value::Small(0),
+        }
     }
 
     pub(crate) fn is_negative(&self) -> bool {

@@ -1,10 +1,11 @@
 //! Reports circular declarations and endless instantiation, each once and at its first place in the source.
 
+use ingot_syntax::Spec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::components;
 use super::{PackageError, Place};
-use crate::{DeclKey, Env, Object};
+use crate::{DeclKey, Env, Object, TypeParam};
 
 pub(super) fn declaration_cycles(env: &dyn Env, decls: &[DeclKey]) -> Vec<PackageError> {
     let with_decl = |&decl: &DeclKey| env.summary(decl).cyclic.clone().into_iter().map(move |cyclic| (decl, cyclic));
@@ -38,9 +39,23 @@ pub(super) fn endless_instantiation(env: &dyn Env, decls: &[DeclKey]) -> Vec<Pac
     for (decl, flow) in flows {
         let own = component[vertices[&flow.from]];
         if flow.grows && own == component[vertices[&flow.to]] && reported.insert(own) {
-            let message = format!("this instantiation never ends: the argument for {} keeps growing", flow.to.name);
-            errors.push(PackageError { place: Place::Node(decl, flow.node), message });
+            let message = format!("instantiation never ends: the argument for {} keeps growing", flow.to.name);
+            let place = declaration_of(env, flow.to).unwrap_or(Place::Node(decl, flow.node));
+            errors.push(PackageError { place, message });
         }
     }
     errors
+}
+
+fn declaration_of(env: &dyn Env, param: TypeParam) -> Option<Place> {
+    let decl = env.lookup(param.owner.package, param.owner.name).filter(|_| param.owner.local.is_none())?;
+    let tree = env.tree(decl);
+    let fields = match tree.func() {
+        Some(func) => func.type_params,
+        None => match tree.spec(tree.declared(param.owner.name)?.spec) {
+            Spec::Type { type_params, .. } => type_params,
+            _ => return None,
+        },
+    };
+    Some(Place::Node(decl, *tree[fields].get(param.index as usize)?))
 }

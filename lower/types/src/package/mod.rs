@@ -55,14 +55,14 @@ pub fn check_package(env: &dyn Env, package: &PackageOutline) -> Vec<PackageErro
     for (index, file) in package.files.iter().enumerate() {
         checker.check_clause(index, file);
         checker.check_imports(index, file);
-        file.outline.directives.iter().for_each(|directive| checker.check_directive(index, file, directive));
     }
-    checker.check_bodies(&decls);
-    let mut errors = checker.errors;
-    errors.extend(cycles::declaration_cycles(env, &decls));
-    errors.extend(cycles::endless_instantiation(env, &decls));
-    errors.extend(init_order::initialization_cycles(env, &decls));
-    errors
+    checker.errors.extend(cycles::declaration_cycles(env, &decls));
+    checker.errors.extend(cycles::endless_instantiation(env, &decls));
+    checker.errors.extend(init_order::initialization_cycles(env, &decls));
+    if checker.errors.is_empty() && !decls.iter().any(|&decl| env.summary(decl).has_errors) {
+        checker.check_late(&decls);
+    }
+    checker.errors
 }
 
 struct PackageChecker<'a> {
@@ -208,7 +208,16 @@ impl PackageChecker<'_> {
         self.error(Place::File(index, directive.range.clone()), message);
     }
 
-    fn check_bodies(&mut self, decls: &[DeclKey]) {
+    /// What gc finds only after its type checker has passed the package.
+    fn check_late(&mut self, decls: &[DeclKey]) {
+        for (index, file) in self.package.files.iter().enumerate() {
+            file.outline.directives.iter().for_each(|directive| self.check_directive(index, file, directive));
+        }
+        for &decl in decls {
+            for (node, message) in &self.env.summary(decl).late_errors {
+                self.error(Place::Node(decl, *node), message);
+            }
+        }
         if self.package.allows_missing_bodies {
             return;
         }

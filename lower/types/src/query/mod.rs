@@ -74,7 +74,7 @@ impl<'e> Types<'e> {
         let header = self.env.header(HeaderKey { object, part });
         let has_error = match &header {
             Header::Cycle | Header::Invalid => true,
-            Header::Const(ty, _) | Header::Var(ty) | Header::Definition(ty) => ty.has_invalid(),
+            Header::Const(ty, _) | Header::Var(ty) | Header::Definition { ty, .. } => ty.has_invalid(),
             Header::Type { ty, .. } | Header::Underlying { ty, .. } => ty.has_invalid(),
             Header::Func { signature, .. } | Header::Method { signature, .. } => signature.has_invalid(),
             Header::TypeParams(params) => params.iter().any(|(_, constraint)| constraint.has_invalid()),
@@ -101,7 +101,7 @@ impl<'e> Types<'e> {
 
     fn expand(&self, named: &Named, part: HeaderPart) -> Type {
         match self.type_header(named.name, part) {
-            Header::Definition(ty) | Header::Underlying { ty, .. } => ty.substitute(&named.args),
+            Header::Definition { ty, .. } | Header::Underlying { ty, .. } => ty.substitute(&named.args),
             _ => Type::INVALID,
         }
     }
@@ -167,7 +167,10 @@ impl<'e> Types<'e> {
 
     /// The interface that `ty` is, or that constrains it.
     pub(crate) fn type_set(&self, ty: Type) -> Option<&'static Interface> {
-        self.underlying(if ty.as_param().is_some() { self.constraint(ty) } else { ty }).as_interface()
+        let set = self.underlying(if ty.as_param().is_some() { self.constraint(ty) } else { ty }).as_interface()?;
+        let Some(terms) = set.terms.as_ref().filter(|_| set.comparable && !self.in_header) else { return Some(set) };
+        let terms = terms.iter().copied().filter(|term| term.ty.has_params() || self.is_strictly_comparable(term.ty));
+        Type::new(TypeKind::Interface(Interface { terms: Some(terms.collect()), ..set.clone() })).as_interface()
     }
 
     /// The types that a type parameter's constraint lists. Empty if it lists none.

@@ -56,8 +56,11 @@ impl Types<'_> {
     }
 
     fn all_comparable(&self, set: &Interface) -> bool {
-        set.comparable
-            || set.terms.as_ref().is_some_and(|terms| terms.iter().all(|term| self.is_strictly_comparable(term.ty)))
+        match set.terms.as_deref() {
+            Some([]) => false,
+            Some(terms) if !set.comparable => terms.iter().all(|term| self.is_strictly_comparable(term.ty)),
+            _ => set.comparable,
+        }
     }
 
     pub(crate) fn is_strictly_comparable(&self, ty: Type) -> bool {
@@ -102,7 +105,7 @@ impl Types<'_> {
                 return Some(Mismatch::NotListed);
             }
         }
-        if wanted.comparable && !self.is_comparable(ty, !lenient) {
+        if wanted.comparable && !self.is_comparable(ty, !lenient || wanted.terms.is_some()) {
             return Some(Mismatch::NotComparable);
         }
         self.missing_method(ty, wanted, |found, wanted| found == wanted)
