@@ -1,7 +1,5 @@
 //! What a package's object file must define for each declaration, and what its assembly needs of them.
 
-use std::fmt::Write;
-
 use ingot_ssa::{Abi, Intern, Signature, Symbol, SymbolKind};
 use ingot_syntax::{DeclKind, Spec};
 use ingot_types::{DeclKey, Header, HeaderKey, HeaderPart, Object, Type};
@@ -75,7 +73,7 @@ pub fn assembly_function(program: &dyn Program, decl: DeclKey) -> Option<(Symbol
 /// The text of `go_asm.h`: a package's integer, boolean and string constants, and its structs' sizes and offsets.
 pub fn assembly_header(program: &dyn Program, decls: &[DeclKey]) -> String {
     let (cx, mut text) = (Context::new(program), String::new());
-    let mut define = |name: String, value: String| drop(writeln!(text, "#define {name} {value}"));
+    let mut define = |name: String, value: String| text += &format!("#define {name} {value}\n");
     let decls = decls.iter().filter(|decl| matches!(decl.kind, DeclKind::Const | DeclKind::Type));
     for (Object { name, .. }, header) in decls.flat_map(|&decl| objects(program, decl)) {
         match header {

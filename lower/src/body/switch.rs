@@ -45,6 +45,10 @@ impl Body<'_> {
             let (case, block, next) = (run[0].0, run[0].1, self.b.block());
             self.at(if run.len() > 1 { node } else { case });
             match (&tag, basic) {
+                (None, _) if self.cx.is_interface(self.ty(case)) => {
+                    let truth = Val::one(self.b.boolean(true));
+                    self.match_case((Type::BOOL, &truth), run[0], next);
+                }
                 (None, _) => self.condition(case, block, next),
                 (Some((_, tag)), Some(Basic::String)) if run.len() > 1 => self.dispatch_strings(tag, run, next),
                 (Some((_, tag)), Some(basic)) if run.len() > 1 => {
@@ -52,11 +56,7 @@ impl Body<'_> {
                     let numbers: Vec<_> = run.iter().map(|&(case, block)| (bits(case), block)).collect();
                     self.b.dispatch(tag.scalar(), !basic.is_unsigned(), &numbers, next);
                 }
-                (Some((ty, tag)), _) => {
-                    self.hoist(case);
-                    self.unless_matches_jump(case, (*ty, tag), case, next);
-                    self.b.jump(block);
-                }
+                (Some((ty, tag)), _) => self.match_case((*ty, tag), run[0], next),
             }
             self.b.enter(next);
         }
@@ -69,6 +69,12 @@ impl Body<'_> {
             self.b.jump(if last.is_some_and(|&last| self.falls_through(last)) { blocks[index + 1] } else { done });
         }
         self.b.enter(done);
+    }
+
+    fn match_case(&mut self, tag: (Type, &Val), (case, block): Case, otherwise: BlockId) {
+        self.hoist(case);
+        self.unless_matches_jump(case, tag, case, otherwise);
+        self.b.jump(block);
     }
 
     fn falls_through(&self, stmt: NodeId) -> bool {

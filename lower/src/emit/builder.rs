@@ -69,10 +69,6 @@ impl Builder {
         self.func[value].ty
     }
 
-    pub fn memory(&self) -> ValueId {
-        self.memory
-    }
-
     pub fn value(&mut self, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
         self.func.append(self.block, self.pos, op, ty, args)
     }

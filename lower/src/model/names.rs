@@ -207,7 +207,7 @@ impl Speller<'_> {
         if self.short && !field.embedded {
             self.out += &field.name.name;
             self.out.push(' ');
-        } else if !self.short && !(field.embedded && is_named_for_its_type(field)) {
+        } else if !(self.short || (field.embedded && is_named_for_its_type(field))) {
             self.qualified(field.name);
             self.out += if field.embedded { " = " } else { " " };
         }
