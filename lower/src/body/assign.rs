@@ -61,6 +61,9 @@ impl Body<'_> {
 
     fn single_assignment(&mut self, target: NodeId, value: NodeId) {
         let (view, ty) = (self.s.view, self.target_type(target, value));
+        if self.append_in_place(target, value) {
+            return;
+        }
         self.hoist(target);
         self.hoist(value);
         if view.is_blank(target) {
@@ -101,27 +104,27 @@ impl Body<'_> {
         matches!(self.cx.kind(self.ty(base)), TypeKind::Map(..)).then(|| (base, self.s.view.tree[indices][0]))
     }
 
-    fn map_and_key(&mut self, map: NodeId, key: NodeId) -> (Type, ingot_ssa::ValueId, Val) {
+    /// As [`Body::place`], but an element of a map is added if it is missing.
+    pub(super) fn assignable_place(&mut self, target: NodeId) -> Place {
+        let Some((map, key)) = self.map_element(target) else { return self.place(target) };
         let ty = self.ty(map);
-        (ty, self.expr(map).scalar(), self.expr_as(key, self.cx.key(ty)))
+        let (map, key) = (self.expr(map).scalar(), self.expr_as(key, self.cx.key(ty)));
+        self.at(target);
+        Place::Memory(self.map_entry(ty, map, &key))
     }
 
     fn assign(&mut self, target: NodeId, mut value: Val) {
         let (ty, target) = (self.ty(target), self.s.view.tree.unparen(target));
-        let place = match (self.s.view.checked.meaning(target), self.map_element(target)) {
-            (Meaning::NewLocal(local), _) => {
-                self.at(target);
-                return self.declare(local, Some(value));
-            }
-            (_, Some((map, key))) => {
-                // Adding a key can move the element that the value is.
-                value = self.detach(ty, value);
-                let (map_ty, map, key) = self.map_and_key(map, key);
-                self.at(target);
-                Place::Memory(self.map_entry(map_ty, map, &key))
-            }
-            _ => self.place(target),
-        };
+        self.keep_for_benchmark(std::slice::from_ref(&value));
+        if let Meaning::NewLocal(local) = self.s.view.checked.meaning(target) {
+            self.at(target);
+            return self.declare(local, Some(value));
+        }
+        if self.map_element(target).is_some() {
+            // Adding a key can move the element that the value is.
+            value = self.detach(ty, value);
+        }
+        let place = self.assignable_place(target);
         self.at(target);
         self.write(ty, &place, &value);
     }
@@ -139,18 +142,11 @@ impl Body<'_> {
             Some(value) => Some(self.right_operand(op, value)),
             None => Some(self.one(ty)),
         };
-        let place = match element {
-            Some((map, key)) => {
-                let (map_ty, map, key) = self.map_and_key(map, key);
-                self.at(node);
-                if let (BinaryOp::Div | BinaryOp::Rem, Some(divisor)) = (op, &operand) {
-                    // Division by zero must panic before the key is added.
-                    self.arithmetic(op, ty, divisor, divisor);
-                }
-                Place::Memory(self.map_entry(map_ty, map, &key))
-            }
-            None => self.place(target),
-        };
+        if let (BinaryOp::Div | BinaryOp::Rem, Some(divisor), Some(_)) = (op, &operand, element) {
+            // Division by zero must panic before the key is added.
+            self.arithmetic(op, ty, divisor, divisor);
+        }
+        let place = self.assignable_place(target);
         self.at(node);
         let old = self.read(ty, &place);
         let new = match (operand, joined) {
@@ -159,5 +155,6 @@ impl Body<'_> {
             (None, sum) => self.concatenation(node, Some(old), sum.expect("only a sum of strings is left")),
         };
         self.write(ty, &place, &new);
+        self.keep_for_benchmark(&[new]);
     }
 }

@@ -46,6 +46,7 @@ impl Body<'_> {
             self.b.func.flags |= FuncFlags::NO_INLINE;
         }
         let results = self.call(call.target, call.ty, &call.args);
+        self.keep_for_benchmark(if results.is_empty() { &call.args } else { &results });
         for &pointer in &call.kept_alive {
             self.b.effect(Op::KeepAlive, &[pointer]);
         }

@@ -7,6 +7,7 @@ mod closures;
 mod defers;
 mod expr;
 mod functions;
+mod idioms;
 mod literals;
 mod operators;
 mod order;
@@ -55,6 +56,8 @@ struct Frame {
     owner: Owner,
     /// It initializes package-level variables, so each expression runs once at most.
     runs_once: bool,
+    /// What is being lowered stands in a `for b.Loop()`.
+    in_benchmark: bool,
     /// Those of the function that a `return` leaves, which for a range body is further out.
     results: Vec<LocalId>,
     /// In a function that defers: the block that runs the deferred calls, and a slot for each result or its address.

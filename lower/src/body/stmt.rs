@@ -158,7 +158,10 @@ impl Body<'_> {
             None => self.b.jump(start),
         }
         self.b.enter(start);
+        let outer = self.s.frame.in_benchmark;
+        self.s.frame.in_benchmark |= cond.is_some_and(|cond| self.is_benchmark_loop(cond));
         self.within(node, done, Some(next), |this| this.stmt(body));
+        self.s.frame.in_benchmark = outer;
         self.at(node);
         self.b.join(next);
         for (local, carrier) in &carried {

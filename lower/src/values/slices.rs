@@ -7,6 +7,9 @@ use smallvec::smallvec;
 use super::{IMPLICIT_MOST_BYTES, Lowerer, Val};
 use crate::emit::{Emit, Runtime};
 
+/// How much of the frame a `make` of unknown size may use.
+const SMALL_ARRAY_BYTES: u64 = 32;
+
 /// The bounds that a slice expression gives, each an `I64` and whether it was signed.
 pub(crate) struct SliceBounds {
     pub low: Option<(ValueId, bool)>,
@@ -50,8 +53,7 @@ impl<S> Lowerer<'_, S> {
     pub fn make_slice(&mut self, elem: Type, len: ValueId, cap: ValueId) -> Val {
         let fits = |&cap: &i64| cap >= 0 && (cap as u64).saturating_mul(self.cx.size(elem)) <= IMPLICIT_MOST_BYTES;
         let Some(known_cap) = self.b.known(cap).filter(fits) else {
-            let shape = self.shape(elem);
-            return Val::of(&[self.b.runtime(Runtime::MakeSlice, &[shape, len, cap])[0], len, cap]);
+            return Val::of(&[self.make_array(elem, len, cap), len, cap]);
         };
         if len != cap {
             self.check_not_negative(len, Runtime::PanicMakeSliceLen);
@@ -59,6 +61,26 @@ impl<S> Lowerer<'_, S> {
             self.b.check(within, Runtime::PanicMakeSliceCap);
         }
         Val::of(&[self.allocate(Type::array(known_cap as u64, elem), true), len, cap])
+    }
+
+    /// The array behind a slice whose size is not known. A small one that does not outlive the frame is put there.
+    fn make_array(&mut self, elem: Type, len: ValueId, cap: ValueId) -> ValueId {
+        let on_heap = |this: &mut Self| {
+            let shape = this.shape(elem);
+            this.b.runtime(Runtime::MakeSlice, &[shape, len, cap])[0]
+        };
+        let room = SMALL_ARRAY_BYTES.checked_div(self.cx.size(elem)).unwrap_or(0);
+        if room == 0 || self.b.known(cap).is_some() {
+            return on_heap(self);
+        }
+        let buffer = self.scratch(self.cx.repr(Type::array(room, elem)).layout(), true);
+        let (exists, small) = (self.b.compare_imm(Op::Ne, buffer, 0), self.b.compare_imm(Op::ULe, cap, room as i64));
+        let mut usable = self.b.binary(Op::And, exists, small);
+        if len != cap {
+            let within = self.b.compare(Op::ULe, len, cap);
+            usable = self.b.binary(Op::And, usable, within);
+        }
+        self.choose_one(usable, Likely::Unknown, |_| buffer, on_heap)
     }
 
     pub fn check_not_negative(&mut self, value: ValueId, panic: Runtime) {
@@ -70,14 +92,22 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The slice with `count` more elements, whose content is undefined, and the index of the first.
-    fn extend(&mut self, elem: Type, slice: &Val, count: ValueId) -> (Val, ValueId) {
+    fn extend(
+        &mut self,
+        elem: Type,
+        slice: &Val,
+        count: ValueId,
+        on_growth: impl FnOnce(&mut Self, &[ValueId]),
+    ) -> (Val, ValueId) {
         let [pointer, len, cap] = slice.scalars()[..] else { unreachable!("a slice has three words") };
         let new_len = self.b.binary(Op::Add, len, count);
         let full = self.b.compare(Op::ULt, cap, new_len);
         let grow = |this: &mut Self| {
             let has_pointers = this.cx.repr(elem).layout().has_pointers();
             let args = [pointer, new_len, cap, count, this.shape(elem)];
-            this.b.runtime(if has_pointers { Runtime::GrowSlice } else { Runtime::GrowScalars }, &args)
+            let grown = this.b.runtime(if has_pointers { Runtime::GrowSlice } else { Runtime::GrowScalars }, &args);
+            on_growth(this, &grown);
+            grown
         };
         let longer = self.choose(full, Likely::Second, grow, |_| smallvec![pointer, new_len, cap]);
         // Worked out again, so that the old length need not be kept across the call.
@@ -89,19 +119,35 @@ impl<S> Lowerer<'_, S> {
         if values.is_empty() {
             return slice.clone();
         }
-        let (count, size) = (self.b.int(values.len() as i64), self.cx.size(elem));
-        let (longer, start) = self.extend(elem, slice, count);
-        let first = self.b.element(longer.scalar(), start, size);
+        let count = self.b.int(values.len() as i64);
+        let (longer, start) = self.extend(elem, slice, count, |_, _| {});
+        self.store_elements(elem, longer.scalar(), start, values);
+        longer
+    }
+
+    /// Appends to the slice at `address`. Its pointer, which needs a write barrier, is stored only if it grows.
+    pub fn append_at(&mut self, elem: Type, address: ValueId, values: &[Val]) {
+        let (slice, count) = (self.load(Type::slice(elem), address), self.b.int(values.len() as i64));
+        let (longer, start) = self.extend(elem, &slice, count, |this, grown| {
+            this.b.store(address, 16, grown[2]);
+            this.b.store(address, 0, grown[0]);
+        });
+        self.b.store(address, 8, longer.scalars()[1]);
+        self.store_elements(elem, longer.scalar(), start, values);
+    }
+
+    fn store_elements(&mut self, elem: Type, base: ValueId, start: ValueId, values: &[Val]) {
+        let size = self.cx.size(elem);
+        let first = self.b.element(base, start, size);
         for (index, value) in (0..).zip(values) {
             let address = self.b.offset(first, index * size);
             self.store(elem, address, value);
         }
-        longer
     }
 
     /// Appends `count` elements from an address, or zeros.
     pub fn append_many(&mut self, elem: Type, slice: &Val, from: Option<ValueId>, count: ValueId) -> Val {
-        let (longer, start) = self.extend(elem, slice, count);
+        let (longer, start) = self.extend(elem, slice, count, |_, _| {});
         // The address of no elements may lie past the end.
         let any = self.b.compare_imm(Op::Ne, count, 0);
         self.when(any, Likely::First, |this| {

@@ -1,0 +1,115 @@
+//! Statements that mean something simpler, or something more, than their parts.
+
+use ingot_ssa::{Op, Ty};
+use ingot_syntax::{Expr, NodeId, Stmt, UnaryOp};
+use ingot_types::{Builtin, Meaning, Type, TypeKind};
+
+use super::{Body, Val};
+use crate::source::constant_bits;
+
+impl Body<'_> {
+    /// Whether two expressions are spelled alike from variables and constants, and so have no effects.
+    fn are_same(&self, a: NodeId, b: NodeId) -> bool {
+        let (view, tree) = (self.s.view, self.s.view.tree);
+        let (a, b) = (view.unparen(a), view.unparen(b));
+        match (view.checked.meaning(a), view.checked.meaning(b), tree.expr(a), tree.expr(b)) {
+            (Meaning::Local(x) | Meaning::NewLocal(x), Meaning::Local(y), ..) => x == y,
+            (x @ (Meaning::Global(_) | Meaning::Constant(_)), y, ..) => x == y && self.ty(a) == self.ty(b),
+            (x, y, Expr::Selector { base: a, .. }, Expr::Selector { base: b, .. }) => x == y && self.are_same(a, b),
+            (.., Expr::Unary { op: UnaryOp::Deref, operand: a }, Expr::Unary { op: UnaryOp::Deref, operand: b }) => {
+                self.are_same(a, b)
+            }
+            (.., Expr::Index { base: a, indices: i }, Expr::Index { base: b, indices: j }) => {
+                self.are_same(a, b) && self.are_same(tree[i][0], tree[j][0])
+            }
+            _ => false,
+        }
+    }
+
+    /// `x = append(x, values...)`, where `x` is in memory: it is found once, and mostly only its length changes.
+    pub(super) fn append_in_place(&mut self, target: NodeId, value: NodeId) -> bool {
+        let view = self.s.view;
+        let Some([slice, items @ ..]) = view.builtin_args(value, Builtin::Append) else { return false };
+        let in_registers = matches!(view.checked.meaning(target), Meaning::Local(_) | Meaning::NewLocal(_));
+        let is_spread = matches!(view.tree.expr(value), Expr::Call { spread: true, .. });
+        if in_registers || is_spread || items.is_empty() || !self.are_same(target, *slice) {
+            return false;
+        }
+        let elem = self.cx.elem(self.ty(target));
+        let values = self.evaluate_as(items, &vec![elem; items.len()]);
+        let values: Vec<_> = values.into_iter().map(|value| self.detach(elem, value)).collect();
+        let address = self.assignable_place(target).address();
+        self.at(value);
+        self.append_at(elem, address, &values);
+        true
+    }
+
+    /// `for i := range x { x[i] = zero }`
+    pub(super) fn clear_by_range(&mut self, node: NodeId, targets: &[NodeId], subject: NodeId, block: NodeId) -> bool {
+        let (view, tree) = (self.s.view, self.s.view.tree);
+        let (&[index], Stmt::Block { stmts, .. }) = (targets, tree.stmt(block)) else { return false };
+        let &[only] = &tree[stmts] else { return false };
+        let Stmt::Assign { targets, values, .. } = tree.stmt(only) else { return false };
+        let (&[target], &[value]) = (&tree[targets], &tree[values]) else { return false };
+        let Expr::Index { base, indices } = tree.expr(tree.unparen(target)) else { return false };
+        let is_clearing = matches!(view.checked.meaning(index), Meaning::NewLocal(_))
+            && self.are_same(index, tree[indices][0])
+            && self.are_same(subject, base)
+            && self.is_zero(value, self.ty(target));
+        let ty = self.ty(subject);
+        let array = if let TypeKind::Pointer(array) = *self.cx.kind(ty) { array } else { ty };
+        match *self.cx.kind(array) {
+            TypeKind::Slice(elem) if is_clearing => {
+                let slice = self.expr(subject);
+                self.at(node);
+                self.clear_slice(elem, slice.scalar(), slice.scalars()[1]);
+            }
+            TypeKind::Array(2.., _) if is_clearing && self.cx.size(array) > 0 => {
+                let place = self.place(subject);
+                self.at(node);
+                let place = if array == ty { place } else { self.dereference(ty, &place) };
+                self.b.zero(place.address(), self.cx.repr(array).layout());
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn is_zero(&self, node: NodeId, ty: Type) -> bool {
+        let (view, node) = (self.s.view, self.s.view.unparen(node));
+        match (view.checked.constant(node), self.cx.basic(ty)) {
+            (Some(constant), Some(basic)) => match constant.as_bytes() {
+                Some(text) => text.is_empty(),
+                None => constant_bits(constant, basic).iter().all(|&bits| bits == 0),
+            },
+            _ => view.is_nil(node) || (self.is_built_in_place(node, ty) && view.elements(node).next().is_none()),
+        }
+    }
+
+    /// Whether the condition is `b.Loop()` on a `*testing.B`.
+    pub(super) fn is_benchmark_loop(&self, cond: NodeId) -> bool {
+        let Expr::Call { callee, .. } = self.s.view.tree.expr(cond) else { return false };
+        let Meaning::Member(member) = self.s.view.checked.meaning(callee) else { return false };
+        member.name.name == "Loop"
+            && self.cx.declared_method(member).is_some_and(|callee| callee.symbol.name() == "testing.(*B).Loop")
+    }
+
+    /// Package `testing` promises that what such a loop computes is not optimized away.
+    pub(super) fn keep_for_benchmark(&mut self, values: &[Val]) {
+        if !self.s.frame.in_benchmark {
+            return;
+        }
+        for value in values {
+            let scalars = if let Val::At(address) = value { std::slice::from_ref(address) } else { value.scalars() };
+            for mut scalar in scalars.iter().copied() {
+                if let ty @ (Ty::F32 | Ty::F64) = self.b.ty(scalar) {
+                    scalar = self.b.value(Op::Bitcast, if ty == Ty::F32 { Ty::I32 } else { Ty::I64 }, &[scalar]);
+                }
+                if self.b.ty(scalar) != Ty::Ptr {
+                    scalar = self.b.resize(scalar, false, Ty::I64);
+                }
+                self.b.effect(Op::KeepAlive, &[scalar]);
+            }
+        }
+    }
+}
