@@ -13,7 +13,8 @@ macro_rules! library {
     };
 }
 
-const FILES: &[(&str, &[u8])] = library![];
+const FILES: &[(&str, &[u8])] =
+    library!["encoding/binary/binary.go", "math/math.go", "math/bits/bits.go", "sync/atomic/atomic.go"];
 
 pub(crate) fn read(path: &Path) -> Option<&'static [u8]> {
     let name = path.strip_prefix(ROOT).ok()?;

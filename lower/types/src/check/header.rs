@@ -30,12 +30,9 @@ pub fn compute_header(env: &dyn Env, key: HeaderKey) -> Header {
 
 /// The [`Header::Underlying`] that goes with a [`Header::Definition`].
 pub(super) fn finite(types: &Types, ty: Type, written: Type) -> Header {
-    let mut contained = Vec::new();
-    if types.contained_params(written, &mut contained) {
-        Header::Underlying { ty, contained: contained.into() }
-    } else {
-        Header::Invalid
-    }
+    types
+        .contained_params(written)
+        .map_or(Header::Invalid, |contained| Header::Underlying { ty, contained: contained.into() })
 }
 
 impl Checker<'_> {

@@ -87,8 +87,7 @@ impl Types<'_> {
 
     /// Whether the layout depends on type arguments.
     pub(crate) fn has_variable_size(&self, ty: Type) -> bool {
-        let mut params = Vec::new();
-        ty.has_params() && self.contained_params(ty, &mut params) && !params.is_empty()
+        ty.has_params() && self.contained_params(ty).is_some_and(|params| !params.is_empty())
     }
 }
 

@@ -13,7 +13,7 @@ use ingot_syntax::DeclKind;
 pub use layout::Layout;
 pub(crate) use member::Lookup;
 pub use member::{Member, MethodTarget};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::env::receiver_base;
 use crate::*;
@@ -122,34 +122,29 @@ impl<'e> Types<'e> {
         }
     }
 
-    /// Adds the type parameters that `ty` stores in its own memory. False if it stores a type without a size.
-    pub(crate) fn contained_params(&self, ty: Type, params: &mut Vec<u32>) -> bool {
-        match ty.kind() {
-            TypeKind::Param(param) if !params.contains(&param.index) => {
-                params.push(param.index);
-                true
+    /// The type parameters that `ty` stores in its own memory, or `None` if it stores a type without a size.
+    pub(crate) fn contained_params(&self, ty: Type) -> Option<Vec<u32>> {
+        let (mut params, mut finite) = (Vec::new(), true);
+        let (mut pending, mut seen) = (vec![ty], FxHashSet::default());
+        // The walk goes on after a failure, so that all members of a cycle learn of it.
+        while let Some(ty) = pending.pop() {
+            match ty.kind() {
+                TypeKind::Basic(_) => {}
+                _ if !seen.insert(ty) => {}
+                TypeKind::Param(param) => params.push(param.index),
+                TypeKind::Array(_, elem) => pending.push(*elem),
+                TypeKind::Struct(fields) => pending.extend(fields.iter().map(|field| field.ty)),
+                TypeKind::Interface(interface) => pending.extend(interface.terms.iter().flatten().map(|term| term.ty)),
+                TypeKind::Named(named) => match self.type_header(named.name, HeaderPart::Underlying) {
+                    Header::Underlying { contained, .. } => {
+                        pending.extend(contained.iter().filter_map(|&index| named.args.get(index as usize)));
+                    }
+                    _ => finite = false,
+                },
+                _ => {}
             }
-            TypeKind::Array(_, elem) => self.contained_params(*elem, params),
-            TypeKind::Struct(fields) => self.all_contained(fields.iter().map(|field| field.ty), params),
-            TypeKind::Interface(Interface { terms: Some(terms), .. }) => {
-                self.all_contained(terms.iter().map(|term| term.ty), params)
-            }
-            TypeKind::Named(named) => match self.type_header(named.name, HeaderPart::Underlying) {
-                Header::Underlying { contained, .. } => {
-                    let args = contained.iter().filter_map(|&index| named.args.get(index as usize).copied());
-                    self.all_contained(args, params)
-                }
-                _ => false,
-            },
-            _ => true,
         }
-    }
-
-    /// Visits every type even after a failure, so that all members of a cycle learn of it.
-    fn all_contained(&self, types: impl Iterator<Item = Type>, params: &mut Vec<u32>) -> bool {
-        let mut previous = None;
-        let distinct = types.filter(|&ty| previous.replace(ty) != Some(ty));
-        distinct.filter(|&ty| !self.contained_params(ty, params)).count() == 0
+        finite.then_some(params)
     }
 
     pub(crate) fn constraint(&self, param: Type) -> Type {
