@@ -192,7 +192,7 @@ impl Parser<'_> {
                 self.skip_to(&[Token::OpenBrace, Token::Semicolon]);
                 self.eat(Token::Semicolon);
             }
-            if !self.at(Token::OpenBrace) && !(is_for && self.at(Token::Semicolon)) {
+            if !(self.at(Token::OpenBrace) || is_for && self.at(Token::Semicolon)) {
                 header.subject = Some(self.header_stmt(None));
             }
             if is_for {

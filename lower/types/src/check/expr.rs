@@ -246,7 +246,7 @@ impl Checker<'_> {
 
     pub(super) fn check_assertable(&mut self, node: NodeId, interface: Type, ty: Type) {
         if !self.types.in_header
-            && self.types.type_set(ty).is_none_or(|_| ty.as_param().is_some())
+            && self.types.type_set(ty).is_none()
             && let Some(mismatch) = self.types.mismatch(ty, interface, false)
         {
             self.error(node, format!("a value of type {interface} can never hold {ty}: {mismatch}"));

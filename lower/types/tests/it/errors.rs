@@ -78,6 +78,7 @@ fn generics() {
         var _ string = apply([]string{}, same)
         var _ float64 = pick(1, 2.5)
         var _ func(int) int = same
+        func assert[T any](e error) T { return e.(T) }
         var _ Set[any]
         var _ Set[[]int] // ! not comparable
         var _ = pick(S{}, S{}) // ! does not satisfy
