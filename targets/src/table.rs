@@ -26,7 +26,7 @@ pub(crate) const BARRIER_END: Op = Op(Op::FIRST_MACHINE + 3);
 pub const FIRST_TARGET_OP: u16 = Op::FIRST_MACHINE + SHARED.len() as u16;
 
 pub(crate) const SHARED: [OpInfo; 4] = [
-    OpInfo { name: "When", arity: Some(1), aux: AuxKind::None, flags: OpFlags::empty() },
+    OpInfo { name: "When", arity: Some(1), aux: AuxKind::None, flags: OpFlags::GIVES_BOOL },
     OpInfo { name: "Barrier", arity: None, aux: AuxKind::None, flags: OpFlags::MEMORY.union(OpFlags::IMM) },
     OpInfo { name: "BulkBarrier", arity: None, aux: AuxKind::Call, flags: OpFlags::MEMORY.union(OpFlags::CALL) },
     OpInfo { name: "BarrierEnd", arity: Some(1), aux: AuxKind::None, flags: OpFlags::MEMORY },
@@ -163,6 +163,10 @@ impl InstDef {
         flags.set(OpFlags::IMM, self.has(Traits::IMM));
         flags.set(OpFlags::MEMORY, self.has(Traits::MEMORY));
         flags.set(OpFlags::CHECK, self.has(Traits::NIL_CHECK));
+        flags.set(OpFlags::GIVES_FLAGS, self.has(Traits::GIVES_FLAGS));
+        flags.set(OpFlags::GIVES_TUPLE, self.has(Traits::GIVES_TUPLE));
+        flags.set(OpFlags::GIVES_MEMORY, self.has(Traits::GIVES_MEMORY));
+        flags.set(OpFlags::GIVES_BOOL, self.has(Traits::GIVES_BOOL));
         let arity = self.inputs.len() as u8 + u8::from(self.has(Traits::MEMORY));
         OpInfo { name: self.name, arity: Some(arity), aux: AuxKind::None, flags }
     }

@@ -1,6 +1,6 @@
 //! What a target supplies: a description, and hooks that emit or encode a few instructions each.
 
-use ingot_ssa::{Op, OpInfo, Symbol, Ty};
+use ingot_ssa::{Op, OpTable, Symbol, Ty, Vocabulary};
 
 use crate::table::SHARED;
 use crate::{Asm, Encoder, FIRST_TARGET_OP, Folded, Inst, InstDef, Label, Operand, Reg, RegSet};
@@ -53,9 +53,11 @@ impl Machine {
         self.instructions.get(usize::from(op.0.checked_sub(FIRST_TARGET_OP)?))
     }
 
-    /// The descriptions of all operations from [`Op::FIRST_MACHINE`] on, for the rule engine and the text form.
-    pub fn op_infos(&self) -> Vec<OpInfo> {
-        SHARED.into_iter().chain(self.instructions.iter().map(InstDef::info)).collect()
+    /// All operations that a function may hold on this machine, for the rule engine and the text form.
+    /// The table is never freed: keep it.
+    pub fn ops(&self) -> OpTable {
+        let infos = SHARED.into_iter().chain(self.instructions.iter().map(InstDef::info));
+        OpTable::new(infos.collect::<Vec<_>>().leak())
     }
 
     /// The address `offset(base)`.
@@ -108,6 +110,8 @@ pub trait Target: Send + Sync {
     fn machine(&self) -> &'static Machine;
     /// The file name and the text of the built-in selection rules.
     fn rules(&self) -> (&'static str, &'static str);
+    /// Adds the constants and helpers that the rules use.
+    fn define(&self, vocabulary: &mut Vocabulary);
 
     /// Emits an operation of the table, after allocation.
     fn expand(&self, asm: &mut Asm, inst: Inst);

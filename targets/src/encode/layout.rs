@@ -1,0 +1,46 @@
+//! The final order of blocks: those that only jump are skipped, cold ones go last, and a loop that tests at
+//! the top is turned so that it tests at the bottom.
+
+use ingot_ssa::Op;
+
+use super::allocate::Allocation;
+use super::program::Program;
+
+pub(super) struct Layout {
+    pub blocks: Vec<u32>,
+    /// By block: where a jump to it really goes.
+    pub destination: Vec<u32>,
+}
+
+impl Layout {
+    pub fn new(program: &Program, allocation: &Allocation) -> Self {
+        let count = program.blocks.len();
+        let mut destination: Vec<u32> = (0..count as u32).collect();
+        // A header is never skipped, so a loop of empty blocks stays a loop.
+        let is_merge_from_below =
+            |number: usize| program.blocks[number].preds.iter().any(|&pred| pred as usize >= number);
+        for number in (1..count).rev() {
+            let only_jumps = allocation.block_steps[number].len() == 2 && program.terminator(number).op == Op::Jump;
+            if only_jumps && !is_merge_from_below(number) {
+                destination[number] = destination[program.blocks[number].succs[0] as usize];
+            }
+        }
+        let is_kept = |number: usize| destination[number] as usize == number;
+        let mut keys: Vec<_> = (0..count).map(|number| (program.blocks[number].is_cold, number, false)).collect();
+        for (number, header) in program.blocks.iter().enumerate().filter(|&(n, block)| block.header == Some(n as u32)) {
+            let inside = number..header.loop_end as usize;
+            let last =
+                inside.clone().rev().find(|&other| is_kept(other) && program.blocks[other].is_cold == header.is_cold);
+            let Some(last) = last.filter(|&last| last != number) else { continue };
+            let jumps_back = program.terminator(last).op == Op::Jump
+                && destination[program.blocks[last].succs[0] as usize] as usize == number;
+            let leaves = header.succs.iter().any(|&succ| !inside.contains(&(succ as usize)));
+            if jumps_back && leaves && program.terminator(number).op == Op::If {
+                keys[number] = (header.is_cold, last, true);
+            }
+        }
+        let mut blocks: Vec<u32> = (0..count as u32).filter(|&number| is_kept(number as usize)).collect();
+        blocks.sort_by_key(|&number| keys[number as usize]);
+        Self { blocks, destination }
+    }
+}

@@ -1,0 +1,61 @@
+//! The second stage: from machine SSA to bytes and the runtime's tables.
+
+mod allocate;
+mod build;
+mod check;
+mod emit;
+mod extensions;
+mod frame;
+mod layout;
+mod liveness;
+mod maps;
+mod nil_checks;
+mod order;
+mod program;
+mod schedule;
+mod stubs;
+
+use crate::abi::{Assignment, abi_of};
+use crate::{Code, Fault, Options, Selected, Target, funcdata};
+
+pub fn encode(selected: &Selected, target: &dyn Target, options: &Options) -> Result<Code, Fault> {
+    let (func, machine) = (&selected.func, target.machine());
+    let abi = Assignment::new(&func.signature, abi_of(func.symbol), machine);
+    let order = order::Order::new(func);
+    let schedule = schedule::Schedule::new(func, &order, machine);
+    let mut program = build::build(func, &order, &schedule, &abi, machine)?;
+    nil_checks::make_implicit(&mut program);
+    (options.poll)();
+
+    let liveness = liveness::Liveness::new(&mut program, machine);
+    let allocation = allocate::allocate(&mut program, &liveness, machine);
+    (options.poll)();
+
+    let frame = frame::FrameLayout::new(selected, &program, &liveness, &allocation, &abi, machine)?;
+    if options.verify {
+        check::check(&program, &liveness, &allocation, &frame).map_err(Fault::Internal)?;
+    }
+    let maps = maps::StackMaps::new(func, &program, &liveness, &frame, &abi, machine);
+    (options.poll)();
+
+    let function = emit::Allocated { selected, program: &program, allocation: &allocation, frame: &frame, maps: &maps };
+    let (assembled, jump_tables) = emit::emit(function, &abi, target);
+    Ok(Code {
+        symbol: func.symbol,
+        flags: func.flags,
+        pos: func.pos,
+        frame: frame.frame,
+        bytes: assembled.bytes.into(),
+        relocs: assembled.relocs.into(),
+        tables: assembled.tables,
+        args_maps: maps.args.into(),
+        locals_maps: maps.locals.into(),
+        arg_info: funcdata::arg_info(&func.signature, &abi).into(),
+        arg_liveness: funcdata::arg_liveness(&abi).into(),
+        stack_objects: maps.objects.into(),
+        jump_tables: jump_tables.into(),
+        inlined: func.inlined[..].into(),
+        markers: func.markers[..].into(),
+        listing: assembled.listing,
+    })
+}

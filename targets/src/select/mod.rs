@@ -1,0 +1,100 @@
+//! The first stage: makes Go's conventions explicit, then chooses instructions by the target's rules.
+
+mod barriers;
+mod calls;
+mod cursor;
+mod slots;
+
+use ingot_ssa::{
+    Function, Op, OpTable, Order, Reach, RuleError, RuleSet, SlotId, Ty, Vocabulary, eliminate_copies,
+    merge_equal_values, remove_dead_code, verify,
+};
+
+pub(crate) use barriers::Record;
+
+use crate::{Fault, Options, Target, Traits, WHEN};
+
+/// A target with its selection rules loaded.
+pub struct Selector {
+    target: &'static dyn Target,
+    rules: RuleSet,
+}
+
+impl Selector {
+    /// `rules` is the target's [built-in text](Target::rules), or an edit of it.
+    pub fn new(target: &'static dyn Target, rules: &str) -> Result<Self, RuleError> {
+        let mut vocabulary = Vocabulary::new(target.machine().ops());
+        target.define(&mut vocabulary);
+        Ok(Self { target, rules: RuleSet::load(target.rules().0, rules, &vocabulary)? })
+    }
+
+    pub fn ops(&self) -> OpTable {
+        self.rules.ops()
+    }
+}
+
+/// Slots that stand for parts of the frame that are no variable's.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) struct Areas {
+    /// The arguments of this function's calls.
+    pub outgoing: SlotId,
+    pub outgoing_size: u64,
+    /// Its own arguments and results.
+    pub incoming: SlotId,
+    pub return_address: SlotId,
+}
+
+/// A function of machine operations, without critical edges.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Selected {
+    pub(crate) func: Function,
+    pub(crate) areas: Areas,
+    pub(crate) barriers: Vec<Vec<Record>>,
+}
+
+impl Selected {
+    pub fn function(&self) -> &Function {
+        &self.func
+    }
+}
+
+pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Result<Selected, Fault> {
+    let (machine, ops) = (selector.target.machine(), selector.ops());
+    calls::detour_results(&mut func);
+    let barriers = barriers::insert(&mut func);
+    let areas = calls::expand(&mut func, machine)?;
+    eliminate_copies(&mut func);
+    slots::complete_definitions(&mut func);
+    wrap_conditions(&mut func);
+    (options.poll)();
+
+    selector.rules.rewrite(&mut func, Order::UsersFirst).map_err(|error| Fault::Internal(error.to_string()))?;
+    (options.poll)();
+    // Equal generic values are merged already. What is new is the tuples that several of them have become.
+    if func.listed().any(|value| func[value].ty == Ty::Tuple) {
+        let is_folded = |op| machine.def(op).is_some_and(|def| def.has(Traits::FOLDED));
+        merge_equal_values(&mut func, ops, |value| match value.op {
+            Op::Const | Op::Addr | Op::SlotAddr => Reach::Dominated,
+            op if is_folded(op) && value.ty == Ty::Bool => Reach::Never,
+            _ => Reach::Block,
+        });
+    }
+    remove_dead_code(&mut func, ops);
+    func.split_critical_edges();
+    if options.verify {
+        verify(&func, ops).map_err(|error| Fault::Internal(format!("after selection: {error}")))?;
+    }
+    Ok(Selected { func, areas, barriers })
+}
+
+fn wrap_conditions(func: &mut Function) {
+    let branches = |op| matches!(op, Op::If | Op::Check | Op::CheckBounds);
+    cursor::rewrite(
+        func,
+        |value| branches(value.op),
+        |cursor, id| {
+            cursor.func[id].args[0] = cursor.add(WHEN, Ty::Bool, &[cursor.func[id].args[0]]);
+            cursor.keep(id);
+        },
+    );
+}
