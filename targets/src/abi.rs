@@ -81,7 +81,7 @@ fn reserve(param: &Param, end: &mut u64) -> u64 {
     offset
 }
 
-fn assign(params: &[Param], mut ints: &[Reg], mut floats: &[Reg], end: &mut u64) -> Side {
+fn assign<'a>(params: &[Param], mut ints: &'a [Reg], mut floats: &'a [Reg], end: &mut u64) -> Side {
     let mut side = Side::default();
     for param in params {
         let parts = param.parts.as_deref().unwrap_or_default();

@@ -58,6 +58,15 @@ impl Asm {
         self.emitted.push(Emitted { inst, notes: self.notes });
     }
 
+    /// The last instruction, to be merged with the next: `None` if a label stands between them, or if the
+    /// runtime's tables would tell them apart by more than their line.
+    pub fn previous(&mut self) -> Option<&mut Inst> {
+        let Item::Inst(index) = *self.items.last()? else { return None };
+        let last = &mut self.emitted[index as usize];
+        let pos = Pos { node: self.notes.pos.node, ..last.notes.pos };
+        (Notes { pos, ..last.notes } == self.notes).then_some(&mut last.inst)
+    }
+
     pub fn new_label(&mut self) -> Label {
         self.labels += 1;
         Label(self.labels - 1)

@@ -111,7 +111,7 @@ pub trait Target: Send + Sync {
     /// The file name and the text of the built-in selection rules.
     fn rules(&self) -> (&'static str, &'static str);
     /// Adds the constants and helpers that the rules use.
-    fn define(&self, vocabulary: &mut Vocabulary);
+    fn define(&self, _vocabulary: &mut Vocabulary) {}
 
     /// Emits an operation of the table, after allocation.
     fn expand(&self, asm: &mut Asm, inst: Inst);

@@ -301,7 +301,7 @@ impl Builder<'_> {
         let value = &func[id];
         let mut node = self.start(value.op, id);
         node.has_effect = matches!(value.ty, Ty::Mem | Ty::Void) && !matches!(value.op, Op::SlotDef | Op::KeepAlive);
-        node.reads_flags = flags_source(func, id).is_some();
+        node.reads_flags = flags_source(func, id, machine).is_some();
         node.writes_flags = writes_flags(func, id, machine);
         match (value.op, machine.def(value.op)) {
             (_, Some(def)) => self.machine_instruction(&mut node, def),
@@ -457,6 +457,7 @@ impl Builder<'_> {
             let operand = &self.func[arg];
             let fits = uses == 0 && base == Base::Use && is_near(operand.imm) && is_near(imm);
             match (operand.op, operand.aux, input.accepts) {
+                _ if operand.ty == Ty::Flags => {}
                 (Op::SlotAddr, Aux::Slot(slot), Accepts::Slot | Accepts::SlotOrSymbol) if fits => {
                     (base, imm) = (Base::Slot(slot), imm + operand.imm);
                 }

@@ -82,11 +82,16 @@ impl Schedule {
     }
 }
 
-/// The comparison or tuple whose flags `id` reads, itself or through its branch condition.
-pub(super) fn flags_source(func: &Function, id: ValueId) -> Option<ValueId> {
-    let reader = if matches!(func[id].op, Op::If | Op::Check | Op::CheckBounds) { func[id].args[0] } else { id };
-    let flags = *func[reader].args.iter().find(|&&arg| func[arg].ty == Ty::Flags)?;
-    Some(if func[flags].op == Op::Pick { func[flags].args[0] } else { flags })
+/// The comparison or tuple whose flags `id` reads, itself or through a folded condition.
+pub(super) fn flags_source(func: &Function, id: ValueId, machine: &Machine) -> Option<ValueId> {
+    func[id].args.iter().find_map(|&arg| match (func[arg].ty, func[arg].op) {
+        (Ty::Flags, Op::Pick) => Some(func[arg].args[0]),
+        (Ty::Flags, _) => Some(arg),
+        (Ty::Bool, op) if machine.def(op).is_some_and(|def| def.has(Traits::FOLDED)) => {
+            flags_source(func, arg, machine)
+        }
+        _ => None,
+    })
 }
 
 pub(super) fn writes_flags(func: &Function, id: ValueId, machine: &Machine) -> bool {
@@ -117,7 +122,7 @@ impl Scheduler<'_> {
                 self.put_off.push(id);
             } else {
                 self.place(id);
-                if value.ty == Ty::Tuple && !self.put_off.is_empty() && flags_source(func, id).is_some() {
+                if value.ty == Ty::Tuple && !self.put_off.is_empty() && flags_source(func, id, self.machine).is_some() {
                     self.release_followers();
                 }
             }
@@ -132,13 +137,15 @@ impl Scheduler<'_> {
         let mut writers = 0;
         for &id in &func[block].values {
             // A comparison counts where its user stands.
-            let compares = flags_source(func, id).is_some_and(|source| func[source].ty == Ty::Flags);
+            let compares = flags_source(func, id, self.machine).is_some_and(|source| func[source].ty == Ty::Flags);
             let is_writer = func[id].ty != Ty::Flags && writes_flags(func, id, self.machine);
             self.writers_above[id.index()] = writers;
             writers += u32::from(is_writer || compares && !has_no_instruction(func[id].op, self.machine));
         }
         for &id in func[block].values.iter().rev().filter(|&&id| func[id].ty == Ty::Tuple) {
-            let Some(link) = flags_source(func, id).filter(|&link| func[link].ty == Ty::Tuple) else { continue };
+            let Some(link) = flags_source(func, id, self.machine).filter(|&link| func[link].ty == Ty::Tuple) else {
+                continue;
+            };
             let is_broken = || self.writers_above[id.index()] > self.writers_above[link.index()] + 1;
             if func[link].block == block && (self.is_tangled[id.index()] || is_broken()) {
                 self.is_tangled[link.index()] = true;
@@ -153,7 +160,7 @@ impl Scheduler<'_> {
         }
         let is_pure = !matches!(value.ty, Ty::Mem | Ty::Void)
             && !value.args.last().is_some_and(|&arg| self.func[arg].ty == Ty::Mem);
-        let ends_chain = value.ty == Ty::Tuple && flags_source(self.func, id).is_some();
+        let ends_chain = value.ty == Ty::Tuple && flags_source(self.func, id, self.machine).is_some();
         self.is_tangled[id.index()]
             || is_pure && !ends_chain && value.args.iter().any(|arg| self.state[arg.index()] == State::PutOff)
     }
@@ -196,7 +203,7 @@ impl Scheduler<'_> {
 
     /// Recurses only through comparisons that read flags themselves.
     fn append(&mut self, id: ValueId) {
-        if let Some(source) = flags_source(self.func, id).filter(|&source| source != self.flags) {
+        if let Some(source) = flags_source(self.func, id, self.machine).filter(|&source| source != self.flags) {
             if self.func[source].ty == Ty::Flags {
                 self.append(source);
             } else {

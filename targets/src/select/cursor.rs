@@ -74,11 +74,11 @@ pub(super) fn rewrite(
     }
 }
 
-/// An address as a base and a constant. A slot's or a symbol's own offset is not counted.
+/// An address as a base and a constant that fits any target's addresses. A slot's or a symbol's own offset is not counted.
 pub(super) fn split_address(func: &Function, address: ValueId) -> (ValueId, i64) {
     let (mut base, mut offset) = (func.resolve(address), 0i64);
-    while func[base].op == Op::OffPtr {
-        offset = offset.wrapping_add(func[base].imm);
+    while func[base].op == Op::OffPtr && offset.saturating_add(func[base].imm).unsigned_abs() < 1 << 30 {
+        offset += func[base].imm;
         base = func.arg(base, 0);
     }
     (base, offset)

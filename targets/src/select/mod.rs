@@ -12,7 +12,7 @@ use ingot_ssa::{
 
 pub(crate) use barriers::Record;
 
-use crate::{Fault, Options, Target, Traits, WHEN};
+use crate::{Fault, Options, Target, WHEN};
 
 /// A target with its selection rules loaded.
 pub struct Selector {
@@ -72,10 +72,8 @@ pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Res
     (options.poll)();
     // Equal generic values are merged already. What is new is the tuples that several of them have become.
     if func.listed().any(|value| func[value].ty == Ty::Tuple) {
-        let is_folded = |op| machine.def(op).is_some_and(|def| def.has(Traits::FOLDED));
         merge_equal_values(&mut func, ops, |value| match value.op {
             Op::Const | Op::Addr | Op::SlotAddr => Reach::Dominated,
-            op if is_folded(op) && value.ty == Ty::Bool => Reach::Never,
             _ => Reach::Block,
         });
     }
