@@ -68,6 +68,8 @@ bitflags! {
         const GIVES_TUPLE = 1 << 14;
         const GIVES_MEMORY = 1 << 15;
         const GIVES_BOOL = 1 << 16;
+        /// Is shorter or faster if the result goes in the register of the first operand.
+        const PREFERS_TWO_ADDRESS = 1 << 17;
     }
 }
 

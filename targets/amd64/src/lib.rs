@@ -1,1 +1,197 @@
-//! The amd64 target.
+//! The amd64 target, at the four levels of `GOAMD64`.
+
+mod bulk;
+mod encode;
+mod expand;
+mod frame;
+mod ops;
+mod regs;
+mod text;
+mod x86;
+
+use ingot_ssa::{Op, Site, Symbol, Ty, ValueId, Vocabulary};
+use ingot_targets::{Asm, Encoder, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, Reg, StackCheck, Target};
+
+use crate::expand::{Emit, load, store};
+use crate::regs::{AX, BX, CX, DI, DX, FLOATS, INTS, R8, R9, R10, R11, R12, SI, SP, xmm};
+use crate::x86::cc;
+
+/// The target for `GOAMD64=v{level}`. A level outside 1 to 4 counts as the nearest.
+pub fn target(level: u8) -> &'static dyn Target {
+    static LEVELS: [Amd64; 4] = [Amd64 { level: 1 }, Amd64 { level: 2 }, Amd64 { level: 3 }, Amd64 { level: 4 }];
+    &LEVELS[usize::from(level.clamp(1, 4)) - 1]
+}
+
+static FLOAT_ARGS: [Reg; 15] = {
+    let (mut regs, mut number) = ([Reg::NONE; 15], 0);
+    while number < regs.len() {
+        regs[number] = xmm(number as u8);
+        number += 1;
+    }
+    regs
+};
+
+static MACHINE: Machine = Machine {
+    big_endian: false,
+    instructions: ops::DEFS,
+    int_regs: INTS,
+    float_regs: FLOATS,
+    int_args: &[AX, BX, CX, DI, SI, R8, R9, R10, R11],
+    float_args: &FLOAT_ARGS,
+    stack_pointer: SP,
+    context: DX,
+    scratch: R12,
+    barrier_buffer: R11,
+    barrier_clobbers: FLOATS,
+    first_bounds_reg: AX,
+    address: ops::At,
+    carry: Some((ops::CarryBit, ops::CarryFlag)),
+    frame: FrameShape { reserved: 0, return_address: 8, frame_pointer: true, align: 8 },
+};
+
+struct Amd64 {
+    level: u8,
+}
+
+impl Target for Amd64 {
+    fn name(&self) -> &'static str {
+        ["amd64/v1", "amd64/v2", "amd64/v3", "amd64/v4"][usize::from(self.level) - 1]
+    }
+
+    fn machine(&self) -> &'static Machine {
+        &MACHINE
+    }
+
+    fn rules(&self) -> (&'static str, &'static str) {
+        ("amd64.rules", include_str!("amd64.rules"))
+    }
+
+    fn define(&self, vocabulary: &mut Vocabulary) {
+        for (number, name) in (0i64..).zip(cc::NAMES) {
+            vocabulary.constant(name, number);
+        }
+        vocabulary.constant("FEQ", cc::FLOAT_EQ);
+        vocabulary.constant("FNE", cc::FLOAT_NE);
+        vocabulary.constant("v3", self.level >= 3);
+        vocabulary.helper("mirrored", cc::mirrored);
+        vocabulary.site_helper("has_result", |site: &Site, atomic: ValueId| {
+            let func = site.func;
+            func[func[atomic].block].values.iter().any(|&id| func[id].op == Op::Pick && func[id].args[0] == atomic)
+        });
+    }
+
+    fn expand(&self, asm: &mut Asm, inst: Inst) {
+        expand::expand(asm, &inst);
+    }
+
+    fn branch(&self, asm: &mut Asm, condition: &Inst, when: bool, to: Label) {
+        match condition.imm ^ i64::from(!when) {
+            cc::FLOAT_NE => {
+                asm.jump_if(cc::NE, to);
+                asm.jump_if(cc::PS, to);
+            }
+            cc::FLOAT_EQ => {
+                let unordered = asm.new_label();
+                asm.jump_if(cc::PS, unordered);
+                asm.jump_if(cc::EQ, to);
+                asm.bind(unordered);
+            }
+            condition => asm.jump_if(condition, to),
+        }
+    }
+
+    fn jump(&self, asm: &mut Asm, to: Label) {
+        asm.one(x86::JMP, x86::SHORT, to);
+    }
+
+    fn jump_table(&self, asm: &mut Asm, table: Reg, index: Reg) {
+        asm.one(x86::JMP, Ty::I64, Folded { op: ops::Idx8, regs: [table, index], imm: 0, symbol: None });
+    }
+
+    fn call(&self, asm: &mut Asm, callee: Operand) {
+        asm.one(x86::CALL, Ty::I64, callee);
+    }
+
+    fn filler(&self, asm: &mut Asm) {
+        asm.bare(x86::NOP);
+    }
+
+    fn copy(&self, asm: &mut Asm, ty: Ty, to: Reg, from: Reg) {
+        if ty.is_float() { asm.two(x86::MOVUPS, ty, from, to) } else { asm.two(x86::MOV, Ty::I64, from, to) }
+    }
+
+    fn constant(&self, asm: &mut Asm, ty: Ty, to: Reg, bits: i64) {
+        match (ty, bits) {
+            (Ty::F32 | Ty::F64, 0) => asm.two(x86::XORPS, ty, to, to),
+            (Ty::F32 | Ty::F64, _) => {
+                let size = ty.size() as usize;
+                let name = format!("$f{}.{bits:0digits$x}", ty.bits(), digits = 2 * size);
+                load(asm, ty, to, MACHINE.at_symbol(Symbol::constant(&name, &bits.to_le_bytes()[..size]), 0).into());
+            }
+            (_, 0) if !asm.flags_live() => asm.two(x86::XOR, Ty::I32, to, to),
+            _ if ty.size() < 8 || u32::try_from(bits).is_ok() => asm.two(x86::MOV, Ty::I32, bits, to),
+            _ => asm.two(x86::MOV, Ty::I64, bits, to),
+        }
+    }
+
+    fn address(&self, asm: &mut Asm, to: Reg, address: Folded) {
+        if i32::try_from(address.imm).is_ok() || address.symbol.is_some() {
+            asm.two(x86::LEA, Ty::I64, address, to);
+        } else {
+            asm.two(x86::MOV, Ty::I64, address.imm, to);
+            asm.two(x86::LEA, Ty::I64, Folded { op: ops::Idx1, regs: [address.regs[0], to], imm: 0, symbol: None }, to);
+        }
+    }
+
+    fn load(&self, asm: &mut Asm, ty: Ty, to: Reg, address: Folded) {
+        load(asm, ty, to, address.into());
+    }
+
+    fn store(&self, asm: &mut Asm, ty: Ty, from: Reg, address: Folded) {
+        store(asm, ty, from.into(), address.into());
+    }
+
+    fn branch_on_barrier(&self, asm: &mut Asm, when: bool, to: Label) {
+        frame::branch_on_barrier(asm, when, to);
+    }
+
+    fn stack_check(&self, asm: &mut Asm, check: StackCheck, grow: Label) {
+        frame::stack_check(asm, check, grow);
+    }
+
+    fn prologue(&self, asm: &mut Asm, frame: &Frame) {
+        frame::prologue(asm, frame);
+    }
+
+    fn epilogue(&self, asm: &mut Asm, frame: &Frame) {
+        frame::epilogue(asm, frame);
+    }
+
+    fn clear_frame(&self, asm: &mut Asm, offset: i64, size: i64) {
+        bulk::zero(asm, MACHINE.at(SP, offset), size, MACHINE.scratch);
+    }
+
+    fn restore_fixed_registers(&self, asm: &mut Asm) {
+        frame::restore_fixed_registers(asm);
+    }
+
+    fn reaches(&self, inst: &Inst, distance: i64) -> bool {
+        inst.ty != x86::SHORT || i8::try_from(distance - 2).is_ok()
+    }
+
+    fn widen(&self, asm: &mut Asm, inst: &Inst) {
+        asm.emit(Inst { ty: Ty::I32, ..inst.clone() });
+    }
+
+    fn encode(&self, inst: &Inst, out: &mut Encoder) {
+        encode::encode(inst, out);
+    }
+
+    fn text(&self, inst: &Inst) -> String {
+        text::text(inst)
+    }
+
+    fn text_header(&self, frame: &Frame) -> (i64, bool, bool) {
+        (frame.size.into(), false, frame.size == 0)
+    }
+}

@@ -39,7 +39,7 @@ impl Hints {
                 next_call[place as usize] = call;
                 for (number, used) in uses.iter().enumerate().filter(|(_, used)| used.need != Need::Anywhere) {
                     let var = used.var.index();
-                    let is_tied = node.has(Traits::TWO_ADDRESS) || node.op == Op::Copy;
+                    let is_tied = node.has(Traits::TWO_ADDRESS | Traits::PREFERS_TWO_ADDRESS) || node.op == Op::Copy;
                     let is_first = number == 0 || number == 1 && node.has(Traits::COMMUTES);
                     if used.allowed.len() == 1 && !block.is_cold {
                         reg[var] = used.allowed.first().unwrap_or(Reg::NONE);

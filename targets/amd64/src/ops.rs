@@ -1,0 +1,262 @@
+//! The operations that rules select. Integer arithmetic narrower than 32 bits is done in 32, where that gives
+//! the same low bits.
+
+use ingot_ssa::{Op, Ty};
+use ingot_targets::{Accepts, Input, InstDef, RegSet, Traits, instructions};
+
+use crate::regs::{AX, CX, DI, DX, FLOATS, INTS, SI};
+use crate::x86;
+
+/// How an operation is emitted. An `Op` here is one of [`x86`]'s.
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// Only ever an operand.
+    Operand,
+    /// By code of its own.
+    Special,
+    /// `op second, result`, in at least 32 bits.
+    Binary(Op),
+    /// The same, at the exact width; the second operand may be `imm`.
+    Exact(Op),
+    /// `op result`, in at least 32 bits.
+    Unary(Op),
+    /// `op second, first, result`, or with one operand less.
+    Separate(Op),
+    /// `op first, result`, at the operand's width.
+    Count(Op),
+    /// `op second, first`, for the flags or into memory.
+    InPlace(Op),
+    /// `op second`, on `AX` and `DX`.
+    Wide(Op),
+}
+
+pub fn scale_of(address: Op) -> u8 {
+    1 << (address.0 - Idx1.0)
+}
+
+fn fits_32_bits(bits: i64, ty: Ty) -> bool {
+    i32::try_from(bits).is_ok() && (!ty.is_float() || bits >= 0)
+}
+
+const fn only(reg: ingot_targets::Reg) -> RegSet {
+    RegSet::of(&[reg])
+}
+
+const ANY: RegSet = INTS.union(FLOATS);
+const NOT_CX: RegSet = INTS.without(&[CX]);
+
+const REG: Input = Input::reg(INTS);
+const REG_IMM: Input = REG.or_imm(fits_32_bits);
+const REG_MEM: Input = REG.or(Accepts::Memory);
+/// For instructions that read at least 32 bits.
+const REG_WIDE_MEM: Input = REG.or(Accepts::WideMemory);
+const SOURCE: Input = REG_IMM.or(Accepts::WideMemory);
+const FLOAT: Input = Input::reg(FLOATS);
+const FLOAT_MEM: Input = FLOAT.or(Accepts::Memory);
+const IN_AX: Input = Input::reg(only(AX));
+const IN_CX: Input = Input::reg(only(CX));
+const DIVISOR: Input = Input::reg(INTS.without(&[AX, DX]));
+const NOT_AX: Input = Input::reg(INTS.without(&[AX]));
+const ADDRESS: Input = Input::FOLDED;
+
+const FLAGS: Traits = Traits::CLOBBERS_FLAGS;
+const TIED: Traits = Traits::TWO_ADDRESS;
+const CLEARS: Traits = Traits::CLEARS_UPPER_HALF;
+const COMMUTES: Traits = Traits::COMMUTES;
+const IMM: Traits = Traits::IMM;
+const TUPLE: Traits = Traits::GIVES_TUPLE.union(FLAGS);
+const READS: Traits = Traits::MEMORY.union(Traits::FAULTS_ON_NIL);
+const WRITES: Traits = Traits::MEMORY.union(Traits::GIVES_MEMORY);
+
+const fn int(inputs: &'static [Input]) -> InstDef {
+    InstDef::new(inputs, &[INTS])
+}
+
+const fn float(inputs: &'static [Input]) -> InstDef {
+    InstDef::new(inputs, &[FLOATS])
+}
+
+/// Overwrites its first operand, and the flags.
+const fn tied(inputs: &'static [Input]) -> InstDef {
+    int(inputs).with(TIED).with(FLAGS).with(CLEARS)
+}
+
+const fn compare(inputs: &'static [Input]) -> InstDef {
+    InstDef::new(inputs, &[]).with(Traits::GIVES_FLAGS)
+}
+
+const fn write(inputs: &'static [Input]) -> InstDef {
+    InstDef::new(inputs, &[]).with(WRITES).with(READS)
+}
+
+const fn wide(inputs: &'static [Input]) -> InstDef {
+    const RESULTS: &[RegSet] = &[only(AX), only(DX)];
+    InstDef::new(inputs, RESULTS).with(TUPLE).with(CLEARS)
+}
+
+const fn atomic(inputs: &'static [Input]) -> InstDef {
+    int(inputs).with(WRITES).with(IMM)
+}
+
+const INDEXED: InstDef = InstDef::new(&[REG.or(Accepts::Slot), REG], &[]).with(Traits::FOLDED).with(IMM);
+const BINARY: InstDef = tied(&[REG, SOURCE]);
+const BY_CONSTANT: InstDef = tied(&[REG]).with(IMM);
+const BY_CX: InstDef = InstDef { results: &[NOT_CX], ..tied(&[Input::reg(NOT_CX), IN_CX]) };
+const BY_REGISTER: InstDef = int(&[REG_WIDE_MEM, REG]).with(CLEARS);
+const DOUBLE_SHIFT: InstDef = InstDef { results: &[NOT_CX], ..tied(&[Input::reg(NOT_CX), REG, IN_CX]) };
+const ON_BIT: InstDef = tied(&[REG, REG_IMM]);
+const COUNT: InstDef = int(&[REG_MEM]).with(FLAGS);
+const UPDATE: InstDef = write(&[ADDRESS, REG_IMM]).with(FLAGS);
+const FLOAT_BINARY: InstDef = float(&[FLOAT, FLOAT_MEM]).with(TIED);
+const FLOAT_BITWISE: InstDef = float(&[FLOAT, FLOAT]).with(TIED).with(COMMUTES);
+const FETCH_AND_UPDATE: InstDef = InstDef { results: &[only(AX)], ..atomic(&[NOT_AX, NOT_AX]) }
+    .with(FLAGS)
+    .with(Traits::EARLY_RESULTS)
+    .temps(&[INTS]);
+
+instructions! {
+    Form;
+
+    At: InstDef::new(&[REG.or(Accepts::SlotOrSymbol)], &[]).with(Traits::FOLDED).with(IMM), Form::Operand;
+    /// `base + index + imm`. The next three scale the index.
+    Idx1: INDEXED, Form::Operand;
+    Idx2: INDEXED, Form::Operand;
+    Idx4: INDEXED, Form::Operand;
+    Idx8: INDEXED, Form::Operand;
+    /// The condition `imm` holds of the flags.
+    Cond: InstDef::new(&[Input::FLAGS], &[]).with(Traits::FOLDED).with(IMM).with(Traits::GIVES_BOOL), Form::Operand;
+
+    LOAD: InstDef::new(&[ADDRESS], &[ANY]).with(READS).with(Traits::PLAIN_LOAD).with(Traits::CLEARS_ABOVE_WIDTH),
+        Form::Special;
+    STORE: write(&[ADDRESS, Input::reg(ANY).or_imm(fits_32_bits)]), Form::Special;
+    LEA: int(&[ADDRESS]).with(CLEARS), Form::Separate(x86::LEA);
+    Probe: InstDef::new(&[REG], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK).with(FLAGS), Form::Special;
+    LoadSwapped: int(&[ADDRESS]).with(READS).with(CLEARS), Form::Separate(x86::MOVBE_LOAD);
+    StoreSwapped: write(&[ADDRESS, REG]), Form::InPlace(x86::MOVBE_STORE);
+    StoreSet: write(&[ADDRESS, Input::FOLDED]), Form::Special;
+
+    /// Becomes `LEA` where the result is in a third register.
+    ADD: int(&[REG, SOURCE]).with(FLAGS).with(CLEARS).with(COMMUTES).with(Traits::PREFERS_TWO_ADDRESS), Form::Special;
+    SUB: BINARY, Form::Binary(x86::SUB);
+    AND: BINARY.with(COMMUTES), Form::Binary(x86::AND);
+    OR: BINARY.with(COMMUTES), Form::Binary(x86::OR);
+    XOR: BINARY.with(COMMUTES), Form::Binary(x86::XOR);
+    IMUL: tied(&[REG, REG_WIDE_MEM]).with(COMMUTES), Form::Binary(x86::IMUL);
+    IMUL3: int(&[REG_WIDE_MEM]).with(FLAGS).with(CLEARS).with(IMM), Form::Special;
+    NEG: tied(&[REG]), Form::Unary(x86::NEG);
+    NOT: int(&[REG]).with(TIED).with(CLEARS), Form::Unary(x86::NOT);
+    Average: tied(&[REG, REG]).with(COMMUTES), Form::Special;
+    ADDmem: UPDATE, Form::Special;
+    SUBmem: UPDATE, Form::InPlace(x86::SUB);
+    ANDmem: UPDATE, Form::InPlace(x86::AND);
+    ORmem: UPDATE, Form::InPlace(x86::OR);
+    XORmem: UPDATE, Form::InPlace(x86::XOR);
+
+    /// Gives the low half, the high half, and a carry if the product overflows.
+    MUL: wide(&[IN_AX, REG_MEM]).with(COMMUTES), Form::Wide(x86::MUL);
+    IMULwide: wide(&[IN_AX, REG_MEM]).with(COMMUTES), Form::Wide(x86::IMUL_WIDE);
+    /// Gives the quotient and the remainder, like the next three.
+    DIV: wide(&[IN_AX, DIVISOR]), Form::Special;
+    /// The quotient does not overflow.
+    IDIV: wide(&[IN_AX, DIVISOR]), Form::Special;
+    IDIVany: wide(&[IN_AX, DIVISOR.destroyed()]), Form::Special;
+    /// `low, divisor, high`.
+    DIVwide: wide(&[IN_AX, DIVISOR, Input::reg(only(DX))]), Form::Wide(x86::DIV);
+
+    /// Gives the sum and the carry, like the next three.
+    ADDcarry: BINARY.with(TUPLE).with(COMMUTES), Form::Binary(x86::ADD);
+    ADC: tied(&[REG, SOURCE, Input::FLAGS]).with(TUPLE).with(COMMUTES), Form::Binary(x86::ADC);
+    SUBborrow: BINARY.with(TUPLE), Form::Binary(x86::SUB);
+    SBB: tied(&[REG, SOURCE, Input::FLAGS]).with(TUPLE), Form::Binary(x86::SBB);
+    /// Leaves the carry flag as it was.
+    CarryBit: int(&[Input::FLAGS]), Form::Special;
+    CarryFlag: compare(&[REG.destroyed()]), Form::Special;
+    /// All ones if the carry flag is set, else zero.
+    CarryMask: int(&[Input::FLAGS]).with(FLAGS).with(CLEARS), Form::Special;
+
+    SHLconst: BY_CONSTANT, Form::Binary(x86::SHL);
+    SHRconst: BY_CONSTANT, Form::Exact(x86::SHR);
+    SARconst: BY_CONSTANT, Form::Exact(x86::SAR);
+    ROLconst: BY_CONSTANT, Form::Exact(x86::ROL);
+    SHL: BY_CX, Form::Binary(x86::SHL);
+    SHR: BY_CX, Form::Exact(x86::SHR);
+    SAR: BY_CX, Form::Exact(x86::SAR);
+    ROL: BY_CX, Form::Exact(x86::ROL);
+    ROR: BY_CX, Form::Exact(x86::ROR);
+    SHLX: BY_REGISTER, Form::Separate(x86::SHLX);
+    SHRX: BY_REGISTER, Form::Separate(x86::SHRX);
+    SARX: BY_REGISTER, Form::Separate(x86::SARX);
+    /// `shifted, filling, count`.
+    SHLD: DOUBLE_SHIFT, Form::Special;
+    SHRD: DOUBLE_SHIFT, Form::Special;
+
+    BTS: ON_BIT, Form::Binary(x86::BTS);
+    BTR: ON_BIT, Form::Binary(x86::BTR);
+    BTC: ON_BIT, Form::Binary(x86::BTC);
+    /// `^x & y`.
+    ANDN: int(&[REG, REG_WIDE_MEM]).with(FLAGS).with(CLEARS), Form::Separate(x86::ANDN);
+    BLSR: int(&[REG_WIDE_MEM]).with(FLAGS).with(CLEARS), Form::Separate(x86::BLSR);
+    BLSI: int(&[REG_WIDE_MEM]).with(FLAGS).with(CLEARS), Form::Separate(x86::BLSI);
+    BLSMSK: int(&[REG_WIDE_MEM]).with(FLAGS).with(CLEARS), Form::Separate(x86::BLSMSK);
+    /// The operand is not zero, nor is the next one's.
+    BSF: COUNT, Form::Count(x86::BSF);
+    BSR: COUNT, Form::Count(x86::BSR);
+    /// Gives `imm` for zero, like the next.
+    BSFor: COUNT.with(IMM).temps(&[INTS]), Form::Special;
+    BSRor: COUNT.with(IMM).temps(&[INTS]), Form::Special;
+    TZCNT: COUNT, Form::Count(x86::TZCNT);
+    LZCNT: COUNT, Form::Count(x86::LZCNT);
+    POPCNT: COUNT, Form::Count(x86::POPCNT);
+    BSWAP: int(&[REG]).with(TIED).with(CLEARS), Form::Unary(x86::BSWAP);
+    MOVZX: int(&[REG_MEM]).with(Traits::ZERO_EXTENSION).with(Traits::CLEARS_ABOVE_WIDTH), Form::Special;
+    MOVSX: int(&[REG_MEM]).with(CLEARS), Form::Special;
+
+    CMP: compare(&[REG_MEM, REG_IMM.or(Accepts::Memory)]), Form::Special;
+    TEST: compare(&[REG_MEM, REG_IMM]), Form::InPlace(x86::TEST);
+    /// `bits, number`. Sets the carry flag.
+    BT: compare(&[REG, REG_IMM]), Form::InPlace(x86::BT);
+    UCOMIS: compare(&[FLOAT, FLOAT_MEM]), Form::Special;
+    SET: int(&[Input::FOLDED]).with(Traits::GIVES_BOOL), Form::Special;
+    /// `otherwise, if so, condition`.
+    CMOV: int(&[REG, REG_WIDE_MEM, Input::FOLDED]).with(TIED).with(CLEARS), Form::Special;
+
+    FADD: FLOAT_BINARY.with(COMMUTES), Form::Exact(x86::ADDS);
+    FMUL: FLOAT_BINARY.with(COMMUTES), Form::Exact(x86::MULS);
+    FSUB: FLOAT_BINARY, Form::Exact(x86::SUBS);
+    FDIV: FLOAT_BINARY, Form::Exact(x86::DIVS);
+    /// Gives the second operand unless the first is smaller.
+    FMIN: FLOAT_BINARY, Form::Exact(x86::MINS);
+    PAND: FLOAT_BITWISE, Form::Exact(x86::PAND);
+    POR: FLOAT_BITWISE, Form::Exact(x86::POR);
+    PXOR: FLOAT_BITWISE, Form::Exact(x86::PXOR);
+    SQRT: float(&[FLOAT]), Form::Separate(x86::SQRTS);
+    ROUND: float(&[FLOAT]).with(IMM), Form::Special;
+    /// `addend, x, y`.
+    FMADD: float(&[FLOAT, FLOAT, FLOAT_MEM]).with(TIED), Form::Special;
+    /// Between the two floats, or between a float and a signed integer.
+    CVT: InstDef::new(&[Input::reg(ANY)], &[ANY]), Form::Special;
+    MOVbits: InstDef::new(&[Input::reg(ANY)], &[ANY]).with(CLEARS), Form::Special;
+
+    /// `imm` bytes, like the next six.
+    ZERO: write(&[ADDRESS]).with(IMM), Form::Special;
+    ZEROloop: InstDef::new(&[REG], &[]).with(WRITES).with(IMM).with(FLAGS).temps(&[INTS]), Form::Special;
+    ZEROrep: InstDef::new(&[Input::reg(only(DI)).destroyed()], &[]).with(WRITES).with(IMM)
+        .clobbers(RegSet::of(&[AX, CX])).with(FLAGS), Form::Special;
+    /// Of less than 16 bytes.
+    MOVEshort: InstDef::new(&[ADDRESS, ADDRESS], &[]).with(WRITES).with(IMM).temps(&[INTS]), Form::Special;
+    MOVE: InstDef::new(&[ADDRESS, ADDRESS], &[]).with(WRITES).with(IMM).temps(&[FLOATS]), Form::Special;
+    MOVEloop: InstDef::new(&[REG, REG], &[]).with(WRITES).with(IMM).with(FLAGS).temps(&[FLOATS, INTS]), Form::Special;
+    MOVErep: InstDef::new(&[Input::reg(only(DI)).destroyed(), Input::reg(only(SI)).destroyed()], &[]).with(WRITES)
+        .with(IMM).clobbers(only(CX)).temps(&[FLOATS]), Form::Special;
+
+    /// `imm` is the width in bytes, here and below.
+    LOADatomic: atomic(&[ADDRESS]).with(READS).with(Traits::CLEARS_ABOVE_WIDTH), Form::Special;
+    /// `value, address`.
+    XCHG: atomic(&[REG, ADDRESS]).with(READS).with(TIED), Form::Special;
+    XADD: atomic(&[ADDRESS, REG]).with(READS).with(FLAGS).with(Traits::EARLY_RESULTS), Form::Special;
+    CMPXCHG: atomic(&[ADDRESS, IN_AX.destroyed(), NOT_AX]).with(READS).with(FLAGS), Form::Special;
+    ANDlocked: UPDATE.with(IMM), Form::Special;
+    ORlocked: UPDATE.with(IMM), Form::Special;
+    ANDfetch: FETCH_AND_UPDATE, Form::Special;
+    ORfetch: FETCH_AND_UPDATE, Form::Special;
+}
