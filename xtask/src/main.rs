@@ -1,1 +1,84 @@
-fn main() {}
+//! The project's tasks: `cargo xtask --help`.
+
+mod bench;
+mod conformance;
+mod install;
+mod process;
+
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+use install::Tools;
+use process::{Profile, build_ingot, cargo, root, run, text};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run `ingot codegen-test`, by default on tests/codegen
+    CodegenTest {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Find or install Go 1.26, qemu and llvm-mc, then run all tests
+    Test {
+        /// Passed to `cargo test`
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Check formatting and lints, of Rust and of Go
+    Lint,
+    /// Time edit-to-assembly beside gc
+    Bench(bench::Options),
+    /// Run Go's own suites against the list of known failures
+    Conformance(conformance::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::CodegenTest { arguments } => return codegen_test(arguments).unwrap_or_else(|error| fail(&error)),
+        Task::Test { arguments } => test(&arguments),
+        Task::Lint => lint(),
+        Task::Bench(options) => bench::run(&options),
+        Task::Conformance(options) => conformance::run(&options),
+    };
+    outcome.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
+}
+
+fn fail(error: &anyhow::Error) -> ExitCode {
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn codegen_test(mut arguments: Vec<OsString>) -> Result<ExitCode> {
+    let mut is_value = false;
+    let names_package = arguments.iter().map(|word| word.to_string_lossy()).any(|word| {
+        let takes_value =
+            word.starts_with('-') && ["target", "tags", "compiler"].contains(&word.trim_start_matches('-'));
+        !std::mem::replace(&mut is_value, takes_value) && !word.starts_with('-')
+    });
+    if !names_package {
+        arguments.push(root().join("tests/codegen").into());
+    }
+    let status = Command::new(build_ingot(Profile::Dev)?).arg("codegen-test").args(arguments).status()?;
+    Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
+}
+
+fn test(arguments: &[OsString]) -> Result<()> {
+    let tools = Tools::all()?;
+    run(tools.apply(&mut cargo()).args(["test", "--locked", "--workspace", "--no-fail-fast"]).args(arguments))
+}
+
+fn lint() -> Result<()> {
+    run(cargo().args(["fmt", "--all", "--check"]))?;
+    run(cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    let tools = Tools::go()?;
+    let folders = ["examples", "tests", "db/library"];
+    let unformatted =
+        text(tools.command(tools.goroot()?.join("bin/gofmt")).arg("-l").args(folders).current_dir(root()))?;
+    ensure!(unformatted.is_empty(), "gofmt would change:\n{unformatted}");
+    // Test programs do on purpose what vet warns of, and the library cannot be loaded beside the real one.
+    run(tools.command("go").args(["vet", "./..."]).current_dir(root().join("examples")))
+}

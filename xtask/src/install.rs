@@ -1,0 +1,147 @@
+//! Finds the programs that the tests need, and installs those that are missing under target/tools.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::process::{root, run, text};
+
+const GO_RELEASE: &str = "1.26.3";
+
+type Installer = fn(&Path) -> Result<()>;
+
+/// A PATH on which the programs are found.
+pub struct Tools {
+    path: OsString,
+}
+
+impl Tools {
+    pub fn go() -> Result<Self> {
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let own = ["go/bin", "conda-go/bin", "conda-llvm/bin", "bin"].map(|folder| home().join(folder));
+        let tools = Self { path: std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))? };
+        let has_go = || text(tools.command("go").arg("version")).is_ok_and(|version| version.contains(" go1.26"));
+        provide("Go 1.26", has_go, &[conda_go, download_go])?;
+        Ok(tools)
+    }
+
+    pub fn all() -> Result<Self> {
+        let tools = Self::go()?;
+        tools.provide_qemu()?;
+        let has_llvm = || tools.has("llvm-mc-19") || tools.has("llvm-mc");
+        provide(
+            "llvm-mc",
+            has_llvm,
+            &[|_| apt("llvm-19"), |_| apt("llvm"), |home| conda(home, "conda-llvm", "llvm-tools=19")],
+        )?;
+        Ok(tools)
+    }
+
+    /// The emulator for whichever of amd64 and arm64 this machine is not.
+    pub fn provide_qemu(&self) -> Result<()> {
+        provide(qemu(), || self.has(qemu()), &[|_| apt("qemu-user"), unpack_qemu])
+    }
+
+    fn has(&self, program: &str) -> bool {
+        text(self.command(program).arg("--version")).is_ok()
+    }
+
+    pub fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command
+            .env("PATH", &self.path)
+            .envs([("GOTOOLCHAIN", "local"), ("CGO_ENABLED", "0"), ("GOFLAGS", "")])
+            .env_remove("GOROOT")
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        self.apply(&mut command);
+        command
+    }
+
+    pub fn goroot(&self) -> Result<PathBuf> {
+        Ok(text(self.command("go").args(["env", "GOROOT"]))?.into())
+    }
+}
+
+fn home() -> PathBuf {
+    root().join("target/tools")
+}
+
+pub fn qemu() -> &'static str {
+    if cfg!(target_arch = "aarch64") { "qemu-x86_64" } else { "qemu-aarch64" }
+}
+
+/// Tries each way in turn until the program is there.
+fn provide(name: &str, is_there: impl Fn() -> bool, installers: &[Installer]) -> Result<()> {
+    let mut reasons = String::new();
+    for install in installers {
+        if is_there() {
+            return Ok(());
+        }
+        eprintln!("installing {name}");
+        fs::create_dir_all(home().join("bin"))?;
+        if let Err(error) = install(&home()) {
+            reasons += &format!("\n  {error:#}");
+        }
+    }
+    ensure!(is_there(), "cannot install {name}; put it on PATH and try again{reasons}");
+    Ok(())
+}
+
+fn conda_go(home: &Path) -> Result<()> {
+    conda(home, "conda-go", &format!("go-nocgo={GO_RELEASE}"))
+}
+
+fn conda(home: &Path, folder: &str, package: &str) -> Result<()> {
+    let is_installed = |name: &&str| text(Command::new(name).arg("--version")).is_ok();
+    let client =
+        ["micromamba", "mamba", "conda"].into_iter().find(is_installed).context("no conda client is on PATH")?;
+    let mut command = Command::new(client);
+    command.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+    run(command.arg(home.join(folder)).arg(package))
+}
+
+fn download_go(home: &Path) -> Result<()> {
+    let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
+    let url = format!("https://dl.google.com/go/go{GO_RELEASE}.linux-{arch}.tar.gz");
+    let scratch = tempfile::tempdir_in(home)?;
+    let fetch = |url: &str| {
+        let mut command = Command::new("curl");
+        command.args(["--fail", "--silent", "--show-error", "--location", "--connect-timeout", "20", url]);
+        command
+    };
+    run(fetch(&url).args(["--output", "go.tar.gz"]).current_dir(&scratch))?;
+    let wanted = text(&mut fetch(&format!("{url}.sha256")))?;
+    let found = text(Command::new("sha256sum").arg("go.tar.gz").current_dir(&scratch))?;
+    ensure!(found.split(' ').next() == Some(&wanted), "the download of {url} is damaged");
+    run(Command::new("tar").args(["-xzf", "go.tar.gz"]).current_dir(&scratch))?;
+    Ok(fs::rename(scratch.path().join("go"), home.join("go"))?)
+}
+
+/// Installs a Debian package for the whole system, where that needs no password.
+fn apt(package: &str) -> Result<()> {
+    let is_root = text(Command::new("id").arg("-u"))? == "0";
+    if !is_root && text(Command::new("sudo").args(["-n", "true"])).is_err() {
+        bail!("`apt-get install {package}` needs root");
+    }
+    let apt_get = |arguments: &[&str]| {
+        let mut command = Command::new(if is_root { "env" } else { "sudo" });
+        run(command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--quiet"]).args(arguments))
+    };
+    let install = || apt_get(&["install", "--yes", "--no-install-recommends", package]);
+    install().or_else(|_| apt_get(&["update"]).and_then(|()| install()))
+}
+
+/// Takes the static emulator out of Debian's package, which needs no root.
+fn unpack_qemu(home: &Path) -> Result<()> {
+    let scratch = tempfile::tempdir_in(home)?;
+    run(Command::new("apt-get").args(["download", "qemu-user-static"]).current_dir(&scratch))?;
+    let package = fs::read_dir(&scratch)?.next().context("apt-get downloaded nothing")??.path();
+    run(Command::new("dpkg-deb").arg("--extract").arg(package).arg(scratch.path()))?;
+    fs::copy(scratch.path().join(format!("usr/bin/{}-static", qemu())), home.join("bin").join(qemu()))?;
+    Ok(())
+}
