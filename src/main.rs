@@ -1,7 +1,12 @@
 //! The `ingot` command: a thin client of the database.
 
 mod cli;
+mod codegen_test;
 mod console;
+mod listings;
+mod programs;
+mod progress;
+mod test;
 
 use clap::Parser;
 use ingot_db::{Database, Failure, Options, Result, Unit, on_deep_stack, unless_cancelled};
@@ -25,8 +30,17 @@ fn dispatch(command: Command, console: &mut Console) -> Result<()> {
     // Freeing it piece by piece would only delay the exit.
     let db = &*std::mem::ManuallyDrop::new(Database::new(Options::default()));
     match command {
+        Command::Asm(arguments) => listings::asm(db, &arguments, console),
+        Command::Ssa(arguments) => listings::ssa(db, &arguments, console),
         Command::Check(arguments) => check(db, &arguments, console),
-        _ => Err(Failure::ingot("this command is not wired up yet")),
+        Command::CodegenTest(arguments) => codegen_test::run(db, &arguments, console),
+        Command::Build(arguments) => programs::build(db, &arguments, console),
+        Command::Run(arguments) => programs::run(db, &arguments, console),
+        Command::Test(arguments) => test::run(db, &arguments, console),
+        Command::Lsp { .. } => {
+            let Err(error) = ingot_lsp::serve();
+            Err(Failure::setup(format!("cannot start the language server: {error}")))
+        }
     }
 }
 

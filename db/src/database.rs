@@ -114,10 +114,10 @@ pub(crate) fn file(db: &dyn Db, path: &Path) -> File {
     world.files.entry(path.into()).or_insert_with(create).0
 }
 
-/// Makes a file that exists only here. Its path must follow from its text.
+/// The input for a file that exists only in memory. `text` counts when it is first asked for.
 pub(crate) fn generated_file(db: &dyn Db, path: &Path, text: &str) -> File {
     let create = || {
-        let file = File::builder(path.into(), Ok(text.as_bytes().into())).durability(Durability::NEVER_CHANGE).new(db);
+        let file = File::builder(path.into(), Ok(text.as_bytes().into())).durability(db.world().at_rest()).new(db);
         (file, Origin::Generated)
     };
     db.world().files.entry(path.into()).or_insert_with(create).0

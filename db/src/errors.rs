@@ -3,33 +3,51 @@
 use std::ops::Range;
 use std::path::Path;
 
-use ingot_syntax::SyntaxError;
-use ingot_types::{FileOutline, PackageError, PackageOutline};
+use ingot_syntax::{DeclKind, SyntaxError};
+use ingot_types::{DeclKey, FileOutline, PackageError, PackageOutline};
 use rustc_hash::FxHashSet;
 use ustr::Ustr;
 
+use crate::build::import_order;
 use crate::database::File;
 use crate::diagnostic::{self, Diagnostic, Place};
+use crate::embed::embedded;
 use crate::fault::contain;
+use crate::listing::is_generic;
 use crate::package::{Package, cgo_file, file_scope, files, imports, index, listed, no_cgo, resolve_import};
+use crate::program::assembly;
 use crate::syntax::{outline, parse};
 use crate::types::{Decl, View, check, chunk};
 use crate::{Database, Db, Failure, Result, Unit};
 
 impl Database {
-    /// The errors of the units' own packages, in source order.
+    /// The errors of the units' own packages, in source order. If they have none but use something that has, those.
     pub fn check(&self, units: &[Unit]) -> Vec<Diagnostic> {
-        let packages: Vec<Package> = units.iter().flat_map(|unit| unit.packages(self)).collect();
-        let mut found: Vec<Diagnostic> = packages.into_iter().flat_map(|package| self.check_package(package)).collect();
+        let mut seen = FxHashSet::default();
+        let packages: Vec<Package> =
+            units.iter().flat_map(|unit| unit.packages(self)).filter(|&it| seen.insert(it)).collect();
+        let (mut found, is_tainted) = self.check_packages(&packages);
+        if found.is_empty() && is_tainted {
+            let edited = |package: Package| {
+                let paths = imports(self, package).iter().copied();
+                paths.filter(|&path| !listed(self, package.sibling(self, path)).standard).collect()
+            };
+            found = self.check_packages(&import_order(self, &packages, edited)).0;
+        }
         diagnostic::sort(&mut found);
         found
     }
 
-    /// As [`package_errors`], with the declarations checked in parallel first.
-    pub(crate) fn check_package(&self, package: Package) -> Vec<Diagnostic> {
-        self.map(files(self, package), |db, &file| _ = outline(db, file));
-        self.map(&index(self, package).decls, |db, &key| _ = check(db, Decl::new(db, package.config(db), key)));
-        package_errors(self, package)
+    /// Their errors, and whether any declaration uses something that has errors.
+    fn check_packages(&self, packages: &[Package]) -> (Vec<Diagnostic>, bool) {
+        let keys = self.map(packages, |db, &package| index(db, package).decls.clone());
+        let decls = packages
+            .iter()
+            .zip(keys)
+            .flat_map(|(it, keys)| keys.into_iter().map(|key| Decl::new(self, it.config(self), key)));
+        let tainted =
+            self.map(&decls.collect::<Vec<_>>(), |db, &decl| check(db, decl).as_ref().is_ok_and(|it| it.tainted));
+        (self.map(packages, |db, &package| package_errors(db, package)).concat(), tainted.contains(&true))
     }
 
     /// The errors in one open file. A syntax error in one declaration does not hide the type errors of others.
@@ -73,6 +91,35 @@ pub(crate) fn package_errors(db: &dyn Db, package: Package) -> Vec<Diagnostic> {
     }
     diagnostic::sort(&mut report.syntax);
     report.syntax
+}
+
+pub(crate) fn decl_errors(db: &dyn Db, decl: Decl) -> Vec<Diagnostic> {
+    let mut report = Report::new(db, decl.package(db));
+    report.decl(decl);
+    [report.syntax, report.others].concat()
+}
+
+/// Whether `decl` is generic and its package may have an instantiation cycle, whose instances would never end.
+pub(crate) fn may_instantiate_forever(view: View, decl: DeclKey) -> bool {
+    let package = view.package_at(decl.package);
+    !is_standard(view.db, package) && is_generic(view, decl) && has_faulty_generics(view.db, package)
+}
+
+#[salsa::tracked(returns(copy))]
+fn is_standard<'db>(db: &'db dyn Db, package: Package<'db>) -> bool {
+    listed(db, package).standard
+}
+
+/// Only the whole package shows such a cycle, so any of its errors that stands in generic code or a type counts.
+#[salsa::tracked(returns(copy))]
+fn has_faulty_generics<'db>(db: &'db dyn Db, package: Package<'db>) -> bool {
+    let is_suspect = |error: &PackageError| match error.place {
+        ingot_types::Place::Node(key, _) => {
+            key.kind == DeclKind::Type || is_generic(View::new(db, package.config(db)), key)
+        }
+        ingot_types::Place::File(..) => false,
+    };
+    check_package(db, package).as_ref().map_or(true, |errors| errors.iter().any(is_suspect))
 }
 
 struct Report<'db> {
@@ -128,6 +175,16 @@ impl<'db> Report<'db> {
         if parsed.errors.iter().any(|error| error.fatal) {
             return;
         }
+        for embed in &parsed.tree.embeds {
+            let package = self.package;
+            let read = |name: &String| {
+                crate::database::file(db, &listed(db, package).dir.join(name)).content(db).clone().map(drop)
+            };
+            let resolve = |pattern: &String| embedded(db, package, pattern.into()).clone()?.iter().try_for_each(read);
+            if let Err(failure) = embed.patterns.iter().try_for_each(resolve) {
+                self.add(file, chunk.node_range(db, embed.comment), failure);
+            }
+        }
         match check(db, decl) {
             Ok(checked) => {
                 for error in &checked.diagnostics {
@@ -143,6 +200,9 @@ impl<'db> Report<'db> {
         // The compiler's own checks say better whatever else `go list` finds wrong with a package that has files.
         if let Some(error) = listed(db, package).error.as_ref().filter(|_| files(db, package).is_empty()) {
             self.others.push(Failure::code(error.err.trim()).into());
+        }
+        if !listed(db, package).standard {
+            self.others.extend(assembly(db, package).as_ref().err().map(|failure| failure.clone().into()));
         }
         let errors = match check_package(db, package) {
             Ok(errors) => errors,

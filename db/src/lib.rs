@@ -10,26 +10,36 @@
 //!
 //! Invariant: every answer equals that of a new database, whatever the edits, the disk cache and the threads.
 
+mod assertions;
+mod build;
 mod cache;
 mod database;
 mod diagnostic;
+mod embed;
 mod errors;
 mod failure;
 mod fault;
+mod listing;
 mod load;
 mod package;
+mod pipeline;
+mod places;
 mod pool;
+mod program;
 mod stats;
 mod syntax;
 mod target;
 mod types;
 mod unit;
 
+pub use assertions::{Outcome, Tally};
+pub use build::{Executable, Progress};
 pub(crate) use database::Db;
 pub use database::{Database, Options};
 pub use diagnostic::{Diagnostic, Place};
 pub use failure::{Blame, Failure, Result};
 pub use fault::unless_cancelled;
+pub use listing::{Body, Instruction, Listing};
 pub use load::{Setup, find_program};
 pub use pool::{Pool, on_deep_stack};
 pub use salsa::CancellationToken;

@@ -120,7 +120,7 @@ fn chunk_text<'db>(db: &'db dyn Db, chunk: Chunk<'db>) -> Box<[u8]> {
 
 #[derive(PartialEq, Eq)]
 pub(crate) struct Parsed {
-    tree: Arc<Tree>,
+    pub tree: Arc<Tree>,
     pub source_map: SourceMap,
     pub errors: Vec<SyntaxError>,
 }

@@ -16,6 +16,13 @@ struct Family {
     machine: &'static str,
 }
 
+/// What the compiler's stages need to know of a target.
+pub(crate) struct Parts {
+    pub lowering: ingot_lower::Target,
+    pub optimizer: ingot_opt::Machine,
+    pub back_end: &'static dyn ingot_targets::Target,
+}
+
 const FAMILIES: &[Family] = &[
     Family { arch: "amd64", variable: "GOAMD64", variants: &["v1", "v2", "v3", "v4"], machine: "x86_64" },
     Family { arch: "arm64", variable: "GOARM64", variants: &["v8.0", "v8.1"], machine: "aarch64" },
@@ -51,6 +58,21 @@ impl Target {
             }
         };
         setting(base.family.variable).map_or(Ok(base), |variant| format!("{}/{variant}", base.arch()).parse())
+    }
+
+    pub(crate) fn parts(self) -> Parts {
+        match self.arch() {
+            "amd64" => Parts {
+                lowering: ingot_lower::Target::amd64(self.level + 1),
+                optimizer: ingot_opt::Machine::AMD64,
+                back_end: ingot_amd64::target(self.level + 1),
+            },
+            _ => Parts {
+                lowering: ingot_lower::Target::arm64(),
+                optimizer: ingot_opt::Machine::ARM64,
+                back_end: ingot_arm64::target(self.level),
+            },
+        }
     }
 
     pub fn arch(self) -> &'static str {

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use ingot_syntax::Tree;
-use ingot_types::{AliasReceiver, Checked, DeclKey, Env, FileScope, Header, HeaderKey, Initializer, Summary, Type};
+use ingot_types::{AliasReceiver, Checked, DeclKey, Env, FileScope, Header, HeaderKey, Summary, Type};
 use ustr::Ustr;
 
 use crate::fault::contain;
@@ -105,11 +105,6 @@ fn local_type<'db>(db: &'db dyn Db, decl: Decl<'db>, ordinal: u32) -> Type {
     local.map_or(Type::INVALID, |local| local.underlying)
 }
 
-#[salsa::tracked(returns(deref))]
-pub(crate) fn init_order<'db>(db: &'db dyn Db, package: Package<'db>) -> Vec<Initializer> {
-    ingot_types::init_order(&View::new(db, package.config(db)), &index(db, package).decls)
-}
-
 /// The program in one configuration, as the compiler's stages see it.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'db> {
@@ -122,7 +117,7 @@ impl<'db> View<'db> {
         Self { db, config }
     }
 
-    pub fn package(self, path: Ustr) -> Package<'db> {
+    pub fn package_at(self, path: Ustr) -> Package<'db> {
         Package::new(self.db, self.config, path)
     }
 
@@ -149,16 +144,16 @@ impl Env for View<'_> {
     }
 
     fn receivers(&self, package: Ustr) -> Arc<[Ustr]> {
-        receivers(self.db, self.package(package)).clone()
+        receivers(self.db, self.package_at(package)).clone()
     }
 
     fn alias_receivers(&self, package: Ustr) -> Arc<[AliasReceiver]> {
-        alias_receivers(self.db, self.package(package)).clone()
+        alias_receivers(self.db, self.package_at(package)).clone()
     }
 
     fn file_scope(&self, decl: DeclKey) -> Arc<FileScope> {
         match chunk(self.db, self.decl(decl)) {
-            Some(chunk) => package::file_scope(self.db, self.package(decl.package), chunk.file(self.db)).clone(),
+            Some(chunk) => package::file_scope(self.db, self.package_at(decl.package), chunk.file(self.db)).clone(),
             None => Arc::new(FileScope { imports: Vec::new(), version: ingot_types::LATEST_VERSION }),
         }
     }

@@ -48,6 +48,33 @@ impl Unit {
         Self { tests: true, ..self.clone() }
     }
 
+    /// Where the command that named it runs.
+    pub fn working_folder(&self) -> &Path {
+        &self.setup.folder
+    }
+
+    /// What `go build` and `go test -c` would call its executable.
+    pub fn executable_name(&self) -> String {
+        let is_major_version =
+            |part: &str| part.strip_prefix('v').and_then(|number| number.parse::<u32>().ok()) > Some(1);
+        let name = match &self.source {
+            Source::Listed(path) => path
+                .rsplit('/')
+                .enumerate()
+                .find(|&(at, part)| at > 0 || !is_major_version(part))
+                .map_or(&**path, |it| it.1)
+                .into(),
+            Source::Files(paths) => paths[0].file_stem().unwrap_or_default().to_string_lossy(),
+            Source::Folder(folder) => folder.file_name().unwrap_or_default().to_string_lossy(),
+        };
+        format!("{name}{}", if self.tests { ".test" } else { "" })
+    }
+
+    pub(crate) fn has_tests(&self, db: &dyn Db) -> bool {
+        let listed = self.listed(db);
+        !listed.test_go_files.is_empty() || !listed.x_test_go_files.is_empty()
+    }
+
     pub(crate) fn with_target(&self, target: Target) -> Self {
         Self { setup: Setup { target, ..self.setup.clone() }, ..self.clone() }
     }
@@ -212,7 +239,7 @@ fn stands_alone(db: &dyn Db, path: &Path) -> bool {
 }
 
 /// Removes `.` and `..`, so that each file has one path.
-fn normalize(path: &Path) -> PathBuf {
+pub(crate) fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in path.components() {
         match part {

@@ -107,7 +107,7 @@ impl Question<'_> {
     pub fn ask(&self, cache: &Cache) -> Result<Listing> {
         let started = SystemTime::now();
         let mut command = self.go.go(self.setup.target);
-        command.args(["list", "-e", "-deps", "-buildvcs=false", FIELDS]).args(self.setup.tags_flag());
+        command.args(["list", "-e", "-deps", "-buildvcs=false", "-pgo=off", FIELDS]).args(self.setup.tags_flag());
         let answer =
             output(command.arg("--").args(self.patterns).current_dir(self.folder()).env("PWD", self.folder()))?;
         let mut listing = Listing::default();

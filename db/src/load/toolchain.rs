@@ -128,13 +128,17 @@ impl Toolchain {
         command
     }
 
+    /// `go tool NAME` with the user's own environment, which the tool may pass on to a test.
+    pub fn host_tool(&self, name: &str) -> Command {
+        let mut command = go_command(&self.go);
+        command.args(["tool", name]);
+        command
+    }
+
     /// As `go tool NAME`, without the cost of starting `go` where the tool is prebuilt.
     pub fn tool(&self, name: &str, target: Target) -> Command {
         let prebuilt = self.environment.gotooldir.join(name);
-        let mut command = if prebuilt.is_file() { Command::new(prebuilt) } else { go_command(&self.go) };
-        if command.get_program() == self.go {
-            command.args(["tool", name]);
-        }
+        let mut command = if prebuilt.is_file() { Command::new(prebuilt) } else { self.host_tool(name) };
         command.envs(target.environment()).env("GOROOT", self.root());
         command
     }

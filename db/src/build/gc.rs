@@ -1,0 +1,107 @@
+//! The packages that gc builds: `runtime` and all that it imports.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use ingot_link::{Archive, Fingerprint, ItabHash};
+use serde::{Deserialize, Serialize};
+use ustr::Ustr;
+
+use super::import_order;
+use crate::cache::Key;
+use crate::load::{Stamp, Toolchain, output};
+use crate::package::{Config, Package, listed};
+use crate::{Db, Failure, Result};
+
+/// Import paths, separated by commas, that gc builds too, with their imports. For bisecting a miscompile.
+const MORE_FOR_GC: &str = "INGOT_GC";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Built {
+    /// In Go's build cache.
+    pub archive: PathBuf,
+    pub fingerprint: Fingerprint,
+}
+
+/// gc's archives, and what ingot's objects must agree with in them.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Archives {
+    pub packages: BTreeMap<String, Built>,
+    pub header: String,
+    pub itabs: BTreeMap<String, ItabHash>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Exported {
+    import_path: String,
+    export: Option<PathBuf>,
+}
+
+fn roots() -> Vec<Ustr> {
+    let more = std::env::var(MORE_FOR_GC).unwrap_or_default();
+    ["runtime"].into_iter().chain(more.split(',').filter(|path| !path.is_empty())).map(Ustr::from).collect()
+}
+
+/// The paths of the packages whose code is gc's, sorted.
+#[salsa::tracked(returns(deref))]
+pub(crate) fn gc_packages<'db>(db: &'db dyn Db, config: Config<'db>) -> Vec<Ustr> {
+    if !matches!(db.world().loader.toolchain(), Ok(Some(_))) {
+        return Vec::new();
+    }
+    // Tests and unsaved text do not change what gc is given.
+    let plain = Config::new(db, config.setup(db).clone(), None);
+    let roots: Vec<Package> = roots().into_iter().map(|path| Package::new(db, plain, path)).collect();
+    let listed_imports = |package| listed(db, package).imports.iter().map(|path| Ustr::from(path)).collect();
+    let mut paths: Vec<Ustr> =
+        import_order(db, &roots, listed_imports).into_iter().map(|package| package.path(db)).collect();
+    paths.sort_unstable();
+    paths
+}
+
+/// The archives, and a key that changes with them. Runs `go` only if their sources changed or Go's cache lost them.
+pub(super) fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Key)> {
+    let (setup, cache) = (config.setup(db), &db.world().loader.cache);
+    let mut stamps = Vec::new();
+    for &path in gc_packages(db, config) {
+        let listed = db.world().loader.find(setup, &path);
+        let names = listed.go_files.iter().chain(&listed.s_files).chain(&listed.h_files);
+        stamps.extend(names.map(|name| Stamp::settled(&listed.dir.join(name))));
+    }
+    let key = Key::of(&("gc", go.identity, setup.target, &setup.tags, &stamps));
+    let recalled = cache.get(key).and_then(|bytes| serde_json::from_slice::<Archives>(&bytes).ok());
+    let archives = match recalled.filter(|archives| archives.packages.values().all(|built| built.archive.is_file())) {
+        Some(archives) => archives,
+        None => {
+            let mut command = go.go(setup.target);
+            command.args(["list", "-export", "-deps", "-pgo=off", "-json=ImportPath,Export"]).args(setup.tags_flag());
+            let roots = roots();
+            command.arg("--").args(roots.iter().map(Ustr::as_str));
+            let archives =
+                read(&output(command.current_dir(if roots.len() > 1 { &setup.folder } else { go.root() }))?)?;
+            if !stamps.contains(&None)
+                && let Ok(bytes) = serde_json::to_vec(&archives)
+            {
+                cache.put(key, &bytes);
+            }
+            archives
+        }
+    };
+    // Go's cache names an archive after its content.
+    let key = Key::of(&archives.packages.values().map(|built| built.archive.file_name()).collect::<Vec<_>>());
+    Ok((archives, key))
+}
+
+fn read(listing: &[u8]) -> Result<Archives> {
+    let mut archives = Archives::default();
+    for package in serde_json::Deserializer::from_slice(listing).into_iter::<Exported>() {
+        let package = package.map_err(|error| Failure::setup(format!("cannot understand `go list`: {error}")))?;
+        let Some(path) = package.export else { continue };
+        let bytes = std::fs::read(&path).map_err(|error| Failure::io("read", &path, &error))?;
+        let archive = Archive::parse(&bytes).map_err(|error| Failure::setup(format!("{}: {error}", path.display())))?;
+        archives.header = archive.header;
+        archives.itabs.extend(archive.itabs);
+        archives.packages.insert(package.import_path, Built { archive: path, fingerprint: archive.fingerprint });
+    }
+    Ok(archives)
+}

@@ -1,0 +1,295 @@
+//! Listings: which functions a declaration has, and their instructions with lines.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ingot_lower::{Definer, declaration_of, definer, root_of};
+use ingot_ssa::{Symbol, SymbolKind};
+use ingot_syntax::DeclKind;
+use ingot_types::{DeclKey, Types};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+use serde::ser::SerializeMap;
+
+use crate::database::file;
+use crate::diagnostic::{self, Diagnostic, Place};
+use crate::errors::decl_errors;
+use crate::fault::contain;
+use crate::package::{Package, files, index};
+use crate::pipeline::{Stop, data, declared_symbols, encode, mentions, ssa};
+use crate::places::physical_lines;
+use crate::syntax::{lines, outline, tree};
+use crate::types::{Decl, View, chunk};
+use crate::{Blame, Database, Db, Failure, Target, Unit};
+
+/// One function, closure, instance or initializer. It serializes as `ingot asm --json` prints it.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Listing {
+    pub name: String,
+    pub file: PathBuf,
+    pub target: Target,
+    /// The errors are never empty.
+    pub body: Result<Body, Vec<Diagnostic>>,
+    /// The whole file as it was compiled.
+    pub source: Arc<[u8]>,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Body {
+    /// Before relocation.
+    pub code: Vec<u8>,
+    pub instructions: Vec<Instruction>,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug, Serialize)]
+pub struct Instruction {
+    pub offset: u32,
+    pub size: u32,
+    pub line: u32,
+    pub text: String,
+}
+
+impl Serialize for Listing {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("name", &self.name)?;
+        object.serialize_entry("file", &self.file.to_string_lossy())?;
+        object.serialize_entry("target", &self.target.to_string())?;
+        match &self.body {
+            Ok(body) => {
+                object.serialize_entry("code", &hex(&body.code))?;
+                object.serialize_entry("instructions", &body.instructions)?;
+            }
+            Err(errors) => object.serialize_entry("error", &errors[0].message)?,
+        }
+        object.end()
+    }
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
+
+impl Body {
+    /// Some of its instructions in columns: offset, bytes and text.
+    pub fn rows<'a>(&self, instructions: impl IntoIterator<Item = &'a Instruction>) -> Vec<String> {
+        let width = self.instructions.iter().map(|instruction| 2 * instruction.size as usize).max().unwrap_or_default();
+        let row = |Instruction { offset, size, text, .. }: &Instruction| {
+            format!("{offset:04x}  {:width$}  {text}", hex(&self.code[*offset as usize..][..*size as usize]))
+        };
+        instructions.into_iter().map(row).collect()
+    }
+}
+
+/// A function that is lowered as one piece with its closures.
+pub(crate) struct Root<'db> {
+    pub decl: Decl<'db>,
+    pub name: String,
+    /// An error if the declaration is too broken to have a symbol.
+    pub symbol: Result<Symbol, Stop>,
+    /// The one closure that is asked for, if not all are.
+    only: Option<String>,
+}
+
+impl Root<'_> {
+    pub fn wants(&self, function: Symbol) -> bool {
+        self.only.as_ref().is_none_or(|name| name == function.name())
+    }
+}
+
+pub(crate) fn is_generic(view: View, key: DeclKey) -> bool {
+    matches!(key.kind, DeclKind::Func | DeclKind::Method)
+        && contain(view.db, "the type checker", || Types::new(&view).type_param_count(key) > 0).unwrap_or_default()
+}
+
+/// A declaration's own function, its initializers, or the instances that the package and its tests make of it.
+pub(crate) fn roots<'db>(db: &'db dyn Db, unit: &Unit, mut decl: Decl<'db>) -> Vec<Root<'db>> {
+    let key = decl.key(db);
+    let mut symbols = match key.kind {
+        DeclKind::Const | DeclKind::Type | DeclKind::Bad => return Vec::new(),
+        _ if is_generic(View::new(db, decl.config(db)), key) => {
+            let packages = if unit.has_tests(db) { unit.with_tests().packages(db) } else { unit.packages(db) };
+            decl = Decl::new(db, packages[0].config(db), key);
+            Ok(packages.into_iter().filter_map(|package| instances(db, package).get(&key)).flatten().copied().collect())
+        }
+        _ => declared_symbols(db, decl).clone(),
+    };
+    if let Ok(symbols) = &mut symbols {
+        symbols.retain(|&symbol| declaration_of(symbol) == Some(key));
+        symbols.sort_by_key(|symbol| symbol.name());
+        symbols.dedup();
+    }
+    let broken = |stop| {
+        let receiver = key.receiver.map(|receiver| format!("{receiver}.")).unwrap_or_default();
+        vec![Root { decl, name: format!("{}.{receiver}{}", key.package, key.name), symbol: Err(stop), only: None }]
+    };
+    match symbols {
+        Err(failure) => broken(failure.into()),
+        Ok(none) if none.is_empty() && key.kind != DeclKind::Var && !decl_errors(db, decl).is_empty() => {
+            broken(Stop::Invalid(key))
+        }
+        Ok(symbols) => {
+            symbols.into_iter().map(|it| Root { decl, name: it.name().into(), symbol: Ok(it), only: None }).collect()
+        }
+    }
+}
+
+/// The instances that a package's code reaches, by their generic declaration.
+#[salsa::tracked]
+fn instances<'db>(db: &'db dyn Db, package: Package<'db>) -> FxHashMap<DeclKey, Vec<Symbol>> {
+    let view = View::new(db, package.config(db));
+    let declared = index(db, package).decls.iter().flat_map(|&key| declared_symbols(db, view.decl(key))).flatten();
+    let mut pending: Vec<Symbol> = declared.copied().collect();
+    let mut seen: FxHashSet<Symbol> = pending.iter().copied().collect();
+    let mut found: FxHashMap<DeclKey, Vec<Symbol>> = FxHashMap::default();
+    while let Some(symbol) = pending.pop() {
+        let named: Vec<Symbol> = match symbol.kind() {
+            SymbolKind::Func(_) => mentions(db, view.item(symbol)).to_vec(),
+            _ => data(db, view.item(symbol)).iter().flat_map(|data| &data.relocs).map(|reloc| reloc.target).collect(),
+        };
+        for next in named.into_iter().filter(|next| next.origin().is_some()).map(root_of) {
+            if definer(&view, next) == Definer::AnyObject && seen.insert(next) {
+                pending.push(next);
+                declaration_of(next).into_iter().for_each(|key| found.entry(key).or_default().push(next));
+            }
+        }
+    }
+    found
+}
+
+/// The unit's functions that `name` stands for: `F`, `T.M` or a symbol's full name. All of them without one.
+pub(crate) fn selected<'db>(db: &'db dyn Db, unit: &Unit, name: Option<&str>) -> Vec<Root<'db>> {
+    let mut found = Vec::new();
+    let plain = name.map(|name| name.replace(['(', '*', ')'], ""));
+    for package in unit.packages(db) {
+        for &key in &index(db, package).decls {
+            let all = || roots(db, unit, Decl::new(db, package.config(db), key));
+            let short =
+                key.receiver.map_or_else(|| key.name.to_string(), |receiver| format!("{receiver}.{}", key.name));
+            match name.filter(|_| plain != Some(short)) {
+                None => found.extend(all()),
+                Some(name) if name.contains('.') && (name.contains(key.name.as_str()) || key.kind == DeclKind::Var) => {
+                    found.extend(all().into_iter().filter_map(|root| narrow(db, root, name)));
+                }
+                Some(_) => {}
+            }
+        }
+    }
+    found
+}
+
+/// `root`, as far as a symbol's full name means it. The name may leave the type arguments out.
+fn narrow<'db>(db: &'db dyn Db, root: Root<'db>, name: &str) -> Option<Root<'db>> {
+    let generic =
+        root.name.split_once('[').and_then(|(before, rest)| Some(format!("{before}{}", rest.rsplit_once(']')?.1)));
+    if root.name == name || generic.is_some_and(|generic| generic == name) {
+        return Some(root);
+    }
+    let lowered = ssa(db, View::new(db, root.decl.config(db)).item(*root.symbol.as_ref().ok()?)).as_ref().ok()?;
+    lowered.symbols.iter().any(|symbol| symbol.name() == name).then(|| Root { only: Some(name.into()), ..root })
+}
+
+/// The listings of a root and of its closures.
+pub(crate) fn list_root(db: &dyn Db, root: &Root) -> Vec<Listing> {
+    let view = View::new(db, root.decl.config(db));
+    let Some(file) = chunk(db, root.decl).map(|chunk| chunk.file(db)) else { return Vec::new() };
+    let target = view.config.setup(db).target;
+    let listing = |name: &str, body: Result<Body, Stop>| Listing {
+        name: name.into(),
+        file: file.path(db).into(),
+        target,
+        body: body.map_err(|stop| explain(db, root.decl, name, &stop)),
+        source: file.content(db).clone().unwrap_or_default(),
+    };
+    let body = |symbol| -> Result<Body, Stop> {
+        let code = encode(db, view.item(symbol)).as_ref()?;
+        Ok(contain(db, "the listing", || {
+            let line = physical_lines(view, code);
+            let describe = |it: ingot_targets::Instruction| Instruction {
+                offset: it.offset,
+                size: it.size,
+                line: line(it.pos),
+                text: it.text,
+            };
+            let instructions = code.instructions(target.parts().back_end).into_iter().map(describe).collect();
+            Body { code: code.bytes.to_vec(), instructions }
+        })?)
+    };
+    match root.symbol.as_ref().and_then(|&symbol| ssa(db, view.item(symbol)).as_ref()) {
+        Ok(lowered) => {
+            lowered.symbols.iter().filter(|&&it| root.wants(it)).map(|&it| listing(it.name(), body(it))).collect()
+        }
+        Err(stop) => vec![listing(&root.name, Err(stop.clone()))],
+    }
+}
+
+/// Why the item called `name` in `decl` has no definition. Never empty.
+pub(crate) fn explain(db: &dyn Db, decl: Decl, name: &str, stop: &Stop) -> Vec<Diagnostic> {
+    let failure = match stop {
+        Stop::Failed(Failure { blame, message }) => Failure { blame: *blame, message: format!("{name}: {message}") },
+        Stop::Invalid(key) => match decl_errors(db, Decl::new(db, decl.config(db), *key)) {
+            none if none.is_empty() => Failure::code(format!("{name} {SPOILED}")),
+            errors => return errors,
+        },
+    };
+    let place = chunk(db, decl).map(|chunk| {
+        let range =
+            tree(db, chunk).func().map_or_else(|| chunk.in_file(db, 0..0), |func| chunk.node_range(db, func.name));
+        Place::new(db, chunk.file(db), range)
+    });
+    vec![Diagnostic { place, ..failure.into() }]
+}
+
+const SPOILED: &str = "uses something that has errors";
+
+impl Database {
+    /// The unit's functions, or those called `name`, and its errors. With a name, errors count only if they matter.
+    pub fn list(&self, unit: &Unit, name: Option<&str>) -> (Vec<Listing>, Vec<Diagnostic>) {
+        if name.is_none() {
+            self.check(std::slice::from_ref(unit));
+        }
+        let listings = self.map(&selected(self, unit, name), |db, root| list_root(db, root)).concat();
+        let stops: Vec<Diagnostic> =
+            listings.iter().filter_map(|listing| listing.body.as_ref().err()).flatten().cloned().collect();
+        let is_enough = name.is_some() && !listings.is_empty() && stops.is_empty();
+        (listings, if is_enough { stops } else { self.with_causes(unit, stops) })
+    }
+
+    /// Adds the unit's errors to the reasons why functions have no code, and drops the reasons that only echo them.
+    pub(crate) fn with_causes(&self, unit: &Unit, mut stops: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        let mut errors = self.check(std::slice::from_ref(unit));
+        // Wrong code can trip a later stage, which is no reason to blame ingot before it is mended.
+        stops.retain(|stop| errors.is_empty() || stop.blame == Blame::Code && !stop.message.ends_with(SPOILED));
+        errors.append(&mut stops);
+        diagnostic::sort(&mut errors);
+        errors
+    }
+
+    /// The functions of an open file, or of the declarations on one of its lines.
+    pub fn list_file(&self, unit: &Unit, path: &Path, line: Option<u32>) -> Vec<Listing> {
+        let roots: Vec<Root> =
+            decls_on(self, unit, path, line).into_iter().flat_map(|decl| roots(self, unit, decl)).collect();
+        self.map(&roots, |db, root| list_root(db, root)).into_iter().flatten().collect()
+    }
+
+    /// The physical line, from 1, of an offset in a file.
+    pub fn line_at(&self, path: &Path, offset: usize) -> u32 {
+        lines(self, file(self, path)).line(offset as u32)
+    }
+}
+
+/// The declarations that touch a line of a file, or all of the file's.
+pub(crate) fn decls_on<'db>(db: &'db dyn Db, unit: &Unit, path: &Path, line: Option<u32>) -> Vec<Decl<'db>> {
+    let Some((package, number)) = unit.find_file(db, path) else { return Vec::new() };
+    let file = files(db, package)[number];
+    let (chunks, lines) = (&outline(db, file).chunks, lines(db, file));
+    let range = line.map_or(0..chunks.len(), |line| {
+        let before = chunks.partition_point(|chunk| lines.line(chunk.range.end.saturating_sub(1)) < line);
+        before..chunks.partition_point(|chunk| lines.line(chunk.range.start) <= line).max(before)
+    });
+    index(db, package).in_file(number)[range].iter().map(|&key| Decl::new(db, package.config(db), key)).collect()
+}

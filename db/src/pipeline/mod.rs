@@ -1,0 +1,266 @@
+//! The way from a checked declaration to machine code: one query for each stage of each function.
+//!
+//! ```text
+//! check -> ssa -> inline -> rewrite -> select -> encode
+//!           |       |  ^       ^
+//!           |       |  |       `-- summary (of each callee) <- solve <- component
+//!           |       `--|---------> flow_graph ------------------^---------^
+//!           `----------`-- inline_body (of each callee)
+//! ```
+//!
+//! Callers see a function only through `inline_body` and `summary`, so most edits stop there.
+//! No result holds a line or an offset.
+
+mod escape;
+mod handoff;
+mod show;
+
+use ingot_opt::{FlowGraph, InlineBody};
+use ingot_ssa::{Aux, Data, Function, Marker, RuleSet, Symbol};
+use ingot_targets::{Code, Fault, Selected, Selector};
+use ingot_types::DeclKey;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use escape::{StoredSummaries, store_summaries};
+use handoff::Handoff;
+
+use crate::database::generated_file;
+use crate::errors::may_instantiate_forever;
+use crate::fault::{contain, internal};
+use crate::package::Config;
+use crate::types::{Decl, View};
+use crate::{Db, Failure, Result, Target};
+
+/// A function or a datum in one configuration.
+#[salsa::interned(revisions = usize::MAX)]
+pub(crate) struct Item<'db> {
+    #[returns(copy)]
+    pub config: Config<'db>,
+    #[returns(copy)]
+    pub symbol: Symbol,
+}
+
+/// Why an item has no definition.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub(crate) enum Stop {
+    /// This declaration, or something that it uses, has errors.
+    Invalid(DeclKey),
+    Failed(Failure),
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl From<&Stop> for Stop {
+    fn from(stop: &Stop) -> Self {
+        stop.clone()
+    }
+}
+
+impl From<ingot_lower::Error> for Stop {
+    fn from(error: ingot_lower::Error) -> Self {
+        match error {
+            ingot_lower::Error::Invalid(decl) => Self::Invalid(decl),
+            other => internal("lowering", &other).into(),
+        }
+    }
+}
+
+impl<'db> View<'db> {
+    pub fn item(self, symbol: Symbol) -> Item<'db> {
+        Item::new(self.db, self.config, symbol)
+    }
+}
+
+impl<'db> Item<'db> {
+    fn view(self, db: &'db dyn Db) -> View<'db> {
+        View::new(db, self.config(db))
+    }
+}
+
+/// What a package's object must define for one declaration.
+#[salsa::tracked]
+pub(crate) fn declared_symbols<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Result<Vec<Symbol>> {
+    contain(db, "lowering", || ingot_lower::declared_symbols(&View::new(db, decl.config(db)), decl.key(db)))
+}
+
+#[salsa::tracked]
+pub(crate) fn data<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Data, Stop> {
+    Ok(contain(db, "lowering", || ingot_lower::define_data(&item.view(db), item.symbol(db)))??)
+}
+
+/// A function and its closures, in the form that inlining starts from.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Lowered {
+    /// The root first.
+    pub symbols: Vec<Symbol>,
+    /// The symbols of the front end's that they name, before any is optimized away.
+    mentions: Vec<Symbol>,
+    bodies: FxHashMap<Symbol, (Handoff<Function>, Handoff<Option<InlineBody>>)>,
+}
+
+/// Re-runs when the declaration's tree or types change, or a layout or signature that it uses.
+#[salsa::tracked]
+pub(crate) fn ssa<'db>(db: &'db dyn Db, root: Item<'db>) -> Result<Lowered, Stop> {
+    let view = root.view(db);
+    let functions = lower(view, root.symbol(db))?;
+    let mut lowered = Lowered { symbols: Vec::new(), mentions: mentioned(&functions), bodies: FxHashMap::default() };
+    for function in functions {
+        let function = optimizer(view, None, |options| ingot_opt::prepare(function, options))?;
+        let body = contain(db, "the inliner", || ingot_opt::inline_body(&function))?;
+        lowered.symbols.push(function.symbol);
+        lowered.bodies.insert(function.symbol, (function.into(), body.into()));
+    }
+    Ok(lowered)
+}
+
+fn lower(view: View, root: Symbol) -> Result<Vec<Function>, Stop> {
+    match ingot_lower::declaration_of(root) {
+        Some(decl) if may_instantiate_forever(view, decl) => Err(Stop::Invalid(decl)),
+        _ => Ok(contain(view.db, "lowering", || ingot_lower::lower_function(&view, root))??),
+    }
+}
+
+fn mentioned(functions: &[Function]) -> Vec<Symbol> {
+    let in_value = |aux| match aux {
+        Aux::Symbol(symbol) => Some(symbol),
+        Aux::Call(call) => call.callee,
+        _ => None,
+    };
+    let in_marker = |marker: &Marker| if let Marker::UsesInInterface(ty) = *marker { Some(ty) } else { None };
+    let mut seen = FxHashSet::default();
+    let symbols = functions.iter().flat_map(|function| {
+        function
+            .values
+            .iter()
+            .filter_map(|value| in_value(value.aux))
+            .chain(function.markers.iter().filter_map(in_marker))
+    });
+    symbols.filter(|symbol| symbol.origin().is_some() && seen.insert(*symbol)).collect()
+}
+
+/// Lets the search for instances ignore an edit that names nothing new.
+#[salsa::tracked(returns(deref))]
+pub(crate) fn mentions<'db>(db: &'db dyn Db, root: Item<'db>) -> Vec<Symbol> {
+    ssa(db, root).as_ref().map(|lowered| lowered.mentions.clone()).unwrap_or_default()
+}
+
+fn body<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<&'db (Handoff<Function>, Handoff<Option<InlineBody>>), Stop> {
+    let symbol = func.symbol(db);
+    let lowered = ssa(db, func.view(db).item(ingot_lower::root_of(symbol))).as_ref()?;
+    lowered.bodies.get(&symbol).ok_or_else(|| ingot_lower::Error::Undefined(symbol.interned_name()).into())
+}
+
+/// The body that callers may inline. Editing a function that is too large for that recompiles none of them.
+#[salsa::tracked(returns(as_ref))]
+fn inline_body<'db>(db: &'db dyn Db, func: Item<'db>) -> Option<InlineBody> {
+    ingot_lower::has_visible_body(&func.view(db), func.symbol(db)).then(|| body(db, func).ok()?.1.take(db))?
+}
+
+impl ingot_opt::Program for View<'_> {
+    fn inline_body(&self, callee: Symbol) -> Option<&InlineBody> {
+        callee.origin().and_then(|_| inline_body(self.db, self.item(callee)))
+    }
+
+    fn static_word(&self, symbol: Symbol, offset: u64) -> Option<Symbol> {
+        ingot_lower::static_word(self, symbol, offset)
+    }
+}
+
+/// Re-runs when the function changes, or a body that it inlined or considered.
+#[salsa::tracked]
+fn inline<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<(Handoff<Function>, Handoff<FlowGraph>), Stop> {
+    let (view, function) = (func.view(db), body(db, func)?.0.take(db));
+    let function = optimizer(view, None, |options| ingot_opt::inline(function, &view, options))?;
+    let graph = contain(db, "escape analysis", || ingot_opt::flow_graph(&function))?;
+    Ok((function.into(), graph.into()))
+}
+
+/// Escape analysis and the generic passes. Also re-runs when a callee's summary changes.
+#[salsa::tracked]
+fn rewrite<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<Handoff<Function>, Stop> {
+    let (view, function) = (func.view(db), inline(db, func).as_ref()?.0.take(db));
+    Ok(optimizer(view, None, |options| ingot_opt::optimize(function, &view, &view, options))?.into())
+}
+
+#[salsa::tracked]
+fn select<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<Handoff<Selected>, Stop> {
+    let function = rewrite(db, func).as_ref()?.take(db);
+    let stage = |selector: &_, options: &ingot_targets::Options| ingot_targets::select(function, selector, options);
+    Ok(back_end(func.view(db), "instruction selection", stage)?.into())
+}
+
+/// Scheduling, register allocation, the frame, the bytes and the runtime's tables.
+#[salsa::tracked]
+pub(crate) fn encode<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<Code, Stop> {
+    let (view, target) = (func.view(db), func.config(db).setup(db).target.parts().back_end);
+    select(db, func).as_ref()?.consume(db, |selected| {
+        Ok(back_end(view, "code generation", |_, options| ingot_targets::encode(selected, target, options))?)
+    })
+}
+
+#[salsa::interned(revisions = usize::MAX)]
+struct Machine<'db> {
+    #[returns(copy)]
+    target: Target,
+}
+
+struct Rules {
+    generic: RuleSet,
+    selection: Selector,
+}
+
+/// Rule text is an input like any file, so that a change to it needs no rebuild of ingot.
+#[salsa::tracked(no_eq)]
+fn rules<'db>(db: &'db dyn Db, machine: Machine<'db>) -> Result<Rules> {
+    let (target, parts) = (machine.target(db), machine.target(db).parts());
+    let text = |name: &str, built_in| {
+        String::from_utf8_lossy(generated_file(db, format!("/ingot-rules/{name}.rules").as_ref(), built_in).text(db))
+    };
+    let refuse = |error| internal("the rules", &error);
+    Ok(Rules {
+        generic: ingot_opt::load_rules(&text("generic", ingot_opt::GENERIC_RULES), parts.optimizer).map_err(refuse)?,
+        selection: Selector::new(parts.back_end, &text(target.arch(), parts.back_end.rules().1)).map_err(refuse)?,
+    })
+}
+
+fn rules_of(View { db, config }: View<'_>) -> Result<&Rules> {
+    rules(db, Machine::new(db, config.setup(db).target)).as_ref().map_err(Failure::clone)
+}
+
+type Observer<'a> = &'a dyn Fn(&'static str, &Function);
+
+/// Runs one stage of the optimizer.
+fn optimizer<T>(
+    view: View,
+    observe: Option<Observer>,
+    stage: impl FnOnce(&ingot_opt::Options) -> Result<T, ingot_opt::Fault>,
+) -> Result<T> {
+    let db = view.db;
+    let options = ingot_opt::Options {
+        machine: view.config.setup(db).target.parts().optimizer,
+        rules: &rules_of(view)?.generic,
+        verify: db.world().options.verify,
+        poll: &|| db.unwind_if_revision_cancelled(),
+        observe,
+    };
+    contain(db, "the optimizer", || stage(&options))?.map_err(|fault| internal("the optimizer", &fault))
+}
+
+/// Runs one stage of the back end.
+fn back_end<T>(
+    view: View,
+    name: &str,
+    stage: impl FnOnce(&Selector, &ingot_targets::Options) -> Result<T, Fault>,
+) -> Result<T> {
+    let (db, selector) = (view.db, &rules_of(view)?.selection);
+    let options =
+        ingot_targets::Options { verify: db.world().options.verify, poll: &|| db.unwind_if_revision_cancelled() };
+    contain(db, name, || stage(selector, &options))?.map_err(|fault| match fault {
+        Fault::FrameTooLarge { .. } => Failure::code(fault.to_string()),
+        _ => internal(name, &fault),
+    })
+}

@@ -1,0 +1,94 @@
+//! Wraps tower-lsp's service, which would stop serving after a panic and would not leave on `exit`.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll};
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tower_lsp::jsonrpc::{Error, Request, Response};
+use tower_service::Service;
+
+/// Whether the client has asked for a shutdown, which decides the exit status.
+#[derive(Clone, Default)]
+pub struct Ending(Arc<AtomicBool>);
+
+impl Ending {
+    pub fn exit(&self) -> ! {
+        std::process::exit(if self.0.load(Ordering::Relaxed) { 0 } else { 1 })
+    }
+}
+
+pub struct Guard<S> {
+    inner: S,
+    ending: Ending,
+}
+
+impl<S> Guard<S> {
+    pub fn new(inner: S) -> (Self, Ending) {
+        let ending = Ending::default();
+        (Self { inner, ending: ending.clone() }, ending)
+    }
+}
+
+impl<S> Service<Request> for Guard<S>
+where
+    S: Service<Request, Response = Option<Response>>,
+    S::Future: Send + 'static,
+    S::Error: 'static,
+{
+    type Response = Option<Response>;
+    type Error = S::Error;
+    type Future = BoxFuture<'static, Result<Option<Response>, S::Error>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.inner.poll_ready(context)
+    }
+
+    fn call(&mut self, request: Request) -> Self::Future {
+        match request.method() {
+            "shutdown" => self.ending.0.store(true, Ordering::Relaxed),
+            "exit" => {
+                let ending = self.ending.clone();
+                return Box::pin(async move {
+                    // A client that did not wait for the reply to `shutdown` should still get it.
+                    tokio::task::yield_now().await;
+                    tokio::task::yield_now().await;
+                    ending.exit()
+                });
+            }
+            _ => {}
+        }
+        let id = request.id().cloned();
+        let after_panic = |_| Ok(id.map(|id| Response::from_error(id, Error::internal_error())));
+        AssertUnwindSafe(self.inner.call(request)).catch_unwind().map(|reply| reply.unwrap_or_else(after_panic)).boxed()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Panicking;
+
+    impl Service<Request> for Panicking {
+        type Response = Option<Response>;
+        type Error = ();
+        type Future = BoxFuture<'static, Result<Option<Response>, ()>>;
+
+        fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), ()>> {
+            Poll::Ready(Ok(()))
+        }
+
+        fn call(&mut self, _: Request) -> Self::Future {
+            Box::pin(async { panic!("a handler's fault") })
+        }
+    }
+
+    #[test]
+    fn a_panic_is_answered_with_an_internal_error() {
+        let reply = Guard::new(Panicking).0.call(Request::build("any").id(7).finish()).now_or_never();
+        assert_eq!(reply, Some(Ok(Some(Response::from_error(7.into(), Error::internal_error())))));
+    }
+}

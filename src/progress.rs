@@ -1,0 +1,38 @@
+//! Shows how far a long build has come, on a terminal only.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use ingot_db::Progress;
+
+/// A build that ends sooner shows nothing.
+const PATIENCE: Duration = Duration::from_millis(300);
+
+/// Runs `build` with a function to tell its progress to. `verbose` names each package that is compiled.
+pub fn shown<T>(verbose: bool, build: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> T) -> T {
+    let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}").expect("the template is valid");
+    let bar = ProgressBar::hidden().with_style(style);
+    let (finished, wait) = std::sync::mpsc::channel::<()>();
+    let result = std::thread::scope(|scope| {
+        let bar = &bar;
+        scope.spawn(move || {
+            if wait.recv_timeout(PATIENCE) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+                bar.tick();
+            }
+        });
+        let _finished = finished;
+        build(&|progress| match progress {
+            Progress::Phase { name, steps } => {
+                bar.set_length(steps as u64);
+                bar.set_position(0);
+                bar.set_message(name);
+            }
+            Progress::Step => bar.inc(1),
+            Progress::Compiled(package) if verbose => bar.suspend(|| eprintln!("{package}")),
+            Progress::Compiled(_) => {}
+        })
+    });
+    bar.finish_and_clear();
+    result
+}
