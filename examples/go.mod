@@ -1,0 +1,3 @@
+module example.com/ingot/examples
+
+go 1.26

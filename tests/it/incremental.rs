@@ -1,0 +1,197 @@
+//! What an edit makes the compiler do again, and that the result is always that of a clean compile.
+
+use std::collections::BTreeMap;
+
+use ingot_db::{Database, Diagnostic, Listing, Options, Setup, on_deep_stack};
+
+use crate::support::{Project, TARGETS};
+
+/// A package in one file that exists only as unsaved text.
+struct Editor {
+    project: Project,
+    db: Database,
+    target: &'static str,
+    text: String,
+}
+
+impl Editor {
+    fn open(target: &'static str, text: &str) -> Self {
+        let mut editor = Self { project: Project::loose(&[]), db: database(true), target, text: String::new() };
+        editor.set(text.into());
+        editor
+    }
+
+    /// Gives how often each stage ran.
+    fn set(&mut self, text: String) -> BTreeMap<&'static str, u64> {
+        let before = self.db.executed();
+        self.text = text;
+        self.db.set_text(&self.project.path("p.go"), self.text.as_bytes().into());
+        let edited = self.compile(self.db.clone());
+        self.project.write("p.go", &self.text);
+        assert_eq!(edited, self.compile(database(false)), "an edit differs from a clean compile of:\n{}", self.text);
+        self.db.executed().into_iter().map(|(stage, runs)| (stage, runs - before[stage])).collect()
+    }
+
+    fn compile(&self, db: Database) -> (Vec<Listing>, Vec<Diagnostic>) {
+        let setup = Setup { target: self.target.parse().unwrap(), tags: Vec::new(), folder: self.project.path("") };
+        on_deep_stack(move || db.list(&db.units(&setup, &["p.go".into()]).unwrap()[0], None))
+    }
+
+    /// How many declarations were parsed and checked, and how many functions lowered and encoded.
+    #[track_caller]
+    fn replace(&mut self, old: &str, new: &str) -> [u64; 4] {
+        assert!(self.text.contains(old));
+        let runs = self.set(self.text.replacen(old, new, 1));
+        assert_eq!(self.compile(self.db.clone()).1, []);
+        ["parse", "check", "ssa", "encode"].map(|stage| runs[stage])
+    }
+}
+
+fn database(editable: bool) -> Database {
+    Database::new(Options { editable, verify: true, without_go: true })
+}
+
+const SHOP: &str = "package p
+
+const limit = 10
+
+type item struct {
+	price int32
+	count int
+}
+
+//go:noinline
+func rate() int { return 3 }
+
+func fee() int { return 5 }
+
+//go:noinline
+func weigh(it *item) int { return it.count }
+
+func cost(n int) int { return n * int(rate()) }
+
+func total(n int) int { return n + fee() }
+
+func capped(n int) bool { return n < limit }
+
+func local(n int) int { return weigh(&item{count: n}) }
+
+func bystander(a, b int) int { return a ^ b }
+
+var kept *item
+";
+
+fn on_each_target(old: &str, new: &str) -> [u64; 4] {
+    let [first, second] = TARGETS.map(|target| Editor::open(target, SHOP).replace(old, new));
+    assert_eq!(first, second);
+    first
+}
+
+#[test]
+fn a_body_edit_spares_callers() {
+    assert_eq!(on_each_target("return 3", "return 4"), [1, 1, 1, 1]);
+}
+
+#[test]
+fn a_signature_edit_reaches_callers_only() {
+    assert_eq!(on_each_target("rate() int", "rate() int32"), [1, 2, 2, 2]);
+}
+
+#[test]
+fn a_constant_edit_reaches_its_users_only() {
+    assert_eq!(on_each_target("limit = 10", "limit = 11"), [1, 2, 1, 1]);
+}
+
+#[test]
+fn a_layout_edit_reaches_the_users_of_the_struct_only() {
+    let [parsed, _, lowered, encoded] = on_each_target("price int32", "price [4]int32");
+    assert_eq!([parsed, lowered, encoded], [1, 2, 2]);
+}
+
+#[test]
+fn an_inlined_callee_is_recompiled_with_its_caller_which_is_not_checked_again() {
+    assert_eq!(on_each_target("return 5", "return 6"), [1, 1, 1, 2]);
+}
+
+#[test]
+fn a_changed_escape_summary_reaches_callers() {
+    assert_eq!(on_each_target("return it.count", "return it.count + 1"), [1, 1, 1, 1]);
+    assert_eq!(on_each_target("return it.count", "kept = it; return it.count"), [1, 1, 1, 2]);
+}
+
+#[test]
+fn a_comment_recompiles_nothing() {
+    assert_eq!(on_each_target("{ return 5 }", "{\n\t// Why.\n\treturn 5 }"), [1, 0, 0, 0]);
+    assert_eq!(on_each_target("package p\n", "// Moves every line.\npackage p\n"), [0, 0, 0, 0]);
+}
+
+#[test]
+fn a_new_function_disturbs_no_other() {
+    assert_eq!(on_each_target("func fee", "func fresh() int { return 1 }\n\nfunc fee"), [1, 1, 1, 1]);
+}
+
+/// For each declaration, the forms that it may take. Some are wrong, and some make others wrong.
+const FORMS: &[&[&str]] = &[
+    &["const k = 3", "const k = 1 << 20", "const (\n\tj = iota\n\tk\n)", "const k = len(table)", "const k = k + 1"],
+    &["var table [8]int", "var table [k]int", "var table = [8]int{1, 2, leaf(3)}"],
+    &[
+        "type node struct {\n\tnext *node\n\tv int\n}",
+        "type node struct {\n\tpad [3]byte\n\tv int\n\tnext *node\n}",
+        "type node struct {\n\tnext node\n\tv int\n}",
+    ],
+    &["var sink *node", "var sink = &node{}"],
+    &[
+        "func leaf(x int) int { return x + k }",
+        "//go:noinline\nfunc leaf(x int) int { return x * k }",
+        "func leaf(x int) int { return bits.OnesCount(uint(x)) }",
+        "func leaf(x int) int {\n\treturn x +",
+        "",
+    ],
+    &[
+        "func even(n *node) int {\n\tif n == nil {\n\t\treturn 0\n\t}\n\treturn odd(n.next)\n}",
+        "//go:noinline\nfunc even(n *node) int { return odd(n) + 1 }",
+        "func even(n *node) int { return n.v }",
+    ],
+    &[
+        "//go:noinline\nfunc odd(n *node) int { return even(n) + n.v }",
+        "//go:noinline\nfunc odd(n *node) int {\n\tsink = n\n\treturn even(n)\n}",
+        "func odd(n *node) int { return n.size() }",
+    ],
+    &["func (n *node) size() int { return leaf(n.v) }", "func (n node) size() int { return table[n.v] }"],
+    &[
+        "func pick[T any](a, b T) T { return a }",
+        "//go:noinline\nfunc pick[T int | uint8](a, b T) T { return a + b }",
+        "func pick[T any](a, b T) T {\n\tpick(&a, &b)\n\treturn b\n}",
+    ],
+    &[
+        "func top(x int) int { return even(&node{v: x}) + pick(x, 2) }",
+        "func top(x int) int {\n\tf := func() int { return leaf(x) }\n\treturn f() + int(pick[uint8](1, 2))\n}",
+        "func top(x int) any {\n\ttype own struct{ n node }\n\treturn own{node{v: x}}\n}",
+    ],
+    &["func init() { table[0] = bits.Len(7) }", "func init() {}\n\nfunc init() { table[0] = bits.Len(k) }"],
+    &["// A remark.", "/* A longer\nremark. */", "", "func leaf() {}"],
+];
+
+#[test]
+fn random_edits_equal_a_clean_compile() {
+    for (seed, target) in (0..4).zip(TARGETS.into_iter().cycle()) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut chosen: Vec<(usize, usize)> = (0..FORMS.len()).map(|declaration| (declaration, 0)).collect();
+        let text = |chosen: &[(usize, usize)]| {
+            let forms: Vec<&str> = chosen.iter().map(|&(declaration, form)| FORMS[declaration][form]).collect();
+            format!("package p\n\nimport \"math/bits\"\n\n{}\n", forms.join("\n\n"))
+        };
+        let mut editor = Editor::open(target, &text(&chosen));
+        let mut encoded = 0;
+        for _ in 0..40 {
+            let at = random.usize(..chosen.len());
+            match random.u8(..8) {
+                0 => chosen.swap(at, random.usize(..FORMS.len())),
+                1 => chosen.iter_mut().for_each(|choice| choice.1 = choice.1.min(1)),
+                _ => chosen[at].1 = random.usize(..FORMS[chosen[at].0].len()),
+            }
+            encoded += editor.set(text(&chosen))["encode"];
+        }
+        assert!(encoded > 20, "the edits should reach code generation");
+    }
+}

@@ -1,0 +1,11 @@
+//! Tests of the whole product: through the database, the command and the language server.
+
+mod assertions;
+mod bad_input;
+mod builds;
+mod go_tests;
+mod incremental;
+mod language_server;
+mod listings;
+mod loading;
+mod support;
