@@ -8,4 +8,5 @@ mod incremental;
 mod language_server;
 mod listings;
 mod loading;
+mod programs;
 mod support;
