@@ -12,7 +12,8 @@ use serde::Serialize;
 
 use crate::database::{File, file};
 use crate::diagnostic::{self, Diagnostic, Place};
-use crate::listing::{Listing, decls_on, is_generic, list_root, roots};
+use crate::instances::is_generic;
+use crate::listing::{Listing, decls_on, list_root, roots};
 use crate::types::{Decl, View};
 use crate::unit::is_test_file;
 use crate::{Blame, Database, Db, Failure, Target, Unit};

@@ -13,7 +13,7 @@ use crate::database::File;
 use crate::diagnostic::{self, Diagnostic, Place};
 use crate::embed::embedded;
 use crate::fault::contain;
-use crate::listing::is_generic;
+use crate::instances::is_generic;
 use crate::package::{Package, cgo_file, file_scope, files, imports, index, listed, no_cgo, resolve_import};
 use crate::program::assembly;
 use crate::syntax::{outline, parse};

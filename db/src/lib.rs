@@ -19,6 +19,7 @@ mod embed;
 mod errors;
 mod failure;
 mod fault;
+mod instances;
 mod listing;
 mod load;
 mod package;

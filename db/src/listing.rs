@@ -3,11 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ingot_lower::{Definer, declaration_of, definer, root_of};
-use ingot_ssa::{Symbol, SymbolKind};
+use ingot_lower::declaration_of;
+use ingot_ssa::Symbol;
 use ingot_syntax::DeclKind;
-use ingot_types::{DeclKey, Types};
-use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
@@ -15,8 +13,9 @@ use crate::database::file;
 use crate::diagnostic::{self, Diagnostic, Place};
 use crate::errors::decl_errors;
 use crate::fault::contain;
-use crate::package::{Package, files, index};
-use crate::pipeline::{Stop, data, declared_symbols, encode, mentions, ssa};
+use crate::instances::{instances, is_generic};
+use crate::package::{files, index};
+use crate::pipeline::{Stop, declared_symbols, encode, ssa};
 use crate::places::physical_lines;
 use crate::syntax::{lines, outline, tree};
 use crate::types::{Decl, View, chunk};
@@ -101,11 +100,6 @@ impl Root<'_> {
     }
 }
 
-pub(crate) fn is_generic(view: View, key: DeclKey) -> bool {
-    matches!(key.kind, DeclKind::Func | DeclKind::Method)
-        && contain(view.db, "the type checker", || Types::new(&view).type_param_count(key) > 0).unwrap_or_default()
-}
-
 /// A declaration's own function, its initializers, or the instances that the package and its tests make of it.
 pub(crate) fn roots<'db>(db: &'db dyn Db, unit: &Unit, mut decl: Decl<'db>) -> Vec<Root<'db>> {
     let key = decl.key(db);
@@ -114,7 +108,7 @@ pub(crate) fn roots<'db>(db: &'db dyn Db, unit: &Unit, mut decl: Decl<'db>) -> V
         _ if is_generic(View::new(db, decl.config(db)), key) => {
             let packages = if unit.has_tests(db) { unit.with_tests().packages(db) } else { unit.packages(db) };
             decl = Decl::new(db, packages[0].config(db), key);
-            Ok(packages.into_iter().filter_map(|package| instances(db, package).get(&key)).flatten().copied().collect())
+            Ok(instances(db, &packages, key))
         }
         _ => declared_symbols(db, decl).clone(),
     };
@@ -136,29 +130,6 @@ pub(crate) fn roots<'db>(db: &'db dyn Db, unit: &Unit, mut decl: Decl<'db>) -> V
             symbols.into_iter().map(|it| Root { decl, name: it.name().into(), symbol: Ok(it), only: None }).collect()
         }
     }
-}
-
-/// The instances that a package's code reaches, by their generic declaration.
-#[salsa::tracked]
-fn instances<'db>(db: &'db dyn Db, package: Package<'db>) -> FxHashMap<DeclKey, Vec<Symbol>> {
-    let view = View::new(db, package.config(db));
-    let declared = index(db, package).decls.iter().flat_map(|&key| declared_symbols(db, view.decl(key))).flatten();
-    let mut pending: Vec<Symbol> = declared.copied().collect();
-    let mut seen: FxHashSet<Symbol> = pending.iter().copied().collect();
-    let mut found: FxHashMap<DeclKey, Vec<Symbol>> = FxHashMap::default();
-    while let Some(symbol) = pending.pop() {
-        let named: Vec<Symbol> = match symbol.kind() {
-            SymbolKind::Func(_) => mentions(db, view.item(symbol)).to_vec(),
-            _ => data(db, view.item(symbol)).iter().flat_map(|data| &data.relocs).map(|reloc| reloc.target).collect(),
-        };
-        for next in named.into_iter().filter(|next| next.origin().is_some()).map(root_of) {
-            if definer(&view, next) == Definer::AnyObject && seen.insert(next) {
-                pending.push(next);
-                declaration_of(next).into_iter().for_each(|key| found.entry(key).or_default().push(next));
-            }
-        }
-    }
-    found
 }
 
 /// The unit's functions that `name` stands for: `F`, `T.M` or a symbol's full name. All of them without one.
