@@ -26,7 +26,9 @@ pub(crate) fn instances(db: &dyn Db, packages: &[Package], generic: DeclKey) -> 
     let view = View::new(db, packages[0].config(db));
     match users(view, packages, generic) {
         Some(users) => reached_from(view, &users).remove(&generic).unwrap_or_default(),
-        None => packages.iter().filter_map(|&package| all_instances(db, package).get(&generic)).flatten().copied().collect(),
+        None => {
+            packages.iter().filter_map(|&package| all_instances(db, package).get(&generic)).flatten().copied().collect()
+        }
     }
 }
 
@@ -43,7 +45,8 @@ fn users(view: View, packages: &[Package], generic: DeclKey) -> Option<Vec<DeclK
             for (number, &file) in files(db, package).iter().enumerate() {
                 let (chunks, keys) = (&outline(db, file).chunks, index(db, package).in_file(number));
                 let offsets = memchr::memmem::find_iter(file.text(db), generic.name.as_str());
-                let around = offsets.filter_map(|at| keys.get(chunks.partition_point(|it| it.range.end as usize <= at)));
+                let around =
+                    offsets.filter_map(|at| keys.get(chunks.partition_point(|it| it.range.end as usize <= at)));
                 for &key in around.filter(|&&key| seen.insert(key)) {
                     if is_generic(view, key) { pending.push(key) } else { users.push(key) }
                 }
@@ -61,7 +64,8 @@ fn all_instances<'db>(db: &'db dyn Db, package: Package<'db>) -> Instances {
 
 fn reached_from(view: View, decls: &[DeclKey]) -> Instances {
     let db = view.db;
-    let mut pending: Vec<Symbol> = decls.iter().flat_map(|&key| declared_symbols(db, view.decl(key))).flatten().copied().collect();
+    let mut pending: Vec<Symbol> =
+        decls.iter().flat_map(|&key| declared_symbols(db, view.decl(key))).flatten().copied().collect();
     let mut seen: FxHashSet<Symbol> = pending.iter().copied().collect();
     let mut found = Instances::default();
     while let Some(symbol) = pending.pop() {

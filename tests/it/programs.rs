@@ -6,7 +6,8 @@ use std::process::Command;
 use crate::support::{Project, finish};
 
 /// amd64 twice, since its variants select different instructions.
-const TARGETS: [(&str, Option<&str>); 3] = [("amd64/v1", None), ("amd64/v3", None), ("arm64/v8.0", Some("qemu-aarch64"))];
+const TARGETS: [(&str, Option<&str>); 3] =
+    [("amd64/v1", None), ("amd64/v3", None), ("arm64/v8.0", Some("qemu-aarch64"))];
 
 /// Runs with a collector that works all the time, checks its marks and overwrites what it frees.
 fn output_of(program: &Path, emulator: Option<&str>) -> String {
