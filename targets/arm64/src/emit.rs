@@ -5,7 +5,7 @@
 use ingot_ssa::{Op, Symbol, Ty};
 use ingot_targets::{Asm, Folded, Inst, Label, Operand, Reg};
 
-use crate::regs::{FLOATS, SP, TMP, ZR};
+use crate::regs::{FLOATS, TMP, ZR};
 use crate::{encode, immediate, table};
 
 pub fn at(base: Reg, offset: i64) -> Folded {
@@ -104,10 +104,9 @@ pub trait Emit {
         self.op_imm(table::STR, size, Reg::NONE, &[address.into(), from.into()]);
     }
 
-    fn load_pair(&mut self, size: i64, [first, second]: [Reg; 2], address: Folded) {
+    fn load_pair(&mut self, size: i64, values: [Reg; 2], address: Folded) {
         let address = self.reach_pair(address, size);
-        let results = [first, second, Reg::NONE, Reg::NONE];
-        self.inst(Inst { results, ..Inst::new(table::LDP, Ty::I64, &[address.into()]).with_imm(size) });
+        self.inst(pair(table::LDP, size, values, address));
     }
 
     fn store_pair(&mut self, size: i64, [first, second]: [Reg; 2], address: Folded) {
@@ -119,7 +118,7 @@ pub trait Emit {
             return self.store(size, second, Folded { imm: address.imm + size, ..address });
         }
         let address = self.reach_pair(address, size);
-        self.op_imm(table::STP, size, Reg::NONE, &[address.into(), first.into(), second.into()]);
+        self.inst(pair(table::STP, size, [first, second], address));
     }
 
     fn float_constant(&mut self, ty: Ty, to: Reg, bits: i64) {
@@ -138,8 +137,17 @@ pub trait Emit {
 
 impl Emit for Asm {
     fn inst(&mut self, inst: Inst) {
-        debug_assert!(inst.results[0] != SP || matches!(inst.op, table::ADD | table::SUB | table::MOVD));
-        if reads_tmp(&inst) { self.uninterruptible(|asm| asm.emit(inst)) } else { self.emit(inst) }
+        if reads_tmp(&inst) {
+            return self.uninterruptible(|asm| asm.emit(inst));
+        }
+        if matches!(inst.op, table::LDR | table::STR)
+            && let Some(previous) = self.previous()
+            && let Some(pair) = paired(previous, &inst)
+        {
+            *previous = pair;
+            return;
+        }
+        self.emit(inst);
     }
 }
 
@@ -153,4 +161,33 @@ fn reads_tmp(inst: &Inst) -> bool {
             Operand::Folded(folded) => folded.regs.contains(&TMP),
             _ => false,
         })
+}
+
+/// The one instruction that does what two loads, or two stores, of neighbouring places do.
+fn paired(first: &Inst, second: &Inst) -> Option<Inst> {
+    let size = first.imm;
+    if first.op != second.op || second.imm != size || size < 4 {
+        return None;
+    }
+    let mut sides = [first, second].map(encode::transfer).map(|(address, [value, _])| (address, value));
+    // The second load would have used what the first one loaded, or have overwritten it.
+    let is_dependent = first.op == table::LDR && [sides[1].0.regs[0], sides[1].1].contains(&sides[0].1);
+    sides.sort_by_key(|side| side.0.imm);
+    let [(low, low_value), (high, high_value)] = sides;
+    let is_adjacent = low == at(high.regs[0], high.imm - size) && high.op == table::At && high.symbol.is_none();
+    let is_alike = FLOATS.contains(low_value) == FLOATS.contains(high_value);
+    if is_dependent || !is_adjacent || !is_alike || !immediate::is_pair_offset(low.imm, size) {
+        return None;
+    }
+    Some(pair(if first.op == table::LDR { table::LDP } else { table::STP }, size, [low_value, high_value], low))
+}
+
+fn pair(op: Op, size: i64, values: [Reg; 2], address: Folded) -> Inst {
+    let mut inst = Inst::new(op, Ty::I64, &[address.into()]).with_imm(size);
+    if op == table::LDP {
+        inst.results[..2].copy_from_slice(&values);
+    } else {
+        inst.operands.extend(values.map(Operand::Reg));
+    }
+    inst
 }

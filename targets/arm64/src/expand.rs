@@ -33,10 +33,9 @@ pub fn operation(asm: &mut Asm, mut inst: Inst, has_atomics: bool) {
         table::LDR | table::LDRS | table::STR => {
             inst.operands[0] = asm.reach(encode::transfer(&inst).0, inst.imm).into()
         }
-        table::LDP | table::STP => {
+        table::STP => {
             let (address, values) = encode::transfer(&inst);
-            let transfer = if inst.op == table::LDP { Asm::load_pair } else { Asm::store_pair };
-            return transfer(asm, inst.imm, values, address);
+            return asm.store_pair(inst.imm, values, address);
         }
         table::SBC if inst.operands[0] == ZR.into() => return asm.op(table::NGC, inst.results[0], &inst.operands[1..]),
         _ => {}

@@ -16,8 +16,9 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod vocabulary;
 
-use ingot_ssa::{Symbol, SymbolKind, Ty};
+use ingot_ssa::{Symbol, SymbolKind, Ty, Vocabulary};
 use ingot_targets::{
     Asm, Encoder, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, Reg, RegSet, StackCheck, Target,
 };
@@ -69,6 +70,10 @@ impl Target for Arm64 {
 
     fn rules(&self) -> (&'static str, &'static str) {
         ("arm64.rules", include_str!("arm64.rules"))
+    }
+
+    fn define(&self, vocabulary: &mut Vocabulary) {
+        vocabulary::extend(vocabulary);
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {

@@ -295,7 +295,7 @@ instructions! { Form;
     /// Sign-extends.
     LDRS: access(&[ADDRESS], &[INTS]), Access(2);
     STR: access(&[ADDRESS, ANY_OR_ZERO], &[]), Access(0);
-    LDP: access(&[ADDRESS], &[ANY, ANY]), Pair(1);
+    LDP: EMITTED, Pair(1);
     STP: access(&[ADDRESS, ANY_OR_ZERO, ANY_OR_ZERO], &[]), Pair(0);
     Probe: InstDef::new(&[R], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK), Expanded;
     /// `imm` is the size in bytes, here and for all that follow.

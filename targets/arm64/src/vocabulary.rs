@@ -42,7 +42,9 @@ fn mirror(condition: i64) -> i64 {
     let name = table::CONDITIONS[condition as usize];
     let pairs = [("LO", "HI"), ("LS", "HS"), ("LT", "GT"), ("LE", "GE")];
     let mirrored = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == name);
-    mirrored.and_then(|(_, other)| table::CONDITIONS.iter().position(|&name| name == other)).map_or(condition, |at| at as i64)
+    mirrored
+        .and_then(|(_, other)| table::CONDITIONS.iter().position(|&name| name == other))
+        .map_or(condition, |at| at as i64)
 }
 
 #[derive(PartialEq)]
