@@ -1,8 +1,9 @@
-//! Takes addresses apart.
+//! Takes addresses apart, and says which cannot overlap.
 
-use ingot_ssa::{Function, Op, Symbol, SymbolKind, ValueId};
+use ingot_ssa::{Function, Op, SlotId, SlotKind, Symbol, SymbolKind, ValueId};
 
 use crate::Program;
+use crate::escape::is_new_object;
 
 /// A pointer as another plus a constant.
 pub(crate) fn split_offset(func: &Function, address: ValueId) -> (ValueId, i64) {
@@ -42,4 +43,92 @@ pub(crate) fn closure_code(func: &Function, store: ValueId) -> Option<(ValueId, 
     let (word, (object, offset)) = (&func[func.arg(store, 1)], split_offset(func, func[store].args[0]));
     let code = word.symbol().filter(|code| word.op == Op::Addr && matches!(code.kind(), SymbolKind::Func(_)))?;
     (offset == 0).then_some((object, code))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Base {
+    Slot(SlotId),
+    Symbol(Symbol),
+    Pointer(ValueId),
+}
+
+/// The bytes from `base + index + offset` on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Span {
+    pub base: Base,
+    pub index: Option<ValueId>,
+    pub offset: i64,
+    pub size: i64,
+}
+
+impl Span {
+    pub fn at(func: &Function, address: ValueId, size: u64) -> Span {
+        let (mut pointer, mut offset) = split_offset(func, address);
+        let mut index = None;
+        if func[pointer].op == Op::AddPtr {
+            let (mut sum, (inner, more)) = (func.arg(pointer, 1), split_offset(func, func[pointer].args[0]));
+            if func[sum].op == Op::Add
+                && let Some(constant) = func[func.arg(sum, 1)].constant()
+            {
+                (sum, offset) = (func.arg(sum, 0), offset.wrapping_add(constant));
+            }
+            (pointer, index, offset) = (inner, Some(sum), offset.wrapping_add(more));
+        }
+        let value = &func[pointer];
+        let (base, more) = match (value.op, value.slot(), value.symbol()) {
+            (Op::SlotAddr, Some(slot), _) => (Base::Slot(slot), value.imm),
+            (Op::Addr, _, Some(symbol)) => (Base::Symbol(symbol), value.imm),
+            _ => (Base::Pointer(pointer), 0),
+        };
+        Span { base, index, offset: offset.wrapping_add(more), size: size as i64 }
+    }
+
+    pub fn read_by(func: &Function, load: ValueId) -> Span {
+        Span::at(func, func[load].args[0], func[load].ty.size().into())
+    }
+
+    /// All that a value of type `Mem` changes, where that is known.
+    pub fn written_by(func: &Function, write: ValueId) -> Option<Span> {
+        let value = &func[write];
+        match value.op {
+            Op::Store => Some(Span::at(func, value.args[0], func[value.args[1]].ty.size().into())),
+            Op::Zero | Op::Move => Some(Span::at(func, value.args[0], value.layout()?.size)),
+            Op::SlotDef => value.slot().map(|slot| Span {
+                base: Base::Slot(slot),
+                index: None,
+                offset: 0,
+                size: func[slot].layout.size as i64,
+            }),
+            _ => None,
+        }
+    }
+
+    /// How far after this span's start the other starts, if they differ only by a constant.
+    pub fn distance_to(&self, other: &Span) -> Option<i64> {
+        (self.base == other.base && self.index == other.index).then(|| other.offset.wrapping_sub(self.offset))
+    }
+
+    pub fn covers(&self, other: &Span) -> bool {
+        self.distance_to(other).is_some_and(|distance| distance >= 0 && distance <= self.size - other.size)
+    }
+
+    pub fn may_overlap(&self, other: &Span, func: &Function) -> bool {
+        if let Some(distance) = self.distance_to(other) {
+            return -other.size < distance && distance < self.size;
+        }
+        // What the function makes itself, no argument can point to.
+        let is_own = |base| match base {
+            Base::Slot(slot) => matches!(func[slot].kind, SlotKind::Local | SlotKind::Pinned),
+            Base::Symbol(_) => false,
+            Base::Pointer(pointer) => is_new_object(func, pointer),
+        };
+        let is_object = |base| !matches!(base, Base::Pointer(_)) || is_own(base);
+        let is_given =
+            |base| matches!(base, Base::Pointer(pointer) if matches!(func[pointer].op, Op::Arg | Op::Context));
+        match (self.base, other.base) {
+            (Base::Symbol(a), Base::Symbol(b)) => a.name() == b.name(),
+            (a, b) if is_object(a) && is_object(b) => a == b,
+            (a, b) => !(is_own(a) && is_given(b) || is_given(a) && is_own(b)),
+        }
+    }
 }

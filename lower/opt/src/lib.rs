@@ -5,11 +5,16 @@
 
 mod address;
 mod branches;
+mod combine;
 mod edit;
 mod escape;
+mod expand;
 mod inline;
+mod memory;
 mod pipeline;
 mod promote;
+mod ranges;
+mod select;
 mod simplify;
 
 use ingot_ssa::{Function, RuleSet, Symbol};

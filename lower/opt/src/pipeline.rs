@@ -5,7 +5,10 @@ use std::fmt;
 use ingot_ssa::{Function, OpTable, Reach, RuleLoop, Symbol, compact, merge_equal_values, remove_dead_code, verify};
 
 use crate::simplify::{self, Phase};
-use crate::{InlineBody, Options, Program, Summaries, Summary, branches, escape, promote};
+use crate::{
+    InlineBody, Options, Program, Summaries, Summary, branches, combine, escape, expand, memory, promote, ranges,
+    select,
+};
 
 pub(crate) struct Context<'a> {
     pub options: &'a Options<'a>,
@@ -50,7 +53,20 @@ const OPTIMIZE: &[Pass] = &[
     // Indices have become constants, and objects slots.
     code("promote", |func, cx| _ = promote::run(func, cx)),
     code("cse", cse),
+    // After CSE, so that equal addresses are one value.
+    code("loads", memory::forward_loads),
     rules("resimplify", Phase::Early),
+    // After loads, so that equal lengths are one value.
+    code("ranges", ranges::run),
+    // After ranges, which learns sizes from comparisons.
+    code("expand", expand::run),
+    code("rebranch", |func, _| branches::tidy(func)),
+    // After ranges, which learns more from a branch than from a choice.
+    code("choices", select::run),
+    rules("settle", Phase::Early),
+    // These two need the checks between accesses gone.
+    code("stores", memory::remove_dead_stores),
+    code("combine", combine::run),
     // Three steps, so that a quotient is shared with its remainder before a test of divisibility can drop it.
     rules("remainders", Phase::Remainders),
     rules("divisibility", Phase::Divisibility),

@@ -77,6 +77,7 @@ fn key_of(value: &Value, ops: OpTable) -> Option<Key> {
             (key.imm, key.aux, key.args[0]) = (0, Aux::None, value.args[0].0);
             return Some(key);
         }
+        Op::Length => {}
         _ if ops.has_effect(value) || value.args.len() > 4 => return None,
         Op::Phi => key.imm = i64::from(value.block.0),
         Op::Pick | Op::Arg | Op::Context => {}

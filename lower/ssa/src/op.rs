@@ -242,6 +242,9 @@ generic_ops! {
     /// `ok, memory`. Unless `ok`, calls the symbol, which takes nothing and panics.
     Check(2, Symbol) MEMORY CHECK;
 
+    /// `length, capacity`. Promises that here `0 <= length <= capacity`. Range analysis reads and removes it.
+    Length(2);
+
     /// The operands are: each parameter's parts, or else its address (the call copies it); then the address to
     /// write each result without parts to; then memory. `Pick [n]` is scalar `n` of the results with parts.
     Call(_, Call) MEMORY CALL;

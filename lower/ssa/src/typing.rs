@@ -118,6 +118,7 @@ pub(crate) fn typing(op: Op) -> Typing {
         Op::NilCheck => (VOID, &[Of(WORD), Of(MEM)]),
         Op::CheckBounds => (VOID, &[Of(BOOL), Of(I64), Of(I64), Of(MEM)]),
         Op::Check => (VOID, &[Of(BOOL), Of(MEM)]),
+        Op::Length => (VOID, &[Of(I64), Of(I64)]),
         Op::CallerPc => (I64, &[]),
         Op::CallerSp => (I64, &[Of(MEM)]),
         Op::Jump | Op::Return => (VOID, &[]),

@@ -1,1 +1,3 @@
+mod programs;
 mod rules;
+mod support;

@@ -1,6 +1,145 @@
-use ingot_opt::{GENERIC_RULES, Machine, load_rules};
+//! Every generic rule against the interpreter, on instances of its own pattern.
+
+use std::collections::BTreeSet;
+
+use ingot_ssa::{Dice, Function, Interpreter, OpTable, Order, Ty, verify};
+
+use crate::support::{RULES, Random, compile, parse_all, show};
+
+const PHASES: i64 = 4;
+
+/// Any NaN is as good as another.
+fn result(func: &Function, args: &[i64]) -> Option<i64> {
+    let bits = Interpreter::new(&[]).call(func, args).ok()?[0];
+    let is_nan = match func.signature.results[0].parts.as_ref()?[0].ty {
+        Ty::F32 => f32::from_bits(bits as u32).is_nan(),
+        Ty::F64 => f64::from_bits(bits as u64).is_nan(),
+        _ => false,
+    };
+    Some(if is_nan { -1 } else { bits })
+}
+
+fn compare(before: &Function, after: &Function, random: &mut Random) {
+    let constants: Vec<_> = before.values.iter().filter_map(|value| value.constant()).collect();
+    for _ in 0..24 {
+        let arg = |ty: Ty| match random.below(3) {
+            // Near a constant of the pattern, or near a multiple of one.
+            0 if ty.is_int() && !constants.is_empty() => {
+                let factor = if random.0.bool() { 1 } else { random.constant(ty) >> random.below(64) };
+                ty.normalize(
+                    constants[random.below(constants.len())].wrapping_mul(factor).wrapping_add(random.0.i64(-1..=1)),
+                )
+            }
+            _ => random.constant(ty),
+        };
+        let args: Vec<_> =
+            before.signature.params.iter().map(|param| param.parts.as_ref().unwrap()[0].ty).map(arg).collect();
+        if let Some(expected) = result(before, &args) {
+            assert_eq!(result(after, &args), Some(expected), "on {args:?}:\n{}became\n{}", show(before), show(after));
+        }
+    }
+}
+
+/// The rules about memory and addresses, which instances do not reach.
+const ADDRESSES: &str = r#"
+func "f" (Ptr, I64, Bool) (I64, Bool, Bool, Bool, Bool, Ptr, Ptr, I64, F64)
+  slot s local 16/8
+b0:
+  m = EntryMemory <Mem>
+  p = Arg <Ptr> [0]
+  n = Arg <I64> [1]
+  c = Arg <Bool> [2]
+  yes = Const <Bool> [1]
+  nil = Const <Ptr> [0]
+  two = Const <I64> [2]
+  Check {func "panic"} yes m
+  CheckBounds [0] yes n n m
+  text = Addr <Ptr> {bytes "text" x0102030405060708090a}
+  NilCheck text m
+  t0 = OffPtr <Ptr> [0] text
+  t2 = AddPtr <Ptr> t0 two
+  word = Load <I64> t2 m
+  is_nil = Eq <Bool> text nil
+  is_same = Ne <Bool> text t2
+  a = Addr <I64> {readonly "type:a"}
+  b = Addr <I64> {readonly "type:b"}
+  is_a = Eq <Bool> a b
+  s0 = SlotAddr <Ptr> {s}
+  s8 = OffPtr <Ptr> [8] s0
+  is_start = Eq <Bool> s0 s8
+  p4 = OffPtr <Ptr> [4] p
+  p8 = OffPtr <Ptr> [4] p4
+  number = PtrToInt <I64> p8 m
+  again = IntToPtr <Ptr> number m
+  sum = Add <I64> number n
+  further = IntToPtr <Ptr> sum m
+  zero = PtrToInt <I64> nil m
+  old = Load <F64> p m
+  rounded = FRounded <F64> old
+  m1 = Store <Mem> p old m
+  not = Not <Bool> c
+  If not -> b1 b2
+b1:
+  Return word is_nil is_same is_a is_start again further zero rounded m1
+b2:
+  Return n c c c c p p n old m1
+"#;
 
 #[test]
-fn the_rules_load() {
-    load_rules(GENERIC_RULES, Machine::AMD64).unwrap();
+fn every_rule_fires_and_keeps_the_meaning() {
+    let mut fired = BTreeSet::new();
+    let mut random = Random(fastrand::Rng::with_seed(4));
+    for (index, name) in RULES.names().enumerate() {
+        let mut hits = 0;
+        for _ in 0..if fired.contains(&name) { 400 } else { 4000 } {
+            let Some(before) = RULES.instance(index, &mut random) else { continue };
+            let mut after = before.clone();
+            for phase in random.0.i64(0..PHASES)..PHASES {
+                RULES.rewrite_in_phase(&mut after, Order::OperandsFirst, phase).unwrap();
+            }
+            verify(&after, OpTable::GENERIC).unwrap_or_else(|error| panic!("{error}:\n{}", show(&after)));
+            if after.fired.iter().any(|&(_, rule)| rule == name) {
+                compare(&before, &after, &mut random);
+                fired.insert(name);
+                hits += 1;
+            }
+            if hits == 100 {
+                break;
+            }
+        }
+    }
+
+    let before = &parse_all(ADDRESSES)[0];
+    let mut after = before.clone();
+    RULES.rewrite(&mut after, Order::OperandsFirst).unwrap();
+    fired.extend(after.fired.iter().map(|&(_, rule)| rule));
+    for choice in [0, 1] {
+        let run = |func| {
+            let mut interpreter = Interpreter::new(&[]);
+            let buffer = interpreter.allocate((0..32).collect());
+            (interpreter.call(func, &[buffer, 3, choice]).unwrap(), interpreter.bytes(buffer, 32).unwrap().to_vec())
+        };
+        assert_eq!(run(before), run(&after));
+    }
+
+    let idle: BTreeSet<_> = RULES.names().filter(|name| !fired.contains(name)).map(|name| name.to_string()).collect();
+    assert!(idle.is_empty(), "these rules never fired: {idle:?}");
+}
+
+#[test]
+fn every_byte_divides_by_every_constant() {
+    for op in ["SDiv", "UDiv", "SRem", "URem"] {
+        for divisor in (i8::MIN..=i8::MAX).filter(|&divisor| divisor != 0) {
+            let head =
+                format!("b0:\nm = EntryMemory <Mem>\nx = Arg <I8> [0]\nc = Const <I8> [{divisor}]\nq = {op} <I8> x c");
+            let functions = parse_all(&format!(
+                "func \"f\" (I8) (I8)\n{head}\nReturn q m\nfunc \"g\" (I8) (Bool)\n{head}\nz = Const <I8>\ne = Eq <Bool> q z\nReturn e m"
+            ));
+            for (before, after) in functions.iter().zip(compile(&functions).0) {
+                assert!(!show(&after).contains("Div") && !show(&after).contains("Rem"), "{}", show(&after));
+                (-128..128)
+                    .for_each(|x| assert_eq!(result(&after, &[x]), result(before, &[x]), "{x}: {}", show(&after)));
+            }
+        }
+    }
 }

@@ -5,6 +5,7 @@
 
 mod compile;
 mod expr;
+mod instance;
 mod result;
 mod rewrite;
 mod source;
@@ -16,6 +17,7 @@ use std::fmt;
 use ustr::Ustr;
 
 use self::compile::Rule;
+pub use self::instance::Dice;
 pub use self::rewrite::{Order, RuleLoop, Site};
 use self::tree::Forest;
 pub use self::vocabulary::Vocabulary;

@@ -50,7 +50,12 @@ pub struct Site<'a> {
     links: &'a [Link],
 }
 
-impl Site<'_> {
+impl<'a> Site<'a> {
+    /// Outside a rewrite, where uses are not counted.
+    pub(super) fn unlinked(func: &'a Function, root: ValueId) -> Self {
+        Self { func, root, phase: 0, links: &[] }
+    }
+
     pub fn arg(&self, value: ValueId, index: usize) -> ValueId {
         self.func.arg(value, index)
     }

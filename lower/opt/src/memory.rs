@@ -1,0 +1,146 @@
+//! Removes loads whose result is known, and stores that change nothing or that nothing reads.
+
+use ingot_ssa::{
+    Aux, Dominators, Function, Op, OpFlags, OpTable, Reach, Ty, ValueId, eliminate_copies, merge_equal_values,
+};
+use rustc_hash::FxHashMap;
+
+use crate::address::{Base, Span, known_symbol};
+use crate::edit::{holds, memory_of};
+use crate::escape::is_new_object;
+use crate::pipeline::Context;
+
+/// How many writes a search passes, and how many later writes are remembered. Keeps both passes linear.
+const REACH: usize = 24;
+
+/// The last write that may have changed the span, or the memory state at which the search gave up.
+fn last_write(func: &Function, span: &Span, mut memory: ValueId) -> ValueId {
+    for _ in 0..REACH {
+        match Span::written_by(func, memory) {
+            Some(written) if !written.may_overlap(span, func) => memory = memory_of(func, memory),
+            _ => break,
+        }
+    }
+    memory
+}
+
+/// Whether `write` leaves the whole span zero.
+fn clears(func: &Function, write: ValueId, span: &Span) -> bool {
+    match (func[write].op, span.base) {
+        (Op::Zero, _) => Span::written_by(func, write).is_some_and(|written| written.covers(span)),
+        (Op::Call, Base::Pointer(object)) => is_new_object(func, object) && func[object].args[0] == write,
+        _ => false,
+    }
+}
+
+pub(crate) fn forward_loads(func: &mut Function, cx: &Context) {
+    if !holds(func, |op| matches!(op, Op::Load | Op::Store | Op::Zero)) {
+        return;
+    }
+    let dominators = Dominators::new(func);
+    let mut earlier: FxHashMap<(Span, Ty, ValueId), ValueId> = FxHashMap::default();
+    let mut changed = false;
+    for &block in dominators.preorder() {
+        for index in 0..func[block].values.len() {
+            let value = func[block].values[index];
+            match func[value].op {
+                Op::Load => {
+                    let (span, ty) = (Span::read_by(func, value), func[value].ty);
+                    let write = last_write(func, &span, memory_of(func, value));
+                    if !forward(func, value, &span, write, cx) {
+                        let first = earlier.entry((span, ty, write)).or_insert(value);
+                        if *first == value || !dominators.dominates(func[*first].block, block) {
+                            *first = value;
+                            continue;
+                        }
+                        func.replace(value, *first);
+                    }
+                    changed = true;
+                }
+                Op::Store if func[func.arg(value, 1)].constant() != Some(0) => {}
+                Op::Store | Op::Zero => {
+                    let (span, memory) = (Span::written_by(func, value), memory_of(func, value));
+                    if span.is_some_and(|span| clears(func, last_write(func, &span, memory), &span)) {
+                        func.replace(value, memory);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+    if changed {
+        merge_equal_values(func, OpTable::GENERIC, |_| Reach::Dominated);
+    }
+}
+
+/// Replaces a load with what `write` or the linker put there, if that is known.
+fn forward(func: &mut Function, load: ValueId, span: &Span, write: ValueId, cx: &Context) -> bool {
+    if let Some(symbol) = known_symbol(func, load, cx.program) {
+        func.reset(load, Op::Addr, &[]);
+        func[load].aux = Aux::Symbol(symbol);
+    } else if clears(func, write, span) {
+        func.reset(load, Op::Const, &[]);
+    } else if func[write].op == Op::Store && Span::written_by(func, write) == Some(*span) {
+        let stored = func.arg(write, 1);
+        match (func[stored].ty, func[load].ty) {
+            (from, to) if from == to => func.replace(load, stored),
+            (from, to) if from.is_int() && to.is_float() || from.is_float() && to.is_int() => {
+                func.reset(load, Op::Bitcast, &[stored])
+            }
+            _ => return false,
+        }
+    } else {
+        return false;
+    }
+    true
+}
+
+/// Removes each write that later ones in its block cover before anything could see it, a panic included.
+pub(crate) fn remove_dead_stores(func: &mut Function, _: &Context) {
+    let mut later: Vec<Span> = Vec::new();
+    let mut changed = false;
+    for block in func.block_ids() {
+        later.clear();
+        for index in (0..func[block].values.len()).rev() {
+            let value = func[block].values[index];
+            let op = func[value].op;
+            let read = match Span::written_by(func, value) {
+                Some(written) if op != Op::SlotDef && is_covered(written, &later) => {
+                    func.replace(value, memory_of(func, value));
+                    changed = true;
+                    continue;
+                }
+                Some(written) => {
+                    if later.len() == REACH {
+                        later.remove(0);
+                    }
+                    later.push(written);
+                    (op == Op::Move).then(|| Span::at(func, func[value].args[1], written.size as u64))
+                }
+                None if op == Op::Load => Some(Span::read_by(func, value)),
+                None => {
+                    if OpTable::GENERIC.info(op).flags.contains(OpFlags::MEMORY) {
+                        later.clear();
+                    }
+                    None
+                }
+            };
+            if let Some(read) = read {
+                later.retain(|written| !written.may_overlap(&read, func));
+            }
+        }
+    }
+    if changed {
+        eliminate_copies(func);
+    }
+}
+
+fn is_covered(mut span: Span, later: &[Span]) -> bool {
+    while span.size > 0 {
+        let rest_of =
+            |other: &Span| other.distance_to(&span).filter(|at| (0..other.size).contains(at)).map(|at| other.size - at);
+        let Some(covered) = later.iter().find_map(rest_of) else { return false };
+        (span.offset, span.size) = (span.offset.wrapping_add(covered), span.size - covered);
+    }
+    true
+}

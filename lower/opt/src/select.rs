@@ -1,0 +1,177 @@
+//! If-conversion: where both arms of a branch are a few harmless operations, runs both and chooses with `Select`.
+//! Also makes one branch of two that test the ends of a range.
+
+use ingot_ssa::{BlockId, Function, Likely, Op, OpFlags, OpTable, Ty, ValueId};
+use smallvec::SmallVec;
+
+use crate::branches::{join_blocks, phi_args};
+use crate::edit::Cursor;
+use crate::pipeline::Context;
+
+const MOST_OPERATIONS: usize = 2;
+const MOST_CHOICES: usize = 2;
+/// Finding an edge among more than this many is not worth the time.
+const MOST_PREDS: usize = 64;
+
+pub(crate) fn run(func: &mut Function, cx: &Context) {
+    if func.blocks.len() == 1 {
+        return;
+    }
+    let feeds_load = if cx.options.machine.select_delays_loads { load_addresses(func) } else { Vec::new() };
+    // Inner branches first, so that what they become can be an arm of the branch around them.
+    for head in func.reverse_postorder().into_iter().rev() {
+        let is_branch = func[head].values.last().is_some_and(|&end| func[end].op == Op::If);
+        if is_branch && func[head].succs.iter().all(|&succ| func[succ].preds.len() <= MOST_PREDS) {
+            (0..2).find_map(|side| join_range_test(func, head, side));
+            convert(func, head, &feeds_load, cx);
+        }
+    }
+}
+
+/// Marks the values that the address of some load is computed from.
+fn load_addresses(func: &Function) -> Vec<bool> {
+    let mut marked = vec![false; func.values.len()];
+    let mut work: Vec<_> =
+        func.listed().filter(|&value| func[value].op == Op::Load).map(|load| func[load].args[0]).collect();
+    while let Some(value) = work.pop() {
+        let is_step = matches!(
+            func[value].op,
+            Op::OffPtr | Op::AddPtr | Op::Add | Op::Mul | Op::ShlBounded | Op::ZExt | Op::SExt
+        );
+        if !std::mem::replace(&mut marked[value.index()], true) && is_step {
+            work.extend(&func[value].args);
+        }
+    }
+    marked
+}
+
+/// Whether the block has one way in, and all of it but its terminator could as well run on the other paths too.
+fn is_harmless(func: &Function, block: BlockId) -> bool {
+    let body = &func[block].values[..func[block].values.len() - 1];
+    let mut cost = 0;
+    func[block].preds.len() == 1
+        && body.iter().map(|&value| &func[value]).all(|value| {
+            cost +=
+                usize::from(!matches!(value.op, Op::Const | Op::Copy | Op::Trunc | Op::ZExt | Op::Addr | Op::SlotAddr));
+            let flags = OpTable::GENERIC.info(value.op).flags;
+            cost <= MOST_OPERATIONS
+                && !flags.intersects(OpFlags::MEMORY | OpFlags::GUARDED | OpFlags::FIXED)
+                && !matches!(value.op, Op::FDiv | Op::FSqrt | Op::Length)
+        })
+}
+
+/// Moves all of `arm` but its terminator to the end of `head`, which is unfinished.
+fn hoist(func: &mut Function, arm: BlockId, head: BlockId) {
+    let end = func.terminator(arm);
+    for value in std::mem::replace(&mut func[arm].values, vec![end]).into_iter().filter(|&value| value != end) {
+        func[value].block = head;
+        func[head].values.push(value);
+    }
+}
+
+/// Removes a block that nothing leads to any more.
+fn discard(func: &mut Function, block: BlockId) {
+    (0..func[block].succs.len()).rev().for_each(|succ| func.remove_edge(block, succ));
+    func[block].values.clear();
+}
+
+fn convert(func: &mut Function, head: BlockId, feeds_load: &[bool], cx: &Context) -> Option<()> {
+    // Each side reaches the join straight from the head, or through an arm.
+    let edges = [0, 1].map(|side| match func[head].succs[side] {
+        arm if func[func.terminator(arm)].op == Op::Jump && is_harmless(func, arm) => (arm, 0),
+        _ => (head, side),
+    });
+    let [join, other] = edges.map(|(from, succ)| func[from].succs[succ]);
+    if join != other || func[head].likely != Likely::Unknown || func[join].preds.len() > MOST_PREDS {
+        return None;
+    }
+    let [if_true, if_false] = edges.map(|(from, succ)| phi_args(func, from, succ));
+    let phis: SmallVec<[ValueId; 8]> = func.phis(join).into();
+    let machine = cx.options.machine;
+    let can_choose = |&index: &usize| match func[phis[index]].ty {
+        Ty::Mem => false,
+        Ty::F32 | Ty::F64 => machine.float_select,
+        Ty::Bool if [if_true[index], if_false[index]].iter().any(|&arg| func[arg].op == Op::Const) => true,
+        _ => machine.conditional_select && feeds_load.get(phis[index].index()) != Some(&true),
+    };
+    let differing: SmallVec<[usize; 8]> = (0..phis.len()).filter(|&index| if_true[index] != if_false[index]).collect();
+    if differing.len() > MOST_CHOICES || !differing.iter().all(can_choose) {
+        return None;
+    }
+
+    let end = func[head].values.pop()?;
+    let arms = edges.into_iter().map(|(from, _)| from).filter(|&from| from != head);
+    arms.clone().for_each(|arm| hoist(func, arm, head));
+    let mut chosen = if_true.clone();
+    for index in differing {
+        let (phi, args) = (&func[phis[index]], [func[end].args[0], if_true[index], if_false[index]]);
+        chosen[index] = func.append(head, phi.pos, Op::Select, phi.ty, &args);
+    }
+    func[head].values.push(end);
+    func.keep_only_edge(head, 0);
+    func.redirect_edge(head, 0, join, &chosen);
+    arms.for_each(|arm| discard(func, arm));
+    join_blocks(func, &[head]);
+    Some(())
+}
+
+/// A comparison of `subject` with a constant.
+struct Bound {
+    subject: ValueId,
+    is_signed: bool,
+    /// Whether it holds for large subjects.
+    is_lower: bool,
+    constant: i128,
+}
+
+fn bound(func: &Function, condition: ValueId, holds: bool) -> Option<Bound> {
+    let test = &func[condition];
+    let (Op::SLt | Op::SLe | Op::ULt | Op::ULe, &[x, y]) = (test.op, &test.args[..]) else { return None };
+    let (subject, constant) = if func[x].op == Op::Const { (y, &func[x]) } else { (x, &func[y]) };
+    let (is_signed, bits) = (matches!(test.op, Op::SLt | Op::SLe), constant.constant()?);
+    let constant = if is_signed { bits.into() } else { constant.ty.unsigned(bits).into() };
+    Some(Bound { subject, is_signed, is_lower: (subject == y) == holds, constant })
+}
+
+/// Joins `if low <= x && x <= high`, where the second test is at `head`'s successor number `side`. The rules
+/// then make one comparison of the two.
+fn join_range_test(func: &mut Function, head: BlockId, side: usize) -> Option<()> {
+    let (inner, outside) = (func[head].succs[side], func[head].succs[1 - side]);
+    let (first_end, second_end) = (func.terminator(head), func.terminator(inner));
+    if func[second_end].op != Op::If || !is_harmless(func, inner) || func[inner].succs[0] == func[inner].succs[1] {
+        return None;
+    }
+    let exit = func[inner].succs.iter().position(|&succ| succ == outside)?;
+    let tests = [(func[first_end].args[0], side == 0), (func[second_end].args[0], exit == 1)];
+    let (first, second) = (bound(func, tests[0].0, tests[0].1)?, bound(func, tests[1].0, tests[1].1)?);
+    let is_range = first.subject == second.subject
+        && first.is_signed == second.is_signed
+        && first.is_lower != second.is_lower
+        && first.constant.cmp(&second.constant)
+            == if first.is_lower { std::cmp::Ordering::Less } else { std::cmp::Ordering::Greater };
+    let inside = func[inner].succs[1 - exit];
+    if !is_range
+        || func[inside].preds.len() > MOST_PREDS
+        || phi_args(func, head, 1 - side) != phi_args(func, inner, exit)
+    {
+        return None;
+    }
+
+    func[head].values.pop();
+    hoist(func, inner, head);
+    let mut cursor = Cursor { pos: func[first_end].pos, func, block: head };
+    // Fresh comparisons, since the rules join only those that nothing else uses.
+    let both = tests.map(|(test, holds)| {
+        let (op, args) = (cursor.func[test].op, cursor.func[test].args.clone());
+        let copy = cursor.value(op, Ty::Bool, &args);
+        if holds { copy } else { cursor.value(Op::Not, Ty::Bool, &[copy]) }
+    });
+    func[first_end].args[0] = cursor.value(Op::And, Ty::Bool, &both);
+    func[head].values.push(first_end);
+    func.redirect_edge(head, side, inside, &phi_args(func, inner, 1 - exit));
+    discard(func, inner);
+    if side == 1 {
+        func.swap_successors(head);
+    }
+    Some(())
+}
