@@ -1,4 +1,6 @@
-//! The numbers of Go 1.26's object format (`cmd/internal/goobj` and `cmd/internal/objabi`).
+//! The numbers of Go 1.26's object format (`cmd/internal/goobj` and `cmd/internal/objabi`), and how it spells them.
+
+use crate::Error;
 
 pub const MAGIC: &[u8] = b"\x00go120ld";
 pub const HEADER_PREFIX: &str = "go object ";
@@ -7,17 +9,20 @@ pub const END_OF_TEXT: &[u8] = b"\n!\n";
 /// The largest symbol that Go's linker takes.
 pub const MAX_SIZE: u64 = 2_000_000_000;
 
-/// The blocks of an object, by their place in its layout. The header has each one's offset; the blocks that
-/// are not named here stay empty.
+/// The blocks of an object, by their place in its layout. The header has each one's offset; the one that
+/// is not named here serves only tools.
 #[derive(Clone, Copy)]
 pub enum Block {
     Imports = 0,
     Packages = 1,
     Files = 2,
     OwnDefs = 3,
+    ShortHashedDefs = 4,
     HashedDefs = 5,
     NamedDefs = 6,
     NamedRefs = 7,
+    RefFlags = 8,
+    ShortHashes = 9,
     Hashes = 10,
     RelocIndex = 11,
     AuxIndex = 12,
@@ -32,11 +37,15 @@ pub enum Block {
 pub const OFFSETS_AT: usize = MAGIC.len() + 8 + 4;
 pub const HEADER_SIZE: usize = OFFSETS_AT + 4 * (Block::End as usize + 1);
 pub const SYMBOL_SIZE: usize = 21;
+pub const RELOC_SIZE: usize = 23;
+pub const AUX_SIZE: usize = 9;
 
-/// The first half of a reference says which table the second half indexes.
+/// The first half of a reference says which table the second half indexes. Low numbers are imported packages.
 pub mod table {
     pub const NAMED: u32 = (1 << 31) - 1;
+    pub const SHORT_HASHED: u32 = NAMED - 1;
     pub const HASHED: u32 = NAMED - 2;
+    pub const BUILTIN: u32 = NAMED - 3;
     pub const OWN: u32 = NAMED - 4;
 }
 
@@ -52,10 +61,15 @@ pub mod kind {
     pub const TEXT: u8 = 1;
     pub const FIPS_TEXT: u8 = 2;
     pub const READ_ONLY: u8 = 3;
+    pub const FIPS_READ_ONLY: u8 = 4;
     pub const SCALAR_DATA: u8 = 5;
+    pub const FIPS_SCALAR_DATA: u8 = 6;
     pub const DATA: u8 = 7;
+    pub const FIPS_DATA: u8 = 8;
     pub const BSS: u8 = 9;
     pub const SCALAR_BSS: u8 = 10;
+    /// The last kind that is not debugging information or instrumentation.
+    pub const THREAD_LOCAL: u8 = 11;
     pub const DWARF_FUNCTION: u8 = 14;
 }
 
@@ -101,15 +115,104 @@ pub mod reloc {
     pub const CALL_INDIRECT: u16 = 10;
     pub const PC_RELATIVE: u16 = 14;
     pub const TLS_LOCAL_EXEC: u16 = 15;
+    pub const USE_TYPE: u16 = 22;
     pub const USE_INTERFACE: u16 = 23;
     pub const USE_INTERFACE_METHOD: u16 = 24;
     pub const USE_NAMED_METHOD: u16 = 25;
     pub const METHOD_OFF: u16 = 26;
+    pub const ARM64_TLS_LOCAL_EXEC: u16 = 32;
     /// For one byte. The kinds for 2, 4 and 8 bytes follow it.
     pub const ARM64_ACCESS: u16 = 37;
+    pub const ARM64_WIDEST_ACCESS: u16 = ARM64_ACCESS + 3;
     pub const INIT_ORDER: u16 = 99;
     pub const WEAK: u16 = 1 << 15;
 }
 
 /// The `FuncID` of generated functions. The other special ones are all in the runtime, which gc compiles.
 pub const WRAPPER_ID: u8 = 23;
+
+/// What objects and executables differ in by architecture.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Arch {
+    pub name: &'static str,
+    /// The unit in which the runtime's tables count offsets in code.
+    pub pc_quantum: u32,
+    pub function_align: u32,
+    /// Fills the gaps between functions, and traps if it is run.
+    pub padding: u8,
+    /// What a call instruction pushes.
+    pub return_address: u32,
+    /// Where a call's relocation stands within its instruction.
+    pub call_operand: u32,
+    pub elf_machine: u16,
+    pub base_address: u64,
+    /// The largest page that a kernel may use.
+    pub page_size: u64,
+}
+
+const ARCHES: [Arch; 2] = [
+    Arch {
+        name: "amd64",
+        pc_quantum: 1,
+        function_align: 32,
+        padding: 0xcc,
+        return_address: 8,
+        call_operand: 1,
+        elf_machine: 62,
+        base_address: 0x40_0000,
+        page_size: 0x1000,
+    },
+    Arch {
+        name: "arm64",
+        pc_quantum: 4,
+        function_align: 16,
+        padding: 0,
+        return_address: 0,
+        call_operand: 0,
+        elf_machine: 183,
+        base_address: 0x1_0000,
+        page_size: 0x1_0000,
+    },
+];
+
+impl Arch {
+    /// From a header line such as `go object linux amd64 go1.26.3 ...`.
+    pub fn of(header: &str) -> Result<Self, Error> {
+        let name = header.strip_prefix("go object linux ").and_then(|rest| rest.split(' ').next());
+        ARCHES.into_iter().find(|arch| Some(arch.name) == name).ok_or_else(|| Error::Architecture(header.to_owned()))
+    }
+}
+
+pub fn put_varint(out: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+/// Takes a varint from the front of `bytes`.
+pub fn take_varint(bytes: &mut &[u8]) -> Option<u32> {
+    let len = bytes.iter().position(|byte| byte & 0x80 == 0)? + 1;
+    Some(bytes.split_off(..len)?.iter().rev().fold(0, |number, byte| number << 7 | u32::from(byte & 0x7f)))
+}
+
+pub fn put_words(out: &mut Vec<u8>, words: impl IntoIterator<Item = u32>) {
+    out.extend(words.into_iter().flat_map(u32::to_le_bytes));
+}
+
+/// The `N` bytes at an offset. Data may leave out its trailing zeros, so those past the end are zero.
+pub fn bytes_at<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+    match bytes.get(at..).and_then(<[u8]>::first_chunk) {
+        Some(whole) => *whole,
+        None => std::array::from_fn(|index| bytes.get(at.saturating_add(index)).copied().unwrap_or(0)),
+    }
+}
+
+pub fn word_at(bytes: &[u8], at: usize) -> u32 {
+    u32::from_le_bytes(bytes_at(bytes, at))
+}
+
+pub fn long_at(bytes: &[u8], at: usize) -> u64 {
+    u64::from_le_bytes(bytes_at(bytes, at))
+}

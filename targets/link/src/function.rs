@@ -6,7 +6,7 @@ use ingot_ssa::{FuncFlags, InlineFrame, Marker, Pos};
 use ingot_targets::{Code, RelocKind, StackObject};
 use rustc_hash::FxHashMap;
 
-use crate::format::{WRAPPER_ID, aux, flag, kind, reloc};
+use crate::format::{WRAPPER_ID, aux, flag, kind, put_varint, put_words, reloc};
 use crate::object::{Entry, Id, Linkage, Reloc};
 use crate::{Error, Object};
 
@@ -184,7 +184,7 @@ impl<'a> Object<'a> {
         let mut bytes = (objects.len() as u64).to_le_bytes().to_vec();
         let mut relocs = Vec::with_capacity(objects.len());
         for StackObject { offset, layout } in objects {
-            extend(&mut bytes, [*offset as u32, layout.size as u32, layout.pointer_bytes as u32, 0]);
+            put_words(&mut bytes, [*offset as u32, layout.size as u32, layout.pointer_bytes as u32, 0]);
             let mask = self.shared(&[b"mask", &layout.pointer_mask], |_| {
                 // The collector reads masks a word at a time.
                 let mut words = layout.pointer_mask.to_vec();
@@ -198,10 +198,6 @@ impl<'a> Object<'a> {
     }
 }
 
-fn extend(bytes: &mut Vec<u8>, words: impl IntoIterator<Item = u32>) {
-    bytes.extend(words.into_iter().flat_map(u32::to_le_bytes));
-}
-
 fn func_id(flags: FuncFlags) -> u8 {
     if flags.intersects(FuncFlags::WRAPPER | FuncFlags::ABI_WRAPPER) { WRAPPER_ID } else { 0 }
 }
@@ -211,12 +207,12 @@ fn func_info(args_size: u32, frame_size: u32, flags: FuncFlags, start_line: u32,
     files.sort_unstable();
     files.dedup();
     let mut bytes = Vec::with_capacity(24 + 4 * files.len() + 24 * places.tree.len());
-    extend(&mut bytes, [args_size, frame_size, func_id(flags).into(), start_line, files.len() as u32]);
-    extend(&mut bytes, files.into_iter().chain([places.tree.len() as u32]));
+    put_words(&mut bytes, [args_size, frame_size, func_id(flags).into(), start_line, files.len() as u32]);
+    put_words(&mut bytes, files.into_iter().chain([places.tree.len() as u32]));
     let mut embedded = Vec::with_capacity(places.tree.len());
     for node in &places.tree {
         embedded.push((bytes.len() + 12, node.callee));
-        extend(&mut bytes, [node.parent as u32, node.file, node.line, 0, 0, node.parent_pc]);
+        put_words(&mut bytes, [node.parent as u32, node.file, node.line, 0, 0, node.parent_pc]);
     }
     Entry { embedded, ..Entry::new(kind::DATA, bytes) }
 }
@@ -224,13 +220,6 @@ fn func_info(args_size: u32, frame_size: u32, flags: FuncFlags, start_line: u32,
 /// Writes runs as pairs of varints: the change in value from the last run (at first from -1), and the length.
 fn encode_pc_table(table: &[(u32, i32)], code_size: u32, quantum: u32, out: &mut Vec<u8>) {
     out.clear();
-    let mut varint = |mut number: u32| {
-        while number >= 0x80 {
-            out.push(number as u8 | 0x80);
-            number >>= 7;
-        }
-        out.push(number as u8);
-    };
     let ends = table.iter().skip(1).map(|&(offset, _)| offset).chain([code_size]);
     let mut runs = table.iter().zip(ends).filter(|&(&(start, _), end)| start < end).peekable();
     let (mut last_value, mut last_end) = (-1i32, 0);
@@ -240,12 +229,12 @@ fn encode_pc_table(table: &[(u32, i32)], code_size: u32, quantum: u32, out: &mut
             continue;
         }
         let change = value.wrapping_sub(last_value);
-        varint((change << 1 ^ change >> 31) as u32);
-        varint((end - last_end) / quantum);
+        put_varint(out, u64::from((change << 1 ^ change >> 31) as u32));
+        put_varint(out, u64::from((end - last_end) / quantum));
         (last_value, last_end) = (value, end);
     }
     if last_end > 0 {
-        varint(0);
+        out.push(0);
     }
 }
 

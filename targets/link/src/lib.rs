@@ -1,7 +1,9 @@
-//! Go object files: writes a package's code and data as an archive that `go tool link` accepts, and reads
-//! from gc's archives the few facts that such an archive must agree with.
+//! Go object files and the linker.
 //!
-//! Invariant: an archive's bytes follow from what was added to it, and in which order, alone.
+//! [`Object`] writes a package's code and data as an archive that `go tool link` accepts. [`Archive`] reads from
+//! gc's archives the few facts that such an archive must agree with. [`link`] makes an executable of both kinds.
+//!
+//! Invariant: output follows from the input and its order alone.
 //!
 //! Knows nothing of files or processes; it takes bytes and gives bytes.
 
@@ -9,18 +11,21 @@ mod archive;
 mod data;
 mod format;
 mod function;
+mod linker;
 mod object;
 mod read;
+mod unit;
 mod write;
 
 use std::fmt;
 
 pub use archive::Member;
 pub use function::SourceMap;
+pub use linker::{Library, Settings, link};
 pub use object::{Fingerprint, Import, ItabHash, Object, Package};
 pub use read::{Archive, Definition};
 
-/// Why an archive cannot be read or written.
+/// Why an archive cannot be read, written or linked.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Error {
     /// The bytes are not an archive of Go 1.26 objects.
@@ -33,6 +38,16 @@ pub enum Error {
     MissingItab(String),
     /// A symbol, or the whole object, is past the format's 32-bit sizes. A limit of Go's, not a fault.
     TooLarge(String),
+    /// A live symbol refers to one that nothing defines.
+    Undefined { name: String, user: String },
+    /// Two archives were not built for each other.
+    Mismatch { package: String, other: String },
+    /// A symbol's relocation is of an unknown kind, or cannot reach its target.
+    Relocation { user: String, kind: u16 },
+    /// `-X` names a variable of another type.
+    NotAString(String),
+    /// These functions, each calling the next, need more stack than is sure to be there without a check.
+    NoSplitOverflow(Vec<String>),
 }
 
 impl fmt::Display for Error {
@@ -43,6 +58,15 @@ impl fmt::Display for Error {
             Error::Duplicate(name) => write!(f, "symbol {name} is defined twice"),
             Error::MissingItab(name) => write!(f, "{name} must be defined in every object that uses it"),
             Error::TooLarge(name) => write!(f, "{name} is too large: the limit is {} bytes", format::MAX_SIZE),
+            Error::Undefined { name, user } => write!(f, "{user} refers to {name}, which nothing defines"),
+            Error::Mismatch { package, other } => {
+                write!(f, "package {package} was built for another target, Go release or build of {other}")
+            }
+            Error::Relocation { user, kind } => write!(f, "cannot apply a relocation of kind {kind} in {user}"),
+            Error::NotAString(name) => write!(f, "cannot set {name} with -X: it is not a variable of type string"),
+            Error::NoSplitOverflow(chain) => {
+                write!(f, "nosplit stack over {} byte limit: {}", linker::NO_SPLIT_LIMIT, chain.join(" calls "))
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use ingot_ssa::{Abi, Symbol, SymbolKind};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use sha2::{Digest, Sha256};
 
-use crate::format::{self, abi, flag, kind};
+use crate::format::{self, Arch, abi, flag, kind};
 use crate::{Error, Member, archive, write};
 
 /// Ties an importer to one build of a package. ingot's own objects have all zeros.
@@ -97,7 +97,6 @@ impl<'a> Entry<'a> {
 /// A package's object. Add functions and data in a fixed order, then [`finish`](Self::finish) it.
 pub struct Object<'a> {
     pub(crate) package: Package<'a>,
-    /// The unit in which the runtime's tables count offsets in code.
     pub(crate) pc_quantum: u32,
     pub(crate) entries: Vec<Entry<'a>>,
     pub(crate) files: Vec<String>,
@@ -111,14 +110,9 @@ pub struct Object<'a> {
 
 impl<'a> Object<'a> {
     pub fn new(package: Package<'a>) -> Result<Self, Error> {
-        let pc_quantum = match package.header.split(' ').nth(3) {
-            Some("amd64") => 1,
-            Some("arm64") => 4,
-            _ => return Err(Error::Architecture(package.header.to_owned())),
-        };
         Ok(Self {
             package,
-            pc_quantum,
+            pc_quantum: Arch::of(package.header)?.pc_quantum,
             entries: Vec::new(),
             files: Vec::new(),
             file_numbers: FxHashMap::default(),

@@ -1,0 +1,160 @@
+//! Wraps an image as an ELF executable: headers before it, and a symbol table and section headers after it.
+
+use std::ops::Range;
+
+use super::image::{BOUNDS, Image, SECTION_COUNT, Section};
+use super::symbols::{Sym, Symbols};
+use crate::format::{abi, put_words};
+
+const HEADER_SIZE: u16 = 64;
+const SEGMENT_HEADER_SIZE: u16 = 56;
+const SECTION_HEADER_SIZE: u16 = 64;
+const SYMBOL_SIZE: u64 = 24;
+
+// Segment types and permissions.
+const LOAD: u32 = 1;
+const GNU_STACK: u32 = 0x6474_e551;
+const R: u32 = 4;
+const W: u32 = 2;
+const X: u32 = 1;
+
+// Section types and flags.
+const BITS: u32 = 1;
+const SYMBOLS: u32 = 2;
+const STRINGS: u32 = 3;
+const NO_BITS: u32 = 8;
+const READ_ONLY: u64 = 2;
+const WRITABLE: u64 = READ_ONLY | 1;
+const CODE: u64 = READ_ONLY | 4;
+
+const GLOBAL_OBJECT: u8 = 0x11;
+const GLOBAL_FUNCTION: u8 = 0x12;
+
+/// In the order of [`Section`]. Go's tools look for two of these by name.
+const SECTIONS: [(&str, u32, u64); SECTION_COUNT] = [
+    (".text", BITS, CODE),
+    (".rodata", BITS, READ_ONLY),
+    (".go.buildinfo", BITS, WRITABLE),
+    (".noptrdata", BITS, WRITABLE),
+    (".data", BITS, WRITABLE),
+    (".bss", NO_BITS, WRITABLE),
+    (".noptrbss", NO_BITS, WRITABLE),
+    (".gopclntab", BITS, READ_ONLY),
+    (".go.tables", BITS, READ_ONLY),
+];
+
+fn put_longs<const N: usize>(out: &mut Vec<u8>, longs: [u64; N]) {
+    out.extend(longs.into_iter().flat_map(u64::to_le_bytes));
+}
+
+/// Adds a name to a string table, and gives its offset.
+fn intern(strings: &mut Vec<u8>, parts: &[&[u8]]) -> u32 {
+    let offset = strings.len() as u32;
+    parts.iter().for_each(|part| strings.extend_from_slice(part));
+    strings.push(0);
+    offset
+}
+
+pub fn finish(mut image: Image, symbols: &Symbols, entry: Sym, strip: bool) -> Vec<u8> {
+    let mut out = std::mem::take(&mut image.bytes);
+    let mut strings = vec![0];
+    let mut headers = vec![0; SECTION_HEADER_SIZE.into()];
+    let mut describe = |name: u32, kind, flags, address, Range { start, end }: Range<u64>| {
+        // The symbol table names the strings' section, which comes last, and its first global symbol.
+        let (links, item_size) =
+            if kind == SYMBOLS { ([SECTION_COUNT as u32 + 2, 1], SYMBOL_SIZE) } else { ([0, 0], 0) };
+        put_words(&mut headers, [name, kind]);
+        put_longs(&mut headers, [flags, address, start, end - start]);
+        put_words(&mut headers, links);
+        put_longs(&mut headers, [if kind == STRINGS { 1 } else { 8 }, item_size]);
+    };
+    for ((name, kind, flags), range) in SECTIONS.into_iter().zip(&image.sections) {
+        let offset = file_offset(&image, range.start);
+        describe(
+            intern(&mut strings, &[name.as_bytes()]),
+            kind,
+            flags,
+            range.start,
+            offset..offset + range.end - range.start,
+        );
+    }
+    if !strip {
+        let (name, start) = (intern(&mut strings, &[b".symtab"]), out.len() as u64);
+        symbol_table(&image, symbols, &mut out, &mut strings);
+        describe(name, SYMBOLS, 0, 0, start..out.len() as u64);
+    }
+    // Sections and symbols share one table of names.
+    let (name, start) = (intern(&mut strings, &[b".strtab"]), out.len() as u64);
+    out.extend_from_slice(&strings);
+    describe(name, STRINGS, 0, 0, start..out.len() as u64);
+    out.resize(out.len().next_multiple_of(8), 0);
+
+    let section_count = (headers.len() / usize::from(SECTION_HEADER_SIZE)) as u16;
+    let front = front(&image, image.addresses.of(entry), out.len() as u64, section_count);
+    out[..front.len()].copy_from_slice(&front);
+    out.extend_from_slice(&headers);
+    out
+}
+
+fn file_offset(image: &Image, address: u64) -> u64 {
+    let is_late = address >= image.section(Section::Functions).start;
+    address - image.arch.base_address - if is_late { image.gap } else { 0 }
+}
+
+/// The file's header, and the segments for the kernel to load.
+fn front(image: &Image, entry: u64, section_headers: u64, section_count: u16) -> Vec<u8> {
+    let (start, end) = (|section| image.section(section).start, |section| image.section(section).end);
+    // Permissions, the first address, the end of what the file holds, and the end in memory.
+    let segments = [
+        (R | X, image.arch.base_address, end(Section::Text), end(Section::Text)),
+        (R, start(Section::ReadOnly), end(Section::ReadOnly), end(Section::ReadOnly)),
+        (R | W, start(Section::BuildInfo), end(Section::Data), end(Section::ScalarBss)),
+        (R, start(Section::Functions), end(Section::Tables), end(Section::Tables)),
+    ];
+    // 64 bits, little-endian, version 1; then an executable for this machine, version 1 again.
+    let mut out = b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".to_vec();
+    put_words(&mut out, [2 | u32::from(image.arch.elf_machine) << 16, 1]);
+    put_longs(&mut out, [entry, HEADER_SIZE.into(), section_headers]);
+    put_words(&mut out, [0]);
+    let sizes = [HEADER_SIZE, SEGMENT_HEADER_SIZE, segments.len() as u16 + 1, SECTION_HEADER_SIZE];
+    out.extend(sizes.into_iter().chain([section_count, section_count - 1]).flat_map(u16::to_le_bytes));
+    for (permissions, address, file_end, end) in segments {
+        put_words(&mut out, [LOAD, permissions]);
+        let offset = file_offset(image, address);
+        put_longs(&mut out, [offset, address, address, file_end - address, end - address, image.arch.page_size]);
+    }
+    put_words(&mut out, [GNU_STACK, R | W]);
+    put_longs(&mut out, [0, 0, 0, 0, 0, 8]);
+    out
+}
+
+/// Functions and variables. Descriptors, strings and the like are too many to be of use.
+fn symbol_table(image: &Image, symbols: &Symbols, out: &mut Vec<u8>, strings: &mut Vec<u8>) {
+    out.resize(out.len() + SYMBOL_SIZE as usize, 0);
+    let mut add = |name: &[&[u8]], section: usize, address: u64, size: u32| {
+        let info = if section == Section::Text as usize { GLOBAL_FUNCTION } else { GLOBAL_OBJECT };
+        put_words(out, [intern(strings, name), u32::from(info) | (section as u32 + 1) << 16]);
+        put_longs(out, [address, size.into()]);
+    };
+    for (section, start, end) in BOUNDS {
+        add(&[start.as_bytes()], section as usize, image.section(section).start, 0);
+        add(&[end.as_bytes()], section as usize, image.section(section).end, 0);
+    }
+    for (section, members) in image.members.iter().enumerate() {
+        for &sym in members {
+            let view = symbols.view(sym);
+            let (name, is_text) = (view.name(), view.is_text());
+            let hidden: [&[u8]; 4] = [b"type:", b"go:string.", b"runtime.gcbits.", b"$"];
+            if !is_text
+                && (name.is_empty()
+                    || name.ends_with("·f".as_bytes())
+                    || hidden.iter().any(|start| name.starts_with(start)))
+            {
+                continue;
+            }
+            let has_twin = || str::from_utf8(name).is_ok_and(|name| symbols.find(name, abi::INTERNAL).is_some());
+            let suffix: &[u8] = if is_text && view.symbol.abi == abi::STACK && has_twin() { b".abi0" } else { b"" };
+            add(&[name, suffix], section, image.addresses.of(sym), symbols.extent(sym).0);
+        }
+    }
+}

@@ -1,0 +1,315 @@
+//! Gives every live symbol an address, and fills the program's memory: code, data, and the runtime's view of both.
+//!
+//! Invariant: a symbol with bytes stands as far into the file as its address is from the base address.
+
+use std::ops::Range;
+
+use super::functions::{self, Tables};
+use super::reach::Live;
+use super::relocate::Relocator;
+use super::symbols::{Sym, Symbols, natural_alignment};
+use super::{Settings, globals, init};
+use crate::Error;
+use crate::format::{Arch, MAX_SIZE, abi, aux, flag, kind, put_varint};
+
+/// In order of address.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Section {
+    Text,
+    ReadOnly,
+    BuildInfo,
+    ScalarData,
+    Data,
+    Bss,
+    ScalarBss,
+    /// The linker's own read-only tables. They come last, since their sizes follow from all other addresses.
+    Functions,
+    Tables,
+}
+
+pub const SECTION_COUNT: usize = Section::Tables as usize + 1;
+/// Room for the ELF header and the program headers.
+const HEADERS_SIZE: u64 = 4096;
+const MODULE_SIZE: u32 = 592;
+
+pub struct Addresses(Vec<u64>);
+
+impl Addresses {
+    pub fn of(&self, sym: Sym) -> u64 {
+        self.0[sym.index()]
+    }
+}
+
+pub struct Image {
+    pub arch: Arch,
+    pub bytes: Vec<u8>,
+    pub sections: [Range<u64>; SECTION_COUNT],
+    pub members: [Vec<Sym>; SECTION_COUNT],
+    pub addresses: Addresses,
+    /// How much further the two last sections are from the base address than from the start of the file.
+    pub gap: u64,
+}
+
+/// The symbols that mark where sections start and end.
+pub const BOUNDS: [(Section, &str, &str); 8] = [
+    (Section::Text, "runtime.text", "runtime.etext"),
+    (Section::ReadOnly, "runtime.rodata", "runtime.erodata"),
+    (Section::ReadOnly, "runtime.types", "runtime.etypes"),
+    (Section::ScalarData, "runtime.noptrdata", "runtime.enoptrdata"),
+    (Section::Data, "runtime.data", "runtime.edata"),
+    (Section::Bss, "runtime.bss", "runtime.ebss"),
+    (Section::ScalarBss, "runtime.noptrbss", "runtime.enoptrbss"),
+    (Section::Functions, "runtime.pclntab", "runtime.epclntab"),
+];
+
+/// The variables that the runtime declares and the linker gives a value.
+struct Presets<'s> {
+    module: Sym,
+    last_module: Option<Sym>,
+    runtime_tasks: Option<Sym>,
+    /// Set if nothing can read a memory profile.
+    no_profile: Option<Sym>,
+    strings: Vec<(Sym, &'s [u8])>,
+}
+
+impl<'s> Presets<'s> {
+    fn find(symbols: &Symbols, live: &Live, settings: &Settings<'s>) -> Result<Self, Error> {
+        let variable = |name| symbols.find(name, abi::STACK).filter(|&sym| live.contains(sym));
+        let mut strings = Vec::new();
+        for &(name, value) in settings.strings {
+            let Some(sym) = symbols.find(name, abi::STACK) else { continue };
+            match symbols.view(sym).first_aux(aux::GO_TYPE).map(|descriptor| descriptor.name()) {
+                Some(b"type:string") => strings.extend(live.contains(sym).then_some((sym, value))),
+                Some(_) => return Err(Error::NotAString(name.to_owned())),
+                None => {}
+            }
+        }
+        let profiles = symbols.find("runtime.memProfileInternal", abi::INTERNAL).is_none_or(|sym| live.contains(sym));
+        let module = variable("runtime.firstmoduledata").filter(|&sym| symbols.extent(sym).0 == MODULE_SIZE);
+        Ok(Self {
+            module: module.ok_or(Error::Malformed("the runtime's module data is not that of Go 1.26"))?,
+            last_module: variable("runtime.lastmoduledatap"),
+            runtime_tasks: variable("runtime.runtime_inittasks"),
+            no_profile: variable("runtime.disableMemoryProfiling").filter(|_| !profiles),
+            strings,
+        })
+    }
+
+    fn section(&self, sym: Sym) -> Option<Section> {
+        if [Some(self.module), self.last_module, self.runtime_tasks, self.no_profile].contains(&Some(sym)) {
+            return Some(Section::ScalarData);
+        }
+        self.strings.iter().any(|string| string.0 == sym).then_some(Section::Data)
+    }
+}
+
+pub fn build(
+    symbols: &Symbols,
+    live: &Live,
+    init: &init::Order,
+    arch: Arch,
+    settings: &Settings,
+) -> Result<Image, Error> {
+    let presets = Presets::find(symbols, live, settings)?;
+    let build_info = build_info(settings);
+    let mut image = Image::lay_out(symbols, live, &presets, arch, build_info.len() as u64)?;
+    image.put(image.section(Section::BuildInfo).start, &build_info);
+
+    let (text, rodata) = (image.section(Section::Text), image.section(Section::ReadOnly).start);
+    let relocator = Relocator { symbols, live, addresses: &image.addresses, text: text.start, rodata };
+    let functions = &image.members[Section::Text as usize];
+    let tables = functions::build(&relocator, functions, text.end, arch, settings.goroot)?;
+    image.bytes[(text.start - arch.base_address) as usize..(text.end - arch.base_address) as usize].fill(arch.padding);
+    for &sym in image.members[..Section::Bss as usize].iter().flatten() {
+        let address = image.addresses.of(sym);
+        let out = &mut image.bytes[(address - arch.base_address) as usize..][..symbols.extent(sym).0 as usize];
+        relocator.write(sym, address, out)?;
+    }
+    image.describe(symbols, &presets, init, &tables)?;
+    Ok(image)
+}
+
+/// What `go version -m` reads.
+fn build_info(settings: &Settings) -> Vec<u8> {
+    // The size of a pointer, and a flag that says that the strings follow in place.
+    let mut info = b"\xff Go buildinf:\x08\x02".to_vec();
+    info.resize(32, 0);
+    for name in ["runtime.buildVersion", "runtime.modinfo"] {
+        let value = settings.strings.iter().rfind(|string| string.0 == name).map_or(&[][..], |string| string.1);
+        put_varint(&mut info, value.len() as u64);
+        info.extend_from_slice(value);
+    }
+    info.resize(info.len().next_multiple_of(16), 0);
+    info
+}
+
+fn longs(values: impl IntoIterator<Item = u64>) -> Vec<u8> {
+    values.into_iter().flat_map(u64::to_le_bytes).collect()
+}
+
+impl Image {
+    pub fn section(&self, section: Section) -> Range<u64> {
+        self.sections[section as usize].clone()
+    }
+
+    fn lay_out(symbols: &Symbols, live: &Live, presets: &Presets, arch: Arch, info_size: u64) -> Result<Self, Error> {
+        let mut members: [Vec<Sym>; SECTION_COUNT] = Default::default();
+        for sym in live.iter() {
+            let section = match symbols.view(sym).symbol.kind {
+                kind::TEXT | kind::FIPS_TEXT => Section::Text,
+                kind::READ_ONLY | kind::FIPS_READ_ONLY => Section::ReadOnly,
+                kind::SCALAR_DATA | kind::FIPS_SCALAR_DATA => presets.section(sym).unwrap_or(Section::ScalarData),
+                kind::DATA | kind::FIPS_DATA => presets.section(sym).unwrap_or(Section::Data),
+                kind::BSS => presets.section(sym).unwrap_or(Section::Bss),
+                kind::SCALAR_BSS => presets.section(sym).unwrap_or(Section::ScalarBss),
+                _ => continue,
+            };
+            members[section as usize].push(sym);
+        }
+
+        let mut addresses = vec![0; symbols.count()];
+        let mut sections: [Range<u64>; SECTION_COUNT] = Default::default();
+        let mut next = arch.base_address + HEADERS_SIZE;
+        use Section::*;
+        for section in [Text, ReadOnly, BuildInfo, ScalarData, Data, Bss, ScalarBss] {
+            let starts_segment = matches!(section, ReadOnly | BuildInfo);
+            let start = next.next_multiple_of(if starts_segment { arch.page_size } else { 64 });
+            // To the runtime, a descriptor or a name at offset zero is none.
+            next = start + if section == BuildInfo { info_size } else { u64::from(section == ReadOnly) };
+            for &sym in &members[section as usize] {
+                let (size, align) = match (section, symbols.extent(sym)) {
+                    (Text, (size, align)) => (size.max(arch.pc_quantum), align.max(arch.function_align)),
+                    (_, (size, 0)) => (size, natural_alignment(size)),
+                    (_, extent) => extent,
+                };
+                addresses[sym.index()] = next.next_multiple_of(align.into());
+                next = addresses[sym.index()] + u64::from(size);
+            }
+            if matches!(section, Data | Bss) {
+                next = start + (next - start).next_multiple_of(globals::MASK_SPAN);
+            }
+            if next - start > MAX_SIZE {
+                return Err(Error::TooLarge("one section of the program".to_owned()));
+            }
+            sections[section as usize] = start..next;
+        }
+
+        let bound = |name: &[u8]| {
+            let ends = BOUNDS[..BOUNDS.len() - 1].iter().flat_map(|&(section, start, end)| {
+                [(start, sections[section as usize].start), (end, sections[section as usize].end)]
+            });
+            ends.chain([("runtime.end", next)]).find(|bound| bound.0.as_bytes() == name).map(|bound| bound.1)
+        };
+        for &(sym, user) in &live.undefined {
+            let (view, user) = (symbols.view(sym), symbols.view(user));
+            let undefined = || Error::Undefined { name: view.to_string(), user: user.to_string() };
+            addresses[sym.index()] = bound(view.name()).ok_or_else(undefined)?;
+        }
+        let loaded = sections[Data as usize].end - arch.base_address;
+        let mut bytes = vec![0; loaded.next_multiple_of(arch.page_size) as usize];
+        let gap = next.next_multiple_of(arch.page_size) - arch.base_address - bytes.len() as u64;
+        bytes.reserve(bytes.len() / 2);
+        Ok(Self { arch, bytes, sections, members, addresses: Addresses(addresses), gap })
+    }
+
+    fn put(&mut self, address: u64, bytes: &[u8]) {
+        self.bytes[(address - self.arch.base_address) as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// The address of the next table.
+    fn end(&self) -> u64 {
+        self.arch.base_address + self.gap + self.bytes.len() as u64
+    }
+
+    /// Adds a table after all else, and gives its address.
+    fn append(&mut self, bytes: &[u8]) -> u64 {
+        let address = self.end();
+        self.bytes.extend_from_slice(bytes);
+        self.bytes.resize(self.bytes.len().next_multiple_of(8), 0);
+        address
+    }
+
+    /// Adds a table of `count` items, and gives a Go slice of it.
+    fn append_slice(&mut self, bytes: &[u8], count: usize) -> [u64; 3] {
+        [self.append(bytes), count as u64, count as u64]
+    }
+
+    fn append_addresses(&mut self, targets: &[Sym]) -> [u64; 3] {
+        self.append_slice(&longs(targets.iter().map(|&sym| self.addresses.of(sym))), targets.len())
+    }
+
+    fn append_pointer_program(&mut self, symbols: &Symbols, section: Section) -> Result<u64, Error> {
+        let (Range { start, end }, variables) = (self.section(section), &self.members[section as usize]);
+        Ok(self.append(&globals::pointer_program(symbols, &self.addresses, variables, start, end - start)?))
+    }
+
+    /// Adds the runtime's tables, and sets the variables through which it finds them.
+    fn describe(
+        &mut self,
+        symbols: &Symbols,
+        presets: &Presets,
+        init: &init::Order,
+        tables: &Tables,
+    ) -> Result<(), Error> {
+        let function_count = self.members[Section::Text as usize].len();
+        let header = self.append(&tables.header(self.arch, function_count));
+        let [names, file_index, files, pc_tables, records, funcdata, buckets] =
+            tables.parts().map(|part| self.append_slice(part, part.len()));
+        let tables_start = self.end();
+        self.sections[Section::Functions as usize] = header..tables_start;
+
+        let (text, rodata) = (self.section(Section::Text), self.section(Section::ReadOnly));
+        let flagged =
+            |flags| self.members[Section::ReadOnly as usize].iter().filter(move |&&sym| symbols.view(sym).has(flags));
+        let itabs: Vec<Sym> = flagged(flag::ITAB).copied().collect();
+        let mut types: Vec<_> =
+            flagged(flag::TYPE_LINK).map(|&sym| (globals::type_string(symbols, sym), sym)).collect();
+        types.sort_unstable();
+        let offsets = types.iter().flat_map(|&(_, sym)| ((self.addresses.of(sym) - rodata.start) as u32).to_le_bytes());
+        let type_links = self.append_slice(&offsets.collect::<Vec<u8>>(), types.len());
+
+        let bounds =
+            [Section::ScalarData, Section::Data, Section::Bss, Section::ScalarBss].map(|section| self.section(section));
+        let end = bounds[3].end;
+        let slice_of = |[address, size, _]: [u64; 3], item: u64| [address, size / item, size / item];
+        // `runtime.moduledata`, field by field.
+        let module: &[&[u64]] = &[
+            &[header],
+            &names,
+            &slice_of(file_index, 4),
+            &files,
+            &pc_tables,
+            &records,
+            &[records[0], function_count as u64 + 1, function_count as u64 + 1],
+            &[buckets[0], text.start, text.end, text.start, text.end],
+            &bounds.map(|range| [range.start, range.end]).concat(),
+            // No coverage counters.
+            &[end, end, end],
+            &[
+                self.append_pointer_program(symbols, Section::Data)?,
+                self.append_pointer_program(symbols, Section::Bss)?,
+            ],
+            &[rodata.start, rodata.end, rodata.start, funcdata[0], tables_start],
+            &self.append_slice(&longs([0, text.end - text.start, text.start]), 1),
+            &type_links,
+            &self.append_addresses(&itabs),
+            // Only plugins have a table of exports, a path and package hashes.
+            &[0; 8],
+            &self.append_addresses(&init.program),
+            // No name and no hashes, but a `main`.
+            &[0, 0, 0, 0, 0, 1],
+        ];
+        let mut values = vec![(Some(presets.module), longs(module.concat()))];
+        values.push((presets.last_module, longs([self.addresses.of(presets.module)])));
+        values.push((presets.runtime_tasks, longs(self.append_addresses(&init.runtime))));
+        values.push((presets.no_profile, vec![1]));
+        for &(sym, value) in &presets.strings {
+            values.push((Some(sym), longs([self.append(value), value.len() as u64])));
+        }
+        for (sym, bytes) in values {
+            sym.inspect(|&sym| self.put(self.addresses.of(sym), &bytes));
+        }
+        self.sections[Section::Tables as usize] = tables_start..self.end();
+        Ok(())
+    }
+}

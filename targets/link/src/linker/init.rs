@@ -1,0 +1,75 @@
+//! The order in which packages are initialized: each after its imports, and otherwise by name.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+
+use super::symbols::{Sym, Symbols};
+use crate::format::{abi, reloc};
+
+/// The size of a task that lists no function.
+const EMPTY_TASK: u32 = 8;
+
+/// The init tasks that have something to run.
+pub struct Order {
+    /// The runtime runs its own and those of its imports early, from a list of their own.
+    pub runtime: Vec<Sym>,
+    pub program: Vec<Sym>,
+}
+
+impl Order {
+    pub fn of(symbols: &Symbols) -> Self {
+        Self { runtime: schedule(symbols, "runtime..inittask"), program: schedule(symbols, "main..inittask") }
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = Sym> {
+        self.runtime.iter().chain(&self.program).copied()
+    }
+}
+
+#[derive(Default)]
+struct Node {
+    waiting_for: usize,
+    importers: Vec<Sym>,
+}
+
+fn schedule(symbols: &Symbols, root: &str) -> Vec<Sym> {
+    let mut pending = Vec::from_iter(symbols.find(root, abi::STACK));
+    let mut nodes: FxHashMap<Sym, Node> = pending.iter().map(|&root| (root, Node::default())).collect();
+    let mut ready = BinaryHeap::new();
+    let by_name = |task: Sym| Reverse((symbols.view(task).name(), task));
+    while let Some(task) = pending.pop() {
+        let view = symbols.view(task);
+        let edges = view.relocs().filter(|reloc| reloc.kind == reloc::INIT_ORDER);
+        // A package with nothing to initialize has no task.
+        let imports =
+            edges.filter_map(|reloc| view.follow(reloc.target)).filter(|&sym| !symbols.view(sym).is_undefined());
+        let mut count = 0;
+        for import in imports {
+            if !nodes.contains_key(&import) {
+                pending.push(import);
+            }
+            nodes.entry(import).or_default().importers.push(task);
+            count += 1;
+        }
+        nodes.entry(task).or_default().waiting_for = count;
+        if count == 0 {
+            ready.push(by_name(task));
+        }
+    }
+    let mut order = Vec::new();
+    while let Some(Reverse((_, task))) = ready.pop() {
+        if symbols.view(task).symbol.size > EMPTY_TASK {
+            order.push(task);
+        }
+        for importer in std::mem::take(&mut nodes.entry(task).or_default().importers) {
+            let node = nodes.entry(importer).or_default();
+            node.waiting_for -= 1;
+            if node.waiting_for == 0 {
+                ready.push(by_name(importer));
+            }
+        }
+    }
+    order
+}

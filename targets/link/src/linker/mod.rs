@@ -1,0 +1,63 @@
+//! Links archives into a static Linux executable.
+//!
+//! Archives are parsed once, into [`Library`], and can stay in memory. Each link lays out the whole program
+//! anew, so the executable never depends on what was linked before.
+
+mod elf;
+mod functions;
+mod globals;
+mod image;
+mod init;
+mod reach;
+mod relocate;
+mod stack;
+mod symbols;
+
+pub(crate) use stack::NO_SPLIT_LIMIT;
+
+use crate::Error;
+use crate::format::Arch;
+use crate::unit::Unit;
+use symbols::Symbols;
+
+/// One package's archive, ready for any number of links.
+pub struct Library {
+    path: String,
+    units: Vec<Unit>,
+}
+
+impl Library {
+    /// `path` is the package's import path, or `main`.
+    pub fn parse(path: &str, archive: &[u8]) -> Result<Self, Error> {
+        Ok(Self { path: path.to_owned(), units: Unit::all_in(archive)? })
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Settings<'a> {
+    /// Takes the place of `$GOROOT` in file names.
+    pub goroot: &'a str,
+    /// Values for string variables, by symbol name, as `-X` gives them; the last one for a name wins.
+    /// The build information is `runtime.modinfo`, and the GODEBUG defaults are `runtime.godebugDefault`.
+    pub strings: &'a [(&'a str, &'a [u8])],
+    /// Leaves out the ELF symbol table, as `-s` does.
+    pub strip: bool,
+}
+
+/// The executable's bytes. `libraries` must hold `main`, the runtime and all that they import, each once.
+pub fn link(libraries: &[&Library], settings: &Settings) -> Result<Vec<u8>, Error> {
+    let header = &libraries.first().ok_or(Error::Malformed("there is nothing to link"))?.units[0].header;
+    let arch = Arch::of(header)?;
+    let symbols = Symbols::resolve(libraries)?;
+    let init = init::Order::of(&symbols);
+    let entry = symbols.require(&format!("_rt0_{}_linux", arch.name), crate::format::abi::STACK)?;
+    let live = reach::find(&symbols, init.tasks().chain([entry]))?;
+    stack::check(&symbols, &live, arch)?;
+
+    let version = header.split(' ').nth(4).unwrap_or_default();
+    let defaults =
+        [("runtime.buildVersion", version.as_bytes()), ("runtime.defaultGOROOT", settings.goroot.as_bytes())];
+    let settings = Settings { strings: &[&defaults, settings.strings].concat(), ..*settings };
+    let image = image::build(&symbols, &live, &init, arch, &settings)?;
+    Ok(elf::finish(image, &symbols, entry, settings.strip))
+}

@@ -1,0 +1,276 @@
+//! Decides which definition each name and each content hash stands for.
+//!
+//! Only definitions are visited up front. A reference is followed when it is first met, which most never are.
+
+use std::cell::Cell;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+
+use super::Library;
+use crate::Error;
+use crate::format::{Block, abi, aux, flag, kind, table};
+use crate::unit::{Key, Reference, Reloc, Scope, Symbol, Unit};
+
+/// The runtime's symbols that gc refers to by number, in that order, each after its ABI.
+const BUILTINS: &str = include_str!("builtins.txt");
+
+/// A symbol, numbered through all units. Only one of a set of equal symbols is ever handed out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Sym(pub u32);
+
+impl Sym {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+struct Loaded<'a> {
+    unit: &'a Unit,
+    first: u32,
+    /// The unit behind each of this one's package numbers.
+    packages: Vec<Option<usize>>,
+}
+
+pub struct Symbols<'a> {
+    units: Vec<Loaded<'a>>,
+    owners: Vec<u32>,
+    winners: FxHashMap<Key<'a>, Sym>,
+    /// One more than each symbol's winner, once it has been asked for.
+    known: Vec<Cell<u32>>,
+    builtins: Vec<Option<Sym>>,
+    /// The size and alignment of the winners that a losing copy wanted more of.
+    grown: FxHashMap<Sym, (u32, u32)>,
+}
+
+/// One symbol, with the means to follow its references.
+#[derive(Clone, Copy)]
+pub struct View<'s, 'a> {
+    symbols: &'s Symbols<'a>,
+    pub unit_number: usize,
+    pub unit: &'a Unit,
+    index: u32,
+    pub symbol: &'a Symbol,
+}
+
+impl<'a> Symbols<'a> {
+    pub fn resolve(libraries: &[&'a Library]) -> Result<Self, Error> {
+        let units = load(libraries)?;
+        let mut owners = Vec::new();
+        for (number, loaded) in (0..).zip(&units) {
+            owners.resize(owners.len() + loaded.unit.symbols.len(), number);
+        }
+        let mut symbols = Self {
+            units,
+            winners: FxHashMap::with_capacity_and_hasher(owners.len() / 3, <_>::default()),
+            known: vec![Cell::new(0); owners.len()],
+            owners,
+            builtins: Vec::new(),
+            grown: FxHashMap::default(),
+        };
+        for number in 0..symbols.units.len() {
+            let Loaded { unit, first, .. } = symbols.units[number];
+            for (sym, symbol) in (first..).map(Sym).zip(&unit.symbols) {
+                if !matches!(symbol.scope, Scope::Named | Scope::Hashed) {
+                    continue;
+                }
+                match symbols.winners.entry(unit.key(symbol)) {
+                    Entry::Vacant(vacant) => _ = vacant.insert(sym),
+                    Entry::Occupied(rival) => {
+                        let rival = *rival.get();
+                        symbols.contest(rival, sym)?;
+                    }
+                }
+            }
+        }
+        let builtin = |line: &str| symbols.find(&line[2..], u16::from(line.starts_with('1')));
+        symbols.builtins = BUILTINS.lines().map(builtin).collect();
+        Ok(symbols)
+    }
+
+    fn contest(&mut self, old: Sym, new: Sym) -> Result<(), Error> {
+        let (first, second) = (self.view(old), self.view(new));
+        let may_repeat = |view: View| view.symbol.scope == Scope::Hashed || view.has(flag::DUPLICATE_OK);
+        let is_declaration = |view: View| view.symbol.kind >= kind::SCALAR_DATA && view.data().is_empty();
+        let new_wins = match (is_declaration(first), is_declaration(second)) {
+            (true, false) => true,
+            (false, true) => false,
+            (true, true) => second.symbol.size > first.symbol.size,
+            _ if may_repeat(second) => second.symbol.size > first.symbol.size,
+            _ if may_repeat(first) => false,
+            _ => return Err(Error::Duplicate(first.to_string())),
+        };
+        let (winner, key) = (if new_wins { second } else { first }, second.unit.key(second.symbol));
+        let (size, align) = self.extent(old);
+        let wanted = (size.max(second.symbol.size), align.max(second.symbol.align));
+        if !winner.is_text() && wanted != (winner.symbol.size, winner.symbol.align) {
+            let natural = if winner.symbol.align == 0 { natural_alignment(wanted.0) } else { 0 };
+            self.grown.insert(if new_wins { new } else { old }, (wanted.0, wanted.1.max(natural)));
+        }
+        if new_wins {
+            self.winners.insert(key, new);
+        }
+        Ok(())
+    }
+
+    pub fn count(&self) -> usize {
+        self.owners.len()
+    }
+
+    pub fn find(&self, name: &str, abi: u16) -> Option<Sym> {
+        self.winners.get(&Key::new(name.as_bytes(), abi)).copied()
+    }
+
+    pub fn require(&self, name: &str, abi: u16) -> Result<Sym, Error> {
+        self.find(name, abi).ok_or_else(|| Error::Undefined { name: name.to_owned(), user: "the linker".to_owned() })
+    }
+
+    #[inline]
+    pub fn view(&self, sym: Sym) -> View<'_, 'a> {
+        let unit_number = self.owners[sym.index()] as usize;
+        let Loaded { unit, first, .. } = self.units[unit_number];
+        let index = sym.0 - first;
+        View { symbols: self, unit_number, unit, index, symbol: &unit.symbols[index as usize] }
+    }
+
+    /// The size, and the alignment if one is stated.
+    pub fn extent(&self, sym: Sym) -> (u32, u32) {
+        let symbol = self.view(sym).symbol;
+        self.grown.get(&sym).copied().unwrap_or((symbol.size, symbol.align))
+    }
+
+    /// A reference that nothing defines stands for itself.
+    fn winner(&self, sym: Sym) -> Sym {
+        let known = &self.known[sym.index()];
+        if known.get() == 0 {
+            let View { unit, symbol, .. } = self.view(sym);
+            let found = (symbol.scope != Scope::Private).then(|| self.winners.get(&unit.key(symbol))).flatten();
+            known.set(found.unwrap_or(&sym).0 + 1);
+        }
+        Sym(known.get() - 1)
+    }
+
+    #[inline]
+    fn follow(&self, unit_number: usize, reference: Reference) -> Option<Sym> {
+        let from = &self.units[unit_number];
+        let (loaded, reference) = match reference {
+            Reference(table::BUILTIN, index) => return *self.builtins.get(index as usize)?,
+            Reference(table::OWN.., _) => (from, reference),
+            Reference(package, index) => {
+                (&self.units[(*from.packages.get(package as usize)?)?], Reference(table::OWN, index))
+            }
+        };
+        Some(self.winner(Sym(loaded.first + loaded.unit.local(reference)?)))
+    }
+
+    /// The descriptors that some object marks as stored in an interface.
+    pub fn marked_in_interface(&self) -> impl Iterator<Item = Sym> {
+        self.units.iter().enumerate().flat_map(move |(number, loaded)| {
+            loaded.unit.in_interface.iter().filter_map(move |&reference| self.follow(number, reference))
+        })
+    }
+}
+
+/// Numbers the units, and sees that they belong together.
+fn load<'a>(libraries: &[&'a Library]) -> Result<Vec<Loaded<'a>>, Error> {
+    let mut by_path = FxHashMap::default();
+    let mut count = 0;
+    for library in libraries {
+        by_path.insert(library.path.as_bytes(), (count, library.units[0].fingerprint()));
+        count += library.units.len();
+    }
+    let (mut units, mut first) = (Vec::with_capacity(count), 0);
+    for (library, unit) in libraries.iter().flat_map(|library| library.units.iter().map(move |unit| (library, unit))) {
+        let mismatch = |other: &[u8]| Error::Mismatch {
+            package: library.path.clone(),
+            other: String::from_utf8_lossy(other).into_owned(),
+        };
+        if unit.header != libraries[0].units[0].header {
+            return Err(mismatch(libraries[0].path.as_bytes()));
+        }
+        for (path, fingerprint) in unit.imports() {
+            match by_path.get(path) {
+                Some(&(_, actual)) if actual == fingerprint => {}
+                Some(_) => return Err(mismatch(path)),
+                None => {
+                    let name = format!("package {}", String::from_utf8_lossy(path));
+                    return Err(Error::Undefined { name, user: format!("package {}", library.path) });
+                }
+            }
+        }
+        let packages = unit.strings(Block::Packages).map(|path| by_path.get(path).map(|found| found.0)).collect();
+        units.push(Loaded { unit, first, packages });
+        first += unit.symbols.len() as u32;
+    }
+    Ok(units)
+}
+
+/// For data that states none: the largest power of two within its size, up to 32.
+pub fn natural_alignment(size: u32) -> u32 {
+    1 << size.clamp(1, 32).ilog2()
+}
+
+impl<'s, 'a> View<'s, 'a> {
+    pub fn name(self) -> &'a [u8] {
+        self.unit.name(self.symbol)
+    }
+
+    pub fn has(self, flags: u16) -> bool {
+        self.symbol.flags & flags != 0
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self.symbol.kind, kind::TEXT | kind::FIPS_TEXT)
+    }
+
+    pub fn is_undefined(self) -> bool {
+        self.symbol.scope == Scope::Reference
+    }
+
+    pub fn data(self) -> &'a [u8] {
+        self.unit.data(self.index)
+    }
+
+    pub fn relocs(self) -> impl Iterator<Item = Reloc> + use<'a> {
+        self.unit.relocs(self.index).iter().map(Reloc::decode)
+    }
+
+    /// `None` for the reference to nothing.
+    #[inline]
+    pub fn follow(self, reference: Reference) -> Option<Sym> {
+        self.symbols.follow(self.unit_number, reference)
+    }
+
+    /// What the field at this offset points to, and how far into it.
+    pub fn pointee(self, offset: u32) -> Option<(Sym, usize)> {
+        let relocs = self.unit.relocs(self.index);
+        let from = relocs.partition_point(|reloc| Reloc::decode(reloc).offset < offset);
+        let reloc = relocs[from..].iter().map(Reloc::decode).find(|reloc| reloc.size != 0)?;
+        Some((self.follow(reloc.target).filter(|_| reloc.offset == offset)?, usize::try_from(reloc.addend).ok()?))
+    }
+
+    /// The auxiliary symbols in one role, in order.
+    pub fn aux(self, role: u8) -> impl Iterator<Item = Option<Sym>> + use<'s, 'a> {
+        self.unit.aux(self.index).filter(move |entry| entry.0 == role).map(move |entry| self.follow(entry.1))
+    }
+
+    pub fn first_aux(self, role: u8) -> Option<Self> {
+        Some(self.symbols.view(self.aux(role).next()??))
+    }
+
+    /// The bytes of a function's FuncInfo.
+    pub fn info(self) -> Option<&'a [u8]> {
+        self.first_aux(aux::FUNC_INFO).map(View::data)
+    }
+}
+
+impl std::fmt::Display for View<'_, '_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let other_abi = Key::new(self.name(), self.symbol.abi ^ abi::INTERNAL);
+        write!(f, "{}", String::from_utf8_lossy(self.name()))?;
+        if self.is_undefined() && self.symbols.winners.contains_key(&other_abi) {
+            write!(f, " in ABI {}", self.symbol.abi)?;
+        }
+        Ok(())
+    }
+}
