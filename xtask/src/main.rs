@@ -4,6 +4,7 @@ mod bench;
 mod conformance;
 mod install;
 mod process;
+mod random;
 
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
@@ -34,6 +35,8 @@ enum Task {
     Bench(bench::Options),
     /// Run Go's own suites against the list of known failures
     Conformance(conformance::Options),
+    /// Compare ingot with gc on random programs
+    Random(random::Options),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
         Task::Lint => lint(),
         Task::Bench(options) => bench::run(&options),
         Task::Conformance(options) => conformance::run(&options),
+        Task::Random(options) => random::run(&options),
     };
     outcome.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
 }

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"math"
+	"math/bits"
+)
+
+type integer interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64
+}
+
+// trace is a hash of everything that the running case has noted.
+var trace uint64
+
+var inputs = [...][3]uint64{
+	{0, 0, 0},
+	{1, 2, 3},
+	{1<<64 - 1, 1 << 63, 1<<63 - 1},
+	{1 << 63, 1<<64 - 1, 64},
+	{0x80008080, 0xffffffff, 0x7fff7f7f},
+	{0xffffffff80000000, 31, 0xffffffffffff8000},
+	{0x9e3779b97f4a7c15, 0xc2b2ae3d27d4eb4f, 0x165667b19e3779f9},
+	{0xdeadbeefcafe0080, 7, 0x0123456789abcdef},
+	{5, 5, 1<<64 - 5},
+}
+
+func run(number int, f func(x, y, z uint64)) {
+	trace = 0
+	for _, input := range inputs {
+		try(func() { f(input[0], input[1], input[2]) })
+	}
+	println(number, trace)
+}
+
+// try notes that f panicked but not how, since Go leaves open which of two faults comes first.
+func try(f func()) {
+	defer func() { noteBool(recover() != nil) }()
+	f()
+}
+
+func note[T integer](v T) { trace = bits.RotateLeft64(trace^uint64(v), 23)*0x100000001b3 + 1 }
+
+func noteBool(b bool) { note(pick(b, 1, 2)) }
+
+// The bits of a NaN are not defined.
+func noteFloat(f float64) { note(pick(f == f, math.Float64bits(f), 1)) }
+
+//go:noinline
+func noteAll[T integer](values ...T) {
+	note(len(values))
+	for _, v := range values {
+		note(v)
+	}
+}
+
+func noteString(s string) { noteAll([]byte(s)...) }
+
+func pick[T any](first bool, a, b T) T {
+	if first {
+		return a
+	}
+	return b
+}
+
+func same[T any](v T) T { return v }
+
+//go:noinline
+func opaque[T any](v T) T { return v }
+
+//go:noinline
+func swapped[A, B any](a A, b B) (B, A) { return b, a }
+
+// spread has more arguments and results than there are registers.
+//
+//go:noinline
+func spread[T, J integer](a T, b J, f float32, c pair[T], s string, d, e T, w wide[J], g, h, i, j, k T) (T, wide[J], J) {
+	w.n += b
+	return a + c.a ^ c.b - d + e*3 + g - h ^ i + j - k + T(len(s)) + T(whole(float64(f))), w, b + 1
+}
+
+// whole avoids conversions that are out of range.
+func whole(f float64) int64 {
+	if f > -1e18 && f < 1e18 {
+		return int64(f)
+	}
+	return 0
+}
+
+// clip hides the capacity that append chose.
+func clip[T any](s []T) []T { return s[:len(s):len(s)] }
+
+// shorter keeps lengths between 1 and 24.
+func shorter(s string) string { return s[:min(len(s), 24)] }
+
+func within[T integer](index T, length int) int { return int(uint(index) % uint(length)) }
+
+func load32(b *[16]byte, at int) uint32 {
+	return uint32(b[at]) | uint32(b[at+1])<<8 | uint32(b[at+2])<<16 | uint32(b[at+3])<<24
+}
+
+func store32(b []byte, v uint32) {
+	b[3], b[2], b[1], b[0] = byte(v), byte(v>>8), byte(v>>16), byte(v>>24)
+}
+
+type pair[T integer] struct{ a, b T }
+
+func (p pair[T]) area() T     { return p.a * p.b }
+func (p pair[T]) apply(v T) T { return p.a + v ^ p.b }
+func (p *pair[T]) step(v T)   { p.a, p.b = p.b, p.a+v }
+
+type wide[T integer] struct {
+	flag bool
+	n    T
+	pair[T]
+	text string
+	row  [3]T
+	f    float32
+}
+
+type node[T integer] struct {
+	value T
+	next  *node[T]
+}
+
+func (n *node[T]) apply(v T) T { return v - n.area() }
+
+func (n *node[T]) area() (sum T) {
+	for ; n != nil; n = n.next {
+		sum = sum*3 + n.value
+	}
+	return
+}
+
+type shape[T integer] interface {
+	area() T
+	apply(T) T
+}
+
+func noteWide[T integer](w wide[T]) {
+	noteBool(w.flag)
+	noteAll(w.n, w.a, w.b, w.row[0], w.row[1], w.row[2])
+	noteString(w.text)
+	noteFloat(float64(w.f))
+}
+
+func noteMap[T integer](m map[T]T) {
+	var sum T
+	for key, value := range m {
+		sum += key*7 ^ value
+	}
+	noteAll(sum, T(len(m)))
+}
+
+func noteAny(v any) {
+	text, ok := v.(string)
+	noteString(text)
+	noteBool(ok != (v == nil))
+}
+
+func countdown[T integer](from T) func(func(int, T) bool) {
+	return func(yield func(int, T) bool) {
+		for i := 0; i < 4 && yield(i, from); i++ {
+			from--
+		}
+	}
+}
+
+// kept makes pointers escape.
+var kept any
+
+func keep[T any](p *T) *T {
+	kept = p
+	return p
+}
+
+// deep uses enough stack to make it move.
+func deep(levels int) int {
+	var pad [40]int
+	if levels > 0 {
+		pad[levels%40] = deep(levels - 1)
+	}
+	return opaque(pad)[levels%40] + 1
+}
