@@ -27,6 +27,7 @@ pub fn extend(vocabulary: &mut Vocabulary) {
         has_trait(site, value, Traits::CLEARS_ABOVE_WIDTH)
             || site.func[value].ty == Ty::I32 && has_trait(site, value, Traits::CLEARS_UPPER_HALF)
     });
+    vocabulary.site_helper("is_last_carry", is_last_carry);
     vocabulary.site_helper("follows", |site: &Site, first: ValueId, second: ValueId, distance: i64| {
         let ((first_base, first), (second_base, second)) = (split_address(site, first), split_address(site, second));
         first_base == second_base && second.wrapping_sub(first) == distance
@@ -35,6 +36,17 @@ pub fn extend(vocabulary: &mut Vocabulary) {
 
 fn has_trait(site: &Site, value: ValueId, traits: Traits) -> bool {
     MACHINE.def(site.func[value].op).is_some_and(|def| def.traits.contains(traits))
+}
+
+/// Whether the flags are likely to hold `carry` still at the root. Values are numbered much in the order in which
+/// they run; a wrong guess only costs the instructions that save the carry and bring it back.
+fn is_last_carry(site: &Site, carry: ValueId) -> bool {
+    const FARTHEST: usize = 32;
+    let changes_flags =
+        |op| matches!(op, table::GetCarry | table::GetBorrow | table::CSET | Op::Call | Op::CheckBounds);
+    let between = site.func.values.get(carry.index() + 1..site.root.index()).filter(|values| values.len() <= FARTHEST);
+    site.func[carry].block == site.func[site.root].block
+        && between.is_some_and(|values| !values.iter().any(|value| changes_flags(value.op)))
 }
 
 /// The condition that holds after a comparison with its operands exchanged.
