@@ -6,6 +6,8 @@ mod expand;
 mod frame;
 mod ops;
 mod regs;
+#[cfg(test)]
+mod tests;
 mod text;
 mod x86;
 

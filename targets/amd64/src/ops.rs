@@ -35,7 +35,7 @@ pub fn scale_of(address: Op) -> u8 {
 }
 
 fn fits_32_bits(bits: i64, ty: Ty) -> bool {
-    i32::try_from(bits).is_ok() && (!ty.is_float() || bits >= 0)
+    i32::try_from(bits).is_ok() && !ty.is_float()
 }
 
 const fn only(reg: ingot_targets::Reg) -> RegSet {
@@ -151,6 +151,10 @@ instructions! {
     ANDmem: UPDATE, Form::InPlace(x86::AND);
     ORmem: UPDATE, Form::InPlace(x86::OR);
     XORmem: UPDATE, Form::InPlace(x86::XOR);
+    /// The bit's number is a constant, like the next two's.
+    BTSmem: UPDATE, Form::InPlace(x86::BTS);
+    BTRmem: UPDATE, Form::InPlace(x86::BTR);
+    BTCmem: UPDATE, Form::InPlace(x86::BTC);
 
     /// Gives the low half, the high half, and a carry if the product overflows.
     MUL: wide(&[IN_AX, REG_MEM]).with(COMMUTES), Form::Wide(x86::MUL);

@@ -95,7 +95,7 @@ macro_rules! rows {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Numbering { $($id,)* }
         $(pub const $id: Op = Op(Numbering::$id as u16);)*
-        static ROWS: &[Row] = {
+        pub static ROWS: &[Row] = {
             use {Encoding::*, VexOrder::*};
             &[$(Row { name: [$($name,)? stringify!($id)][0], size: Size::$size, encoding: $encoding },)*]
         };

@@ -41,7 +41,7 @@ impl Hints {
                     let var = used.var.index();
                     let is_tied = node.has(Traits::TWO_ADDRESS | Traits::PREFERS_TWO_ADDRESS) || node.op == Op::Copy;
                     let is_first = number == 0 || number == 1 && node.has(Traits::COMMUTES);
-                    if used.allowed.len() == 1 && !block.is_cold {
+                    if used.allowed.len() == 1 && (!block.is_cold || liveness.defined_at[var] > block.nodes.start) {
                         reg[var] = used.allowed.first().unwrap_or(Reg::NONE);
                     } else if let Some(def) = defs.first().filter(|_| used.is_last && is_first && is_tied) {
                         // Of two operands that may be swapped, a phi's register is the one to go on with.
