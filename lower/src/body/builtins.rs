@@ -124,7 +124,10 @@ impl Body<'_> {
             TypeKind::Chan(..) => {
                 self.b.runtime(if capacity { Runtime::ChanCap } else { Runtime::ChanLen }, value.scalars())[0]
             }
-            _ => value.scalars()[1 + usize::from(capacity)],
+            _ => {
+                self.b.note_length(value.scalars());
+                value.scalars()[1 + usize::from(capacity)]
+            }
         }
     }
 

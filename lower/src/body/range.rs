@@ -36,6 +36,7 @@ impl Body<'_> {
                 // The bytes of a string can be read where they are.
                 let is_text = |&text: &NodeId| self.cx.is_string(self.ty(text)) && self.cx.size(elem) == 1;
                 let whole = self.evaluate(view.converted(view.unparen(subject)).filter(is_text).unwrap_or(subject));
+                self.b.note_length(whole.scalars());
                 self.range_over_elements(this, elem, whole.scalars()[1], |_| whole.scalar());
             }
             TypeKind::Map(key, elem) => self.range_over_map(this, subject, [key, elem]),
@@ -159,6 +160,7 @@ impl Body<'_> {
 
     fn range_over_string(&mut self, this: Loop, subject: NodeId) {
         let (text, position) = (self.evaluate(subject), self.counter(Ty::I64));
+        self.b.note_length(text.scalars());
         let [start, len] = text.scalars()[..] else { unreachable!("a string has two words") };
         let next = |body: &mut Self, done| {
             let b = &mut body.b;

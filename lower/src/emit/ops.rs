@@ -167,6 +167,13 @@ impl Builder {
         self.value_with(Op::Pick, ty, &[from], index as i64, Aux::None)
     }
 
+    /// Tells range analysis that a string's or slice's length is not negative, nor above its capacity.
+    pub fn note_length(&mut self, scalars: &[ValueId]) {
+        if self.known(scalars[1]).is_none() {
+            self.value(Op::Length, Ty::Void, &[scalars[1], scalars[scalars.len() - 1]]);
+        }
+    }
+
     pub fn nil_check(&mut self, pointer: ValueId) {
         if !matches!(self.func[pointer].op, Op::Addr | Op::SlotAddr) {
             self.with_memory(Op::NilCheck, Ty::Void, &[pointer], 0, Aux::None);

@@ -21,6 +21,7 @@ impl<S> Lowerer<'_, S> {
     /// Cuts `whole`: a pointer and a length, and a capacity unless it is a string. `fixed` says that it is no slice.
     pub fn cut(&mut self, whole: &[ValueId], elem_size: u64, fixed: bool, bounds: SliceBounds) -> Val {
         let b = &mut self.b;
+        b.note_length(whole);
         let (pointer, len, limit) = (whole[0], whole[1], whole[whole.len() - 1]);
         let high = bounds.high.map_or(len, |high| high.0);
         let max = bounds.max.map_or(limit, |max| max.0);
