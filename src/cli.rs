@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use ingot_db::{Failure, Result, Setup, Target};
+use serde::{Deserialize, Serialize};
 
 /// An incremental Go compiler.
 ///
@@ -33,6 +34,10 @@ pub enum Command {
     Run(Run),
     /// Build and run tests; the flags of `go test` apply
     Test(Test),
+    /// Be the build server of the current module, which other commands then use
+    Serve(Serve),
+    /// Empty the disk cache
+    Clean,
     /// Serve the language server protocol on standard input and output
     Lsp {
         /// Accepted because some editors pass it
@@ -41,7 +46,7 @@ pub enum Command {
     },
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Serialize, Deserialize)]
 pub struct Packages {
     /// Such as amd64, amd64/v3 or arm64 [default: GOARCH and its kin, else the host]
     #[arg(long)]
@@ -58,13 +63,15 @@ impl Packages {
     pub fn setup(&self) -> Result<Setup> {
         let target = self.target.as_deref().map_or_else(Target::from_environment, str::parse)?;
         let tags = self.tags.split([',', ' ']).filter(|tag| !tag.is_empty()).map(str::to_owned).collect();
-        let folder =
-            std::env::current_dir().map_err(|error| Failure::io("find", "the current folder".as_ref(), &error))?;
-        Ok(Setup { target, tags, folder })
+        Ok(Setup { target, tags, folder: current_folder()? })
     }
 }
 
-#[derive(Args)]
+pub fn current_folder() -> Result<PathBuf> {
+    std::env::current_dir().map_err(|error| Failure::io("find", "the current folder".as_ref(), &error))
+}
+
+#[derive(Args, Clone, Serialize, Deserialize)]
 pub struct Asm {
     /// Only F, T.M or a full symbol name, with its closures and instances
     #[arg(long, value_name = "NAME")]
@@ -76,7 +83,7 @@ pub struct Asm {
     pub packages: Packages,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Serialize, Deserialize)]
 pub struct Ssa {
     /// F, T.M or a full symbol name, with its closures and instances
     #[arg(long, value_name = "NAME")]
@@ -88,7 +95,7 @@ pub struct Ssa {
     pub packages: Packages,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Serialize, Deserialize)]
 pub struct Check {
     /// Print one `path:line:column: message` for each error
     #[arg(long)]
@@ -100,15 +107,18 @@ pub struct Check {
     pub packages: Packages,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
 pub enum Compiler {
     Ingot,
     Gc,
     Both,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Serialize, Deserialize)]
 pub struct CodegenTest {
+    /// Do it again whenever a source file changes
+    #[arg(long)]
+    pub watch: bool,
     /// Whose code to check; only `ingot` works so far
     #[arg(long, value_enum, default_value = "ingot")]
     pub compiler: Compiler,
@@ -119,15 +129,27 @@ pub struct CodegenTest {
     pub packages: Packages,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Linker {
+    Ingot,
+    Go,
+}
+
 #[derive(Args)]
 pub struct Linking {
-    /// Flags for Go's linker, such as '-X main.version=1.2'
+    /// Whose linker to use
+    #[arg(long, value_enum, default_value = "ingot")]
+    pub linker: Linker,
+    /// Flags for the linker, such as '-X main.version=1.2'
     #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     pub ldflags: String,
 }
 
 #[derive(Args)]
 pub struct Build {
+    /// Do it again whenever a source file changes
+    #[arg(long)]
+    pub watch: bool,
     /// The executable to write, or a folder for it
     #[arg(short, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -142,6 +164,9 @@ pub struct Build {
 
 #[derive(Args)]
 pub struct Run {
+    /// Do it again whenever a source file changes
+    #[arg(long)]
+    pub watch: bool,
     #[command(flatten)]
     pub linking: Linking,
     #[command(flatten)]
@@ -153,6 +178,9 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Test {
+    /// Do it again whenever a source file changes
+    #[arg(long)]
+    pub watch: bool,
     /// Write the test executable and do not run it
     #[arg(short)]
     pub compile_only: bool,
@@ -169,6 +197,16 @@ pub struct Test {
     /// -run, -bench, -v, -short, -count and the like; the `--` may be left out
     #[arg(last = true)]
     pub arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// Show the server's memory and last build; the exit status is 0 if one is up
+    #[arg(long, conflicts_with = "stop")]
+    pub status: bool,
+    /// Stop the server
+    #[arg(long)]
+    pub stop: bool,
 }
 
 const TEST_SWITCHES: &[&str] = &["artifacts", "benchmem", "failfast", "fullpath", "short", "v"];

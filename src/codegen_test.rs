@@ -1,22 +1,19 @@
 //! `ingot codegen-test`.
 
-use ingot_db::{Database, Diagnostic, Failure, Result, Tally};
+use ingot_db::{Database, Diagnostic, Failure, Result, Tally, Unit};
 use serde_json::json;
 
 use crate::cli::{CodegenTest, Compiler};
 use crate::console::Console;
-use crate::units;
 
-pub fn run(db: &Database, arguments: &CodegenTest, console: &mut Console) -> Result<()> {
+pub fn run(db: &Database, units: &[Unit], arguments: &CodegenTest, console: &mut Console) -> Result<()> {
     if arguments.compiler != Compiler::Ingot {
         return Err(Failure::ingot("ingot cannot check gc's code yet: use `--compiler ingot`"));
     }
-    let units = units(db, &arguments.packages, console)?;
     // `--target amd64` stands for all its variants here, as it does in an assertion.
     let only = arguments.packages.target.as_deref().map(|name| name.trim_start_matches("linux/"));
-    let outcome = db.check_assertions(&units, &|target| {
-        only.is_none_or(|name| name == target.arch() || name == target.to_string())
-    });
+    let outcome = db
+        .check_assertions(units, &|target| only.is_none_or(|name| name == target.arch() || name == target.to_string()));
     for problem in &outcome.problems {
         if arguments.json {
             console.blame(problem.blame);

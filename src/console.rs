@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use ingot_db::{Blame, Diagnostic, Failure, Place};
 
+use crate::server::{Event, Order, Outbox};
+
 /// Excerpts of generated code would otherwise be megabytes wide.
 const MAX_EXCERPT: usize = 2000;
 
@@ -16,16 +18,27 @@ pub struct Console {
     out_error: Option<io::Error>,
     worst: Option<Blame>,
     folder: PathBuf,
+    pub coloured: bool,
+    /// In the build server, the way to the client's own console.
+    relay: Option<Outbox>,
 }
 
 impl Console {
     pub fn new() -> Self {
         let folder = std::env::current_dir().unwrap_or_default();
-        Self { out: BufWriter::new(io::stdout()), out_error: None, worst: None, folder }
+        let coloured =
+            io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|setting| setting.is_empty());
+        Self { out: BufWriter::new(io::stdout()), out_error: None, worst: None, folder, coloured, relay: None }
+    }
+
+    pub fn relayed(outbox: Outbox, order: &Order) -> Self {
+        Self { folder: order.setup.folder.clone(), coloured: order.coloured, relay: Some(outbox), ..Self::new() }
     }
 
     pub fn print(&mut self, line: impl Display) {
-        if self.out_error.is_none() {
+        if let Some(outbox) = &self.relay {
+            _ = outbox.queue(&Event::Print(line.to_string()));
+        } else if self.out_error.is_none() {
             self.out_error = writeln!(self.out, "{line}").err();
         }
     }
@@ -39,7 +52,15 @@ impl Console {
     /// Writes to standard error, after all that was printed so far.
     pub fn say(&mut self, line: impl Display) {
         self.flush();
-        _ = writeln!(io::stderr(), "{line}");
+        _ = match &self.relay {
+            Some(outbox) => outbox.queue(&Event::Say(line.to_string())),
+            None => writeln!(io::stderr(), "{line}"),
+        };
+    }
+
+    /// Gives the worst error so far, and starts afresh.
+    pub fn forgive(&mut self) -> Option<Blame> {
+        self.worst.take()
     }
 
     pub fn blame(&mut self, blame: Blame) {
@@ -61,9 +82,7 @@ impl Console {
             };
         }
         let group = group.elements(diagnostic.notes.iter().map(|note| Level::NOTE.message(note)));
-        let coloured =
-            io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|setting| setting.is_empty());
-        let text = if coloured { Renderer::styled() } else { Renderer::plain() }.render(&[group]);
+        let text = if self.coloured { Renderer::styled() } else { Renderer::plain() }.render(&[group]);
         self.say(format_args!("{text}{}", if diagnostic.place.is_some() { "\n" } else { "" }));
     }
 

@@ -1,17 +1,17 @@
-//! `ingot asm` and `ingot ssa`.
+//! `ingot asm`, `ssa` and `check`.
 
-use ingot_db::{Body, Database, Failure, Listing, Result};
+use ingot_db::{Body, Database, Failure, Listing, Result, Unit};
 
+use crate::cli;
 use crate::console::Console;
-use crate::{cli, units};
 
 /// A line of generated code can be megabytes long, and is repeated above each run of its instructions.
 const MAX_WIDTH: usize = 200;
 
-pub fn asm(db: &Database, arguments: &cli::Asm, console: &mut Console) -> Result<()> {
+pub fn asm(db: &Database, units: &[Unit], arguments: &cli::Asm, console: &mut Console) -> Result<()> {
     let mut has_listed = false;
-    for unit in units(db, &arguments.packages, console)? {
-        let (listings, errors) = db.list(&unit, arguments.func.as_deref());
+    for unit in units {
+        let (listings, errors) = db.list(unit, arguments.func.as_deref());
         for in_file in listings.chunk_by(|a, b| a.file == b.file) {
             let lines: Vec<&[u8]> = in_file[0].source.split(|&byte| byte == b'\n').collect();
             for listing in in_file {
@@ -33,15 +33,22 @@ pub fn asm(db: &Database, arguments: &cli::Asm, console: &mut Console) -> Result
     }
 }
 
-pub fn ssa(db: &Database, arguments: &cli::Ssa, console: &mut Console) -> Result<()> {
+pub fn ssa(db: &Database, units: &[Unit], arguments: &cli::Ssa, console: &mut Console) -> Result<()> {
     let mut has_listed = false;
-    for unit in units(db, &arguments.packages, console)? {
-        let (texts, errors) = db.ssa_text(&unit, &arguments.func, arguments.after.as_deref())?;
+    for unit in units {
+        let (texts, errors) = db.ssa_text(unit, &arguments.func, arguments.after.as_deref())?;
         texts.iter().for_each(|text| console.print(text));
         errors.iter().for_each(|error| console.report(error));
         has_listed |= !texts.is_empty() || !errors.is_empty();
     }
     if has_listed { Ok(()) } else { Err(no_such_function(&arguments.func)) }
+}
+
+pub fn check(db: &Database, units: &[Unit], arguments: &cli::Check, console: &mut Console) {
+    let units: Vec<Unit> =
+        units.iter().map(|unit| if arguments.tests { unit.with_tests() } else { unit.clone() }).collect();
+    let report = if arguments.short { Console::report_short } else { Console::report };
+    db.check(&units).iter().for_each(|diagnostic| report(console, diagnostic));
 }
 
 fn no_such_function(name: &str) -> Failure {

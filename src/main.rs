@@ -2,41 +2,66 @@
 
 mod cli;
 mod codegen_test;
+mod compiler;
 mod console;
+mod jobs;
 mod listings;
 mod programs;
 mod progress;
+mod server;
 mod test;
+mod watch;
 
 use clap::Parser;
-use ingot_db::{Database, Failure, Options, Result, Unit, on_deep_stack, unless_cancelled};
+use ingot_db::{Database, Failure, Options, Result, on_deep_stack, unless_cancelled};
 
 use cli::{Cli, Command, Packages};
+use compiler::Compiler;
 use console::Console;
+use jobs::Job;
+use server::Address;
+use watch::Watcher;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
     let mut console = Console::new();
-    let work = || dispatch(Cli::parse_from(cli::respell(std::env::args_os())?).command, &mut console);
+    let work = || dispatch(&Cli::parse_from(cli::respell(std::env::args_os())?).command, &mut console);
     if let Some(Err(failure) | Ok(Err(failure))) = on_deep_stack(|| unless_cancelled(work)) {
         console.report(&failure.into());
     }
     std::process::exit(console.finish());
 }
 
-fn dispatch(command: Command, console: &mut Console) -> Result<()> {
-    // Freeing it piece by piece would only delay the exit.
-    let db = &*std::mem::ManuallyDrop::new(Database::new(Options::default()));
+fn dispatch(command: &Command, console: &mut Console) -> Result<()> {
+    let mut job = |packages, watches, job: Job| {
+        run(packages, watches, console, |compiler, console, _| compiler.perform(&job, console).map(drop))
+    };
     match command {
-        Command::Asm(arguments) => listings::asm(db, &arguments, console),
-        Command::Ssa(arguments) => listings::ssa(db, &arguments, console),
-        Command::Check(arguments) => check(db, &arguments, console),
-        Command::CodegenTest(arguments) => codegen_test::run(db, &arguments, console),
-        Command::Build(arguments) => programs::build(db, &arguments, console),
-        Command::Run(arguments) => programs::run(db, &arguments, console),
-        Command::Test(arguments) => test::run(db, &arguments, console),
+        Command::Asm(asm) => job(&asm.packages, false, Job::Asm(asm.clone())),
+        Command::Ssa(ssa) => job(&ssa.packages, false, Job::Ssa(ssa.clone())),
+        Command::Check(check) => job(&check.packages, false, Job::Check(check.clone())),
+        Command::CodegenTest(test) => job(&test.packages, test.watch, Job::CodegenTest(test.clone())),
+        Command::Build(build) => {
+            run(&build.packages, build.watch, console, |compiler, console, _| programs::build(compiler, build, console))
+        }
+        Command::Run(program) => run(&program.packages, program.watch, console, |compiler, console, watcher| {
+            programs::run(compiler, program, console, watcher)
+        }),
+        Command::Test(test) => {
+            run(&test.packages, test.watch, console, |compiler, console, _| test::run(compiler, test, console))
+        }
+        Command::Serve(serve) => {
+            let address = Address::of(&cli::current_folder()?)?;
+            match serve {
+                cli::Serve { status: true, .. } => address.print_status(console)?,
+                cli::Serve { stop: true, .. } => address.stop(console),
+                _ => match server::serve(address, console)? {},
+            }
+            Ok(())
+        }
+        Command::Clean => Database::new(Options::default()).clean(),
         Command::Lsp { .. } => {
             let Err(error) = ingot_lsp::serve();
             Err(Failure::setup(format!("cannot start the language server: {error}")))
@@ -44,23 +69,18 @@ fn dispatch(command: Command, console: &mut Console) -> Result<()> {
     }
 }
 
-/// The packages that a command line names. Says so if the embedded library will stand in for Go's.
-fn units(db: &Database, packages: &Packages, console: &mut Console) -> Result<Vec<Unit>> {
-    let units = db.units(&packages.setup()?, &packages.names)?;
-    if db.uses_embedded_library()? {
-        console.say("note: no Go is on PATH, so imports come from ingot's embedded library");
+/// Runs a command once, or else after every change.
+fn run(
+    packages: &Packages,
+    watches: bool,
+    console: &mut Console,
+    mut command: impl FnMut(&mut Compiler, &mut Console, Option<&mut Watcher>) -> Result<()>,
+) -> Result<()> {
+    let compiler = &mut Compiler::new(packages.setup()?, watches);
+    if watches {
+        return Watcher::repeat(compiler, console, |compiler, console, watcher| {
+            command(compiler, console, Some(watcher))
+        });
     }
-    Ok(units)
-}
-
-fn check(db: &Database, arguments: &cli::Check, console: &mut Console) -> Result<()> {
-    let mut units = units(db, &arguments.packages, console)?;
-    if arguments.tests {
-        units = units.iter().map(Unit::with_tests).collect();
-    }
-    let report = if arguments.short { Console::report_short } else { Console::report };
-    for diagnostic in db.check(&units) {
-        report(console, &diagnostic);
-    }
-    Ok(())
+    command(compiler, console, None)
 }

@@ -2,61 +2,79 @@
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use ingot_db::{Blame, Database, Executable, Failure, Result, Target, Unit, find_program};
+use ingot_db::{Blame, Executable, Failure, Linking, Result, Target, Unit, find_program};
 
+use crate::cli;
+use crate::compiler::Compiler;
 use crate::console::Console;
-use crate::{cli, progress};
+use crate::jobs::{Found, Job};
+use crate::watch::Watcher;
 
-pub fn build(db: &Database, arguments: &cli::Build, console: &mut Console) -> Result<()> {
-    let units = db.units(&arguments.packages.setup()?, &arguments.packages.names)?;
-    let output = arguments.output.as_deref();
+pub fn build(compiler: &mut Compiler, arguments: &cli::Build, console: &mut Console) -> Result<()> {
+    compiler.verbose = arguments.verbose;
+    let found = find(compiler, &arguments.packages, console)?;
+    let (output, is_alone) = (arguments.output.as_deref(), found.len() == 1);
     let is_one_file =
         output.is_some_and(|path| !is_folder(path) && path.metadata().map_or(true, |file| file.is_file()));
-    if is_one_file && (units.len() > 1 || !db.is_program(&units[0])) {
-        return Err(Failure::setup("-o needs one main package, or else a folder"));
+    if is_one_file && !is_alone {
+        return Err(Failure::setup("with several packages, -o must name a folder"));
     }
     // As with `go build`, several packages are only compiled unless -o says where programs go.
-    let is_linked = |unit: &Unit| db.is_program(unit) && (output.is_some() || units.len() == 1);
-    let (programs, libraries): (Vec<Unit>, Vec<Unit>) = units.iter().cloned().partition(is_linked);
-    let errors = progress::shown(arguments.verbose, |progress| db.compile(&libraries, progress));
-    errors.iter().for_each(|error| console.report(error));
-    for unit in &programs {
-        if let Some(executable) = link(db, unit, &arguments.linking, arguments.verbose, console) {
+    let is_linked = |it: &Found| is_one_file || it.is_program && (output.is_some() || is_alone);
+    let (programs, libraries): (Vec<Found>, Vec<Found>) = found.into_iter().partition(is_linked);
+    if !libraries.is_empty() {
+        compiler.perform(&Job::Compile(libraries.into_iter().map(|it| it.unit).collect()), console)?;
+    }
+    for Found { unit, .. } in &programs {
+        if let Some(executable) = link(compiler, unit, &arguments.linking, console)? {
             executable.install(&destination(output, unit))?;
         }
     }
     Ok(())
 }
 
-pub fn run(db: &Database, arguments: &cli::Run, console: &mut Console) -> Result<()> {
+pub fn run(
+    compiler: &mut Compiler,
+    arguments: &cli::Run,
+    console: &mut Console,
+    mut watcher: Option<&mut Watcher>,
+) -> Result<()> {
     if arguments.packages.names.is_empty() {
         return Err(Failure::setup("`ingot run` needs a package or .go files, such as `.`"));
     }
-    let units = db.units(&arguments.packages.setup()?, &arguments.packages.names)?;
-    let [unit] = &units[..] else { return Err(Failure::setup("`ingot run` needs exactly one package")) };
+    let found = find(compiler, &arguments.packages, console)?;
+    let [Found { unit, .. }] = &found[..] else { return Err(Failure::setup("`ingot run` needs exactly one package")) };
     let emulator = emulator(unit.target())?;
-    let Some(executable) = link(db, unit, &arguments.linking, false, console) else { return Ok(()) };
+    let Some(executable) = link(compiler, unit, &arguments.linking, console)? else { return Ok(()) };
     let mut command = command(emulator.as_deref(), executable.path());
-    let status = supervise(command.args(&arguments.arguments))?;
-    if !status.success() {
+    let watch = |child: &mut Child| watcher.iter_mut().for_each(|watcher| watcher.outlast(child, compiler, console));
+    let status = supervise(command.args(&arguments.arguments), watch)?;
+    if !status.success() && !watcher.is_some_and(|watcher| watcher.has_changed()) {
         console.say(describe(status));
         console.blame(Blame::Code);
     }
     Ok(())
 }
 
+pub fn find(compiler: &mut Compiler, packages: &cli::Packages, console: &mut Console) -> Result<Vec<Found>> {
+    Ok(compiler.perform(&Job::Find(packages.names.clone()), console)?.found)
+}
+
 /// `None` after reporting why there is no executable.
 pub fn link(
-    db: &Database,
+    compiler: &mut Compiler,
     unit: &Unit,
     linking: &cli::Linking,
-    verbose: bool,
     console: &mut Console,
-) -> Option<Executable> {
-    let linked = progress::shown(verbose, |progress| db.link(unit, &linking.ldflags, progress));
-    linked.map_err(|errors| errors.iter().for_each(|error| console.report(error))).ok()
+) -> Result<Option<Executable>> {
+    let executable = Executable::new(unit)?;
+    let linking = Linking { flags: linking.ldflags.clone(), by_go: linking.linker == cli::Linker::Go };
+    let job = Job::Link { unit: unit.clone(), linking, output: executable.path().into() };
+    Ok((!compiler.perform(&job, console)?.has_errors).then_some(executable))
 }
 
 pub fn is_folder(output: &Path) -> bool {
@@ -87,19 +105,31 @@ pub fn command(emulator: Option<&Path>, executable: &Path) -> Command {
     command
 }
 
-/// Runs `command` to its end. Ctrl-C is left to the child, so that ingot
+/// Runs `command` to its end, calling `meanwhile` once it has started. Ctrl-C is left to the child, so that ingot
 /// lives to remove its temporary files; and the child does not outlive ingot.
-pub fn supervise(command: &mut Command) -> Result<ExitStatus> {
-    // SAFETY: `prctl` and `signal` are single system calls on plain numbers, and no handler is installed.
-    let run = |command: &mut Command| unsafe {
-        let tie_to_parent = || Ok(_ = libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM));
-        let mut child = command.pre_exec(tie_to_parent).spawn()?;
-        let before = [libc::SIGINT, libc::SIGQUIT].map(|signal| (signal, libc::signal(signal, libc::SIG_IGN)));
-        let status = child.wait();
-        before.into_iter().for_each(|(signal, action)| _ = libc::signal(signal, action));
-        status
-    };
-    run(command).map_err(|error| Failure::io("run", command.get_program().as_ref(), &error))
+pub fn supervise(command: &mut Command, meanwhile: impl FnOnce(&mut Child)) -> Result<ExitStatus> {
+    static SIGNALS: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+    let is_unattended = SIGNALS.get_or_init(|| {
+        let is_unattended = Arc::new(AtomicBool::new(false));
+        for signal in [libc::SIGINT, libc::SIGQUIT].into_iter().filter(|_| !Watcher::handles_signals()) {
+            _ = signal_hook::flag::register_conditional_default(signal, is_unattended.clone());
+        }
+        is_unattended
+    });
+    is_unattended.store(false, Ordering::Relaxed);
+    // SAFETY: `prctl` is one system call on plain numbers, which is allowed between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
+            Ok(())
+        });
+    }
+    let status = command.spawn().and_then(|mut child| {
+        meanwhile(&mut child);
+        child.wait()
+    });
+    is_unattended.store(true, Ordering::Relaxed);
+    status.map_err(|error| Failure::io("run", command.get_program().as_ref(), &error))
 }
 
 /// In Go's words.

@@ -16,19 +16,22 @@ pub fn shown<T>(verbose: bool, build: impl FnOnce(&(dyn Fn(Progress) + Sync)) ->
     let result = std::thread::scope(|scope| {
         let bar = &bar;
         scope.spawn(move || {
-            if wait.recv_timeout(PATIENCE) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+            if wait.recv_timeout(PATIENCE) == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
+                && bar.length().is_some()
+                && !bar.is_finished()
+            {
                 bar.set_draw_target(ProgressDrawTarget::stderr());
                 bar.tick();
             }
         });
         let _finished = finished;
         build(&|progress| match progress {
-            Progress::Phase { name, steps } => {
-                bar.set_length(steps as u64);
-                bar.set_position(0);
-                bar.set_message(name);
+            Progress::At { phase, done, total } => {
+                bar.set_length(total as u64);
+                bar.set_position(done as u64);
+                bar.set_message(phase);
             }
-            Progress::Step => bar.inc(1),
+            Progress::Done => bar.finish_and_clear(),
             Progress::Compiled(package) if verbose => bar.suspend(|| eprintln!("{package}")),
             Progress::Compiled(_) => {}
         })

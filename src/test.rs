@@ -3,25 +3,27 @@
 use std::io::{self, Read, Seek};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Instant;
 
-use ingot_db::{Blame, Database, Executable, Failure, Result, Unit};
+use ingot_db::{Blame, Executable, Failure, Result};
 use serde_json::json;
 
+use crate::compiler::Compiler;
 use crate::console::Console;
+use crate::jobs::{Found, Job};
 use crate::{cli, programs};
 
-pub fn run(db: &Database, arguments: &cli::Test, console: &mut Console) -> Result<()> {
-    let units = db.units(&arguments.packages.setup()?, &arguments.packages.names)?;
+pub fn run(compiler: &mut Compiler, arguments: &cli::Test, console: &mut Console) -> Result<()> {
+    let packages = programs::find(compiler, &arguments.packages, console)?;
     let output = arguments.output.as_deref();
-    if units.len() > 1 && output.is_some_and(|path| !programs::is_folder(path) && path != Path::new("/dev/null")) {
+    if packages.len() > 1 && output.is_some_and(|path| !programs::is_folder(path) && path != Path::new("/dev/null")) {
         return Err(Failure::setup("with several packages, -o must name a folder"));
     }
-    let emulator = if arguments.compile_only { None } else { programs::emulator(units[0].target())? };
-    let mut session = Session { db, arguments, console, emulator: emulator.as_deref(), has_failed: false };
-    for unit in &units {
-        session.package(unit)?;
+    let emulator = if arguments.compile_only { None } else { programs::emulator(compiler.setup.target)? };
+    let mut session = Session { compiler, arguments, console, emulator: emulator.as_deref(), has_failed: false };
+    for found in &packages {
+        session.package(found)?;
     }
     if session.has_failed && !arguments.json && !arguments.packages.names.is_empty() {
         console.print("FAIL");
@@ -30,7 +32,7 @@ pub fn run(db: &Database, arguments: &cli::Test, console: &mut Console) -> Resul
 }
 
 struct Session<'a> {
-    db: &'a Database,
+    compiler: &'a mut Compiler,
     arguments: &'a cli::Test,
     console: &'a mut Console,
     emulator: Option<&'a Path>,
@@ -38,21 +40,18 @@ struct Session<'a> {
 }
 
 impl Session<'_> {
-    fn package(&mut self, unit: &Unit) -> Result<()> {
-        let Self { db, arguments, .. } = *self;
+    fn package(&mut self, found: &Found) -> Result<()> {
+        let (arguments, unit) = (self.arguments, &found.unit);
         let path = unit.import_path();
-        if !db.has_tests(unit) {
-            let errors = db.check(std::slice::from_ref(unit));
-            errors.iter().for_each(|error| self.console.report(error));
-            if errors.is_empty() {
-                self.conclude(path, "skip", &format!("?   \t{path}\t[no test files]"));
-            } else {
-                self.conclude(path, "fail", &format!("FAIL\t{path} [build failed]"));
+        if !found.has_tests {
+            match self.compiler.perform(&Job::Compile(vec![unit.clone()]), self.console)?.has_errors {
+                true => self.conclude(path, "fail", &format!("FAIL\t{path} [build failed]")),
+                false => self.conclude(path, "skip", &format!("?   \t{path}\t[no test files]")),
             }
             return Ok(());
         }
         let unit = unit.with_tests();
-        let Some(executable) = programs::link(db, &unit, &arguments.linking, false, self.console) else {
+        let Some(executable) = programs::link(self.compiler, &unit, &arguments.linking, self.console)? else {
             self.conclude(path, "fail", &format!("FAIL\t{path} [build failed]"));
             return Ok(());
         };
@@ -62,7 +61,7 @@ impl Session<'_> {
         if arguments.compile_only {
             return Ok(());
         }
-        let status = if arguments.json { self.run_as_json(&unit, &executable)? } else { self.run(&unit, &executable)? };
+        let status = if arguments.json { self.run_as_json(found, &executable)? } else { self.run(found, &executable)? };
         if !status.success() {
             self.console.blame(Blame::Code);
         }
@@ -82,23 +81,25 @@ impl Session<'_> {
         self.console.flush();
     }
 
-    fn command(&self, unit: &Unit, executable: &Executable) -> Command {
+    fn command(&self, executable: &Executable) -> Command {
         let mut command = programs::command(self.emulator, executable.path());
         // Profiles go where ingot was started, although the test runs in its package's folder.
-        command.arg("-test.paniconexit0").args(["-test.timeout=10m0s", "-test.outputdir"]).arg(unit.working_folder());
+        command
+            .arg("-test.paniconexit0")
+            .args(["-test.timeout=10m0s", "-test.outputdir"])
+            .arg(&self.compiler.setup.folder);
         command.args(self.arguments.json.then_some("-test.v=test2json"));
         let is_replaced = |word: &&std::ffi::OsString| self.arguments.json && *word == "-test.v";
         command.args(self.arguments.arguments.iter().filter(|word| !is_replaced(word)));
         command
     }
 
-    fn start(&mut self, unit: &Unit, command: &mut Command) -> Result<ExitStatus> {
-        let folder = self.db.folder(unit);
+    fn start(&mut self, found: &Found, command: &mut Command) -> Result<ExitStatus> {
         self.console.flush();
-        programs::supervise(command.current_dir(&folder).env("PWD", &folder).stdin(std::process::Stdio::null()))
+        programs::supervise(command.current_dir(&found.folder).env("PWD", &found.folder).stdin(Stdio::null()), |_| {})
     }
 
-    fn run(&mut self, unit: &Unit, executable: &Executable) -> Result<ExitStatus> {
+    fn run(&mut self, found: &Found, executable: &Executable) -> Result<ExitStatus> {
         let asks_for_output = |word: &std::ffi::OsString| {
             let word = word.to_string_lossy();
             ["-test.v", "-test.v=true"].contains(&&*word)
@@ -108,15 +109,15 @@ impl Session<'_> {
         let streams = self.arguments.packages.names.is_empty() || self.arguments.arguments.iter().any(asks_for_output);
         let no_log = |error| Failure::io("keep the output of", executable.path(), &error);
         let mut log = tempfile::tempfile().map_err(no_log)?;
-        let mut command = self.command(unit, executable);
+        let mut command = self.command(executable);
         if streams {
             command.stderr(io::stdout());
         } else {
             command.stdout(log.try_clone().map_err(no_log)?).stderr(log.try_clone().map_err(no_log)?);
         }
         let started = Instant::now();
-        let status = self.start(unit, &mut command)?;
-        let (path, seconds) = (unit.import_path(), started.elapsed().as_secs_f64());
+        let status = self.start(found, &mut command)?;
+        let (path, seconds) = (found.unit.import_path(), started.elapsed().as_secs_f64());
 
         let mut bytes = Vec::new();
         log.rewind().and_then(|()| log.read_to_end(&mut bytes)).map_err(no_log)?;
@@ -131,10 +132,10 @@ impl Session<'_> {
         Ok(status)
     }
 
-    fn run_as_json(&mut self, unit: &Unit, executable: &Executable) -> Result<ExitStatus> {
-        let test = self.command(unit, executable);
-        let mut converter = self.db.go_tool("test2json")?;
-        converter.args(["-t", "-p", unit.import_path()]).arg(test.get_program()).args(test.get_args());
-        self.start(unit, &mut converter)
+    fn run_as_json(&mut self, found: &Found, executable: &Executable) -> Result<ExitStatus> {
+        let test = self.command(executable);
+        let mut converter = self.compiler.db.go_tool("test2json")?;
+        converter.args(["-t", "-p", found.unit.import_path()]).arg(test.get_program()).args(test.get_args());
+        self.start(found, &mut converter)
     }
 }

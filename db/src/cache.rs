@@ -7,9 +7,13 @@ use std::fs::{self, File};
 use std::hash::Hash;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+
+use crate::Failure;
+use crate::load::Stamp;
 
 const DEFAULT_LIMIT_MB: u64 = 1024;
 /// How stale an entry's time of last use may be, which saves a write on most reads.
@@ -33,6 +37,13 @@ impl std::fmt::Display for Key {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{:032x}", self.0)
     }
+}
+
+/// Tells this build of ingot from every other.
+pub fn own_identity() -> &'static str {
+    static IDENTITY: OnceLock<String> = OnceLock::new();
+    // The link leads to the running file even after another has taken its name.
+    IDENTITY.get_or_init(|| Key::of(&(env!("CARGO_PKG_VERSION"), Stamp::of("/proc/self/exe".as_ref()))).to_string())
 }
 
 pub(crate) struct Cache {
@@ -89,6 +100,11 @@ impl Cache {
         if (key.0 as u64) % (self.limit / 20).max(1) < weight {
             self.trim();
         }
+    }
+
+    pub fn clear(&self) -> crate::Result<()> {
+        let Some(folder) = self.folder.as_ref().filter(|folder| folder.exists()) else { return Ok(()) };
+        fs::remove_dir_all(folder).map_err(|error| Failure::io("remove", folder, &error))
     }
 
     /// Removes the entries that have gone unused for longest until the rest fit the limit.

@@ -2,12 +2,15 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use dashmap::DashMap;
 use salsa::{Durability, Setter};
 
-use crate::load::{Loader, Stamp, library};
+use crate::build::{Libraries, Resident};
+use crate::cache::Key;
+use crate::embed::Embeds;
+use crate::load::{Loader, Staleness, Stamp, library};
 use crate::stats::Runs;
 use crate::{Failure, Result};
 
@@ -53,10 +56,25 @@ enum Origin {
     Generated,
 }
 
+/// How the disk differs from a database's inputs.
+pub(crate) struct Changes {
+    files: Vec<(File, Result<Arc<[u8]>>)>,
+    pub staleness: Staleness,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.staleness == Staleness::Current
+    }
+}
+
 /// What all snapshots of one database share.
 pub(crate) struct World {
     pub options: Options,
-    pub loader: Loader,
+    pub loader: Arc<Loader>,
+    pub embeds: Embeds,
+    pub libraries: Libraries,
+    pub resident: Mutex<Resident>,
     pub runs: Arc<Runs>,
     files: DashMap<PathBuf, (File, Origin), rustc_hash::FxBuildHasher>,
 }
@@ -85,6 +103,10 @@ impl Db for Database {
 }
 
 impl World {
+    fn is_library(&self, path: &Path) -> bool {
+        self.loader.toolchain().ok().flatten().is_some_and(|go| go.owns(path))
+    }
+
     /// The durability of what nobody has opened in an editor.
     fn at_rest(&self) -> Durability {
         if self.options.editable { Durability::HIGH } else { Durability::NEVER_CHANGE }
@@ -100,8 +122,7 @@ pub(crate) fn file(db: &dyn Db, path: &Path) -> File {
     let stamp = world.options.editable.then(|| Stamp::settled(path)).flatten();
     let content = read(path);
     // The user's own files start low: lowering a file's durability later reruns all that depends on it.
-    let is_library = world.loader.toolchain().ok().flatten().is_none_or(|go| go.owns(path));
-    let durability = if world.options.editable && !is_library { Durability::LOW } else { world.at_rest() };
+    let durability = if world.options.editable && !world.is_library(path) { Durability::LOW } else { world.at_rest() };
     let create = || {
         (
             File::builder(path.into(), content)
@@ -155,12 +176,34 @@ fn within_limit(path: &Path, size: u64) -> Result<()> {
 impl Database {
     pub fn new(mut options: Options) -> Self {
         options.verify |= std::env::var("INGOT_VERIFY").is_ok_and(|setting| !["", "0"].contains(&setting.as_str()));
+        Self::with_loader(options, Arc::new(Loader::new(!options.without_go)))
+    }
+
+    /// A new database for one piece of work, which knows the packages that this one knows.
+    pub(crate) fn one_shot(&self) -> Self {
+        Self::with_loader(Options { editable: false, ..self.world.options }, self.world.loader.clone())
+    }
+
+    fn with_loader(options: Options, loader: Arc<Loader>) -> Self {
         let runs = Arc::new(Runs::default());
         let storage = salsa::Storage::new(options.editable.then(|| runs.clone().listener()));
-        let world = World { options, loader: Loader::new(!options.without_go), runs, files: DashMap::default() };
-        let db = Self { storage, world: Arc::new(world) };
+        let (files, embeds, resident, libraries) = Default::default();
+        let db = Self { storage, world: Arc::new(World { options, loader, runs, files, embeds, resident, libraries }) };
         _ = Listings::builder(0).durability(db.world.at_rest()).new(&db);
         db
+    }
+
+    /// A digest of what results depend on in this process's environment, apart from the target.
+    pub fn settings(&self) -> String {
+        let go = self.world.loader.toolchain().ok().flatten().map(|go| go.identity);
+        let wants_cgo = std::env::var("CGO_ENABLED").is_ok_and(|setting| setting == "1");
+        Key::of(&(go, self.world.options.verify, wants_cgo, ["INGOT_GC", "INGOT_CACHE"].map(std::env::var_os)))
+            .to_string()
+    }
+
+    /// Empties the disk cache.
+    pub fn clean(&self) -> Result<()> {
+        self.world.loader.cache.clear()
     }
 
     /// Whether the embedded library stands in for Go's. An error if the installed Go is unfit.
@@ -199,24 +242,48 @@ impl Database {
         }
     }
 
-    /// Reads again whatever has changed on disk. The database must be editable.
+    /// Reads again whatever has changed on disk, go.mod files that have appeared included. The database must be editable.
     pub fn refresh(&mut self) {
-        let listings = Listings::get(self);
-        let generation = listings.generation(self) + 1;
-        listings.set_generation(self).to(generation);
-        self.world.loader.refresh();
+        let changes = self.survey();
+        self.apply(Changes { staleness: changes.staleness.max(Staleness::Listings), ..changes });
+    }
 
-        let mut suspects = Vec::new();
-        for mut entry in self.world.files.iter_mut() {
-            if let (file, Origin::Disk(old)) = *entry {
-                let new = Stamp::settled(entry.key());
-                if new.is_none() || new != old {
-                    entry.1 = Origin::Disk(new);
-                    suspects.push((file, read(entry.key())));
-                }
+    /// Finds what has changed on disk, without a write.
+    pub(crate) fn survey(&self) -> Changes {
+        let world = &*self.world;
+        let known: Vec<(File, Origin)> = world.files.iter().map(|entry| *entry.value()).collect();
+        let mut changes = Changes { files: Vec::new(), staleness: world.loader.survey() };
+        for (file, origin) in known {
+            let (Origin::Disk(old), path) = (origin, file.path(self)) else { continue };
+            let new = Stamp::settled(path);
+            if new.is_some() && new == old {
+                continue;
+            }
+            let content = read(path);
+            if content != *file.content(self) {
+                changes.staleness = changes.staleness.max(if world.is_library(path) {
+                    Staleness::Foundations
+                } else {
+                    Staleness::Current
+                });
+                changes.files.push((file, content));
+            } else if let Some(mut entry) = world.files.get_mut(path) {
+                entry.1 = Origin::Disk(new);
             }
         }
-        for (file, content) in suspects {
+        if world.embeds.have_changed() {
+            changes.staleness = changes.staleness.max(Staleness::Listings);
+        }
+        changes
+    }
+
+    pub(crate) fn apply(&mut self, changes: Changes) {
+        if changes.staleness != Staleness::Current {
+            let listings = Listings::get(self);
+            let generation = listings.generation(self) + 1;
+            listings.set_generation(self).to(generation);
+        }
+        for (file, content) in changes.files {
             self.replace(file, content);
         }
     }

@@ -1,8 +1,9 @@
 //! Finds the files that a `//go:embed` pattern names, by the rules of package `embed`.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use dashmap::DashMap;
 use ustr::Ustr;
 
 use crate::database::loader;
@@ -12,12 +13,26 @@ use crate::{Db, Failure, Result};
 /// Version control folders, which no module may hold.
 const NEVER: [&str; 4] = [".bzr", ".hg", ".git", ".svn"];
 
-/// The files' names within the package's folder, sorted. Re-runs whenever the disk may have changed.
+/// The answers that queries were given, by folder and pattern, so that a refresh can tell if they still hold.
+#[derive(Default)]
+pub(crate) struct Embeds(DashMap<(PathBuf, Ustr), Result<Vec<String>, String>>);
+
+impl Embeds {
+    pub fn have_changed(&self) -> bool {
+        let before = self.0.len();
+        self.0.retain(|(folder, pattern), answer| resolve(folder, pattern) == *answer);
+        self.0.len() < before
+    }
+}
+
+/// The files' names within the package's folder, sorted.
 #[salsa::tracked]
 pub(crate) fn embedded<'db>(db: &'db dyn Db, package: Package<'db>, pattern: Ustr) -> Result<Vec<String>> {
     loader(db);
-    resolve(&listed(db, package).dir, &pattern)
-        .map_err(|reason| Failure::code(format!("cannot embed {pattern}: {reason}")))
+    let folder = &listed(db, package).dir;
+    let answer =
+        db.world().embeds.0.entry((folder.clone(), pattern)).or_insert_with(|| resolve(folder, &pattern)).clone();
+    answer.map_err(|reason| Failure::code(format!("cannot embed {pattern}: {reason}")))
 }
 
 fn resolve(root: &Path, pattern: &str) -> Result<Vec<String>, String> {

@@ -53,7 +53,7 @@ impl Serialize for Listing {
         let mut object = serializer.serialize_map(None)?;
         object.serialize_entry("name", &self.name)?;
         object.serialize_entry("file", &self.file.to_string_lossy())?;
-        object.serialize_entry("target", &self.target.to_string())?;
+        object.serialize_entry("target", &self.target)?;
         match &self.body {
             Ok(body) => {
                 object.serialize_entry("code", &hex(&body.code))?;

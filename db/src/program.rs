@@ -66,7 +66,7 @@ fn facts<'db>(db: &'db dyn Db, package: Package<'db>) -> PackageFacts {
 }
 
 #[salsa::tracked]
-fn linknames<'db>(db: &'db dyn Db, package: Package<'db>) -> FxHashMap<Ustr, Ustr> {
+pub(crate) fn linknames<'db>(db: &'db dyn Db, package: Package<'db>) -> FxHashMap<Ustr, Ustr> {
     let directives = files(db, package).iter().flat_map(|&file| &preamble(db, file).linknames);
     directives.filter_map(|&(local, target)| Some((local, target?))).collect()
 }
@@ -97,7 +97,7 @@ fn local_type_count<'db>(db: &'db dyn Db, decl: Decl<'db>) -> u32 {
 
 /// For each declaration that has local types, how many the earlier ones have.
 #[salsa::tracked]
-fn local_type_numbers<'db>(db: &'db dyn Db, package: Package<'db>) -> FxHashMap<DeclKey, u32> {
+pub(crate) fn local_type_numbers<'db>(db: &'db dyn Db, package: Package<'db>) -> FxHashMap<DeclKey, u32> {
     let (mut numbers, mut total) = (FxHashMap::default(), 0);
     for &key in &index(db, package).decls {
         let count = local_type_count(db, Decl::new(db, package.config(db), key));

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
 use crate::database::{File, file, loader};
@@ -14,7 +15,7 @@ use crate::{Database, Db, Failure, Result, Setup, Target};
 /// Go's name for a package of files named directly.
 pub(crate) const LOOSE: &str = "command-line-arguments";
 
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub(crate) enum Source {
     /// An import path that `go list` knows.
     Listed(String),
@@ -25,7 +26,7 @@ pub(crate) enum Source {
 }
 
 /// One package, with or without its tests, for one target.
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct Unit {
     pub(crate) setup: Setup,
     pub(crate) source: Source,
@@ -46,11 +47,6 @@ impl Unit {
 
     pub fn with_tests(&self) -> Self {
         Self { tests: true, ..self.clone() }
-    }
-
-    /// Where the command that named it runs.
-    pub fn working_folder(&self) -> &Path {
-        &self.setup.folder
     }
 
     /// What `go build` and `go test -c` would call its executable.
@@ -159,7 +155,7 @@ impl Database {
     /// The packages that `arguments` name, as on the command line of `go`.
     pub fn units(&self, setup: &Setup, arguments: &[String]) -> Result<Vec<Unit>> {
         let go = self.world().loader.toolchain()?;
-        let unit = |source| Unit { setup: setup.clone(), source, tests: false };
+        let unit = |source| Unit { setup: setup.at_module_root(), source, tests: false };
         let absolute = |argument: &String| normalize(&setup.folder.join(argument));
         let names_file = |argument: &String| argument.ends_with(".go") && !absolute(argument).is_dir();
         if arguments.iter().any(names_file) {
@@ -223,7 +219,7 @@ impl Database {
         let groups = alone.into_iter().map(|path| vec![path]).chain([together]).filter(|group| !group.is_empty());
         let unit = |paths: Vec<PathBuf>| {
             let tests = paths.iter().any(|path| is_test_file(path));
-            Unit { setup: setup.clone(), source: Source::Files(paths), tests }
+            Unit { setup: setup.at_module_root(), source: Source::Files(paths), tests }
         };
         Ok(groups.map(unit).collect())
     }

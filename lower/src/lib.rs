@@ -25,7 +25,7 @@ pub use declared::{assembly_function, assembly_header, declared_symbols};
 use ingot_ssa::{Function, Symbol};
 pub use model::{
     Callee, Definer, Instance, Repr, compute_callee, compute_repr, count_local_types, declaration_of, definer,
-    has_visible_body, root_of,
+    has_visible_body, path_prefix, root_of,
 };
 use model::{Context, Entity, Func};
 pub use program::{AssemblyUse, EmbeddedFile, Error, PackageFacts, Program};

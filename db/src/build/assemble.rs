@@ -5,6 +5,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use super::driver::file_key;
 use super::{scratch_folder, write};
 use crate::cache::Key;
 use crate::database::file;
@@ -14,17 +15,54 @@ use crate::{Db, Failure, Result, Target};
 
 /// The assembler's `symabis` text: which functions the package's `.s` files define and call, and under which ABI.
 pub(crate) fn symbol_abis(db: &dyn Db, package: Package) -> Result<String> {
-    let (listed, loader, target) = (listed(db, package), &db.world().loader, package.config(db).setup(db).target);
-    let Some(go) = loader.toolchain()?.filter(|_| !listed.s_files.is_empty()) else { return Ok(String::new()) };
-    let path = package.path(db);
-    let texts: Vec<_> =
-        listed.s_files.iter().chain(&listed.h_files).map(|name| file(db, &listed.dir.join(name)).text(db)).collect();
-    let key = Key::of(&("symabis", go.identity, target, path.as_str(), texts));
-    let run = || Assembler::new(go, target, &path, listed)?.symbol_abis().inspect(|text| loader.cache.put(key, text));
-    Ok(String::from_utf8_lossy(&loader.cache.get(key).map_or_else(run, Ok)?).into_owned())
+    let files = &listed(db, package).s_files;
+    let Some(go) = db.world().loader.toolchain()?.filter(|_| !files.is_empty()) else { return Ok(String::new()) };
+    let text = cached(db, go, package, None, |assembler| {
+        Ok(vec![assembler.run(assembler.command().arg("-gensymabis"), files)?])
+    })?;
+    Ok(String::from_utf8_lossy(&text.concat()).into_owned())
 }
 
-pub(super) struct Assembler<'a> {
+/// One object for each file. `go_asm` is the header that tells them the package's constants and layouts.
+pub(super) fn assemble(db: &dyn Db, go: &Toolchain, package: Package, go_asm: &str) -> Result<Vec<Vec<u8>>> {
+    let files = listed(db, package).s_files.chunks(1);
+    cached(db, go, package, Some(go_asm), |assembler| {
+        files.map(|file| assembler.run(&mut assembler.command(), file)).collect()
+    })
+}
+
+fn cached(
+    db: &dyn Db,
+    go: &Toolchain,
+    package: Package,
+    go_asm: Option<&str>,
+    work: impl FnOnce(&Assembler) -> Result<Vec<Vec<u8>>>,
+) -> Result<Vec<Vec<u8>>> {
+    let (listed, cache) = (listed(db, package), &db.world().loader.cache);
+    let (target, path) = (package.config(db).setup(db).target, package.path(db).as_str());
+    let sources: Vec<_> =
+        listed.s_files.iter().chain(&listed.h_files).map(|name| file(db, &listed.dir.join(name))).collect();
+    let digests: Vec<Key> = sources.iter().map(|&source| file_key(db, source)).collect();
+    let key = Key::of(&("asm", go.identity, target, path, digests, go_asm));
+    if let Some(results) = cache.get(key).and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
+        return Ok(results);
+    }
+    let assembler = Assembler { go, target, path, listed, scratch: scratch_folder()? };
+    write(&assembler.scratch.path().join("go_asm.h"), go_asm.unwrap_or_default().as_bytes())?;
+    let results = work(&assembler)?;
+    // The assembler read the disk for itself.
+    if let Some(changed) = sources.iter().find(|it| std::fs::read(it.path(db)).is_ok_and(|now| now != it.text(db))) {
+        db.report_untracked_read();
+        return Err(Failure::setup(format!(
+            "{} changed while it was assembled; try again",
+            changed.path(db).display()
+        )));
+    }
+    cache.put(key, &postcard::to_stdvec(&results).expect("lists of bytes always serialize"));
+    Ok(results)
+}
+
+struct Assembler<'a> {
     go: &'a Toolchain,
     target: Target,
     /// As in symbols.
@@ -33,22 +71,7 @@ pub(super) struct Assembler<'a> {
     scratch: TempDir,
 }
 
-impl<'a> Assembler<'a> {
-    pub fn new(go: &'a Toolchain, target: Target, path: &'a str, listed: &'a Listed) -> Result<Self> {
-        Ok(Self { go, target, path, listed, scratch: scratch_folder()? })
-    }
-
-    fn symbol_abis(&self) -> Result<Vec<u8>> {
-        write(&self.scratch.path().join("go_asm.h"), b"")?;
-        self.run(self.command().arg("-gensymabis"), &self.listed.s_files)
-    }
-
-    /// One object for each file. `go_asm` is the header that tells them the package's constants and layouts.
-    pub fn objects(&self, go_asm: &str) -> Result<Vec<Vec<u8>>> {
-        write(&self.scratch.path().join("go_asm.h"), go_asm.as_bytes())?;
-        self.listed.s_files.chunks(1).map(|file| self.run(&mut self.command(), file)).collect()
-    }
-
+impl Assembler<'_> {
     fn command(&self) -> Command {
         let mut command = self.go.tool("asm", self.target);
         command.current_dir(&self.listed.dir).env("PWD", &self.listed.dir).args(["-p", self.path]);

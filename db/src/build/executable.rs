@@ -8,15 +8,21 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::{Failure, Result};
+use crate::{Failure, Result, Unit};
 
 /// It lies in a temporary folder, which goes when this does.
 pub struct Executable {
-    pub(super) path: PathBuf,
-    pub(super) _folder: TempDir,
+    path: PathBuf,
+    _folder: TempDir,
 }
 
 impl Executable {
+    /// A place for the unit's program, which does not exist yet.
+    pub fn new(unit: &Unit) -> Result<Self> {
+        let folder = super::scratch_folder()?;
+        Ok(Self { path: folder.path().join(unit.executable_name()), _folder: folder })
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -1,83 +1,191 @@
-//! Runs `go tool link`, with the build information and GODEBUG defaults that `go build` would give it.
+//! Links a program, with the build information and GODEBUG defaults that `go build` would give it.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use serde::Deserialize;
+use dashmap::DashMap;
+use ingot_link::{Error, Library, Settings};
+use serde::{Deserialize, Serialize};
 
-use super::gc::Archives;
-use super::{Compiled, Executable, scratch_folder, write};
+use super::driver::Plan;
+use super::gc::Built;
+use super::{scratch_folder, write};
 use crate::cache::Key;
-use crate::load::{Module, Toolchain, module_root, output};
-use crate::package::{files, listed};
+use crate::fault::{contain, internal};
+use crate::load::{Module, module_root, output};
+use crate::package::{Package, files, listed};
 use crate::syntax::outline;
 use crate::unit::Source;
-use crate::{Db, Failure, Result, Unit};
+use crate::{Database, Db, Failure, Result, Unit};
 
 /// The marks between which tools find the build information in an executable.
 const INFO_START: [u8; 16] = 0x3077af0c9274080241e1c107e6d618e6_u128.to_be_bytes();
 const INFO_END: [u8; 16] = 0xf932433186182072008242104116d8f2_u128.to_be_bytes();
 
-pub(super) struct Link<'a, 'db> {
-    pub db: &'db dyn Db,
-    pub go: &'a Toolchain,
-    pub unit: &'a Unit,
-    pub archives: &'a Archives,
-    /// Package `main` is the last.
-    pub objects: &'a [Compiled<'db>],
-    pub flags: &'a str,
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Linking {
+    /// As for `go build -ldflags`.
+    pub flags: String,
+    /// Use `go tool link`, which is the reference, instead of ingot's own linker.
+    pub by_go: bool,
 }
 
-impl Link<'_, '_> {
-    pub fn run(&self) -> Result<Executable> {
+/// Archives as the linker has read them, which a server keeps from one link to the next.
+#[derive(Default)]
+pub(crate) struct Libraries {
+    /// By their path in Go's cache, which follows from their content.
+    gc: DashMap<PathBuf, Arc<Library>>,
+    /// By the address of the object, which the entry keeps from being used again.
+    own: DashMap<usize, (Arc<[u8]>, Arc<Library>)>,
+}
+
+pub(super) struct Link<'a> {
+    pub db: &'a Database,
+    pub plan: &'a Plan<'a>,
+    pub unit: &'a Unit,
+    /// One for each of the plan's packages, of which `main` is the last.
+    pub objects: &'a [Arc<[u8]>],
+    pub linking: &'a Linking,
+}
+
+impl Link<'_> {
+    pub fn run(&self, path: &Path) -> Result<()> {
+        let godebug = self.godebug()?;
+        let information = [&INFO_START[..], self.build_information(&godebug).as_bytes(), &INFO_END].concat();
+        let godebug = (!godebug.is_empty()).then(|| format!("-X=runtime.godebugDefault={godebug}"));
+        let mut flags: Vec<&str> =
+            godebug.as_deref().into_iter().chain(self.unit.tests.then_some("-X=testing.testBinary=1")).collect();
+        flags.extend(split_flags(&self.linking.flags)?);
+        if self.linking.by_go {
+            self.by_go(&flags, &information, path)
+        } else {
+            self.by_ingot(&flags, &information, path)
+        }
+    }
+
+    fn by_ingot(&self, flags: &[&str], information: &[u8], path: &Path) -> Result<()> {
+        let needs_go = |what: &str| Failure::setup(format!("ingot's linker does not know {what}: use --linker=go"));
+        if self
+            .plan
+            .packages
+            .iter()
+            .any(|&package| !listed(self.db, package).standard && !listed(self.db, package).syso_files.is_empty())
+        {
+            return Err(needs_go(".syso files"));
+        }
+        let (mut strings, mut strip) = (vec![("runtime.modinfo".to_owned(), information)], false);
+        let mut flags = flags.iter().copied();
+        while let Some(flag) = flags.next() {
+            match flag
+                .trim_start_matches('-')
+                .split_once('=')
+                .map_or((flag.trim_start_matches('-'), None), |(name, value)| (name, Some(value)))
+            {
+                ("X", value) => strings.push(definition(value.or_else(|| flags.next()).unwrap_or_default())?),
+                ("s", None) => strip = true,
+                // It writes no DWARF or build ID anyway, and lets linknames reach everything.
+                ("w", _) | ("buildid", Some("")) | ("checklinkname", Some("0")) => {}
+                _ => return Err(needs_go(&format!("the flag {flag}"))),
+            }
+        }
+        let libraries = self.libraries()?;
+        let settings = Settings {
+            goroot: &self.plan.go.root().to_string_lossy(),
+            strings: &strings.iter().map(|(name, value)| (name.as_str(), *value)).collect::<Vec<_>>(),
+            strip,
+        };
+        let libraries: Vec<&Library> = libraries.iter().map(Arc::as_ref).collect();
+        let image =
+            contain(self.db, "the linker", || ingot_link::link(&libraries, &settings))?.map_err(
+                |error| match error {
+                    Error::NotAString { .. } | Error::NoSplitOverflow { .. } | Error::TooLarge(_) => {
+                        Failure::code(format!("cannot link: {error}"))
+                    }
+                    _ => self.blame(&error.to_string()),
+                },
+            )?;
+        let file = std::fs::File::options().write(true).create(true).truncate(true).mode(0o777).open(path);
+        file.and_then(|mut file| std::io::Write::write_all(&mut file, &image))
+            .map_err(|error| Failure::io("write", path, &error))
+    }
+
+    /// gc's in the order of their paths, then ingot's.
+    fn libraries(&self) -> Result<Vec<Arc<Library>>> {
+        let kept = &self.db.world().libraries;
+        let parse = |package: &str, bytes: &[u8]| {
+            Library::parse(package, bytes)
+                .map(Arc::new)
+                .map_err(|error| internal(&format!("the archive of {package}"), &error))
+        };
+        let gc: Vec<_> = self.plan.archives.packages.iter().collect();
+        let theirs = self.db.map(&gc, |_, (package, Built { archive, .. })| {
+            let read =
+                || parse(package, &std::fs::read(archive).map_err(|error| Failure::io("read", archive, &error))?);
+            kept.gc.entry(archive.clone()).or_try_insert_with(read).map(|library| library.clone())
+        });
+        let own: Vec<_> = self.plan.packages.iter().zip(self.objects).collect();
+        let ours = self.db.map(&own, |db, &(package, object)| {
+            let read = || parse(&package.path(db), object).map(|library| (object.clone(), library));
+            kept.own.entry(object.as_ptr().addr()).or_try_insert_with(read).map(|entry| entry.1.clone())
+        });
+        kept.own.retain(|_, (object, _)| Arc::strong_count(object) > 1);
+        theirs.into_iter().chain(ours).collect()
+    }
+
+    fn by_go(&self, flags: &[&str], information: &[u8], path: &Path) -> Result<()> {
         let folder = scratch_folder()?;
         let mut table = String::new();
-        for (path, built) in &self.archives.packages {
+        for (path, built) in &self.plan.archives.packages {
             _ = writeln!(table, "packagefile {path}={}", built.archive.display());
         }
         let object_path = |number: usize| folder.path().join(format!("{number}.a"));
-        for (number, compiled) in self.objects.iter().enumerate() {
-            write(&object_path(number), &compiled.object)?;
-            _ = writeln!(table, "packagefile {}={}", compiled.package.path(self.db), object_path(number).display());
+        for (number, (package, object)) in self.plan.packages.iter().zip(self.objects).enumerate() {
+            write(&object_path(number), object)?;
+            _ = writeln!(table, "packagefile {}={}", package.path(self.db), object_path(number).display());
         }
-        let godebug = self.godebug()?;
-        let information = self.build_information(&godebug);
-        let marked = [&INFO_START[..], information.as_bytes(), &INFO_END].concat();
-        _ = writeln!(table, "modinfo \"{}\"", marked.iter().map(|byte| format!("\\x{byte:02x}")).collect::<String>());
+        _ = writeln!(
+            table,
+            "modinfo \"{}\"",
+            information.iter().map(|byte| format!("\\x{byte:02x}")).collect::<String>()
+        );
         let table_path = folder.path().join("importcfg");
         write(&table_path, table.as_bytes())?;
 
-        let path = folder.path().join("bin").join(self.unit.executable_name());
-        std::fs::create_dir(folder.path().join("bin")).map_err(|error| Failure::io("write", &path, &error))?;
-        let id = Key::of(&(self.objects.iter().map(|compiled| compiled.key).collect::<Vec<_>>(), &information));
-        let mut command = self.go.tool("link", self.unit.target());
-        command.arg("-o").arg(&path).arg("-importcfg").arg(table_path);
-        command.args(["-w", "-buildmode=exe", &format!("-buildid={id}")]);
-        command.args((!godebug.is_empty()).then(|| format!("-X=runtime.godebugDefault={godebug}")));
-        command.args(self.unit.tests.then_some("-X=testing.testBinary=1"));
-        command.args(split_flags(self.flags)?).arg(object_path(self.objects.len() - 1));
-        output(&mut command).map_err(|failure| self.blame(&failure.message))?;
-        Ok(Executable { path, _folder: folder })
+        let id = Key::of(&(self.plan.keys[&"main".into()], information));
+        let mut command = self.plan.go.tool("link", self.unit.target());
+        command.arg("-o").arg(path).arg("-importcfg").arg(table_path);
+        command
+            .args(["-w", "-buildmode=exe", &format!("-buildid={id}")])
+            .args(flags)
+            .arg(object_path(self.objects.len() - 1));
+        output(&mut command).map(drop).map_err(|Failure { message, .. }| {
+            let says = |words: &[&str]| words.iter().any(|words| message.contains(words));
+            if says(&["usage: link", "-X flag", "no space left"]) {
+                Failure::setup(format!("the linker refused: {}", message.lines().next().unwrap_or_default()))
+            } else if says(&["cannot set with -X", "too much data"]) {
+                Failure::code(format!("cannot link: {message}"))
+            } else {
+                self.blame(&message)
+            }
+        })
     }
 
-    /// Code that passed the checker fails to link only through its assembly, its directives or the linker's flags.
+    /// Code that passed the checker fails to link only through its assembly or its directives.
     fn blame(&self, words: &str) -> Failure {
         let db = self.db;
-        let is_unchecked = |compiled: &Compiled| {
-            let listed = listed(db, compiled.package);
+        let is_unchecked = |&package: &Package| {
+            let listed = listed(db, package);
             let has_directives =
                 |&file| outline(db, file).directives.iter().any(|it| ["linkname", "nosplit"].contains(&&*it.verb));
-            !listed.standard && (!listed.s_files.is_empty() || files(db, compiled.package).iter().any(has_directives))
+            !listed.standard && (!listed.s_files.is_empty() || files(db, package).iter().any(has_directives))
         };
-        if words.contains("usage: link") || words.contains("-X flag") || words.contains("no space left") {
-            Failure::setup(format!("the linker refused: {}", words.lines().next().unwrap_or_default()))
-        } else if words.contains("cannot set with -X")
-            || words.contains("too much data")
-            || self.objects.iter().any(is_unchecked)
-        {
-            Failure::code(format!("cannot link:\n{words}"))
+        if self.plan.packages.iter().any(is_unchecked) {
+            Failure::code(format!("cannot link: {words}"))
         } else {
-            Failure::ingot(format!("Go's linker refused ingot's objects:\n{words}"))
+            internal("linking", &words)
         }
     }
 
@@ -102,12 +210,12 @@ impl Link<'_, '_> {
         let above = folder
             .ancestors()
             .flat_map(|folder| ["go.mod", "go.work"].map(|name| std::fs::read(folder.join(name)).ok()));
-        let key = Key::of(&("godebug", self.go.identity, settings, above.collect::<Vec<_>>()));
+        let key = Key::of(&("godebug", self.plan.go.identity, settings, above.collect::<Vec<_>>()));
         let cache = &db.world().loader.cache;
         if let Some(known) = cache.get(key) {
             return Ok(String::from_utf8_lossy(&known).into_owned());
         }
-        let mut command = self.go.go(unit.target());
+        let mut command = self.plan.go.go(unit.target());
         command
             .current_dir(folder)
             .args(["list", "-buildvcs=false", "-pgo=off", "-json=DefaultGODEBUG"])
@@ -130,7 +238,7 @@ impl Link<'_, '_> {
         let Self { db, unit, .. } = *self;
         let mut text = format!("path\t{}{}\n", unit.import_path(), if unit.tests { ".test" } else { "" });
         let own = unit.listed(db);
-        let modules = self.objects.iter().filter_map(|compiled| listed(db, compiled.package).module.as_ref());
+        let modules = self.plan.packages.iter().filter_map(|&package| listed(db, package).module.as_ref());
         let mut modules: BTreeMap<&str, &Module> = modules.map(|module| (module.path.as_str(), module)).collect();
         if let Some(module) = &own.module {
             modules.remove(module.path.as_str());
@@ -142,7 +250,7 @@ impl Link<'_, '_> {
         let settings = [
             ("-buildmode", "exe"),
             ("-compiler", "ingot"),
-            ("-ldflags", self.flags),
+            ("-ldflags", &self.linking.flags),
             ("-tags", &tags),
             ("DefaultGODEBUG", godebug),
             ("CGO_ENABLED", "0"),
@@ -166,6 +274,14 @@ fn describe_module(text: &mut String, role: &str, module: &Module) {
         None => _ = write!(text, "\t{}", module.sum),
     }
     text.push('\n');
+}
+
+/// The symbol and the value of `-X path.name=value`.
+fn definition(text: &str) -> Result<(String, &[u8])> {
+    let parts = text.split_once('=').and_then(|(variable, value)| Some((variable.rsplit_once('.')?, value)));
+    let ((path, name), value) =
+        parts.ok_or_else(|| Failure::setup(format!("-X needs `path.name=value`, not `{text}`")))?;
+    Ok((format!("{}.{name}", ingot_lower::path_prefix(path.into())), value.as_bytes()))
 }
 
 /// Splits `-ldflags` at spaces, as `go` does: a word may be wholly in quotes, and there are no escapes.

@@ -1,6 +1,7 @@
 //! One package's object: what it declares, and every instance, descriptor and wrapper that this needs.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use ingot_link::{Import, Member, Object};
 use ingot_lower::{Definer, declaration_of, definer};
@@ -9,7 +10,7 @@ use ingot_targets::{AssemblyFuncdata, Code};
 use rustc_hash::FxHashSet;
 use ustr::Ustr;
 
-use super::assemble::Assembler;
+use super::assemble::assemble;
 use super::gc::Archives;
 use crate::database::file;
 use crate::fault::{contain, internal};
@@ -21,14 +22,14 @@ use crate::places::RuntimePlaces;
 use crate::types::{Decl, View};
 use crate::{Db, Diagnostic, Failure, Result};
 
-/// Compiles a declaration's functions and their closures, so that [`write`] finds them done.
+/// Compiles a declaration's functions and their closures, so that [`Contents::gather`] finds them done.
 pub(super) fn warm(db: &dyn Db, decl: Decl) {
     let view = View::new(db, decl.config(db));
     let mut pending: Vec<Symbol> =
         declared_symbols(db, decl).iter().flatten().copied().filter(|&it| is_function(it)).collect();
     let mut seen = FxHashSet::default();
     while let Some(symbol) = pending.pop() {
-        let called = encode(db, view.item(symbol)).iter().flat_map(Code::references);
+        let called = encode(db, view.item(symbol)).iter().flat_map(|code| code.references());
         pending.extend(
             called.filter(|&it| is_function(it) && definer(&view, it) == Definer::AnyObject && seen.insert(it)),
         );
@@ -39,72 +40,71 @@ fn is_function(symbol: Symbol) -> bool {
     matches!(symbol.kind(), SymbolKind::Func(_))
 }
 
+/// All that goes into an object but the lines.
 #[derive(Default)]
-struct Definitions<'db> {
-    functions: Vec<&'db Code>,
-    data: Vec<&'db Data>,
+pub(super) struct Contents {
+    pub functions: Vec<Arc<Code>>,
+    data: Vec<Arc<Data>>,
+    /// The assembler's objects, and `.syso` files.
+    foreign: Vec<Vec<u8>>,
 }
 
-pub(super) fn write(
-    db: &dyn Db,
-    go: &Toolchain,
-    package: Package,
-    archives: &Archives,
-) -> Result<(StoredSummaries, Vec<u8>), Vec<Diagnostic>> {
-    let (view, path, keys) = (View::new(db, package.config(db)), package.path(db), &index(db, package).decls);
-    let mut declared = Vec::new();
-    for decl in keys.iter().map(|&key| view.decl(key)) {
-        let symbols = declared_symbols(db, decl).as_ref();
-        let symbols = symbols.map_err(|failure| explain(db, decl, &decl.key(db).name, &failure.clone().into()))?;
-        declared.extend(symbols.iter().map(|&symbol| (symbol, decl)));
-    }
-    let definitions = gather(view, path, &declared)?;
+impl Contents {
+    pub fn gather(db: &dyn Db, go: &Toolchain, package: Package) -> Result<(Self, StoredSummaries), Vec<Diagnostic>> {
+        let (view, path, keys) = (View::new(db, package.config(db)), package.path(db), &index(db, package).decls);
+        let mut declared = Vec::new();
+        for decl in keys.iter().map(|&key| view.decl(key)) {
+            let symbols = declared_symbols(db, decl).as_ref();
+            let symbols = symbols.map_err(|failure| explain(db, decl, &decl.key(db).name, &failure.clone().into()))?;
+            declared.extend(symbols.iter().map(|&symbol| (symbol, decl)));
+        }
+        let mut contents = define(view, path, &declared)?;
+        let task = contain(db, "lowering", || ingot_lower::init_task(&view, path, keys, imports(db, package)))?;
+        contents.data.push(task.into());
 
-    let listed = listed(db, package);
-    let mut extra = vec![contain(db, "lowering", || ingot_lower::init_task(&view, path, keys, imports(db, package)))?];
-    let mut foreign = Vec::new();
-    if !listed.s_files.is_empty() {
-        let target = view.config.setup(db).target;
-        let header = contain(db, "lowering", || {
-            for (symbol, signature) in keys.iter().filter_map(|&key| ingot_lower::assembly_function(&view, key)) {
-                extra.extend(assembly_funcdata(symbol, &signature));
-            }
-            ingot_lower::assembly_header(&view, keys)
-        })?;
-        foreign = Assembler::new(go, target, &path, listed)?.objects(&header)?;
-    }
-    for name in &listed.syso_files {
-        foreign.push(file(db, &listed.dir.join(name)).content(db).clone()?.to_vec());
+        let listed = listed(db, package);
+        if !listed.s_files.is_empty() {
+            let header = contain(db, "lowering", || {
+                for (symbol, signature) in keys.iter().filter_map(|&key| ingot_lower::assembly_function(&view, key)) {
+                    contents.data.extend(assembly_funcdata(symbol, &signature).map(Arc::new));
+                }
+                ingot_lower::assembly_header(&view, keys)
+            })?;
+            contents.foreign = assemble(db, go, package, &header)?;
+        }
+        for name in &listed.syso_files {
+            contents.foreign.push(file(db, &listed.dir.join(name)).content(db).clone()?.to_vec());
+        }
+        // Nothing imports a program.
+        let exported = declared.iter().map(|&(symbol, _)| symbol).filter(|&it| is_function(it) && path != "main");
+        Ok((contents, store_summaries(view, exported)))
     }
 
-    let import = |path: &str| {
-        let fingerprint = archives.packages.get(path).map(|built| built.fingerprint).unwrap_or_default();
-        Import { path: path.into(), fingerprint }
-    };
-    let others = imports(db, package).iter().map(Ustr::as_str).filter(|path| *path != "runtime");
-    let imports: Vec<Import> = ["runtime"].into_iter().chain(others).map(import).collect();
-    let gc_itab = |name: &str| archives.itabs.get(name).copied();
-    let names: Vec<String> = (0..foreign.len()).map(|number| format!("{number}.o")).collect();
-    let members: Vec<Member> = names.iter().zip(&foreign).map(|(name, bytes)| Member { name, bytes }).collect();
-    let bytes = contain(db, "the object writer", || {
-        let about = ingot_link::Package {
-            header: &archives.header,
-            is_main: path == "main",
-            imports: &imports,
-            gc_itab: &gc_itab,
+    pub fn write(&self, db: &dyn Db, package: Package, archives: &Archives) -> Result<Arc<[u8]>> {
+        let (view, path) = (View::new(db, package.config(db)), package.path(db));
+        let import = |path: &str| {
+            let fingerprint = archives.packages.get(path).map(|built| built.fingerprint).unwrap_or_default();
+            Import { path: path.into(), fingerprint }
         };
-        let mut object = Object::new(about)?;
-        definitions.functions.iter().try_for_each(|code| object.add_function(code, &RuntimePlaces::new(view, code)))?;
-        definitions.data.iter().copied().chain(&extra).try_for_each(|data| object.add_data(data))?;
-        object.finish(&members)
-    })?;
-    let bytes = bytes.map_err(|error| match error {
-        ingot_link::Error::TooLarge(_) => Failure::code(error.to_string()),
-        _ => internal(&format!("the object of {path}"), &error),
-    })?;
-    // Nothing imports a program.
-    let exported = declared.iter().map(|&(symbol, _)| symbol).filter(|&symbol| is_function(symbol) && path != "main");
-    Ok((store_summaries(view, exported), bytes))
+        let others = imports(db, package).iter().map(Ustr::as_str).filter(|path| *path != "runtime");
+        let imports: Vec<Import> = ["runtime"].into_iter().chain(others).map(import).collect();
+        let gc_itab = |name: &str| archives.itabs.get(name).copied();
+        let names: Vec<String> = (0..self.foreign.len()).map(|number| format!("{number}.o")).collect();
+        let members: Vec<Member> =
+            names.iter().zip(&self.foreign).map(|(name, bytes)| Member { name, bytes }).collect();
+        let (header, is_main) = (&archives.header, path == "main");
+        let bytes = contain(db, "the object writer", || {
+            let mut object =
+                Object::new(ingot_link::Package { header, is_main, imports: &imports, gc_itab: &gc_itab })?;
+            self.functions.iter().try_for_each(|code| object.add_function(code, &RuntimePlaces::new(view, code)))?;
+            self.data.iter().try_for_each(|data| object.add_data(data))?;
+            object.finish(&members)
+        })?;
+        bytes.map(Arc::from).map_err(|error| match error {
+            ingot_link::Error::TooLarge(_) => Failure::code(error.to_string()),
+            _ => internal(&format!("the object of {path}"), &error),
+        })
+    }
 }
 
 /// What the assembler expects the compiler to say of a function's arguments, under the names that it refers to.
@@ -123,17 +123,13 @@ fn assembly_funcdata(function: Symbol, signature: &Signature) -> [Data; 2] {
 }
 
 /// In an order that follows from the source alone. Each symbol comes with the declaration to blame for it.
-fn gather<'db>(
-    view: View<'db>,
-    package: Ustr,
-    declared: &[(Symbol, Decl<'db>)],
-) -> Result<Definitions<'db>, Vec<Diagnostic>> {
+fn define<'db>(view: View<'db>, package: Ustr, declared: &[(Symbol, Decl<'db>)]) -> Result<Contents, Vec<Diagnostic>> {
     let db = view.db;
     let identity = |symbol: Symbol| (symbol.interned_name(), symbol.kind());
     let mut seen = FxHashSet::default();
     let mut pending: VecDeque<_> =
         declared.iter().copied().filter(|&(symbol, _)| seen.insert(identity(symbol))).collect();
-    let (mut definitions, mut errors) = (Definitions::default(), Vec::new());
+    let (mut definitions, mut errors) = (Contents::default(), Vec::new());
     while let Some((symbol, user)) = pending.pop_front() {
         let mut follow = |next: Symbol| {
             let is_ours = || {
@@ -148,12 +144,12 @@ fn gather<'db>(
         let defined: Result<(), &Stop> = if is_function(symbol) {
             encode(db, view.item(symbol)).as_ref().map(|code| {
                 code.references().for_each(&mut follow);
-                definitions.functions.push(code);
+                definitions.functions.push(code.clone());
             })
         } else {
             data(db, view.item(symbol)).as_ref().map(|data| {
                 data.relocs.iter().map(|reloc| reloc.target).chain(data.go_type).for_each(&mut follow);
-                definitions.data.push(data);
+                definitions.data.push(data.clone());
             })
         };
         if let Err(stop) = defined {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Setup;
-use super::stamp::{FolderState, sources};
+use super::stamp::{FolderState, changed_at, source_folders, sources};
 use super::toolchain::{Toolchain, output};
 use crate::cache::{Cache, Key};
 use crate::{Failure, Result};
@@ -65,6 +65,11 @@ impl Listed {
         Self { import_path: path.into(), error: Some(ListError { err: reason }), ..Self::default() }
     }
 
+    /// Whether `go` said the same of both.
+    pub fn says(&self, other: &Self) -> bool {
+        Self { state: other.state.clone(), dep_only: other.dep_only, ..self.clone() } == *other
+    }
+
     pub fn is_current(&self) -> bool {
         self.state.still_holds(&self.dir)
     }
@@ -75,6 +80,9 @@ pub(super) struct Listing {
     pub packages: Vec<Arc<Listed>>,
     /// The module files that `go` read or looked for, with digests of their contents.
     module_files: Vec<(PathBuf, u64)>,
+    trees: Vec<Tree>,
+    /// The rest is evidence enough. Otherwise only `go` can tell whether the answer still holds.
+    pub is_watched: bool,
 }
 
 /// What to ask `go list`.
@@ -124,7 +132,12 @@ impl Question<'_> {
         watched.sort_unstable();
         watched.dedup();
         listing.module_files = watched.into_iter().map(|file| (file.clone(), digest(&file))).collect();
-        if self.can_keep(&listing, started)
+        let is_listed = |folder: &PathBuf| listing.packages.iter().any(|package| package.dir == *folder);
+        let trees: Vec<Tree> =
+            self.wildcard_roots().into_iter().flatten().map(|root| Tree::new(root, is_listed)).collect();
+        listing.trees = trees;
+        listing.is_watched = self.is_standard() || self.wildcard_roots().is_some() && listing.is_complete(started);
+        if listing.is_watched
             && let Ok(bytes) = serde_json::to_vec(&listing)
         {
             cache.put(self.key(), &bytes);
@@ -132,26 +145,64 @@ impl Question<'_> {
         Ok(listing)
     }
 
-    /// Nothing watches for a missing package or a new match of a wildcard, and a file written while `go` ran
-    /// may be newer than what it saw.
-    fn can_keep(&self, listing: &Listing, started: SystemTime) -> bool {
-        let is_wild = |pattern: &String| pattern.contains("...") || ["all", "work", "tool"].contains(&pattern.as_str());
-        let was_written =
-            |file: &PathBuf| file.metadata().and_then(|file| file.modified()).is_ok_and(|time| time >= started);
-        self.is_standard()
-            || !self.patterns.iter().any(is_wild)
-                && !listing.module_files.iter().any(|(file, _)| was_written(file))
-                && listing
-                    .packages
-                    .iter()
-                    .all(|package| package.error.is_none() && !sources(&package.dir).iter().any(was_written))
+    /// The folders that the wildcards search. `None` if one of them is not a plain path.
+    fn wildcard_roots(&self) -> Option<Vec<PathBuf>> {
+        let is_wild =
+            |pattern: &&String| pattern.contains("...") || ["all", "work", "tool"].contains(&pattern.as_str());
+        let root = |pattern: &String| {
+            let path =
+                pattern.strip_suffix("/...").filter(|path| path.starts_with(['.', '/']) && !path.contains("..."))?;
+            Some(crate::unit::normalize(&self.folder().join(path)))
+        };
+        self.patterns.iter().filter(is_wild).map(root).collect()
+    }
+}
+
+/// What a wildcard saw.
+#[derive(Serialize, Deserialize)]
+struct Tree {
+    root: PathBuf,
+    folders: Vec<PathBuf>,
+    /// Those that gave no package, which a change of constraints would undo.
+    unmatched: Vec<(PathBuf, FolderState)>,
+}
+
+impl Tree {
+    fn new(root: PathBuf, is_listed: impl Fn(&PathBuf) -> bool) -> Self {
+        let folders = source_folders(&root);
+        let unmatched = folders
+            .iter()
+            .filter(|folder| !is_listed(folder))
+            .map(|it| (it.clone(), FolderState::of(it, true)))
+            .collect();
+        Self { root, folders, unmatched }
+    }
+
+    fn still_holds(&self) -> bool {
+        source_folders(&self.root) == self.folders
+            && self.unmatched.iter().all(|(folder, state)| state.still_holds(folder))
     }
 }
 
 impl Listing {
-    pub fn is_current(&self) -> bool {
+    /// Nothing watches for a missing package, and a file written while `go` ran may be newer than what it saw.
+    fn is_complete(&self, started: SystemTime) -> bool {
+        let was_written = |file: &PathBuf| file.metadata().is_ok_and(|file| changed_at(&file) >= started);
+        let unmatched = self.trees.iter().flat_map(|tree| &tree.unmatched).map(|(folder, _)| folder);
+        let mut folders = self.packages.iter().map(|package| &package.dir).chain(unmatched);
+        self.packages.iter().all(|package| package.error.is_none())
+            && !self.module_files.iter().any(|(file, _)| was_written(file))
+            && !folders.any(|folder| sources(folder).iter().any(was_written))
+    }
+
+    pub fn has_current_modules(&self) -> bool {
         self.module_files.iter().all(|(file, old)| digest(file) == *old)
+    }
+
+    pub fn has_current_packages(&self) -> bool {
+        self.is_watched
             && self.packages.iter().all(|package| package.is_current())
+            && self.trees.iter().all(Tree::still_holds)
     }
 }
 

@@ -30,7 +30,7 @@ use crate::{Failure, Result, Target};
 pub(crate) const GO_MINOR: u32 = ingot_types::LATEST_VERSION;
 
 /// What decides which package an import path means, and which files it has.
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Setup {
     pub target: Target,
     pub tags: Vec<String>,
@@ -39,6 +39,11 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// Import paths mean the same from anywhere in a module.
+    pub(crate) fn at_module_root(&self) -> Self {
+        Self { folder: module_root(&self.folder).unwrap_or(&self.folder).into(), ..self.clone() }
+    }
+
     pub(crate) fn tags_flag(&self) -> Option<String> {
         (!self.tags.is_empty()).then(|| format!("-tags={}", self.tags.join(",")))
     }
@@ -46,13 +51,24 @@ impl Setup {
 
 type Packages = FxHashMap<String, Arc<Listed>>;
 
+/// How far what was loaded is out of date.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Staleness {
+    Current,
+    /// The files or imports of some packages.
+    Listings,
+    /// The toolchain, a library or a module file.
+    Foundations,
+}
+
 #[derive(Default)]
 struct Known {
     /// Each package is checked against the disk when it is first used, since few of them are.
     standard: FxHashMap<(Target, Vec<String>), Packages>,
     standard_in_use: Vec<Arc<Listed>>,
     others: FxHashMap<Setup, Packages>,
-    listings: Vec<Listing>,
+    /// By where `go list` ran, and its patterns.
+    listings: FxHashMap<(Setup, Vec<String>), Result<Listing>>,
 }
 
 pub(crate) struct Loader {
@@ -126,27 +142,69 @@ impl Loader {
     }
 
     fn list(&self, go: &Toolchain, setup: &Setup, patterns: &[String]) -> Result<Vec<Arc<Listed>>> {
-        let question = Question { go, setup, patterns };
         let mut known = self.known();
-        let recalled = question.recall(&self.cache).filter(Listing::is_current);
-        let listing = recalled.map_or_else(|| question.ask(&self.cache), Ok)?;
-        let packages = known.others.entry(setup.clone()).or_default();
-        packages.extend(listing.packages.iter().map(|package| (package.import_path.clone(), package.clone())));
-        let named = listing.packages.iter().filter(|package| !package.dep_only).cloned().collect();
-        known.listings.push(listing);
-        Ok(named)
+        let key = (setup.clone(), patterns.to_vec());
+        if !known.listings.contains_key(&key) {
+            let question = Question { go, setup, patterns };
+            let recalled =
+                question.recall(&self.cache).filter(|it| it.has_current_modules() && it.has_current_packages());
+            let listing = recalled.map_or_else(|| question.ask(&self.cache), Ok);
+            known.remember(key.clone(), listing);
+        }
+        let listing = known.listings[&key].as_ref().map_err(Failure::clone)?;
+        Ok(listing.packages.iter().filter(|package| !package.dep_only).cloned().collect())
     }
 
-    /// Forgets whatever the disk no longer bears out.
-    pub fn refresh(&self) {
-        let mut known = self.known();
-        let holds =
-            |listing: &Listing| listing.is_current() && listing.packages.iter().all(|package| package.error.is_none());
-        if !known.listings.iter().all(holds) {
-            known.listings.clear();
-            known.others.clear();
+    /// Brings what it knows up to date with the disk, and says how far its earlier answers are now wrong.
+    pub fn survey(&self) -> Staleness {
+        let identity = |go: Option<&Toolchain>| go.map(|go| go.identity);
+        let Ok(Some(go)) = self.toolchain() else { return Staleness::Current };
+        let known = &mut *self.known();
+        let mut staleness = Staleness::Current;
+        if Toolchain::find(&self.cache).map(|now| identity(now.as_ref())) != Ok(identity(Some(go)))
+            || !known.standard_in_use.iter().all(|package| package.is_current())
+            || !known.listings.values().flatten().all(Listing::has_current_modules)
+        {
+            *known = Known::default();
+            return Staleness::Foundations;
         }
-        known.standard_in_use.clear();
+        let doubtful =
+            known.listings.extract_if(|_, listing| !listing.as_ref().is_ok_and(Listing::has_current_packages));
+        for (key, old) in doubtful.collect::<Vec<_>>() {
+            let new = Question { go, setup: &key.0, patterns: &key.1 }.ask(&self.cache);
+            let is_same = match (&old, &new) {
+                (Ok(old), Ok(new)) => {
+                    old.packages.len() == new.packages.len()
+                        && old.packages.iter().zip(&new.packages).all(|(a, b)| a.says(b))
+                }
+                _ => old.as_ref().err() == new.as_ref().err(),
+            };
+            staleness = staleness.max(if is_same { Staleness::Current } else { Staleness::Listings });
+            known.remember(key, new);
+        }
+        if staleness == Staleness::Listings {
+            // A package that no listing has any more would never be looked at again.
+            known.others.clear();
+            for ((setup, _), listing) in &known.listings {
+                index_packages(&mut known.others, setup, listing);
+            }
+        }
+        staleness
+    }
+}
+
+impl Known {
+    fn remember(&mut self, key: (Setup, Vec<String>), listing: Result<Listing>) {
+        index_packages(&mut self.others, &key.0, &listing);
+        self.listings.insert(key, listing);
+    }
+}
+
+/// The first answer about a package stands until a survey, which finds the listing that gave it out of date.
+fn index_packages(others: &mut FxHashMap<Setup, Packages>, setup: &Setup, listing: &Result<Listing>) {
+    let packages = others.entry(setup.at_module_root()).or_default();
+    for package in listing.iter().flat_map(|listing| &listing.packages) {
+        packages.entry(package.import_path.clone()).or_insert_with(|| package.clone());
     }
 }
 
@@ -159,6 +217,6 @@ fn is_import_path(path: &str) -> bool {
 }
 
 /// The folder of the go.mod that governs `folder`.
-pub(crate) fn module_root(folder: &Path) -> Option<&Path> {
+pub fn module_root(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|folder| folder.join("go.mod").is_file())
 }

@@ -19,18 +19,25 @@ pub(crate) struct Stamp(u64);
 
 impl Stamp {
     pub fn of(path: &Path) -> Self {
-        let Ok(file) = fs::metadata(path) else { return Self(0) };
-        let facts =
-            [file.ino() as i64, file.len() as i64, file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
-        Self(xxh3_64(facts.map(i64::to_le_bytes).as_flattened()))
+        fs::metadata(path).map_or(Self(0), |file| Self::from_metadata(&file))
     }
 
     /// The stamp, unless the file is so new that it could change again and keep it.
     pub fn settled(path: &Path) -> Option<Self> {
-        let stamp = Self::of(path);
-        let modified = fs::metadata(path).and_then(|file| file.modified()).unwrap_or(SystemTime::UNIX_EPOCH);
-        modified.elapsed().is_ok_and(|age| age > CLOCK_TICK).then_some(stamp)
+        let Ok(file) = fs::metadata(path) else { return Some(Self(0)) };
+        changed_at(&file).elapsed().is_ok_and(|age| age > CLOCK_TICK).then(|| Self::from_metadata(&file))
     }
+
+    fn from_metadata(file: &fs::Metadata) -> Self {
+        let facts =
+            [file.ino() as i64, file.len() as i64, file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
+        Self(xxh3_64(facts.map(i64::to_le_bytes).as_flattened()))
+    }
+}
+
+/// Unlike the time of modification, no program can set this one.
+pub(super) fn changed_at(file: &fs::Metadata) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32)
 }
 
 /// What `go list` read of one folder: the names of its sources, and their constraints and imports.
@@ -52,6 +59,27 @@ impl FolderState {
         let files = sources(folder);
         self.stamps.is_some() && self.stamps == stamps(&files) || self.headers.is_some_and(|old| old == headers(&files))
     }
+}
+
+/// The folders with sources that a wildcard in `root` looks at, and the go.mod files that stop it, in order.
+pub(super) fn source_folders(root: &Path) -> Vec<PathBuf> {
+    let (mut found, mut pending) = (Vec::new(), vec![root.to_owned()]);
+    while let Some(folder) = pending.pop() {
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            let is_skipped = name == "testdata" || matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]);
+            if !is_skipped && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                pending.push(entry.path());
+            } else if name == "go.mod" {
+                found.push(entry.path());
+            } else if name.as_encoded_bytes().ends_with(b".go") && found.last() != Some(&folder) {
+                found.push(folder.clone());
+            }
+        }
+    }
+    found.sort_unstable();
+    found.dedup();
+    found
 }
 
 /// The files whose names or headers decide what a package holds, in order.

@@ -60,7 +60,8 @@ impl Toolchain {
     /// `None` if no Go is installed. Runs no process when the cache knows this one.
     pub fn find(cache: &Cache) -> Result<Option<Self>> {
         let Some(go) = find_program("go") else { return Ok(None) };
-        let settings: Vec<Option<OsString>> = SETTINGS.iter().map(std::env::var_os).collect();
+        let settings: Vec<Option<OsString>> =
+            SETTINGS.iter().map(|name| std::env::var_os(name).filter(|value| !value.is_empty())).collect();
         let key = Key::of(&("go env", &go, Stamp::of(&go), settings));
         let described = |answer: &[u8]| {
             let environment: Environment = serde_json::from_slice(answer).ok()?;

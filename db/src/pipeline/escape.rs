@@ -28,7 +28,8 @@ fn callees<'db>(db: &'db dyn Db, func: Item<'db>) -> Vec<Symbol> {
     callees.copied().filter(|callee| callee.origin().is_some()).collect()
 }
 
-/// Answers that spare work but change no result. Salsa does not track them, so an editable database has none.
+/// Answers that spare work but change no result. Salsa does not track them, so an editable database has only the
+/// summaries of libraries, with which it is dropped.
 #[derive(Default)]
 struct Shortcuts {
     components: DashMap<Symbol, Arc<[Symbol]>, FxBuildHasher>,
@@ -42,10 +43,6 @@ fn shortcuts<'db>(_db: &'db dyn Db, _config: Config<'db>) -> Shortcuts {
 }
 
 impl Shortcuts {
-    fn of<'db>(view: View<'db>) -> Option<&'db Self> {
-        (!view.db.world().options.editable).then(|| shortcuts(view.db, view.config))
-    }
-
     fn stored(&self, symbol: Symbol) -> Option<Summary> {
         let stored = self.stored.read().unwrap_or_else(PoisonError::into_inner);
         let leaks = stored.get(&digest(symbol))?.iter().map(|&(param, result, derefs)| Leak { param, result, derefs });
@@ -57,8 +54,8 @@ impl Shortcuts {
 #[salsa::tracked]
 fn component<'db>(db: &'db dyn Db, func: Item<'db>) -> Arc<[Symbol]> {
     let (view, start) = (func.view(db), func.symbol(db));
-    let shortcuts = Shortcuts::of(view);
-    if let Some(known) = shortcuts.and_then(|known| known.components.get(&start)) {
+    let shortcuts = shortcuts(db, view.config);
+    if let Some(known) = shortcuts.components.get(&start) {
         return known.clone();
     }
     let home = definer(&view, start);
@@ -66,7 +63,7 @@ fn component<'db>(db: &'db dyn Db, func: Item<'db>) -> Arc<[Symbol]> {
         (_, Definer::Elsewhere) => true,
         // Imports have no cycles. Only instances join packages, and never two packages' own functions.
         (Definer::Package(here), Definer::Package(there)) if here != there => true,
-        _ => shortcuts.is_some_and(|known| known.stored(callee).is_some()),
+        _ => shortcuts.stored(callee).is_some(),
     };
 
     // The path-based algorithm: `open` holds the functions whose component is not complete, and `boundaries`
@@ -81,7 +78,7 @@ fn component<'db>(db: &'db dyn Db, func: Item<'db>) -> Arc<[Symbol]> {
             Some((_, Some(earlier))) => while boundaries.pop_if(|boundary| *boundary > earlier).is_some() {},
             Some((callee, None)) => {
                 // Another thread may finish a component that this search is inside; then it must be walked anyway.
-                let known = shortcuts.and_then(|known| Some(known.components.get(&callee)?.clone()));
+                let known = shortcuts.components.get(&callee).map(|members| members.clone());
                 let is_apart = known.is_some_and(|members| {
                     !members.iter().any(|member| places.get(member).is_some_and(|&at| at != DONE))
                 });
@@ -105,8 +102,8 @@ fn component<'db>(db: &'db dyn Db, func: Item<'db>) -> Arc<[Symbol]> {
                     // component of instances alone.
                     let is_whole =
                         !matches!(home, Definer::Package(_)) || members.iter().any(|&it| definer(&view, it) == home);
-                    if let Some(known) = shortcuts.filter(|_| is_whole) {
-                        members.iter().for_each(|&member| _ = known.components.insert(member, members.clone()));
+                    if is_whole && !db.world().options.editable {
+                        members.iter().for_each(|&member| _ = shortcuts.components.insert(member, members.clone()));
                     }
                     if place == 0 {
                         return members;
@@ -129,12 +126,12 @@ fn solve<'db>(db: &'db dyn Db, first: Item<'db>) -> Result<Vec<Summary>> {
 
 /// What a caller needs to know of where its arguments go. `None` if the body cannot be seen or has errors.
 #[salsa::tracked]
-fn summary<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<Option<Summary>> {
+pub(crate) fn summary<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<Option<Summary>> {
     let (view, symbol) = (func.view(db), func.symbol(db));
     if !has_visible_body(&view, symbol) {
         return Ok(None);
     }
-    if let Some(stored) = Shortcuts::of(view).and_then(|known| known.stored(symbol)) {
+    if let Some(stored) = shortcuts(db, view.config).stored(symbol) {
         return Ok(Some(stored));
     }
     if flow_graph(db, func).is_none() {
@@ -182,11 +179,9 @@ pub(crate) fn store_summaries(view: View, functions: impl Iterator<Item = Symbol
 }
 
 impl StoredSummaries {
-    /// Call it before any summary is asked for in this configuration.
-    pub fn offer(self, view: View) {
-        if let Some(known) = Shortcuts::of(view) {
-            known.stored.write().unwrap_or_else(PoisonError::into_inner).extend(self.0);
-        }
+    pub fn offer(&self, view: View) {
+        let mut stored = shortcuts(view.db, view.config).stored.write().unwrap_or_else(PoisonError::into_inner);
+        stored.extend(self.0.iter().map(|(&name, leaks)| (name, leaks.clone())));
     }
 }
 

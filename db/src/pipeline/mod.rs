@@ -15,13 +15,15 @@ mod escape;
 mod handoff;
 mod show;
 
+use std::sync::Arc;
+
 use ingot_opt::{FlowGraph, InlineBody};
 use ingot_ssa::{Aux, Data, Function, Marker, RuleSet, Symbol};
 use ingot_targets::{Code, Fault, Selected, Selector};
 use ingot_types::DeclKey;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use escape::{StoredSummaries, store_summaries};
+pub(crate) use escape::{StoredSummaries, store_summaries, summary};
 use handoff::Handoff;
 
 use crate::database::generated_file;
@@ -88,8 +90,8 @@ pub(crate) fn declared_symbols<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Result<
 }
 
 #[salsa::tracked]
-pub(crate) fn data<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Data, Stop> {
-    Ok(contain(db, "lowering", || ingot_lower::define_data(&item.view(db), item.symbol(db)))??)
+pub(crate) fn data<'db>(db: &'db dyn Db, item: Item<'db>) -> Result<Arc<Data>, Stop> {
+    Ok(contain(db, "lowering", || ingot_lower::define_data(&item.view(db), item.symbol(db)))??.into())
 }
 
 /// A function and its closures, in the form that inlining starts from.
@@ -156,7 +158,7 @@ fn body<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<&'db (Handoff<Function>
 
 /// The body that callers may inline. Editing a function that is too large for that recompiles none of them.
 #[salsa::tracked(returns(as_ref))]
-fn inline_body<'db>(db: &'db dyn Db, func: Item<'db>) -> Option<InlineBody> {
+pub(crate) fn inline_body<'db>(db: &'db dyn Db, func: Item<'db>) -> Option<InlineBody> {
     ingot_lower::has_visible_body(&func.view(db), func.symbol(db)).then(|| body(db, func).ok()?.1.take(db))?
 }
 
@@ -195,10 +197,10 @@ fn select<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<Handoff<Selected>, St
 
 /// Scheduling, register allocation, the frame, the bytes and the runtime's tables.
 #[salsa::tracked]
-pub(crate) fn encode<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<Code, Stop> {
+pub(crate) fn encode<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<Arc<Code>, Stop> {
     let (view, target) = (func.view(db), func.config(db).setup(db).target.parts().back_end);
     select(db, func).as_ref()?.consume(db, |selected| {
-        Ok(back_end(view, "code generation", |_, options| ingot_targets::encode(selected, target, options))?)
+        Ok(back_end(view, "code generation", |_, options| ingot_targets::encode(selected, target, options))?.into())
     })
 }
 

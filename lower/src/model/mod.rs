@@ -13,8 +13,8 @@ pub use entity::{Definer, Instance, declaration_of, definer, has_visible_body, r
 pub(crate) use entity::{Entity, Func, Role, bytes_symbol, func_value, string_symbol};
 use ingot_ssa::{Intern, Signature};
 use ingot_types::{Basic, Type, TypeKind, Types};
-pub use names::count_local_types;
-pub(crate) use names::{digest, link_name, path_prefix, quoted, reflect_name};
+pub use names::{count_local_types, path_prefix};
+pub(crate) use names::{digest, link_name, quoted, reflect_name};
 pub(crate) use repr::{MASK_MOST_BYTES, record, scalar_ty};
 pub use repr::{Repr, compute_repr};
 use rustc_hash::FxHashMap;

@@ -31,7 +31,7 @@ pub fn count_local_types(tree: &Tree) -> u32 {
 }
 
 /// A package's path as symbols spell it: dots after the last slash, and unusual bytes, are escaped.
-pub(crate) fn path_prefix(path: Ustr) -> String {
+pub fn path_prefix(path: Ustr) -> String {
     let last_element = path.rfind('/').map_or(0, |slash| slash + 1);
     let mut prefix = String::with_capacity(path.len());
     for (index, byte) in path.bytes().enumerate() {

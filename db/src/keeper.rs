@@ -1,0 +1,70 @@
+//! A database that is kept from one command to the next, and never answers from files older than the command.
+//!
+//! No file events are trusted: each refresh compares the stamp of every file that was read, and the content of any
+//! that is too new for its stamp to prove anything.
+
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+
+use crate::load::Staleness;
+use crate::{Database, Options};
+
+pub struct Keeper {
+    /// Held for reading while a snapshot is in use, so that a refresh waits for other clients and cancels none.
+    gate: RwLock<()>,
+    /// With the number of refreshes that found a change.
+    state: Mutex<(Database, u64)>,
+    refreshing: Mutex<()>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn new_database() -> Database {
+    Database::new(Options { editable: true, ..Options::default() })
+}
+
+impl Default for Keeper {
+    fn default() -> Self {
+        Self { gate: RwLock::default(), state: Mutex::new((new_database(), 0)), refreshing: Mutex::default() }
+    }
+}
+
+impl Keeper {
+    /// Runs `work` on a snapshot. Any number of threads may do so at once.
+    pub fn read<T>(&self, work: impl FnOnce(&Database) -> T) -> T {
+        let _gate = self.gate.read().unwrap_or_else(PoisonError::into_inner);
+        let snapshot = lock(&self.state).0.clone();
+        work(&snapshot)
+    }
+
+    /// Catches up with the disk. Gives a number that changes whenever anything that was read has.
+    pub fn refresh(&self) -> u64 {
+        let _turn = lock(&self.refreshing);
+        let changes = self.read(Database::survey);
+        if changes.is_empty() {
+            return lock(&self.state).1;
+        }
+        let _gate = self.gate.write().unwrap_or_else(PoisonError::into_inner);
+        let (db, generation) = &mut *lock(&self.state);
+        if changes.staleness == Staleness::Foundations {
+            // Builds take the toolchain and the libraries as fixed, so that they need not track them.
+            db.save();
+            *db = new_database();
+        } else {
+            db.apply(changes);
+        }
+        *generation += 1;
+        *generation
+    }
+
+    /// Puts the objects that only memory holds in the disk cache.
+    pub fn save(&self) {
+        self.read(Database::save);
+    }
+
+    /// What the last build recompiled, and why: a line for each package. It waits for nothing.
+    pub fn last_build(&self) -> Vec<String> {
+        self.state.try_lock().map(|state| state.0.last_build()).unwrap_or_default()
+    }
+}

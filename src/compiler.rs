@@ -1,0 +1,87 @@
+//! Where a command's jobs run: in the module's build server if there is one that would give the same results,
+//! and else here.
+
+use std::io::IsTerminal;
+use std::mem::ManuallyDrop;
+
+use ingot_db::{Database, Keeper, Options, Result, Setup};
+
+use crate::console::Console;
+use crate::jobs::{Job, Reply};
+use crate::progress;
+use crate::server::{Address, Order, Outcome};
+
+pub struct Compiler {
+    pub setup: Setup,
+    /// Freeing it piece by piece would only delay the exit.
+    pub db: ManuallyDrop<Database>,
+    /// Stands in for `db` in a command that runs again and again.
+    keeper: Option<ManuallyDrop<Keeper>>,
+    server: Option<Address>,
+    /// Whether the command's first job has run, which looks at the disk for all of them.
+    is_fresh: bool,
+    /// How many changes on disk the server or the keeper had seen when the command started.
+    generation: u64,
+    /// Names each package that is compiled.
+    pub verbose: bool,
+}
+
+impl Compiler {
+    pub fn new(setup: Setup, watches: bool) -> Self {
+        Self {
+            server: Address::of(&setup.folder).ok().filter(Address::exists),
+            setup,
+            db: ManuallyDrop::new(Database::new(Options::default())),
+            keeper: watches.then(ManuallyDrop::default),
+            is_fresh: false,
+            generation: 0,
+            verbose: false,
+        }
+    }
+
+    /// Whether any file has changed since the command started. If so, the next job starts it anew.
+    pub fn has_changed(&mut self, console: &mut Console) -> bool {
+        let before = (self.generation, self.server.is_some());
+        self.is_fresh = false;
+        _ = self.perform(&Job::Poll, console);
+        before != (self.generation, self.server.is_some())
+    }
+
+    pub fn perform(&mut self, job: &Job, console: &mut Console) -> Result<Reply> {
+        let refresh = !std::mem::replace(&mut self.is_fresh, true);
+        progress::shown(self.verbose, |progress| {
+            let mut refresh = refresh;
+            if let Some(server) = &self.server {
+                let order = Order {
+                    job: job.clone(),
+                    setup: self.setup.clone(),
+                    refresh,
+                    coloured: console.coloured,
+                    settings: self.db.settings(),
+                };
+                match server.order(&order, console, progress)? {
+                    Outcome::Done(reply) => {
+                        self.generation = if refresh { reply.generation } else { self.generation };
+                        return reply.result;
+                    }
+                    Outcome::Declined(reason) if std::io::stderr().is_terminal() => {
+                        console.say(format_args!("note: the build server is not used, because {reason}"));
+                    }
+                    Outcome::Declined(_) | Outcome::Absent => {}
+                }
+                (self.server, refresh) = (None, true);
+            }
+            match &self.keeper {
+                Some(keeper) => {
+                    self.generation = if refresh { keeper.refresh() } else { self.generation };
+                    let reply = keeper.read(|db| job.run(db, &self.setup, console, progress));
+                    if matches!(job, Job::Poll) {
+                        keeper.save();
+                    }
+                    reply
+                }
+                None => job.run(&self.db, &self.setup, console, progress),
+            }
+        })
+    }
+}

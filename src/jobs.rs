@@ -1,0 +1,94 @@
+//! The parts of commands that need the database. Each runs the same way in this process and in the build server.
+
+use std::path::PathBuf;
+
+use ingot_db::{Database, Diagnostic, Linking, Progress, Result, Setup, Unit, unless_cancelled};
+use serde::{Deserialize, Serialize};
+
+use crate::console::Console;
+use crate::{cli, codegen_test, listings};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Job {
+    Asm(cli::Asm),
+    Ssa(cli::Ssa),
+    Check(cli::Check),
+    CodegenTest(cli::CodegenTest),
+    /// Finds the packages with these names.
+    Find(Vec<String>),
+    Compile(Vec<Unit>),
+    Link {
+        unit: Unit,
+        linking: Linking,
+        output: PathBuf,
+    },
+    /// Does nothing, for the sake of the refresh before it.
+    Poll,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Found {
+    pub unit: Unit,
+    pub is_program: bool,
+    pub has_tests: bool,
+    pub folder: PathBuf,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Reply {
+    /// The job has reported errors.
+    pub has_errors: bool,
+    pub found: Vec<Found>,
+}
+
+impl Job {
+    pub fn run(
+        &self,
+        db: &Database,
+        setup: &Setup,
+        console: &mut Console,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Reply> {
+        let work = || {
+            let mut reply = Reply::default();
+            let mut conclude = |errors: Vec<Diagnostic>, console: &mut Console| {
+                progress(Progress::Done);
+                errors.iter().for_each(|error| console.report(error));
+                reply.has_errors = !errors.is_empty();
+            };
+            match self {
+                Job::Asm(asm) => listings::asm(db, &units(db, setup, &asm.packages, console)?, asm, console)?,
+                Job::Ssa(ssa) => listings::ssa(db, &units(db, setup, &ssa.packages, console)?, ssa, console)?,
+                Job::Check(check) => listings::check(db, &units(db, setup, &check.packages, console)?, check, console),
+                Job::CodegenTest(test) => {
+                    codegen_test::run(db, &units(db, setup, &test.packages, console)?, test, console)?
+                }
+                Job::Compile(units) => conclude(db.compile(units, progress), console),
+                Job::Link { unit, linking, output } => {
+                    conclude(db.link(unit, linking, output, progress).err().unwrap_or_default(), console)
+                }
+                Job::Find(names) => {
+                    let describe = |unit| Found {
+                        is_program: db.is_program(&unit),
+                        has_tests: db.has_tests(&unit),
+                        folder: db.folder(&unit),
+                        unit,
+                    };
+                    reply.found = db.units(setup, names)?.into_iter().map(describe).collect();
+                }
+                Job::Poll => {}
+            }
+            Ok(reply)
+        };
+        unless_cancelled(work).expect("nothing writes to the database during a job").flatten()
+    }
+}
+
+/// The packages that a command line names. Says so if the embedded library will stand in for Go's.
+fn units(db: &Database, setup: &Setup, packages: &cli::Packages, console: &mut Console) -> Result<Vec<Unit>> {
+    let units = db.units(setup, &packages.names)?;
+    if db.uses_embedded_library()? {
+        console.say("note: no Go is on PATH, so imports come from ingot's embedded library");
+    }
+    Ok(units)
+}

@@ -1,0 +1,123 @@
+//! `ingot serve`: a thread for each connection, all on one database.
+
+use std::convert::Infallible;
+use std::io::{self, BufReader};
+use std::os::unix::net::UnixStream;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+use std::time::Duration;
+
+use ingot_db::{Database, Failure, Keeper, Result, on_deep_stack, own_identity};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::{Address, Event, Finished, Greeting, Order, Outbox, receive};
+use crate::console::Console;
+use crate::jobs::Job;
+
+/// Objects go to the disk cache only after this long without a job, so that no rebuild waits for them.
+const IDLE: Duration = Duration::from_secs(2);
+/// How long a stop waits for that, which in turn waits for a build that is running.
+const GRACE: Duration = Duration::from_secs(2);
+
+struct Server {
+    address: Address,
+    keeper: Keeper,
+    worked: Sender<()>,
+}
+
+/// Serves until a signal or `--stop` ends the process.
+pub fn serve(address: Address, console: &mut Console) -> Result<Infallible> {
+    let (worked, jobs) = mpsc::channel();
+    let server = &Server { address, keeper: Keeper::default(), worked };
+    server.keeper.read(Database::require_go)?;
+    let no_signals = |error| Failure::setup(format!("cannot handle signals: {error}"));
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM]).map_err(no_signals)?;
+    let (listener, _lock) = server.address.listen()?;
+    console.say(format_args!("serving {}", server.address.module.display()));
+    thread::scope(|scope| {
+        scope.spawn(move || signals.forever().next().map(|_| server.stop()));
+        scope.spawn(move || server.save_when_idle(&jobs));
+        loop {
+            match listener.accept() {
+                Ok((stream, _)) => {
+                    _ = thread::Builder::new().spawn_scoped(scope, move || on_deep_stack(|| server.answer(stream)))
+                }
+                // Out of descriptors, most likely, until a client has finished.
+                Err(_) => thread::sleep(Duration::from_millis(50)),
+            }
+        }
+    })
+}
+
+impl Server {
+    fn answer(&self, stream: UnixStream) -> io::Result<()> {
+        let (outbox, mut input) = (Outbox::new(stream.try_clone()?), BufReader::new(stream));
+        match receive(&mut input) {
+            None => Ok(()),
+            Some(Greeting::Status) => self.status().iter().try_for_each(|line| outbox.send(line)),
+            Some(Greeting::Stop) => {
+                _ = outbox.send(&format!("stopped the build server of {}", self.address.module.display()));
+                self.stop()
+            }
+            Some(Greeting::Job { ingot }) if ingot != own_identity() => {
+                outbox.send(&Event::Declined("it is another build of ingot; restart it".into()))
+            }
+            Some(Greeting::Job { .. }) => {
+                receive(&mut input).map_or(Ok(()), |order| outbox.send(&self.work(&order, &outbox)))
+            }
+        }
+    }
+
+    /// A client that has gone away is no reason to stop: what is compiled will serve the next.
+    fn work(&self, order: &Order, outbox: &Outbox) -> Event {
+        let generation = if order.refresh { self.keeper.refresh() } else { 0 };
+        self.keeper.read(|db| {
+            if db.settings() != order.settings {
+                return Event::Declined("it was started with another Go or other settings".into());
+            }
+            let mut console = Console::relayed(outbox.clone(), order);
+            let result = order.job.run(db, &order.setup, &mut console, &|step| _ = outbox.send(&Event::Progress(step)));
+            if !matches!(order.job, Job::Poll) {
+                _ = self.worked.send(());
+            }
+            Event::Finished(Finished { result, blame: console.forgive(), generation })
+        })
+    }
+
+    fn save_when_idle(&self, jobs: &Receiver<()>) {
+        while jobs.recv().is_ok() {
+            while jobs.recv_timeout(IDLE).is_ok() {}
+            self.keeper.save();
+        }
+    }
+
+    fn status(&self) -> Vec<String> {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let megabytes = |field: &str| {
+            let kilobytes = status
+                .lines()
+                .find_map(|line| line.strip_prefix(field)?.trim_end_matches("kB").trim().parse::<u64>().ok());
+            kilobytes.unwrap_or_default() >> 10
+        };
+        let report = self.keeper.last_build();
+        let mut lines = vec![
+            format!("serving {} as process {}", self.address.module.display(), std::process::id()),
+            format!("memory: {} MB, and {} MB at its peak", megabytes("VmRSS:"), megabytes("VmHWM:")),
+            format!("the last build recompiled{}", if report.is_empty() { " nothing" } else { ":" }),
+        ];
+        lines.extend(report.iter().map(|line| format!("  {line}")));
+        lines
+    }
+
+    /// Clients in mid-job see their connection end, and do the job themselves.
+    fn stop(&self) -> ! {
+        self.address.remove();
+        thread::spawn(|| {
+            thread::sleep(GRACE);
+            std::process::exit(0)
+        });
+        self.keeper.save();
+        std::process::exit(0)
+    }
+}
