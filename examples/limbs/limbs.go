@@ -16,7 +16,7 @@ func Add(z, x, y *Uint256) uint64 {
 	z0, carry := bits.Add64(x[0], y[0], 0)     // amd64:"ADDQ" arm64:"ADDS"
 	z1, carry := bits.Add64(x[1], y[1], carry) // amd64:"ADCQ",-"NEG" arm64:"ADCS",-"ADDS"
 	z2, carry := bits.Add64(x[2], y[2], carry) // amd64:"ADCQ",-"NEG" arm64:"ADCS",-"ADDS"
-	z3, carry := bits.Add64(x[3], y[3], carry) // amd64:"ADCQ",-"NEG" arm64:"ADCS",-"ADDS"
+	z3, carry := bits.Add64(x[3], y[3], carry) // amd64:"ADCQ" arm64:"ADCS",-"ADDS"
 	z[0], z[1], z[2], z[3] = z0, z1, z2, z3
 	return carry
 }

@@ -54,6 +54,15 @@ fn the_executable_does_not_depend_on_the_cache_or_the_threads() {
 }
 
 #[test]
+fn gos_linker_is_still_there_for_what_ingots_lacks() {
+    let project = two_packages();
+    project.ingot("run -ldflags=-buildid=mine .").expect(2, &["-buildid=mine", "--linker=go"]);
+    for target in TARGETS {
+        project.ingot(&format!("run -ldflags=-buildid=mine --linker=go --target {target} .")).expect(0, &["41\n"]);
+    }
+}
+
+#[test]
 fn gc_can_be_given_more_packages() {
     let project = two_packages();
     let built = finish(project.command("build -v").env("INGOT_GC", "example.com/p/q")).expect(0, &[]);

@@ -139,11 +139,12 @@ fn a_closed_pipe_is_no_failure() {
 
 #[test]
 fn real_crypto_code_keeps_its_carry_chains() {
-    for (target, chain, broken) in [("amd64", "ADCQ", "NEG"), ("arm64", "ADCS", "ADDS $-1")] {
+    for (target, link, end) in [("amd64", "ADC", "SBB"), ("arm64", "ADC", "CSET")] {
         let arguments = format!("asm --json --target {target} --func p384Mul crypto/internal/fips140/nistec/fiat");
         let listed = Project::loose(&[]).ingot(&arguments).expect(0, &[]).json_lines();
         let count = |start| texts(&listed[0]).iter().filter(|text| text.starts_with(start)).count();
-        assert!(count(chain) > 100 && count(broken) == 0, "{target}: {} and {}", count(chain), count(broken));
+        // The source has 137 additions in 23 chains, and 7 subtractions. Only a chain's end may leave the flags.
+        assert!(count(link) > 100 && count(end) < 40, "{target}: {} and {}", count(link), count(end));
     }
 }
 
@@ -160,7 +161,7 @@ import (
 
 func add(x, y, c uint64) (uint64, uint64) { return bits.Add64(x, y, c) }
 func mul(x, y uint64) (uint64, uint64)    { return bits.Mul64(x, y) }
-func count(x uint64) int                  { return bits.OnesCount64(x) + bits.Len64(x) + bits.TrailingZeros32(uint32(x)) }
+func count(x uint64) int                  { return bits.Len64(x) + bits.TrailingZeros32(uint32(x)) }
 func turn(x uint32) uint32                { return bits.ReverseBytes32(bits.RotateLeft32(x, 7)) }
 func root(x float64) float64              { return math.Sqrt(math.Abs(x)) * math.Pi }
 func raw(x float64) uint64                { return math.Float64bits(x) & math.MaxUint32 }

@@ -2,6 +2,7 @@
 
 mod assertions;
 mod bad_input;
+mod build_server;
 mod builds;
 mod go_tests;
 mod incremental;

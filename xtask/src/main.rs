@@ -31,7 +31,7 @@ enum Task {
     },
     /// Check formatting and lints, of Rust and of Go
     Lint,
-    /// Time edit-to-assembly beside gc
+    /// Time edits and rebuilds beside Go's own toolchain
     Bench(bench::Options),
     /// Run Go's own suites against the list of known failures
     Conformance(conformance::Options),

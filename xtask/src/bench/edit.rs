@@ -9,37 +9,26 @@ use serde_json::json;
 use xtask::Client;
 
 use crate::install::Tools;
-use crate::process::{Profile, build_ingot, text};
+use crate::process::text;
 
 const EDITS: usize = 40;
 /// Longer functions are never inlined, so an edit to one recompiles only that one.
 const LONG: usize = 40;
 
-#[derive(clap::Args)]
-pub struct Options {
-    /// The targets to time
-    #[arg(long, value_delimiter = ',', default_value = "amd64,arm64")]
-    target: Vec<String>,
-    /// Go files, absolute or below GOROOT/src
-    #[arg(default_values = ["crypto/internal/fips140/nistec/fiat/p384_fiat64.go", "net/http/h2_bundle.go"])]
-    files: Vec<String>,
-}
-
-pub fn run(options: &Options) -> Result<()> {
-    let (tools, ingot) = (Tools::go()?, build_ingot(Profile::Release)?);
+pub fn run(tools: &Tools, ingot: &Path, files: &[String], targets: &[String]) -> Result<()> {
     println!("| File | Lines | Target | First listing | Edit, median | Edit, worst | gc | Ratio |");
     println!("|---|--:|---|--:|--:|--:|--:|--:|");
-    for file in &options.files {
+    for file in files {
         let path = tools.goroot()?.join("src").join(file);
         let source = fs::read_to_string(&path)?;
-        for target in &options.target {
+        for target in targets {
             let started = Instant::now();
-            let (mut client, _) = Client::start(tools.command(&ingot), json!({}))?;
+            let (mut client, _) = Client::start(tools.command(ingot), json!({}))?;
             client.open(&path, &source)?;
             client.assembly(&path, target, None)?;
             let first = started.elapsed();
             let edits = time_edits(&mut client, &path, &source, target)?;
-            let (median, gc) = (edits[EDITS / 2], time_gc(&tools, &path, &source, target)?);
+            let (median, gc) = (edits[EDITS / 2], time_gc(tools, &path, &source, target)?);
             println!(
                 "| {} | {} | {target} | {first:.0?} | {median:.1?} | {:.1?} | {gc:.2?} | {:.0}x |",
                 file.rsplit('/').next().unwrap_or(file),
@@ -90,6 +79,5 @@ fn time_gc(tools: &Tools, path: &Path, source: &str, target: &str) -> Result<Dur
         text(go.env("GOARCH", target.split('/').next().unwrap_or(target)).current_dir(path.with_file_name("")))?;
         times.push(started.elapsed());
     }
-    times[1..].sort_unstable();
-    Ok(times[2])
+    Ok(super::median(times.split_off(1)))
 }

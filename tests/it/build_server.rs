@@ -1,0 +1,366 @@
+//! `ingot serve` and `--watch`: never stale, the same results as without, and no damage from faults.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::{Child, ChildStderr, Command, Stdio};
+
+use crate::support::{Finished, Project, finish};
+
+/// A process of ingot's whose standard error is read line by line. It is killed when the test ends.
+struct Running {
+    child: Child,
+    stderr: BufReader<ChildStderr>,
+}
+
+impl Running {
+    fn start(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        Self { stderr: BufReader::new(child.stderr.take().unwrap()), child }
+    }
+
+    fn wait_for(&mut self, words: &str) {
+        let mut earlier = Vec::new();
+        for line in (&mut self.stderr).lines().map(Result::unwrap) {
+            if line.contains(words) {
+                return;
+            }
+            earlier.push(line);
+        }
+        panic!("it ended without {words:?}, after {earlier:#?}");
+    }
+
+    fn terminate(&mut self) -> Option<i32> {
+        finish(Command::new("sh").arg("-c").arg(format!("kill {}", self.child.id()))).expect(0, &[]);
+        self.child.wait().unwrap().code()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+/// A module with its server up. The socket is the test's own, so plain [`Project::ingot`] does not find it.
+struct Served {
+    server: Running,
+    project: Project,
+}
+
+fn client(project: &Project, arguments: &str) -> Command {
+    let mut command = project.command(arguments);
+    command.env("XDG_RUNTIME_DIR", project.path(".run"));
+    command
+}
+
+fn serve(project: &Project) -> Running {
+    let mut server = Running::start(&mut client(project, "serve"));
+    server.wait_for("serving");
+    server
+}
+
+impl Served {
+    fn new(files: &[(&str, &str)]) -> Self {
+        let project = Project::module(files);
+        fs::create_dir(project.path(".run")).unwrap();
+        Self { server: serve(&project), project }
+    }
+
+    fn ingot(&self, arguments: &str) -> Finished {
+        finish(&mut client(&self.project, arguments))
+    }
+
+    fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = fs::read_to_string(self.project.path(name)).unwrap();
+        assert!(text.contains(old));
+        self.project.write(name, text.replacen(old, new, 1));
+    }
+
+    /// What the server says that it recompiled for a build now.
+    fn rebuild(&self) -> Vec<String> {
+        self.assert_equals_clean_build("");
+        let status = self.ingot("serve --status").expect(0, &["memory: "]).stdout;
+        status.lines().skip(3).map(|line| line.trim().replace("example.com/p", "p")).collect()
+    }
+
+    /// Gives whether the build succeeds. The server's objects reach no cache that the clean build reads.
+    #[track_caller]
+    fn assert_equals_clean_build(&self, flags: &str) -> bool {
+        let served = self.ingot(&format!("build -o served {flags}"));
+        let mut clean = self.project.command(&format!("build -o clean {flags}"));
+        let clean = finish(clean.env("INGOT_CACHE", self.project.path(".cache")));
+        assert_eq!((served.status, &served.stderr), (clean.status, &clean.stderr));
+        assert!(served.status < Some(2), "{}", served.stderr);
+        assert!(fs::read(self.project.path("served")).ok() == fs::read(self.project.path("clean")).ok());
+        served.status == Some(0)
+    }
+
+    fn socket(&self) -> PathBuf {
+        let entries = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+        entries(self.project.path(".run")).flat_map(entries).find(|path| path.extension().unwrap() == "sock").unwrap()
+    }
+}
+
+const BASE: &str = "package base
+
+//go:noinline
+func Rate() int { return 3 }
+
+func Fee(s []int) int { return s[0] + 5 }
+";
+
+const LAYERS: [(&str, &str); 3] = [
+    ("base/base.go", BASE),
+    (
+        "mid/mid.go",
+        "package mid\n\nimport \"example.com/p/base\"\n\n//go:noinline\nfunc Cost(s []int) int { return int(base.Rate()) * base.Fee(s) }\n",
+    ),
+    ("main.go", "package main\n\nimport \"example.com/p/mid\"\n\nfunc main() { println(mid.Cost([]int{1})) }\n"),
+];
+
+#[test]
+fn a_rebuild_reaches_only_what_the_edit_can_affect() {
+    let served = Served::new(&LAYERS);
+    assert_eq!(served.rebuild().len(), 3);
+    assert_eq!(served.rebuild(), [""; 0]);
+
+    served.edit("base/base.go", "return 3", "return 4");
+    assert_eq!(served.rebuild(), ["p/base: p/base.Rate, because base.go changed"]);
+
+    served.edit("base/base.go", "return 4", "\n\treturn 5");
+    assert_eq!(served.rebuild()[1..], ["p/mid: only its line tables, because p/base.Fee moved"]);
+
+    for (old, new) in [("+ 5", "+ 6"), ("Rate() int", "Rate() int8")] {
+        served.edit("base/base.go", old, new);
+        let importers = [
+            "p/mid: p/mid.Cost, because what it can see of p/base changed",
+            "p: no function, because what it can see of p/mid changed",
+        ];
+        assert_eq!(served.rebuild()[1..], importers);
+    }
+}
+
+#[test]
+fn every_command_gives_the_same_results_through_the_server() {
+    let served = Served::new(&LAYERS);
+    served.project.write("base/pinned.go", "package base\n\nfunc pinned() {} // arm64:\"ADD\"\n");
+    served.project.write("wrong/wrong.go", "package wrong\n\nvar v int = \"\"\n");
+    let commands = [
+        "asm",
+        "asm --json ../mid",
+        "ssa --func Fee",
+        "check ../...",
+        "codegen-test",
+        "run ..",
+        "build ../wrong",
+        "asm ./absent",
+    ];
+    for arguments in commands {
+        let [with, without] =
+            [client(&served.project, arguments), served.project.command(arguments)].map(|mut command| {
+                let finished = finish(command.current_dir(served.project.path("base")).env("GOARCH", "arm64"));
+                (finished.status, finished.stdout, finished.stderr)
+            });
+        assert_eq!(with, without, "ingot {arguments}");
+        if arguments == "run .." {
+            served.ingot("serve --status").expect(0, &["example.com/p/mid: all "]);
+        }
+    }
+    served.project.write("tagged.go", "//go:build mine\n\npackage main\n\nfunc init() { println(\"tagged\") }\n");
+    finish(client(&served.project, "run .").env("GOFLAGS", "-tags=mine")).expect(0, &["tagged"]);
+}
+
+/// For each file, the texts that it may have. An empty one means that the file does not exist.
+const FILES: &[(&str, &[&str])] = &[
+    ("go.mod", &["module example.com/p\n\ngo 1.26\n", "module example.com/p\n\ngo 1.21\n"]),
+    (
+        "base/a.go",
+        &[
+            "package base\n\ntype T struct{ N int }\n\nconst K = 1\n",
+            "package base\n\ntype T struct{ N int }\n\nconst K = 2\n",
+            "package base\n\ntype T struct {\n\tp *T\n\tN int\n}\n\nconst K = 1\n\nfunc (T) Extra() {}\n",
+        ],
+    ),
+    (
+        "base/b.go",
+        &[
+            "package base\n\n//go:noinline\nfunc Get(t *T) int { return t.N }\n\nfunc At(s []int) int { return s[K] }\n",
+            "package base\n\n//go:noinline\nfunc Get(t *T) int {\n\treturn -t.N\n}\n\nfunc At(s []int) int { return s[K] }\n",
+            "package base\n\nvar kept *T\n\n//go:noinline\nfunc Get(t *T) int { kept = t; return 0 }\n\nfunc At(s []int) int { return s[K] }\n",
+            "package base\n\nfunc Get(t *T) int { return t.N }\n\n//line x.y:9\nfunc At(s []int) int { return s[K] }\n",
+            "package base\n\nfunc Get(t T) int { return t.N }\n",
+        ],
+    ),
+    (
+        "base/c.go",
+        &[
+            "package base\n\nfunc Box[V any](v V) any {\n\ttype own struct{ v V }\n\treturn own{v}\n}\n",
+            "package base\n\n// Moved.\nfunc Box[V any](v V) any {\n\ttype own struct{ v V }\n\treturn own{v}\n}\n",
+            "package base\n\nfunc Box[V any](v V) any { return func() V { return v } }\n",
+        ],
+    ),
+    (
+        "base/0.go",
+        &[
+            "",
+            "package base\n\nfunc init() {\n\ttype own int\n\tprintln(own(1))\n}\n",
+            "//go:build mine\n\npackage base\n\nfunc init() {}\n",
+        ],
+    ),
+    (
+        "mid/e.go",
+        &["package mid\n\nconst E = \"\"\n", "package mid\n\nimport _ \"embed\"\n\n//go:embed e*.txt\nvar E string\n"],
+    ),
+    ("mid/e.txt", &["one", "two", ""]),
+    ("mid/f.go", &["package mid\n\nfunc f() {}\n", "package mid\n\nfunc f()\n"]),
+    ("mid/f.s", &["// Nothing.\n", "TEXT ·g(SB), 0, $0\n\tRET\n", "TEXT ·g(SB), 0, $8\n\tRET\n", ""]),
+    (
+        "mid/mid.go",
+        &[
+            "package mid\n\nimport \"example.com/p/base\"\n\ntype U = base.T\n\nfunc F(u U) int { return base.Get(&u) + base.At(nil) }\n",
+            "package mid\n\nimport \"example.com/p/base\"\n\ntype U = base.T\n\n//go:noinline\nfunc F(u U) int { println(base.Box(u)); return base.Get(&u) }\n",
+        ],
+    ),
+    (
+        "main.go",
+        &["package main\n\nimport \"example.com/p/mid\"\n\nfunc main() { println(mid.F(mid.U{N: 1}), mid.E) }\n"],
+    ),
+];
+
+#[test]
+fn random_edits_and_file_operations_equal_clean_builds() {
+    let served = Served::new(&[]);
+    let (project, mut random) = (&served.project, fastrand::Rng::with_seed(1));
+    let put = |name: &str, text: &str, by_rename: bool| match text {
+        "" => _ = fs::remove_file(project.path(name)),
+        // As editors and version control do it.
+        _ if by_rename => {
+            project.write(".new", text);
+            fs::rename(project.path(".new"), project.path(name)).unwrap();
+        }
+        _ => project.write(name, text),
+    };
+    FILES.iter().for_each(|(name, texts)| put(name, texts[0], false));
+    let mut successes = 0;
+    for _ in 0..50 {
+        let (name, texts) = FILES[random.usize(..FILES.len() - 1)];
+        put(name, texts[random.usize(..texts.len())], random.bool());
+        if served.assert_equals_clean_build(if random.u8(..8) == 0 { "-tags mine" } else { "" }) {
+            successes += 1;
+        } else {
+            put(name, texts[0], false);
+        }
+    }
+    assert!(successes > 30);
+}
+
+#[test]
+fn a_wildcard_sees_new_packages_and_renamed_files() {
+    let served = Served::new(&LAYERS);
+    served.ingot("check ./...").expect(0, &[]);
+    served.project.write("new/deep/a_windows.go", "package deep\n\nvar v int = \"\"\n");
+    served.ingot("check ./...").expect(0, &[]);
+    fs::rename(served.project.path("new/deep/a_windows.go"), served.project.path("new/deep/a.go")).unwrap();
+    served.ingot("check ./...").expect(1, &["new/deep/a.go:3"]);
+}
+
+#[test]
+fn clients_are_served_at_once_and_one_may_be_killed() {
+    let served = Served::new(&LAYERS);
+    drop(Running::start(&mut client(&served.project, "build -o killed")));
+    drop(UnixStream::connect(served.socket()).unwrap());
+    let _silent = UnixStream::connect(served.socket()).unwrap();
+    std::thread::scope(|scope| {
+        for target in ["amd64", "arm64", "amd64/v2", "amd64"] {
+            let mut command = client(&served.project, &format!("run --target {target} ."));
+            scope.spawn(move || finish(&mut command).expect(0, &["18\n"]));
+        }
+    });
+}
+
+#[test]
+fn a_server_stops_cleanly_and_a_killed_one_is_no_obstacle() {
+    let mut served = Served::new(&LAYERS);
+    let socket = served.socket();
+    assert_eq!(fs::metadata(socket.parent().unwrap()).unwrap().permissions().mode() & 0o777, 0o700);
+    served.ingot("serve").expect(2, &["already up"]);
+    served.ingot("build").expect(0, &[]);
+    assert_eq!((served.server.terminate(), socket.exists()), (Some(0), false));
+    assert_eq!(served.ingot("build -v").expect(0, &[]).stderr, "", "the server should have saved its objects");
+
+    drop(serve(&served.project));
+    assert!(socket.exists());
+    served.ingot("serve --status").expect(1, &["no build server"]);
+    served.ingot("run .").expect(0, &["18\n"]);
+
+    served.server = serve(&served.project);
+    served.ingot("serve --stop").expect(0, &["stopped"]);
+    assert_eq!(served.server.child.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn a_server_of_another_version_or_toolchain_is_not_used() {
+    let served = Served::new(&LAYERS);
+    let mut stream = UnixStream::connect(served.socket()).unwrap();
+    writeln!(stream, r#"{{"Job": {{"ingot": "another"}}}}"#).unwrap();
+    assert!(BufReader::new(stream).lines().next().unwrap().unwrap().contains("another build of ingot"));
+
+    let go = ingot_db::find_program("go").expect("Go 1.26 is on PATH");
+    served.project.write(".bin/go", format!("#!/bin/sh\nexec '{}' \"$@\"\n", go.display()));
+    fs::set_permissions(served.project.path(".bin/go"), fs::Permissions::from_mode(0o755)).unwrap();
+    finish(client(&served.project, "run .").env("PATH", served.project.path(".bin"))).expect(0, &["18\n"]);
+    served.ingot("serve --status").expect(0, &["recompiled nothing"]);
+}
+
+#[test]
+fn an_output_that_is_running_or_full_is_not_damaged() {
+    let served = Served::new(&[("main.go", "package main\n\nfunc main() {\n\tprintln(\"old\")\n\tfor {\n\t}\n}\n")]);
+    served.ingot("build").expect(0, &[]);
+    let mut old = Running::start(&mut Command::new(served.project.path("p")));
+    old.wait_for("old");
+    served.project.write("main.go", "package main\n\nfunc main() { println(\"new\") }\n");
+    served.ingot("build").expect(0, &[]);
+    assert!(old.child.try_wait().unwrap().is_none());
+    drop(old);
+
+    served.ingot("build -o /dev/full").expect(2, &["cannot write /dev/full"]);
+    // A limit on the size of files stands in for a full disk.
+    let mut limited = Command::new("sh");
+    let ingot = served.project.command("");
+    limited.args(["-c", "trap '' XFSZ; ulimit -f 100; exec \"$0\" build"]).arg(ingot.get_program());
+    limited.envs(ingot.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    finish(limited.current_dir(served.project.path(""))).expect(2, &["cannot write"]);
+    finish(&mut Command::new(served.project.path("p"))).expect(0, &["new"]);
+}
+
+#[test]
+fn watch_runs_a_command_again_after_each_change() {
+    let served = Served::new(&LAYERS);
+    for (mut command, from, to) in
+        [(client(&served.project, "run --watch ."), 3, 4), (served.project.command("run --watch ."), 4, 5)]
+    {
+        let mut watch = Running::start(&mut command);
+        watch.wait_for(&format!("{}", from * 6));
+        served.edit("base/base.go", &format!("return {from}"), "return nothing");
+        watch.wait_for("failed; watching");
+        served.edit("base/base.go", "return nothing", &format!("return {to}"));
+        watch.wait_for(&format!("{}", to * 6));
+        assert_eq!(watch.terminate(), Some(0));
+    }
+}
+
+#[test]
+fn clean_empties_the_cache() {
+    let project = Project::module(&LAYERS);
+    let ingot =
+        |arguments| finish(project.command(arguments).env("INGOT_CACHE", project.path(".cache"))).expect(0, &[]);
+    project.write(".cache/mine", "");
+    ingot("check");
+    assert_eq!(fs::read_dir(project.path(".cache")).unwrap().count(), 2);
+    ingot("clean");
+    assert_eq!(fs::read_dir(project.path(".cache")).unwrap().count(), 1);
+}

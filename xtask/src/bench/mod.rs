@@ -1,0 +1,51 @@
+//! Measures ingot beside Go's own toolchain, and prints tables in Markdown.
+
+mod edit;
+mod rebuild;
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::install::Tools;
+use crate::process::{Profile, build_ingot};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Measure {
+    /// From an edit in the editor to that function's new assembly
+    Edit,
+    /// From a saved edit to a new executable, on a generated module and on one ten times its size
+    Rebuild,
+    /// The build server's memory over 2,000 edits
+    Memory,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[arg(default_values = ["edit", "rebuild"])]
+    measures: Vec<Measure>,
+    /// For `edit`: the targets
+    #[arg(long, value_delimiter = ',', default_value = "amd64,arm64")]
+    target: Vec<String>,
+    /// For `edit`: Go files, absolute or below GOROOT/src
+    #[arg(long, default_values = ["crypto/internal/fips140/nistec/fiat/p384_fiat64.go", "net/http/h2_bundle.go"])]
+    file: Vec<String>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let (tools, ingot) = (Tools::go()?, build_ingot(Profile::Release)?);
+    for measure in &options.measures {
+        match measure {
+            Measure::Edit => edit::run(&tools, &ingot, &options.file, &options.target)?,
+            Measure::Rebuild => rebuild::times(&tools, &ingot)?,
+            Measure::Memory => rebuild::memory(&tools, &ingot)?,
+        }
+        println!();
+    }
+    Ok(())
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort_unstable();
+    times[times.len() / 2]
+}
