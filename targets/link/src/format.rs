@@ -202,6 +202,7 @@ pub fn put_words(out: &mut Vec<u8>, words: impl IntoIterator<Item = u32>) {
 }
 
 /// The `N` bytes at an offset. Data may leave out its trailing zeros, so those past the end are zero.
+#[inline]
 pub fn bytes_at<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     match bytes.get(at..).and_then(<[u8]>::first_chunk) {
         Some(whole) => *whole,
@@ -209,10 +210,12 @@ pub fn bytes_at<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     }
 }
 
+#[inline]
 pub fn word_at(bytes: &[u8], at: usize) -> u32 {
     u32::from_le_bytes(bytes_at(bytes, at))
 }
 
+#[inline]
 pub fn long_at(bytes: &[u8], at: usize) -> u64 {
     u64::from_le_bytes(bytes_at(bytes, at))
 }

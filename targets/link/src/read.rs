@@ -2,7 +2,7 @@
 
 use ingot_ssa::{Abi, SymbolKind};
 
-use crate::format::{abi, bytes_at, flag, kind};
+use crate::format::{abi, flag, kind};
 use crate::unit::{Scope, Unit};
 use crate::{Error, Fingerprint, ItabHash};
 
@@ -35,12 +35,12 @@ impl Archive {
         let (header, fingerprint) = (units[0].header.clone(), units[0].fingerprint());
         let mut archive = Archive { header, fingerprint, ..Archive::default() };
         for unit in &units {
-            for symbol in &unit.symbols {
+            for (index, symbol) in (0..).zip(&unit.symbols) {
                 let name = || String::from_utf8_lossy(unit.name(symbol)).into_owned();
                 let has = |flags| symbol.flags & flags != 0;
                 let kind = match (symbol.scope, symbol.kind) {
                     (Scope::Hashed, _) if has(flag::ITAB) => {
-                        archive.itabs.push((name(), bytes_at(unit.key(symbol).bytes, 0)));
+                        archive.itabs.extend(unit.content_hash(index).map(|hash| (name(), hash)));
                         continue;
                     }
                     (Scope::Named, kind::TEXT | kind::FIPS_TEXT) => {

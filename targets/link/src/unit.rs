@@ -2,14 +2,14 @@
 //!
 //! Invariant: once a unit is parsed, asking about any of its symbols stays within its bytes.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 
-use rustc_hash::FxBuildHasher;
+use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::format::{
     self, AUX_SIZE, Block, RELOC_SIZE, SYMBOL_SIZE, abi, bytes_at, flag, kind, long_at, table, word_at,
 };
-use crate::{Error, Fingerprint, archive};
+use crate::{Error, Fingerprint, ItabHash, archive};
 
 /// Which other symbols a symbol may be the same as.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -30,9 +30,7 @@ struct Span {
 #[derive(Clone, Copy)]
 pub struct Symbol {
     name: Span,
-    /// The name, or the hash of the content.
-    key: Span,
-    digest: u32,
+    pub key: Key,
     pub size: u32,
     pub align: u32,
     pub abi: u16,
@@ -41,24 +39,22 @@ pub struct Symbol {
     pub scope: Scope,
 }
 
-/// What equal symbols agree in. Its hash is made once, on parsing, and not again in each link.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Key<'a> {
-    digest: u32,
-    /// The ABI, or [`abi::PRIVATE`] for a content hash.
-    space: u16,
-    pub bytes: &'a [u8],
-}
+/// What equal symbols agree in: 96 bits made from the name and ABI, or from the hash of the content.
+/// That is enough never to collide, so a link compares no names.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub struct Key([u32; 3]);
 
-impl<'a> Key<'a> {
-    pub fn new(bytes: &'a [u8], space: u16) -> Self {
-        Self { digest: FxBuildHasher.hash_one((bytes, space)) as u32, space, bytes }
+impl Key {
+    /// `space` is the ABI of a name, and [`abi::PRIVATE`] for a hash.
+    pub fn new(bytes: &[u8], space: u16) -> Self {
+        let digest = xxh3_128_with_seed(bytes, space.into());
+        Self([0, 32, 64].map(|shift| (digest >> shift) as u32))
     }
 }
 
-impl Hash for Key<'_> {
+impl Hash for Key {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u32(self.digest);
+        state.write_u32(self.0[0]);
     }
 }
 
@@ -84,6 +80,7 @@ pub struct Reloc {
 }
 
 impl Reloc {
+    #[inline]
     pub fn decode(bytes: &[u8; RELOC_SIZE]) -> Self {
         let kind = u16::from_le_bytes(bytes_at(bytes, 5));
         Self {
@@ -183,16 +180,17 @@ impl Unit {
 
     fn symbol(&self, entry: &[u8; SYMBOL_SIZE], scope: Scope, hash: Option<Span>) -> Option<Symbol> {
         let name = Span { len: word_at(entry, 0), start: word_at(entry, 4) };
-        let (abi, kind, key) = (u16::from_le_bytes(bytes_at(entry, 8)), entry[10], hash.unwrap_or(name));
-        self.span(name)?;
+        let (abi, kind, name_bytes) = (u16::from_le_bytes(bytes_at(entry, 8)), entry[10], self.span(name)?);
         // Tables without a name are too many, and too small, to be worth merging across objects.
         let is_private = name.len == 0 || kind > kind::THREAD_LOCAL || abi == abi::PRIVATE && hash.is_none();
         let scope = if is_private { Scope::Private } else { scope };
-        let key_bytes = self.span(key)?;
-        let digest =
-            if is_private { 0 } else { Key::new(key_bytes, if hash.is_some() { abi::PRIVATE } else { abi }).digest };
+        let key = match hash {
+            _ if is_private => Key::default(),
+            Some(hash) => Key::new(self.span(hash)?, abi::PRIVATE),
+            None => Key::new(name_bytes, abi),
+        };
         let (flags, size, align) = (u16::from_le_bytes(bytes_at(entry, 11)), word_at(entry, 13), word_at(entry, 17));
-        Some(Symbol { name, key, digest, size, align, abi, flags, kind, scope })
+        Some(Symbol { name, key, size, align, abi, flags, kind, scope })
     }
 
     fn span(&self, span: Span) -> Option<&[u8]> {
@@ -211,9 +209,9 @@ impl Unit {
         self.span(symbol.name).unwrap_or_default()
     }
 
-    pub fn key(&self, symbol: &Symbol) -> Key<'_> {
-        let space = if symbol.scope == Scope::Hashed { abi::PRIVATE } else { symbol.abi };
-        Key { digest: symbol.digest, space, bytes: self.span(symbol.key).unwrap_or_default() }
+    /// The long content hash of the symbol with this index, if it has one.
+    pub fn content_hash(&self, symbol: u32) -> Option<ItabHash> {
+        self.block(Block::Hashes).as_chunks().0.get(symbol.checked_sub(self.tables[2])? as usize).copied()
     }
 
     fn string(&self, entry: &[u8]) -> &[u8] {
@@ -230,6 +228,7 @@ impl Unit {
     }
 
     /// The index among `symbols` of a reference to one of this unit's own tables.
+    #[inline]
     pub fn local(&self, Reference(table, index): Reference) -> Option<u32> {
         let number = match table {
             table::OWN => 0,

@@ -35,7 +35,7 @@ struct Loaded<'a> {
 pub struct Symbols<'a> {
     units: Vec<Loaded<'a>>,
     owners: Vec<u32>,
-    winners: FxHashMap<Key<'a>, Sym>,
+    winners: FxHashMap<Key, Sym>,
     /// One more than each symbol's winner, once it has been asked for.
     known: Vec<Cell<u32>>,
     builtins: Vec<Option<Sym>>,
@@ -74,7 +74,7 @@ impl<'a> Symbols<'a> {
                 if !matches!(symbol.scope, Scope::Named | Scope::Hashed) {
                     continue;
                 }
-                match symbols.winners.entry(unit.key(symbol)) {
+                match symbols.winners.entry(symbol.key) {
                     Entry::Vacant(vacant) => _ = vacant.insert(sym),
                     Entry::Occupied(rival) => {
                         let rival = *rival.get();
@@ -100,7 +100,7 @@ impl<'a> Symbols<'a> {
             _ if may_repeat(first) => false,
             _ => return Err(Error::Duplicate(first.to_string())),
         };
-        let (winner, key) = (if new_wins { second } else { first }, second.unit.key(second.symbol));
+        let (winner, key) = (if new_wins { second } else { first }, second.symbol.key);
         let (size, align) = self.extent(old);
         let wanted = (size.max(second.symbol.size), align.max(second.symbol.align));
         if !winner.is_text() && wanted != (winner.symbol.size, winner.symbol.align) {
@@ -143,8 +143,8 @@ impl<'a> Symbols<'a> {
     fn winner(&self, sym: Sym) -> Sym {
         let known = &self.known[sym.index()];
         if known.get() == 0 {
-            let View { unit, symbol, .. } = self.view(sym);
-            let found = (symbol.scope != Scope::Private).then(|| self.winners.get(&unit.key(symbol))).flatten();
+            let symbol = self.view(sym).symbol;
+            let found = (symbol.scope != Scope::Private).then(|| self.winners.get(&symbol.key)).flatten();
             known.set(found.unwrap_or(&sym).0 + 1);
         }
         Sym(known.get() - 1)

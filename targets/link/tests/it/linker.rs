@@ -3,7 +3,7 @@
 use ingot_link::{Error, Library, Settings, link};
 use tempfile::TempDir;
 
-use crate::program::{PACKAGE_FILE, libraries, tool};
+use crate::program::{PACKAGE_FILE, execute, libraries, tool};
 
 /// Each line of its output rests on another part of the linker's work.
 const PROGRAM: &str = r#"package main
@@ -65,16 +65,13 @@ fn programs_run_and_gos_tools_read_them() {
     let information = [&marks[0][..], b"path\texample.com/tool\n", &marks[1]].concat();
     let strings: [(&str, &[u8]); 3] =
         [("main.version", b"0"), ("main.version", b"1.2"), ("runtime.modinfo", &information)];
-    for (arch, host, emulator) in [("amd64", "x86_64", "qemu-x86_64"), ("arm64", "aarch64", "qemu-aarch64")] {
+    for arch in ["amd64", "arm64"] {
         let (folder, libraries) = build(arch, PROGRAM);
         let executable = link_with(&libraries, &strings).unwrap();
         assert!(executable == link_with(&libraries, &strings).unwrap());
-        std::fs::write(folder.path().join("bytes"), executable).unwrap();
         let run = |program, arguments: &[&str]| tool(folder.path(), arch, program, arguments);
-        // A file that this process wrote cannot be run while another test's child still holds it open.
-        run("install", &["bytes", "program"]);
 
-        let output = run(if std::env::consts::ARCH == host { "env" } else { emulator }, &["./program"]);
+        let output = execute(folder.path(), arch, &executable);
         assert_eq!(output, "T1 3\ntrue\ntrue 7 21 recovered 0\n4 5\n1.2 example.com/tool go1.26\n");
         assert!(run("go", &["version", "-m", "program"]).contains("path\texample.com/tool"));
         let names = run("go", &["tool", "nm", "program"]);

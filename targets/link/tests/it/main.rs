@@ -14,7 +14,10 @@ fn parse(text: &str) -> Function {
 
 fn driver(declarations: &str) -> Driver {
     let imports = "import (\"runtime\"; \"unsafe\")\nvar _ = runtime.GC\nvar _ unsafe.Pointer";
-    Driver::new(&format!("package driver\n{imports}\n//go:linkname run main.main\n{declarations}\n"))
+    Driver::new(
+        ingot_arm64::target(0),
+        &format!("package driver\n{imports}\n//go:linkname run main.main\n{declarations}\n"),
+    )
 }
 
 #[test]

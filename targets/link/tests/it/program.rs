@@ -1,4 +1,4 @@
-//! Links compiled functions with a driver that gc compiles, and runs the program on arm64.
+//! Links compiled functions with a driver that gc compiles, and runs the program.
 //!
 //! The functions and data make up package `main`. The driver reaches them, and supplies `main.main`, by linkname.
 
@@ -50,14 +50,16 @@ impl SourceMap for NodesAsLines {
 }
 
 pub struct Driver {
+    arch: &'static str,
     folder: TempDir,
     pub archive: Archive,
 }
 
 impl Driver {
     /// `source` may import `runtime` and `unsafe`, and must need no initialization.
-    pub fn new(source: &str) -> Self {
-        let mut driver = Self { folder: tempfile::tempdir().unwrap(), archive: Archive::default() };
+    pub fn new(target: &dyn Target, source: &str) -> Self {
+        let arch = target.name().split('/').next().unwrap();
+        let mut driver = Self { arch, folder: tempfile::tempdir().unwrap(), archive: Archive::default() };
         let runtime = driver.tool("go", &["list", "-export", "-deps", "-f", PACKAGE_FILE, "runtime"]);
         driver.write("importcfg", format!("{runtime}packagefile driver=driver.a\n").as_bytes());
         driver.write("driver.go", source.as_bytes());
@@ -72,7 +74,7 @@ impl Driver {
     }
 
     fn tool(&self, program: &str, arguments: &[&str]) -> String {
-        tool(self.folder.path(), "arm64", program, arguments)
+        tool(self.folder.path(), self.arch, program, arguments)
     }
 
     pub fn main_archive(&self, functions: &[Code], data: &[Data]) -> Result<Vec<u8>, ingot_link::Error> {
@@ -89,12 +91,13 @@ impl Driver {
     pub fn run(&self, functions: &[Code], data: &[Data]) -> String {
         self.write("main.a", &self.main_archive(functions, data).unwrap());
         self.tool("go", &["tool", "link", "-w", "-importcfg=importcfg", "-o=program", "main.a"]);
-        let output = self.tool("qemu-aarch64", &["program"]);
+        let output =
+            execute(self.folder.path(), self.arch, &std::fs::read(self.folder.path().join("program")).unwrap());
 
         let importcfg = std::fs::read_to_string(self.folder.path().join("importcfg")).unwrap();
         let libraries = libraries(self.folder.path(), &format!("{importcfg}packagefile main=main.a"));
-        self.write("program", &link(&libraries.iter().collect::<Vec<_>>(), &Settings::default()).unwrap());
-        assert!(self.tool("qemu-aarch64", &["program"]) == output, "the two linkers' programs differ");
+        let own = link(&libraries.iter().collect::<Vec<_>>(), &Settings::default()).unwrap();
+        assert!(execute(self.folder.path(), self.arch, &own) == output, "the two linkers' programs differ");
         output
     }
 }
@@ -115,4 +118,14 @@ pub fn tool(folder: &Path, arch: &str, program: &str, arguments: &[&str]) -> Str
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success(), "{program} {arguments:?}: {text}");
     text
+}
+
+/// Puts an executable in `folder` as `program`, and gives what it prints, under qemu if need be.
+pub fn execute(folder: &Path, arch: &str, executable: &[u8]) -> String {
+    // A file that this process wrote cannot be run while another test's child still holds it open.
+    std::fs::write(folder.join("bytes"), executable).unwrap();
+    tool(folder, arch, "install", &["bytes", "program"]);
+    let machine = if arch == "amd64" { "x86_64" } else { "aarch64" };
+    let runner = if machine == std::env::consts::ARCH { "env".to_owned() } else { format!("qemu-{machine}") };
+    tool(folder, arch, &runner, &["./program"])
 }
