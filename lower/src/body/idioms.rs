@@ -4,7 +4,7 @@ use ingot_ssa::{Op, Ty};
 use ingot_syntax::{Expr, NodeId, Stmt, UnaryOp};
 use ingot_types::{Builtin, Meaning, Type, TypeKind};
 
-use super::{Body, Val};
+use super::{Body, Place, Val};
 use crate::source::constant_bits;
 
 impl Body<'_> {
@@ -26,21 +26,26 @@ impl Body<'_> {
         }
     }
 
-    /// `x = append(x, values...)`, where `x` is in memory: it is found once, and mostly only its length changes.
+    /// `x = append(x, values...)`: `x` is found once, and mostly only its length changes.
     pub(super) fn append_in_place(&mut self, target: NodeId, value: NodeId) -> bool {
         let view = self.s.view;
         let Some([slice, items @ ..]) = view.builtin_args(value, Builtin::Append) else { return false };
-        let in_registers = matches!(view.checked.meaning(target), Meaning::Local(_) | Meaning::NewLocal(_));
         let is_spread = matches!(view.tree.expr(value), Expr::Call { spread: true, .. });
-        if in_registers || is_spread || items.is_empty() || !self.are_same(target, *slice) {
+        if is_spread || items.is_empty() || !self.are_same(target, *slice) {
             return false;
         }
-        let elem = self.cx.elem(self.ty(target));
+        let (ty, elem) = (self.ty(target), self.cx.elem(self.ty(target)));
         let values = self.evaluate_as(items, &vec![elem; items.len()]);
         let values: Vec<_> = values.into_iter().map(|value| self.detach(elem, value)).collect();
-        let address = self.assignable_place(target).address();
+        let place = self.assignable_place(target);
         self.at(value);
-        self.append_at(elem, address, &values);
+        if let Place::Memory(address) = place {
+            self.append_at(elem, address, &values);
+        } else {
+            let slice = self.read(ty, &place);
+            let longer = self.append(elem, &slice, &values);
+            self.write(ty, &place, &longer);
+        }
         true
     }
 
