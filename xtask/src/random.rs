@@ -118,6 +118,7 @@ impl Compilers {
         text(build.arg("-o").arg(&executable).arg("main.go").current_dir(&self.folder))?;
         let is_native = self.architecture() == host();
         let mut command = if is_native { Command::new(&executable) } else { self.tools.command(qemu()) };
+        command.env("GODEBUG", "clobberfree=1");
         let mut child = command.args((!is_native).then_some(&executable)).stderr(File::create(&log)?).spawn()?;
         let started = Instant::now();
         while child.try_wait()?.is_none() {

@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 	"math/bits"
+	"runtime"
 )
 
 type integer interface {
@@ -27,6 +28,7 @@ var inputs = [...][3]uint64{
 func run(number int, f func(x, y, z uint64)) {
 	trace = 0
 	for _, input := range inputs {
+		collections = 0
 		try(func() { f(input[0], input[1], input[2]) })
 	}
 	println(number, trace)
@@ -181,3 +183,29 @@ func deep(levels int) int {
 	}
 	return opaque(pad)[levels%40] + 1
 }
+
+var collections int
+
+// collect frees whatever the stack maps do not keep, but not so often as to be slow.
+func collect() {
+	if collections++; collections <= 2 {
+		runtime.GC()
+	}
+}
+
+// holder passes pointers around inside a value.
+type holder[T integer] struct {
+	p *T
+	n T
+	s []T
+	shape[T]
+}
+
+func newHolder[T integer](v T) holder[T] { return holder[T]{&v, v, []T{v, 1}, pair[T]{2, v}} }
+
+func (h *holder[T]) load() *T   { return h.p }
+func (h *holder[T]) store(p *T) { h.p = p }
+func (h holder[T]) note()       { noteAll(*h.p, h.n, h.s[0], h.area()) }
+
+//go:noinline
+func assign[T any](to *T, v T) { *to = v }
