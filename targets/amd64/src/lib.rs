@@ -76,6 +76,8 @@ impl Target for Amd64 {
         vocabulary.constant("FNE", cc::FLOAT_NE);
         vocabulary.constant("v3", self.level >= 3);
         vocabulary.helper("mirrored", cc::mirrored);
+        // Optimized functions number their values in order.
+        vocabulary.site_helper("just_above", |site: &Site, value: ValueId| site.root.0.wrapping_sub(value.0) <= 2);
         vocabulary.site_helper("has_result", |site: &Site, atomic: ValueId| {
             let func = site.func;
             func[func[atomic].block].values.iter().any(|&id| func[id].op == Op::Pick && func[id].args[0] == atomic)

@@ -160,6 +160,9 @@ fn go_text(decoded: &Instruction, out: &Encoder) -> String {
         _ => format!("{intel}{}", letter(0)),
     };
     let mut operands: Vec<_> = (0..decoded.op_count()).map(|index| go_operand(decoded, index, out)).collect();
+    if matches!(&intel[..], "SHLD" | "SHRD") {
+        operands[2] = operands[2].replace("CL", "CX");
+    }
     if intel != "CMP" {
         operands.reverse();
     }

@@ -259,6 +259,7 @@ impl Builder<'_> {
         let mut node = self.start(Op::Phi, func[block].values[0]);
         if block == BlockId::ENTRY {
             node.pos = func.pos;
+            let mut in_regs: SmallVec<[(Reg, Var); 16]> = SmallVec::new();
             for &id in &func[block].values {
                 let reg = match func[id].op {
                     Op::Arg => self.abi.params.scalars[func[id].imm as usize].reg,
@@ -266,12 +267,12 @@ impl Builder<'_> {
                     _ => continue,
                 };
                 // A parameter may be named twice.
-                let twin = self.out.defs.iter().find(|def| reg.is_some() && def.allowed == reg.into());
-                if let Some(twin) = twin {
-                    self.vars[id.index()] = twin.var;
+                if let Some(&(_, twin)) = in_regs.iter().find(|&&(other, _)| other == reg) {
+                    self.vars[id.index()] = twin;
                 } else {
                     let var = self.var(id);
                     self.add_def(var, reg.into());
+                    in_regs.extend(reg.is_some().then_some((reg, var)));
                 }
             }
         }

@@ -34,12 +34,14 @@ pub(super) fn make_implicit(program: &mut Program) {
             }
         } else if !pending.is_empty() {
             let has_effect = node.has_effect;
-            match if node.has(Traits::MEMORY) { access(program, node) } else { Access::Safe } {
+            match access(program, node) {
                 Access::Safe => {}
                 Access::Near(base) => {
                     if let Some(found) = pending.iter().position(|&(pointer, _)| pointer == base) {
                         let (_, check) = pending.remove(found);
-                        program.nodes[place].pos = program.nodes[check].pos;
+                        if !program.nodes[place].is_call {
+                            program.nodes[place].pos = program.nodes[check].pos;
+                        }
                         program.nodes[check].drop();
                     }
                     pending.retain(|&(_, check)| defined_at[base.index()] < check);
@@ -60,6 +62,12 @@ pub(super) fn make_implicit(program: &mut Program) {
 
 fn access(program: &Program, node: &Node) -> Access {
     let mut uses = program.uses_of(node).iter();
+    if node.op == Op::CallClosure {
+        return uses.next().map_or(Access::Unknown, |closure| Access::Near(closure.var));
+    }
+    if !node.has(Traits::MEMORY) {
+        return Access::Safe;
+    }
     for shape in program.shapes_of(node).iter().filter(|_| node.has(Traits::FAULTS_ON_NIL)) {
         match *shape {
             Shape::Use => drop(uses.next()),

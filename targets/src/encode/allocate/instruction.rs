@@ -75,7 +75,7 @@ impl Allocator<'_> {
             // Its slow path overwrites these before it reads the operands.
             node.clobbers.iter().for_each(|reg| self.vacate(reg, &claims));
         }
-        if node.has(Traits::TWO_ADDRESS) && node.has(Traits::COMMUTES) {
+        if node.has(Traits::COMMUTES) && !defs.is_empty() {
             self.commute(node);
         }
         self.place_operands(node, &mut claims);
@@ -111,6 +111,9 @@ impl Allocator<'_> {
                 }
             }
             let mut wanted = self.hints.wanted(def.var);
+            if allowed.contains(wanted) {
+                self.retire(wanted, self.place + 1);
+            }
             if !(allowed - self.occupied).contains(wanted) {
                 // Going on in an operand's register often has a shorter encoding.
                 let operands = self.program.uses_of(node).iter().map(|used| used.reg);
@@ -134,7 +137,8 @@ impl Allocator<'_> {
             Reg::NONE if self.program.var(used.var).is_remade() => 2,
             Reg::NONE => 1,
             reg if self.dies(used) => 3 + u8::from(reg == wanted || first.allowed == reg.into()),
-            _ => 0,
+            _ if node.has(Traits::TWO_ADDRESS) => 0,
+            _ => 2,
         };
         if merit(second) > merit(first) {
             let (first, second, index) = (*first, *second, node.uses.start as usize);
@@ -162,9 +166,15 @@ impl Allocator<'_> {
                     continue;
                 }
                 let needs_copy = is_overwritten(index, &used) && {
-                    let is_shared = self.program.uses_of(node).iter().filter(|other| other.var == used.var).count() > 1;
+                    let is_shared = !self.is_only_operand(node, &used);
                     !self.dies(&used) || is_shared && (used.need == Need::Destroyed || node.has(Traits::EARLY_RESULTS))
                 };
+                if needs_copy && is_placed && self.is_only_operand(node, &used) && self.retire(current, self.place + 1)
+                {
+                    self.program.uses[index].reg = current;
+                    claims.operands |= current;
+                    continue;
+                }
                 if needs_copy && round == 1 {
                     claims.operands |= current;
                     continue;
@@ -183,6 +193,23 @@ impl Allocator<'_> {
         }
     }
 
+    fn is_only_operand(&self, node: &Node, used: &Use) -> bool {
+        self.program.uses_of(node).iter().filter(|other| other.var == used.var).count() == 1
+    }
+
+    /// Frees a register early if a call in this block would take it before its variable is next used.
+    fn retire(&mut self, reg: Reg, from: u32) -> bool {
+        let call = self.hints.next_call[self.place as usize];
+        let is_idle = self.occupied.contains(reg)
+            && call < self.program.blocks[self.block].nodes.end
+            && self.next_use(self.holder[reg.index()], from).is_none_or(|next| next > call);
+        if is_idle {
+            self.clean(reg);
+            self.release(reg);
+        }
+        is_idle
+    }
+
     fn is_best_left_in_memory(&self, used: &Use, claims: &Claims) -> bool {
         !self.reg_of[used.var.index()].is_some()
             && !self.program.var(used.var).is_remade()
@@ -196,6 +223,9 @@ impl Allocator<'_> {
             1 => used.allowed,
             _ => used.allowed - claims.operands - claims.reserved - current,
         };
+        if allowed.contains(wanted) {
+            self.retire(wanted, self.place);
+        }
         let reg = self.take(allowed, wanted, &Claims { operands: claims.operands | current, ..*claims });
         if reg == current {
             // The variable has just moved out, and left its value behind.
