@@ -1,7 +1,14 @@
 //! Tests of the shared back end and of the amd64 target, from SSA text.
 
 mod allocation;
+mod execution;
 mod frames;
+#[path = "../../../arm64/tests/it/generate.rs"]
+mod generate;
+#[path = "../../../link/tests/it/program.rs"]
+mod program;
+#[path = "../../../arm64/tests/it/run.rs"]
+mod run;
 mod selection;
 
 use ingot_ssa::{OpTable, parse, verify};
