@@ -126,7 +126,22 @@ impl Body<'_> {
         }
         let place = self.assignable_place(target);
         self.at(target);
-        self.write(ty, &place, &value);
+        self.write_target(target, &place, value);
+    }
+
+    /// The `Data` of a `reflect` header is a `uintptr`, but behind a pointer it is a real slice's or string's pointer.
+    fn write_target(&mut self, target: NodeId, place: &Place, value: Val) {
+        let is_header = |base| {
+            let named = self.ty(base).as_pointer().and_then(Type::as_named);
+            named.is_some_and(|named| named.name.package == "reflect" && named.name.name.ends_with("Header"))
+        };
+        let tree = self.s.view.tree;
+        if matches!(tree.expr(target), Expr::Selector { base, name } if tree.name(name).is_some_and(|name| name == "Data") && is_header(base))
+        {
+            let pointer = self.convert(value, Type::UINTPTR, Type::UNSAFE_POINTER);
+            return self.write(Type::UNSAFE_POINTER, place, &pointer);
+        }
+        self.write(self.ty(target), place, &value);
     }
 
     /// `target op= value`, or with no value `++` or `--`.

@@ -1,7 +1,7 @@
 //! Equality and order.
 
 use ingot_ssa::{BlockId, Likely, Op, ValueId};
-use ingot_types::{Type, TypeKind};
+use ingot_types::{StructField, Type, TypeKind};
 
 use super::{Lowerer, Target, Val};
 use crate::emit::{Emit, Runtime};
@@ -92,18 +92,33 @@ impl<S> Lowerer<'_, S> {
         self.b.runtime(Runtime::MemoryEqual, &[x, y, size])[0]
     }
 
-    /// Compares the fields or elements in order, since comparing interfaces can panic.
+    fn unless_part_equal_jump(&mut self, ty: Type, sides: [&Val; 2], (part, offset): (Type, u64), unequal: BlockId) {
+        let [x, y] = sides.map(|side| self.project(ty, side, part, offset));
+        self.unless_equal_jump(part, &x, &y, unequal);
+    }
+
+    /// Numbers and the lengths of strings go first, but nothing passes a field whose comparison may panic.
+    fn unless_fields_equal_jump(&mut self, ty: Type, fields: &[StructField], sides: [&Val; 2], unequal: BlockId) {
+        let cx = self.cx;
+        let named = fields.iter().zip(&cx.repr(ty).fields).filter(|(field, _)| field.name.name != "_");
+        let parts: Vec<_> = named.map(|(_, &part)| part).collect();
+        let is_simple = |part| cx.repr(part).plain || cx.basic(part).is_some();
+        for run in parts.split_inclusive(|&(part, _)| !is_simple(part)) {
+            for &(part, offset) in run.iter().filter(|(part, _)| is_simple(*part)) {
+                let cheap = if cx.is_string(part) { (Type::INT, offset + 8) } else { (part, offset) };
+                self.unless_part_equal_jump(ty, sides, cheap, unequal);
+            }
+            for &costly in run.iter().filter(|(part, _)| cx.is_string(*part) || !is_simple(*part)) {
+                self.unless_part_equal_jump(ty, sides, costly, unequal);
+            }
+        }
+    }
+
+    /// Compares the fields or elements.
     pub fn unless_parts_equal_jump(&mut self, ty: Type, x: &Val, y: &Val, unequal: BlockId) {
         let cx = self.cx;
-        let mut compare_part = |part, offset| {
-            let (x, y) = (self.project(ty, x, part, offset), self.project(ty, y, part, offset));
-            self.unless_equal_jump(part, &x, &y, unequal);
-        };
         match (cx.kind(ty), x, y) {
-            (TypeKind::Struct(fields), ..) => {
-                let named = fields.iter().zip(&cx.repr(ty).fields).filter(|(field, _)| field.name.name != "_");
-                named.for_each(|(_, &(part, offset))| compare_part(part, offset));
-            }
+            (TypeKind::Struct(fields), ..) => self.unless_fields_equal_jump(ty, fields, [x, y], unequal),
             (&TypeKind::Array(len, elem), &Val::At(x), &Val::At(y)) if len > UNROLLED_MOST_ELEMENTS => {
                 let len = self.b.int(len as i64);
                 self.repeat(len, |this, index| {
@@ -115,7 +130,8 @@ impl<S> Lowerer<'_, S> {
                 });
             }
             (&TypeKind::Array(len, elem), ..) if cx.size(ty) > 0 => {
-                (0..len).for_each(|index| compare_part(elem, index * cx.size(elem)));
+                (0..len)
+                    .for_each(|index| self.unless_part_equal_jump(ty, [x, y], (elem, index * cx.size(elem)), unequal));
             }
             _ => {}
         }
