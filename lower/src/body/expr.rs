@@ -144,7 +144,7 @@ impl Body<'_> {
         }
         match (view.checked.meaning(node), view.tree.expr(node)) {
             (Meaning::Local(local) | Meaning::NewLocal(local), _) => self.home(local),
-            (Meaning::Global(var), _) => Place::Memory(self.b.address(self.cx.global(var))),
+            (Meaning::Global(var), _) => Place::Memory(self.b.address(self.cx.global_address(var))),
             (Meaning::Member(member), Expr::Selector { base, .. }) if member.method.is_none() => {
                 let place = self.place(base);
                 self.at(node);

@@ -126,6 +126,10 @@ pub(crate) fn lower_declared(cx: &Context, symbol: Symbol, instance: Instance) -
     flags.set(FuncFlags::NO_INLINE, header.pragmas.intersects(needs_frame));
     flags.set(FuncFlags::NO_SPLIT, header.pragmas.contains(Pragmas::NOSPLIT));
     flags.set(FuncFlags::PACKAGE_INIT, header.receiver.is_none() && instance.decl.name == "init");
+    if matches!(symbol.name(), "reflect.callReflect" | "reflect.callMethod") {
+        // They stand between a deferred call and the function that it reaches, where `recover` must see through them.
+        flags |= FuncFlags::WRAPPER | FuncFlags::NO_INLINE;
+    }
     let ty = cx.callee(instance).ty;
     let mut body = Body::start(view, &usage, new_function(cx, symbol, ty, header.name, flags), Frame::default());
     let params = body.parameters(&cx.func(ty).params);

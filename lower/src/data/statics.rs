@@ -102,7 +102,7 @@ impl View<'_> {
             (_, Expr::Unary { operand, .. }) => {
                 let operand = self.unparen(operand);
                 let target = match self.checked.meaning(operand) {
-                    Meaning::Global(var) => cx.global(var),
+                    Meaning::Global(var) => cx.global_address(var),
                     _ => self.static_symbol(node, Role::Object),
                 };
                 w.put_address(offset, target);

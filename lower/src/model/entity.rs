@@ -11,6 +11,7 @@ use ingot_types::{DeclKey, MemberName, Object, Type, TypeKind};
 use super::names::{decl_label, quote};
 use super::{Context, digest, link_name, path_prefix};
 use crate::Program;
+use crate::emit::zero_base;
 
 /// A declaration with its type arguments, if it has type parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -151,6 +152,16 @@ impl Context<'_> {
             None => format!("{}.{}", path_prefix(var.decl.package), var.name),
         };
         Entity::Global(var).named(&name, SymbolKind::Variable)
+    }
+
+    /// Where code finds a variable. All of size zero share one address, unless they stand for another symbol.
+    pub fn global_address(&self, var: Object) -> Symbol {
+        let is_empty = self.size(self.types.type_of(var)) == 0;
+        if is_empty && self.program.linkname(var.decl.package, var.name).is_none() {
+            zero_base()
+        } else {
+            self.global(var)
+        }
     }
 
     /// The first word of an interface that holds a `concrete`.
