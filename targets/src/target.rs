@@ -122,7 +122,7 @@ pub trait Target: Send + Sync {
     fn jump_table(&self, asm: &mut Asm, table: Reg, index: Reg);
     /// Calls an [`Operand::Symbol`] or an [`Operand::Reg`]. The call is the last instruction.
     fn call(&self, asm: &mut Asm, callee: Operand);
-    /// One instruction that is never run: it follows a call that does not return, or stands for an inlined call.
+    /// One instruction that does nothing. It follows a call that does not return, or holds a position.
     fn filler(&self, asm: &mut Asm);
 
     /// Copies a whole register to another of its class.

@@ -1,6 +1,6 @@
 //! Walks the allocated function in its final order, and has the target emit each step.
 
-use ingot_ssa::{Abi, Aux, Op, Symbol, SymbolKind, Ty};
+use ingot_ssa::{Abi, Aux, Op, Pos, Symbol, SymbolKind, Ty};
 use smallvec::SmallVec;
 
 use super::allocate::{Allocation, Loc, Step};
@@ -12,7 +12,7 @@ use super::stubs::Stub;
 use crate::abi::{Assignment, abi_of};
 use crate::asm::Assembled;
 use crate::table::{BARRIER, BARRIER_END, BULK_BARRIER};
-use crate::{Asm, Folded, Inst, JumpTable, Label, Machine, Operand, Reg, Selected, Target};
+use crate::{Asm, Folded, Inst, JumpTable, Label, Machine, Operand, Reg, Selected, Target, Traits};
 
 #[derive(Clone, Copy)]
 pub(super) struct Allocated<'a> {
@@ -94,14 +94,29 @@ impl<'a> Emitter<'a> {
             for step in &steps[..upcoming] {
                 if let Step::Move { to, from } = *step {
                     // A store belongs with what made the value, any other move with what needs it.
-                    self.asm.notes.pos = if matches!(to, Loc::Home(_)) { previous.pos } else { node.pos };
+                    self.set_pos(if matches!(to, Loc::Home(_)) { previous.pos } else { node.pos }, false);
                     self.copy(to, from);
                 }
             }
-            self.asm.notes.pos = node.pos;
+            self.set_pos(node.pos, node.has(Traits::MEMORY));
             self.node(node, place, block, next);
             (previous, steps) = (node, &steps[upcoming + 1..]);
         }
+    }
+
+    /// The runtime names a function by its first instruction, so that one must not belong to an inlined call.
+    fn set_pos(&mut self, mut pos: Pos, may_fault: bool) {
+        let func = &self.function.selected.func;
+        if pos.frame != 0 && self.asm.instructions().next().is_none() {
+            if may_fault {
+                self.asm.notes.pos = func.pos;
+                self.target.filler(&mut self.asm);
+            }
+            while pos.frame != 0 && !may_fault {
+                pos = func.inlined[pos.frame as usize - 1].call;
+            }
+        }
+        self.asm.notes.pos = pos;
     }
 
     pub fn in_frame(&self, offset: i64) -> Folded {

@@ -100,6 +100,7 @@ impl Order {
         let [first, second] = func[block].succs[..] else { return (1.0 / func[block].succs.len().max(1) as f32, None) };
         let leaves = |succ| self.loops.header(block).is_some_and(|header| !self.loops.contains(header, succ));
         let panics = |succ: BlockId| only_panics[succ.index()];
+        let returns = |succ| func[func.terminator(succ)].op == Op::Return;
         match (panics(first), panics(second), leaves(first), leaves(second), func[block].likely) {
             _ if func[func.terminator(block)].op == Op::Recoverable => (1.0 - UNLIKELY, None),
             (true, false, ..) => (UNLIKELY, Some(0)),
@@ -108,7 +109,10 @@ impl Order {
             (_, _, false, true, _) => (1.0 - 1.0 / TRIPS, None),
             (.., Likely::Second) => (UNLIKELY, Some(0)),
             (.., Likely::First) => (1.0 - UNLIKELY, Some(1)),
-            (.., Likely::Unknown) => (0.5, None),
+            // An early return is usually the exception.
+            _ if returns(first) => (0.4, None),
+            _ if returns(second) => (0.6, None),
+            _ => (0.5, None),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Frames, and the tables that the runtime reads.
 
 use expect_test::expect;
-use ingot_ssa::{OpTable, parse};
+use ingot_ssa::{FuncFlags, InlineFrame, OpTable, Symbol, parse};
 use ingot_targets::{Fault, assembly_funcdata};
 
 use crate::{Compiler, compile, listing};
@@ -131,4 +131,17 @@ fn assembly_gets_maps_of_its_arguments() {
     let data = assembly_funcdata(&parse(text, OpTable::GENERIC).unwrap().signature);
     assert_eq!(maps(&data.args_stackmap), ["0100", "0101"]);
     assert_eq!(data.arg_info, [0, 1, 0xfe, 8, 8, 16, 8, 0xfd, 0xff]);
+}
+
+#[test]
+fn the_first_instruction_belongs_to_the_function_itself() {
+    for (operation, first) in [("OffPtr <Ptr> [8] v1", "ADDQ $8, AX"), ("Load <Ptr> v1 v0", "XCHGL AX, AX")] {
+        let start = "func \"f\" (Ptr) (Ptr)\nb0:\n  v0 = EntryMemory <Mem>\n  v1 = Arg <Ptr> [0]";
+        let mut func = parse(&format!("{start}\n  v2 = {operation}\n  Return v2 v0\n"), OpTable::GENERIC).unwrap();
+        func.inlined.push(InlineFrame { callee: Symbol::func("g"), flags: FuncFlags::empty(), call: func.pos });
+        func.values[2].pos.frame = 1;
+        let code = Compiler::new(1).compile_function(func).unwrap();
+        let line = code.instructions(ingot_amd64::target(1)).swap_remove(1);
+        assert_eq!((&line.text[..], line.pos.frame), (first, 0));
+    }
 }

@@ -11,7 +11,7 @@ mod program;
 mod run;
 mod selection;
 
-use ingot_ssa::{OpTable, parse, verify};
+use ingot_ssa::{Function, OpTable, parse, verify};
 use ingot_targets::{Code, Fault, Options, Selector, encode, select};
 
 struct Compiler {
@@ -29,6 +29,10 @@ impl Compiler {
     fn try_compile(&self, text: &str) -> Result<Code, Fault> {
         let func = parse(text, OpTable::GENERIC).unwrap_or_else(|error| panic!("{error}\n{text}"));
         verify(&func, OpTable::GENERIC).unwrap_or_else(|error| panic!("{error}\n{text}"));
+        self.compile_function(func)
+    }
+
+    fn compile_function(&self, func: Function) -> Result<Code, Fault> {
         let options = Options { verify: true, poll: &|| {} };
         encode(&select(func, &self.selector, &options)?, ingot_amd64::target(self.level), &options)
     }
