@@ -1,3 +1,6 @@
+mod escape;
+mod inline;
+mod passes;
 mod programs;
 mod rules;
 mod support;

@@ -40,7 +40,7 @@ fn compare(before: &Function, after: &Function, random: &mut Random) {
     }
 }
 
-/// The rules about memory and addresses, which instances do not reach.
+/// For the rules that instances do not reach: mostly those about memory and addresses.
 const ADDRESSES: &str = r#"
 func "f" (Ptr, I64, Bool) (I64, Bool, Bool, Bool, Bool, Ptr, Ptr, I64, F64)
   slot s local 16/8
@@ -78,11 +78,13 @@ b0:
   rounded = FRounded <F64> old
   m1 = Store <Mem> p old m
   not = Not <Bool> c
+  bit = ZExt <I64> c
+  none = And <I64> bit two
   If not -> b1 b2
 b1:
   Return word is_nil is_same is_a is_start again further zero rounded m1
 b2:
-  Return n c c c c p p n old m1
+  Return none c c c c p p n old m1
 "#;
 
 #[test]

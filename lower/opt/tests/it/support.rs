@@ -7,7 +7,7 @@ use ingot_opt::{
     GENERIC_RULES, InlineBody, Machine, Options, Program, Summaries, Summary, flow_graph, inline, inline_body,
     load_rules, optimize, prepare, solve_component,
 };
-use ingot_ssa::{Dice, Function, OpTable, RuleSet, Symbol, Ty, parse, print, verify};
+use ingot_ssa::{Dice, Function, Op, OpTable, RuleSet, Symbol, Ty, Value, parse, print, verify};
 
 pub static RULES: LazyLock<RuleSet> = LazyLock::new(|| load_rules(GENERIC_RULES, Machine::AMD64).unwrap());
 
@@ -66,6 +66,20 @@ pub fn compile(functions: &[Function]) -> (Vec<Function>, World) {
     let members: Vec<_> = inlined.iter().map(|func| func.symbol).zip(&graphs).collect();
     world.summaries = inlined.iter().map(|func| func.symbol).zip(solve_component(&members, &world)).collect();
     (stage(&inlined, &|func| optimize(func, &world, &world, &options)), world)
+}
+
+/// The operations left in the last function of `text`, without those that cost nothing, each with its type or callee.
+pub fn remains(text: &str) -> String {
+    let func = compile(&parse_all(text)).0.pop().unwrap();
+    let describe = |value: &Value| match (value.op, value.call_info().and_then(|call| call.callee)) {
+        (Op::EntryMemory | Op::Arg | Op::Const | Op::Pick | Op::Phi | Op::Jump | Op::Return | Op::SlotDef, _) => None,
+        (Op::Addr | Op::SlotAddr | Op::OffPtr, _) => None,
+        (_, Some(callee)) => Some(format!("{callee}()")),
+        (Op::Load, _) => Some(format!("Load{}", value.ty.bits())),
+        (Op::Store, _) => Some(format!("Store{}", func[value.args[1]].ty.bits())),
+        (op, _) => Some(OpTable::GENERIC.info(op).name.into()),
+    };
+    func.values.iter().filter_map(describe).collect::<Vec<_>>().join(" ")
 }
 
 pub struct Random(pub fastrand::Rng);
