@@ -197,6 +197,9 @@ fn origin(func: &Function, content: ValueId) -> (ValueId, i64) {
 
 fn apply(cursor: &mut Cursor, value: ValueId, change: Change) {
     let shift = |cursor: &mut Cursor, op, number: ValueId, count| {
+        if count == 0 {
+            return number;
+        }
         let count = cursor.constant(Ty::I64, count);
         cursor.value(op, cursor.func[number].ty, &[number, count])
     };

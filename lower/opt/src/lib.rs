@@ -16,6 +16,7 @@ mod promote;
 mod ranges;
 mod select;
 mod simplify;
+mod variables;
 
 use ingot_ssa::{Function, RuleSet, Symbol};
 

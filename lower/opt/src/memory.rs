@@ -1,4 +1,4 @@
-//! Removes loads whose result is known, and stores that change nothing or that nothing reads.
+//! Removes loads whose result is known, copies of copies, and stores that change nothing or that nothing reads.
 
 use ingot_ssa::{
     Aux, Dominators, Function, Op, OpFlags, OpTable, Reach, Ty, ValueId, eliminate_copies, merge_equal_values,
@@ -9,6 +9,7 @@ use crate::address::{Base, Span, known_symbol};
 use crate::edit::{holds, memory_of};
 use crate::escape::is_new_object;
 use crate::pipeline::Context;
+use crate::promote;
 
 /// How many writes a search passes, and how many later writes are remembered. Keeps both passes linear.
 const REACH: usize = 24;
@@ -34,12 +35,12 @@ fn clears(func: &Function, write: ValueId, span: &Span) -> bool {
 }
 
 pub(crate) fn forward_loads(func: &mut Function, cx: &Context) {
-    if !holds(func, |op| matches!(op, Op::Load | Op::Store | Op::Zero)) {
+    if !holds(func, |op| matches!(op, Op::Load | Op::Store | Op::Zero | Op::Move)) {
         return;
     }
     let dominators = Dominators::new(func);
     let mut earlier: FxHashMap<(Span, Ty, ValueId), ValueId> = FxHashMap::default();
-    let mut changed = false;
+    let (mut changed, mut skipped_copy) = (false, false);
     for &block in dominators.preorder() {
         for index in 0..func[block].values.len() {
             let value = func[block].values[index];
@@ -57,6 +58,7 @@ pub(crate) fn forward_loads(func: &mut Function, cx: &Context) {
                     }
                     changed = true;
                 }
+                Op::Move => skipped_copy |= skip_copy(func, value),
                 Op::Store if func[func.arg(value, 1)].constant() != Some(0) => {}
                 Op::Store | Op::Zero => {
                     let (span, memory) = (Span::written_by(func, value), memory_of(func, value));
@@ -68,9 +70,37 @@ pub(crate) fn forward_loads(func: &mut Function, cx: &Context) {
             }
         }
     }
-    if changed {
+    if changed || skipped_copy {
         merge_equal_values(func, OpTable::GENERIC, |_| Reach::Dominated);
     }
+    // A temporary that nothing reads any more goes, with the copy into it.
+    if skipped_copy {
+        promote::run(func, cx);
+    }
+}
+
+/// Makes a copy of a copy read the original, if that is unchanged.
+fn skip_copy(func: &mut Function, copy: ValueId) -> bool {
+    let (Some(to), memory) = (Span::written_by(func, copy), memory_of(func, copy)) else { return false };
+    let from = Span::at(func, func[copy].args[1], to.size as u64);
+    let write = last_write(func, &from, memory);
+    if clears(func, write, &from) {
+        func[copy].op = Op::Zero;
+        func[copy].args.remove(1);
+        return true;
+    }
+    if func[write].op != Op::Move || Span::written_by(func, write) != Some(from) {
+        return false;
+    }
+    let original = Span::at(func, func[write].args[1], to.size as u64);
+    let between =
+        std::iter::successors(Some(memory), |&later| Some(memory_of(func, later))).take_while(|&later| later != write);
+    let mut changed = between.filter_map(|later| Span::written_by(func, later)).chain([to, from]);
+    let is_intact = !changed.any(|span| span.may_overlap(&original, func));
+    if is_intact {
+        func[copy].args[1] = func[write].args[1];
+    }
+    is_intact
 }
 
 /// Replaces a load with what `write` or the linker put there, if that is known.

@@ -63,14 +63,13 @@ const OPTIMIZE: &[Pass] = &[
     code("rebranch", |func, _| branches::tidy(func)),
     // After ranges, which learns more from a branch than from a choice.
     code("choices", select::run),
-    rules("settle", Phase::Early),
-    // These two need the checks between accesses gone.
-    code("stores", memory::remove_dead_stores),
-    code("combine", combine::run),
     // Three steps, so that a quotient is shared with its remainder before a test of divisibility can drop it.
     rules("remainders", Phase::Remainders),
     rules("divisibility", Phase::Divisibility),
     rules("strength", Phase::Late),
+    // These two need the checks between accesses gone.
+    code("stores", memory::remove_dead_stores),
+    code("combine", combine::run),
     code("late-cse", cse),
     code("optimize", |func, _| {
         branches::tidy(func);

@@ -12,6 +12,8 @@ const MOST_OPERATIONS: usize = 2;
 const MOST_CHOICES: usize = 2;
 /// Finding an edge among more than this many is not worth the time.
 const MOST_PREDS: usize = 64;
+/// A longer block cannot be an arm, and joining it again for each branch above it would take quadratic time.
+const LONGEST_JOINED: usize = 16;
 
 pub(crate) fn run(func: &mut Function, cx: &Context) {
     if func.blocks.len() == 1 {
@@ -19,13 +21,15 @@ pub(crate) fn run(func: &mut Function, cx: &Context) {
     }
     let feeds_load = if cx.options.machine.select_delays_loads { load_addresses(func) } else { Vec::new() };
     // Inner branches first, so that what they become can be an arm of the branch around them.
-    for head in func.reverse_postorder().into_iter().rev() {
+    let order = func.reverse_postorder();
+    for &head in order.iter().rev() {
         let is_branch = func[head].values.last().is_some_and(|&end| func[end].op == Op::If);
         if is_branch && func[head].succs.iter().all(|&succ| func[succ].preds.len() <= MOST_PREDS) {
             (0..2).find_map(|side| join_range_test(func, head, side));
             convert(func, head, &feeds_load, cx);
         }
     }
+    join_blocks(func, &order);
 }
 
 /// Marks the values that the address of some load is computed from.
@@ -111,7 +115,9 @@ fn convert(func: &mut Function, head: BlockId, feeds_load: &[bool], cx: &Context
     func.keep_only_edge(head, 0);
     func.redirect_edge(head, 0, join, &chosen);
     arms.for_each(|arm| discard(func, arm));
-    join_blocks(func, &[head]);
+    if func[join].values.len() <= LONGEST_JOINED {
+        join_blocks(func, &[head]);
+    }
     Some(())
 }
 

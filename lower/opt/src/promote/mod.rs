@@ -2,14 +2,13 @@
 //! constant offset. An object is a local slot or an allocation.
 
 mod fields;
-mod variables;
 
 use ingot_ssa::{Function, Op, Ty, ValueId};
 
 use self::fields::{Field, Plan};
-use self::variables::Variables;
 use crate::edit::{Cursor, memory_of, relist};
 use crate::pipeline::{Context, sweep};
+use crate::variables::Variables;
 
 /// Promoting a closure frees the variables that it captured, which may hold closures in turn.
 const MOST_ROUNDS: usize = 8;
@@ -54,7 +53,7 @@ fn promote(cursor: &mut Cursor, value: ValueId, plan: &Plan, variables: &mut Var
         (_, None) => return true,
         (Op::NilCheck, _) => return false,
         (Op::Load, Some((fields, _))) => {
-            let content = variables.read(cursor, &fields[0]);
+            let content = read(cursor, &fields[0], variables);
             convert(cursor, content, ty)
         }
         (Op::Store, Some((fields, _))) => {
@@ -88,15 +87,15 @@ fn promote_move(
         unreachable!("a move has three operands")
     };
     let Some((fields, start)) = to.or(from) else { return memory };
-    let read = |field: &Field| match from {
+    let content_of = |field: &Field| match from {
         Some((sources, from_start)) => {
             let offset = field.offset - start + from_start;
             let source = sources.iter().find(|source| source.offset == offset);
-            variables.read(cursor, source.expect("a source has every field of its destination"))
+            read(cursor, source.expect("a source has every field of its destination"), variables)
         }
         None => cursor.load(field.ty, source, (field.offset - start) as i64, memory),
     };
-    let contents: Vec<_> = fields.iter().map(read).collect();
+    let contents: Vec<_> = fields.iter().map(content_of).collect();
     for (field, content) in fields.iter().zip(contents) {
         match to {
             Some(_) => write(cursor, field, content, variables),
@@ -106,9 +105,13 @@ fn promote_move(
     memory
 }
 
+fn read(cursor: &mut Cursor, field: &Field, variables: &mut Variables) -> ValueId {
+    variables.read(cursor.func, cursor.block, field.variable, field.ty, cursor.pos)
+}
+
 fn write(cursor: &mut Cursor, field: &Field, content: ValueId, variables: &mut Variables) {
     let content = convert(cursor, content, field.ty);
-    variables.write(cursor.block, field, content);
+    variables.write(cursor.block, field.variable, content);
 }
 
 /// A field may be read as both an integer and a float, through `unsafe`.

@@ -108,7 +108,9 @@ fn escaping(body: &str) -> usize {
 #[test]
 fn objects_escape_as_far_as_their_pointers_flow() {
     let call = |callee: &str, result: &str| {
-        escaping(&format!("n = Call <Mem> {{func \"{callee}\" (Ptr) (Ptr)}} outer m\nr = Pick <Ptr> [0] n\nReturn {result} n"))
+        escaping(&format!(
+            "n = Call <Mem> {{func \"{callee}\" (Ptr) (Ptr)}} outer m\nr = Pick <Ptr> [0] n\nReturn {result} n"
+        ))
     };
     assert_eq!([call("same", "nil"), call("first", "nil"), call("advance", "r")], [0, 0, 0]);
     assert_eq!([call("first", "r"), call("ping", "nil")], [1, 1]);
@@ -123,7 +125,9 @@ fn objects_escape_as_far_as_their_pointers_flow() {
 #[test]
 fn pointers_flow_through_arithmetic() {
     let through = |op: &str| {
-        escaping(&format!("i = PtrToInt <I64> inner m\nz = Const <I64>\nj = {op} <I64> i z\np = IntToPtr <Ptr> j m\nReturn p m"))
+        escaping(&format!(
+            "i = PtrToInt <I64> inner m\nz = Const <I64>\nj = {op} <I64> i z\np = IntToPtr <Ptr> j m\nReturn p m"
+        ))
     };
     assert_eq!([through("Add"), through("Xor")], [1, 0]);
 }

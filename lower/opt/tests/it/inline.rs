@@ -18,7 +18,9 @@ fn function(name: &str, squarings: usize, callees: &[&str]) -> String {
 
 #[test]
 fn the_budget_counts_what_a_callee_inlines() {
-    let chain = |inner, outer| remains(&[function("a", inner, &[]), function("b", outer, &["a"]), function("c", 0, &["b"])].concat());
+    let chain = |inner, outer| {
+        remains(&[function("a", inner, &[]), function("b", outer, &["a"]), function("c", 0, &["b"])].concat())
+    };
     assert_eq!(chain(10, 10), "");
     assert_eq!(chain(30, 30), "b()");
     assert_eq!(chain(40, 1), "Mul a()");
@@ -27,7 +29,10 @@ fn the_budget_counts_what_a_callee_inlines() {
 #[test]
 fn recursion_is_inlined_at_most_once() {
     assert_eq!(remains(&function("a", 0, &["a"])), "a()");
-    assert_eq!(remains(&[function("a", 0, &["b"]), function("b", 0, &["a"]), function("c", 0, &["a"])].concat()), "a()");
+    assert_eq!(
+        remains(&[function("a", 0, &["b"]), function("b", 0, &["a"]), function("c", 0, &["a"])].concat()),
+        "a()"
+    );
 }
 
 #[test]

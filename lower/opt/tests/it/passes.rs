@@ -31,7 +31,9 @@ fn a_counter_needs_no_bounds_check_unless_it_can_overshoot() {
 
 #[test]
 fn a_branch_bounds_shifts_and_divisions() {
-    let under = |test: &str, op: &str| left_of(&format!("c = {test}\nIf c -> yes no likely\nyes:\nr = {op}\nReturn r m\nno:\nReturn y m"));
+    let under = |test: &str, op: &str| {
+        left_of(&format!("c = {test}\nIf c -> yes no likely\nyes:\nr = {op}\nReturn r m\nno:\nReturn y m"))
+    };
     assert_eq!(under("ULt <Bool> x c64", "Shl <I64> y x"), "ULt If ShlBounded");
     assert_eq!(under("ULe <Bool> x c64", "Shl <I64> y x"), "ULe If Shl");
     assert_eq!(under("SLe <Bool> c0 x", "SDiv <I64> x c8"), "SLe If UShrBounded");
@@ -47,7 +49,9 @@ fn a_check_is_made_once() {
 #[test]
 fn a_short_arm_becomes_a_choice() {
     let arm = |op: &str| {
-        left_of(&format!("c = SLt <Bool> x y\nIf c -> arm join\narm:\nz = {op}\nJump -> join\njoin:\nr = Phi <I64> x z\nReturn r m"))
+        left_of(&format!(
+            "c = SLt <Bool> x y\nIf c -> arm join\narm:\nz = {op}\nJump -> join\njoin:\nr = Phi <I64> x z\nReturn r m"
+        ))
     };
     assert_eq!(arm("Neg <I64> y"), "SLt Neg Select");
     assert_eq!(arm("Load <I64> p m"), "SLt If Load64");
@@ -63,8 +67,10 @@ fn two_tests_of_a_range_become_one() {
 #[test]
 fn stores_reach_loads_and_cover_stores() {
     let text = |between: &str| {
-        format!("q = OffPtr <Ptr> [8] p\nm1 = Store <Mem> p x m\nm2 = Store <Mem> q y m1\nr = Load <I64> p m2
-            {between}m3 = Store <Mem> p y m2\nReturn r m3")
+        format!(
+            "q = OffPtr <Ptr> [8] p\nm1 = Store <Mem> p x m\nm2 = Store <Mem> q y m1\nr = Load <I64> p m2
+            {between}m3 = Store <Mem> p y m2\nReturn r m3"
+        )
     };
     assert_eq!(left_of(&text("")), "Store64 Store64");
     assert_eq!(left_of(&text("NilCheck q m2\n")), "Store64 Store64 NilCheck Store64");
@@ -97,4 +103,23 @@ fn a_short_comparison_with_a_constant_needs_no_call() {
         r = ZExt <I64> same
         Return r m1"#;
     assert_eq!(left_of(text), "Load64 Eq ZExt");
+}
+
+#[test]
+fn a_flag_set_on_each_path_is_not_tested_again() {
+    let text = "no = Const <Bool>\nyes = Const <Bool> [1]\nc = SLt <Bool> x y\nIf c -> arm join\narm:\nz = Load <I64> p m\nJump -> join
+        join:\nok = Phi <Bool> no yes\nr = Phi <I64> x z\nIf ok -> good bad\ngood:\ns = Mul <I64> r r\nReturn s m\nbad:\nReturn r m";
+    assert_eq!(left_of(text), "SLt If Load64 Mul");
+}
+
+#[test]
+fn a_copy_skips_a_temporary_unless_the_original_changes() {
+    let copy = |between: &str| {
+        remains(&format!(
+            "func \"f\" (I64) ()\nslot s local 80/8\nb0:\nm = EntryMemory <Mem>\nx = Arg <I64> [0]\nt = SlotAddr <Ptr> {{s}}
+            a = Addr <Ptr> {{var \"a\"}}\nb = Addr <Ptr> {{var \"b\"}}\nc = Addr <Ptr> {{var \"c\"}}\nm1 = Move <Mem> {{80/8}} t a m
+            m2 = Store <Mem> {between} x m1\nm3 = Move <Mem> {{80/8}} b t m2\nReturn m3"
+        ))
+    };
+    assert_eq!([copy("c"), copy("a")], ["Store64 Move", "Move Store64 Move"]);
 }

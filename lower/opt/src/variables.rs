@@ -1,13 +1,10 @@
-//! Builds SSA form for the fields of promoted objects: each read is joined to the writes that reach it.
+//! Builds SSA form for numbered variables: each read is joined to the writes that reach it.
 
 use ingot_ssa::{BlockId, Function, Op, Pos, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
-use super::fields::Field;
-use crate::edit::Cursor;
-
 #[derive(Default)]
-pub(super) struct Variables {
+pub(crate) struct Variables {
     /// The last value that each block gives each variable.
     latest: FxHashMap<(BlockId, u32), ValueId>,
     /// Phis that stand for a variable at the start of their block, and have no operands yet.
@@ -15,16 +12,13 @@ pub(super) struct Variables {
 }
 
 impl Variables {
-    pub fn write(&mut self, block: BlockId, field: &Field, value: ValueId) {
-        self.latest.insert((block, field.variable), value);
+    pub fn write(&mut self, block: BlockId, variable: u32, value: ValueId) {
+        self.latest.insert((block, variable), value);
     }
 
-    /// Blocks must be visited in reverse postorder, so that a block's only predecessor is finished before it.
-    pub fn read(&mut self, cursor: &mut Cursor, field: &Field) -> ValueId {
-        self.last_value(cursor.func, cursor.block, field.variable, field.ty, cursor.pos)
-    }
-
-    fn last_value(&mut self, func: &mut Function, start: BlockId, variable: u32, ty: Ty, pos: Pos) -> ValueId {
+    /// The variable's value in `start`, after the writes so far. The blocks above it, as far as the nearest one
+    /// with several predecessors, must have had all their writes. Every block must be reachable or empty.
+    pub fn read(&mut self, func: &mut Function, start: BlockId, variable: u32, ty: Ty, pos: Pos) -> ValueId {
         let mut block = start;
         let value = loop {
             if let Some(&value) = self.latest.get(&(block, variable)) {
@@ -48,7 +42,7 @@ impl Variables {
         while let Some(&(phi, variable)) = self.phis.get(next) {
             let (block, ty, pos) = (func[phi].block, func[phi].ty, func[phi].pos);
             for pred in func[block].preds.clone() {
-                let value = self.last_value(func, pred, variable, ty, pos);
+                let value = self.read(func, pred, variable, ty, pos);
                 func[phi].args.push(value);
             }
             // Nothing is written before the entry, so any value will do there.

@@ -1,0 +1,94 @@
+//! Simplifies the control-flow graph: decides branches on constants, sends edges past blocks whose outcome
+//! they decide or that do nothing, and joins blocks that always follow one another.
+
+mod thread;
+
+use ingot_ssa::{BlockId, Function, Op, ValueId, eliminate_copies, fold};
+use smallvec::SmallVec;
+
+use crate::pipeline::sweep;
+
+/// Each round can expose more, but the gains soon dwindle.
+const MOST_ROUNDS: usize = 5;
+
+/// Also removes all dead code.
+pub(crate) fn tidy(func: &mut Function) {
+    sweep(func);
+    if func.blocks.len() == 1 {
+        return;
+    }
+    for _ in 0..MOST_ROUNDS {
+        let order = func.reverse_postorder();
+        join_blocks(func, &order);
+        eliminate_copies(func);
+        let threaded = thread::run(func, &order);
+        if !(decide_branches(func, &order) | threaded) {
+            return;
+        }
+        sweep(func);
+    }
+    join_blocks(func, &func.reverse_postorder());
+    eliminate_copies(func);
+}
+
+fn decide_branches(func: &mut Function, order: &[BlockId]) -> bool {
+    let mut changed = false;
+    for &block in order {
+        let Some(&end) = func[block].values.last().filter(|&&end| matches!(func[end].op, Op::If | Op::JumpTable))
+        else {
+            continue;
+        };
+        let condition = func.arg(end, 0);
+        let taken = match func[condition].constant().or_else(|| fold(func, condition)) {
+            Some(bits) => successor_for(func, block, bits),
+            None => edges_are_alike(func, block).then_some(0),
+        };
+        if let Some(taken) = taken {
+            func.keep_only_edge(block, taken);
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// Which edge `block` takes if its terminator's operand is this constant.
+fn successor_for(func: &Function, block: BlockId, bits: i64) -> Option<usize> {
+    match func[func.terminator(block)].op {
+        Op::If => Some(usize::from(bits == 0)),
+        _ => usize::try_from(bits).ok().filter(|&succ| succ < func[block].succs.len()),
+    }
+}
+
+fn edges_are_alike(func: &Function, block: BlockId) -> bool {
+    let [first, second] = func[block].succs[..] else { return false };
+    first == second && phi_args(func, block, 0) == phi_args(func, block, 1)
+}
+
+/// What the phis of a successor take along the edge to it.
+pub(crate) fn phi_args(func: &Function, block: BlockId, succ: usize) -> SmallVec<[ValueId; 8]> {
+    let phis = func.phis(func[block].succs[succ]);
+    let pred = if phis.is_empty() { 0 } else { func.pred_index(block, succ) };
+    phis.iter().map(|&phi| func[phi].args[pred]).collect()
+}
+
+/// Appends to each block the blocks that only it jumps to.
+pub(crate) fn join_blocks(func: &mut Function, order: &[BlockId]) {
+    for &block in order {
+        while let [next] = func[block].succs[..]
+            && func[next].preds.len() == 1
+            && func[func.terminator(block)].op == Op::Jump
+        {
+            func[block].values.pop();
+            func[block].succs.clear();
+            func[next].preds.clear();
+            for value in std::mem::take(&mut func[next].values) {
+                func[value].block = block;
+                if func[value].op == Op::Phi {
+                    func[value].op = Op::Copy;
+                }
+                func[block].values.push(value);
+            }
+            func.move_successors(next, block);
+        }
+    }
+}
