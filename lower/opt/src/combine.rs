@@ -206,8 +206,11 @@ fn apply(cursor: &mut Cursor, value: ValueId, change: Change) {
     let resize = |cursor: &mut Cursor, op, number: ValueId, ty| {
         if cursor.func[number].ty == ty { number } else { cursor.value(op, ty, &[number]) }
     };
-    let reorder = |cursor: &mut Cursor, number, whole: &Whole| {
-        if whole.is_swapped { cursor.value(Op::ByteSwap, whole.ty, &[number]) } else { number }
+    let reorder = |cursor: &mut Cursor, number: ValueId, whole: &Whole| match &cursor.func[cursor.func.resolve(number)]
+    {
+        _ if !whole.is_swapped => number,
+        swapped if swapped.op == Op::ByteSwap => swapped.args[0],
+        _ => cursor.value(Op::ByteSwap, whole.ty, &[number]),
     };
     let (content, address) = match change {
         Change::Loaded(load, whole) => {

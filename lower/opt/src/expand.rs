@@ -3,17 +3,19 @@
 use ingot_ssa::{Function, Intern, Layout, Op, Ty, ValueId};
 use smallvec::SmallVec;
 
+use crate::address::Span;
 use crate::edit::{Cursor, memory_of, relist};
 use crate::pipeline::Context;
 
 const LONGEST_UNROLLED: i64 = 32;
-const LONGEST_CLEARED: i64 = 1024;
+const LONGEST_BLOCK: i64 = 1024;
 
 #[derive(Clone, Copy)]
 enum Small {
     Move(Ty),
     Zero(Ty),
     MoveBytes(i64),
+    MoveApart(i64),
     ClearBytes(i64),
     EqualBytes(i64),
 }
@@ -53,8 +55,15 @@ fn small(func: &Function, id: ValueId) -> Option<Small> {
         Op::Move => scalar(value.layout()?).map(Small::Move),
         Op::Zero => scalar(value.layout()?).map(Small::Zero),
         Op::Call => match value.call_info()?.callee?.name() {
-            "runtime.memmove" => size(2, LONGEST_UNROLLED).map(Small::MoveBytes),
-            "runtime.memclrNoHeapPointers" => size(1, LONGEST_CLEARED).map(Small::ClearBytes),
+            "runtime.memmove" => size(2, LONGEST_UNROLLED).map(Small::MoveBytes).or_else(|| {
+                let size = size(2, LONGEST_BLOCK)?;
+                let [to, from] = [0, 1].map(|index| Span::at(func, value.args[index], size as u64));
+                (!to.may_overlap(&from, func)).then_some(Small::MoveApart(size))
+            }),
+            "runtime.memequal" if value.args.len() == 4 && func.arg(id, 0) == func.arg(id, 1) => {
+                Some(Small::EqualBytes(0))
+            }
+            "runtime.memclrNoHeapPointers" => size(1, LONGEST_BLOCK).map(Small::ClearBytes),
             "runtime.memequal" => size(2, LONGEST_UNROLLED).map(Small::EqualBytes),
             _ => None,
         },
@@ -82,10 +91,9 @@ fn expand(cursor: &mut Cursor, value: ValueId, small: Small) -> Option<ValueId> 
                 pieces(size).map(|(ty, at)| (at, cursor.load(ty, second, at, memory))).collect();
             memory = loads.into_iter().fold(memory, |memory, (at, content)| cursor.store(first, at, content, memory));
         }
+        Small::MoveApart(size) => memory = cursor.bulk(Op::Move, bytes(size), &[first, second, memory]),
         Small::ClearBytes(0) => {}
-        Small::ClearBytes(size) => {
-            memory = cursor.bulk(Op::Zero, Intern::new(Layout::scalar(size as u64, 1)), &[first, memory])
-        }
+        Small::ClearBytes(size) => memory = cursor.bulk(Op::Zero, bytes(size), &[first, memory]),
         Small::EqualBytes(size) => {
             let mut differences = None;
             for (ty, at) in pieces(size) {
@@ -100,6 +108,10 @@ fn expand(cursor: &mut Cursor, value: ValueId, small: Small) -> Option<ValueId> 
     }
     cursor.func.replace(value, memory);
     answer
+}
+
+fn bytes(size: i64) -> Intern<Layout> {
+    Intern::new(Layout::scalar(size as u64, 1))
 }
 
 /// Accesses of one width that cover `size` bytes. The last may overlap the one before.

@@ -1,10 +1,10 @@
 //! If-conversion: where both arms of a branch are a few harmless operations, runs both and chooses with `Select`.
-//! Also makes one branch of two that test the ends of a range.
+//! Also makes one branch of two that one comparison can replace.
 
 use ingot_ssa::{BlockId, Function, Likely, Op, OpFlags, OpTable, Ty, ValueId};
 use smallvec::SmallVec;
 
-use crate::branches::{join_blocks, phi_args};
+use crate::branches::{join_blocks, join_successor, phi_args};
 use crate::edit::Cursor;
 use crate::pipeline::Context;
 
@@ -25,7 +25,7 @@ pub(crate) fn run(func: &mut Function, cx: &Context) {
     for &head in order.iter().rev() {
         let is_branch = func[head].values.last().is_some_and(|&end| func[end].op == Op::If);
         if is_branch && func[head].succs.iter().all(|&succ| func[succ].preds.len() <= MOST_PREDS) {
-            (0..2).find_map(|side| join_range_test(func, head, side));
+            (0..2).find_map(|side| join_tests(func, head, side));
             convert(func, head, &feeds_load, cx);
         }
     }
@@ -116,7 +116,7 @@ fn convert(func: &mut Function, head: BlockId, feeds_load: &[bool], cx: &Context
     func.redirect_edge(head, 0, join, &chosen);
     arms.for_each(|arm| discard(func, arm));
     if func[join].values.len() <= LONGEST_JOINED {
-        join_blocks(func, &[head]);
+        join_successor(func, head);
     }
     Some(())
 }
@@ -139,9 +139,32 @@ fn bound(func: &Function, condition: ValueId, holds: bool) -> Option<Bound> {
     Some(Bound { subject, is_signed, is_lower: (subject == y) == holds, constant })
 }
 
-/// Joins `if low <= x && x <= high`, where the second test is at `head`'s successor number `side`. The rules
-/// then make one comparison of the two.
-fn join_range_test(func: &mut Function, head: BlockId, side: usize) -> Option<()> {
+/// A condition, and the value that it must have.
+type Test = (ValueId, bool);
+
+/// Whether the two say `low <= x && x <= high`.
+fn is_range(func: &Function, tests: [Test; 2]) -> bool {
+    let [Some(first), Some(second)] = tests.map(|(test, holds)| bound(func, test, holds)) else { return false };
+    let (low, high) = if first.is_lower { (&first, &second) } else { (&second, &first) };
+    low.subject == high.subject
+        && low.is_signed == high.is_signed
+        && low.is_lower
+        && !high.is_lower
+        && low.constant < high.constant
+}
+
+/// Whether the two say `x != c && x != d`, where the constants differ in one bit.
+fn is_near_pair(func: &Function, tests: [Test; 2]) -> bool {
+    let excluded = |(test, holds): Test| {
+        let args = (func[test].op == if holds { Op::Ne } else { Op::Eq }).then_some(&func[test].args)?;
+        Some((args[0], func[args[1]].constant()?))
+    };
+    let [Some((x, c)), Some((y, d))] = tests.map(excluded) else { return false };
+    x == y && func[x].ty.is_int() && func[x].ty.unsigned(c ^ d).is_power_of_two()
+}
+
+/// Joins the test of `head` with that of its successor number `side`, if the rules can make one comparison of them.
+fn join_tests(func: &mut Function, head: BlockId, side: usize) -> Option<()> {
     let (inner, outside) = (func[head].succs[side], func[head].succs[1 - side]);
     let (first_end, second_end) = (func.terminator(head), func.terminator(inner));
     if func[second_end].op != Op::If || !is_harmless(func, inner) || func[inner].succs[0] == func[inner].succs[1] {
@@ -149,14 +172,8 @@ fn join_range_test(func: &mut Function, head: BlockId, side: usize) -> Option<()
     }
     let exit = func[inner].succs.iter().position(|&succ| succ == outside)?;
     let tests = [(func[first_end].args[0], side == 0), (func[second_end].args[0], exit == 1)];
-    let (first, second) = (bound(func, tests[0].0, tests[0].1)?, bound(func, tests[1].0, tests[1].1)?);
-    let is_range = first.subject == second.subject
-        && first.is_signed == second.is_signed
-        && first.is_lower != second.is_lower
-        && first.constant.cmp(&second.constant)
-            == if first.is_lower { std::cmp::Ordering::Less } else { std::cmp::Ordering::Greater };
     let inside = func[inner].succs[1 - exit];
-    if !is_range
+    if !(is_range(func, tests) || is_near_pair(func, tests))
         || func[inside].preds.len() > MOST_PREDS
         || phi_args(func, head, 1 - side) != phi_args(func, inner, exit)
     {

@@ -73,22 +73,25 @@ pub(crate) fn phi_args(func: &Function, block: BlockId, succ: usize) -> SmallVec
 
 /// Appends to each block the blocks that only it jumps to.
 pub(crate) fn join_blocks(func: &mut Function, order: &[BlockId]) {
-    for &block in order {
-        while let [next] = func[block].succs[..]
-            && func[next].preds.len() == 1
-            && func[func.terminator(block)].op == Op::Jump
-        {
-            func[block].values.pop();
-            func[block].succs.clear();
-            func[next].preds.clear();
-            for value in std::mem::take(&mut func[next].values) {
-                func[value].block = block;
-                if func[value].op == Op::Phi {
-                    func[value].op = Op::Copy;
-                }
-                func[block].values.push(value);
-            }
-            func.move_successors(next, block);
-        }
+    order.iter().for_each(|&block| while join_successor(func, block) {});
+}
+
+/// Appends to `block` the block that it jumps to, if nothing else does. Says whether it did.
+pub(crate) fn join_successor(func: &mut Function, block: BlockId) -> bool {
+    let [next] = func[block].succs[..] else { return false };
+    if func[next].preds.len() != 1 || func[func.terminator(block)].op != Op::Jump {
+        return false;
     }
+    func[block].values.pop();
+    func[block].succs.clear();
+    func[next].preds.clear();
+    for value in std::mem::take(&mut func[next].values) {
+        func[value].block = block;
+        if func[value].op == Op::Phi {
+            func[value].op = Op::Copy;
+        }
+        func[block].values.push(value);
+    }
+    func.move_successors(next, block);
+    true
 }

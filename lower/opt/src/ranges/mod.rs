@@ -173,6 +173,9 @@ impl Analysis<'_> {
 
     fn define_choice(&mut self, func: &Function, id: ValueId) {
         let (&[condition, x, y], true) = (&func[id].args[..], func[id].ty.is_int()) else { return };
+        if let Some(holds) = func[condition].constant() {
+            return self.facts.define(id, self.facts.interval(func, if holds != 0 { x } else { y }));
+        }
         let [(of_x, x_is_less, x_is_more), (of_y, y_is_less, y_is_more)] =
             [(x, y, true), (y, x, false)].map(|(own, other, holds)| {
                 let mark = self.facts.mark();

@@ -166,11 +166,12 @@ impl Writer<'_> {
 
     /// A comparison, or two joined by `&&` or `||`, which often test a range.
     fn condition(&mut self) -> String {
-        let (subject, order, is_and) = (self.number(0), self.pick(&["S", "U"]), self.random.0.bool());
+        let ops = self.pick(&[["SLt", "SLe"], ["ULt", "ULe"], ["Eq", "Ne"]]);
+        let (subject, is_and) = (self.number(0), self.random.0.bool());
         let bound = move |this: &mut Self| {
-            let (limit, op) = (this.constant(), this.pick(&["Lt", "Le"]));
+            let (limit, op) = (this.constant(), this.pick(&ops));
             let (x, y) = if this.random.0.bool() { (&subject, &limit) } else { (&limit, &subject) };
-            if this.random.0.bool() { this.comparison() } else { this.value(format!("{order}{op} <Bool> {x} {y}")) }
+            if this.random.0.bool() { this.comparison() } else { this.value(format!("{op} <Bool> {x} {y}")) }
         };
         let first = bound(self);
         if self.random.0.bool() {
@@ -293,7 +294,7 @@ fn outcome(functions: &[Function], steps: u64, [length, x, y]: [i64; 3]) -> (Res
 #[test]
 fn optimized_programs_do_the_same() {
     let mut returns = 0;
-    for seed in 0..2000 {
+    for seed in 0..3000 {
         let mut random = Random(fastrand::Rng::with_seed(seed));
         let text: String = [0, 1, 1 + seed as u32 % 3]
             .into_iter()
