@@ -1,5 +1,9 @@
 //! Removes what does nothing: copies, trivial phis, unreachable blocks and unused values.
 
+use bumpalo::Bump;
+use bumpalo::collections::Vec as ScratchVec;
+
+use crate::scratch::with_scratch;
 use crate::{Aux, Block, BlockId, Function, Op, OpTable, Pos, SlotId, SlotKind, ValueId};
 
 /// Points every operand past copies and past phis that merge only one value, and unlists both.
@@ -69,8 +73,12 @@ fn only_input(func: &mut Function, phi: ValueId) -> Option<ValueId> {
 
 /// Empties the blocks that the entry cannot reach, and cuts their edges. Says whether there were any.
 pub fn remove_unreachable(func: &mut Function) -> bool {
-    let mut reached = vec![false; func.blocks.len()];
-    let mut work = vec![BlockId::ENTRY];
+    with_scratch(|arena| empty_unreachable(func, arena))
+}
+
+fn empty_unreachable(func: &mut Function, arena: &Bump) -> bool {
+    let reached = arena.alloc_slice_fill_copy(func.blocks.len(), false);
+    let mut work = bumpalo::vec![in arena; BlockId::ENTRY];
     reached[0] = true;
     while let Some(block) = work.pop() {
         work.extend(func[block].succs.iter().filter(|succ| !std::mem::replace(&mut reached[succ.index()], true)));
@@ -97,8 +105,12 @@ pub fn remove_unreachable(func: &mut Function) -> bool {
 pub fn remove_dead_code(func: &mut Function, ops: OpTable) {
     remove_unreachable(func);
     eliminate_copies(func);
-    let mut live = vec![false; func.values.len()];
-    let mut work = Vec::new();
+    with_scratch(|arena| unlist_unused(func, ops, arena));
+}
+
+fn unlist_unused(func: &mut Function, ops: OpTable, arena: &Bump) {
+    let live = arena.alloc_slice_fill_copy(func.values.len(), false);
+    let mut work = ScratchVec::new_in(arena);
     for root in func.listed().filter(|&value| ops.has_effect(&func[value])) {
         live[root.index()] = true;
         work.push(root);
@@ -114,13 +126,17 @@ pub fn remove_dead_code(func: &mut Function, ops: OpTable) {
 /// Drops unlisted values, unreachable blocks, unused local slots and unused inline frames, and numbers the
 /// rest in order, blocks in reverse postorder. Functions that differ only in their history become equal.
 pub fn compact(func: &mut Function) {
-    const GONE: u32 = u32::MAX;
     remove_unreachable(func);
+    with_scratch(|arena| renumber_all(func, arena));
+}
+
+fn renumber_all(func: &mut Function, arena: &Bump) {
+    const GONE: u32 = u32::MAX;
     let order = func.reverse_postorder();
-    let mut block_number = vec![BlockId(GONE); func.blocks.len()];
-    let mut value_number = vec![ValueId(GONE); func.values.len()];
-    let mut slot_used: Vec<_> = func.slots.iter().map(|slot| slot.kind != SlotKind::Local).collect();
-    let mut frame_used = vec![false; func.inlined.len() + 1];
+    let block_number = arena.alloc_slice_fill_copy(func.blocks.len(), BlockId(GONE));
+    let value_number = arena.alloc_slice_fill_copy(func.values.len(), ValueId(GONE));
+    let slot_used = arena.alloc_slice_fill_iter(func.slots.iter().map(|slot| slot.kind != SlotKind::Local));
+    let frame_used = arena.alloc_slice_fill_copy(func.inlined.len() + 1, false);
     let mut count = 0;
     for (number, &block) in order.iter().enumerate() {
         block_number[block.index()] = BlockId(number as u32);
@@ -137,7 +153,7 @@ pub fn compact(func: &mut Function) {
         frame_used[frame.call.frame as usize] |= frame_used[index + 1];
     }
     frame_used[0] = true;
-    let slot_number = keep_marked(&mut func.slots, &slot_used);
+    let slot_number = keep_marked(&mut func.slots, slot_used);
     let frame_number = keep_marked(&mut func.inlined, &frame_used[1..]);
     let renumber = |pos: &mut Pos| pos.frame = pos.frame.checked_sub(1).map_or(0, |i| frame_number[i as usize] + 1);
     func.inlined.iter_mut().for_each(|frame| renumber(&mut frame.call));

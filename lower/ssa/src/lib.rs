@@ -18,6 +18,7 @@ mod layout;
 mod loops;
 mod op;
 mod rules;
+mod scratch;
 mod symbol;
 mod table;
 mod text;
