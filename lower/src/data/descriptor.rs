@@ -56,7 +56,9 @@ pub(super) fn write(w: &mut Writer, ty: Type) {
         | flag(repr.is_direct(), DIRECT_INTERFACE);
     write_memory_facts(w, ty, flags, kind_number(kind), cx.types.comparable(ty).then(|| equal_closure(cx, ty)));
     // `T` and `*T` share one name.
-    w.push_optional_offset(Some(name(&if starred { spelled } else { format!("*{spelled}") }, 0, &[])));
+    let is_public = ty.as_pointer().unwrap_or(ty).as_named().is_some_and(|named| is_exported(&named.name.name));
+    let name_flags = if is_public { NAME_EXPORTED } else { 0 };
+    w.push_optional_offset(Some(name(&if starred { spelled } else { format!("*{spelled}") }, name_flags, &[])));
     let pointer = Type::pointer(ty);
     let pointer_matters = named.is_some() || (ty.as_struct().is_some() && !cx.types.method_set(pointer).is_empty());
     w.push_optional_offset(pointer_matters.then(|| cx.repr(pointer).descriptor));
