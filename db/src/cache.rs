@@ -13,7 +13,6 @@ use std::time::{Duration, SystemTime};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use crate::Failure;
-use crate::load::Stamp;
 
 const DEFAULT_LIMIT_MB: u64 = 1024;
 /// How stale an entry's time of last use may be, which saves a write on most reads.
@@ -43,7 +42,8 @@ impl std::fmt::Display for Key {
 pub fn own_identity() -> &'static str {
     static IDENTITY: OnceLock<String> = OnceLock::new();
     // The link leads to the running file even after another has taken its name.
-    IDENTITY.get_or_init(|| Key::of(&(env!("CARGO_PKG_VERSION"), Stamp::of("/proc/self/exe".as_ref()))).to_string())
+    let file = || fs::metadata("/proc/self/exe").map(|file| (file.len(), file.modified().ok())).ok();
+    IDENTITY.get_or_init(|| Key::of(&(env!("CARGO_PKG_VERSION"), file())).to_string())
 }
 
 pub(crate) struct Cache {

@@ -134,14 +134,15 @@ fn a_rebuild_reaches_only_what_the_edit_can_affect() {
     served.edit("base/base.go", "return 4", "\n\treturn 5");
     assert_eq!(served.rebuild()[1..], ["p/mid: only its line tables, because p/base.Fee moved"]);
 
-    for (old, new) in [("+ 5", "+ 6"), ("Rate() int", "Rate() int8")] {
-        served.edit("base/base.go", old, new);
-        let importers = [
-            "p/mid: p/mid.Cost, because what it can see of p/base changed",
-            "p: no function, because what it can see of p/mid changed",
-        ];
-        assert_eq!(served.rebuild()[1..], importers);
-    }
+    served.edit("base/base.go", "+ 5", "+ 6");
+    assert_eq!(served.rebuild()[1..], ["p/mid: p/mid.Cost, because the body of p/base.Fee changed"]);
+
+    served.edit("base/base.go", "Rate() int", "Rate() int8");
+    let importers = [
+        "p/mid: p/mid.Cost, because what it can see of p/base changed",
+        "p: no function, because what it can see of p/mid changed",
+    ];
+    assert_eq!(served.rebuild()[1..], importers);
 }
 
 #[test]
@@ -192,6 +193,9 @@ const FILES: &[(&str, &[&str])] = &[
             "package base\n\n//go:noinline\nfunc Get(t *T) int {\n\treturn -t.N\n}\n\nfunc At(s []int) int { return s[K] }\n",
             "package base\n\nvar kept *T\n\n//go:noinline\nfunc Get(t *T) int { kept = t; return 0 }\n\nfunc At(s []int) int { return s[K] }\n",
             "package base\n\nfunc Get(t *T) int { return t.N }\n\n//line x.y:9\nfunc At(s []int) int { return s[K] }\n",
+            "package base\n\nfunc Get(t *T) int { return t.N }\n\nfunc At(s []int) int { return far(far(s))[1] }\n\n//go:noinline\nfunc far(s []int) []int { return s }\n",
+            "package base\n\nfunc Get(t *T) int { return t.N }\n\nfunc At(s []int) int { return far(far(s))[2] }\n\n//go:noinline\nfunc far(s []int) []int { return s }\n",
+            "package base\n\nfunc Get(t *T) int { return t.N }\n\nfunc At(s []int) int { return far(s)[2] }\n\n//go:noinline\nfunc far(s []int) []int { return s }\n",
             "package base\n\nfunc Get(t T) int { return t.N }\n",
         ],
     ),

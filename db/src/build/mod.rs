@@ -5,6 +5,7 @@
 mod assemble;
 mod driver;
 mod executable;
+mod face;
 mod gc;
 mod link;
 mod object;

@@ -1,32 +1,24 @@
 //! Rebuilding in a database that lives on: the work follows the edit, not the size of the program.
 //!
 //! Revalidating every query would cost half a cold build, so this keeps each package's object and asks salsa only
-//! about packages whose sources changed, or that import one whose *face* changed: all that importers can see of it.
-//! If an edit only moves lines that an importer has inlined, that importer's object is written again from its code.
+//! about packages whose sources changed, that import one whose *face* changed (all that importers can see of it),
+//! or that inline an edited body. If such a body has only moved, the object is written again from its code.
 //!
 //! Go's own packages and those of the module cache are compiled in a database of their own, which is then dropped.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError};
 
-use ingot_lower::declaration_of;
-use ingot_ssa::Symbol;
-use ingot_syntax::Pragmas;
-use ingot_types::{DeclKey, Env, Header, HeaderKey, HeaderPart};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::plumbing::AsId;
 use ustr::Ustr;
 
 use super::driver::{Entry, Plan, file_key, source_key};
+use super::face::{Borrowed, face};
 use super::object::Contents;
 use crate::cache::Key;
 use crate::database::File;
-use crate::instances::is_generic;
-use crate::package::{Config, Package, file_scope, files, imports, index, listed};
-use crate::pipeline::{declared_symbols, inline_body, summary};
-use crate::program::{assembly, linknames, local_type_numbers};
-use crate::syntax::{lines, outline};
-use crate::types::{Decl, View, chunk};
+use crate::package::{Config, Package, files, imports, listed};
+use crate::types::View;
 use crate::{Database, Db, Diagnostic};
 
 /// What a database remembers from one build to the next.
@@ -57,8 +49,7 @@ struct Live {
     /// The faces of its imports when it was compiled. Empty until they are all known.
     faces: Vec<(Ustr, Key)>,
     own_face: u64,
-    /// The declarations of other edited packages whose lines its tables hold.
-    placements: Vec<(DeclKey, Key)>,
+    borrowed: Vec<Borrowed>,
 }
 
 impl Database {
@@ -181,7 +172,11 @@ impl<'a> Rebuild<'a> {
             if let Some((entry, mut live)) = self.fresh.remove(&package.as_id()) {
                 live.faces = self.imported_faces(package, &faces).unwrap_or_default();
                 let old = self.resident.kept.get(&package.as_id()).and_then(|kept| kept.live.as_ref());
-                self.resident.report.push(format!("{}: {}", listed(db, package).import_path, live.explain(db, old)));
+                self.resident.report.push(format!(
+                    "{}: {}",
+                    listed(db, package).import_path,
+                    live.explain(View::new(db, plan.config), old)
+                ));
                 self.resident.kept.insert(package.as_id(), Kept { key, is_saved: false, entry, live: Some(live) });
             } else {
                 self.follow_moves(package, key)?;
@@ -204,8 +199,10 @@ impl<'a> Rebuild<'a> {
         let (mut faces, mut batch) = (FxHashMap::default(), Vec::new());
         for &package in self.edited {
             let (imported, kept) = (self.imported_faces(package, &faces), self.resident.kept.get(&package.as_id()));
+            let view = View::new(self.db, self.plan.config);
             let is_current = |live: &&Live| {
-                live.sources == source_key(self.db, package) && imported.as_ref().is_none_or(|now| *now == live.faces)
+                let holds = |now: &Vec<_>| *now == live.faces && live.borrowed.iter().all(|body| body.holds(view));
+                live.sources == source_key(self.db, package) && imported.as_ref().is_none_or(holds)
             };
             let fresh = self.fresh.get(&package.as_id()).map(|(_, live)| live);
             let own = match (fresh, kept) {
@@ -234,31 +231,28 @@ impl<'a> Rebuild<'a> {
         else {
             return Ok(());
         };
-        let now = placements(db, package, live.placements.iter().map(|(decl, _)| *decl));
-        if let Some(((moved, _), _)) = now.iter().zip(&live.placements).find(|(now, before)| now != before) {
-            entry.object = live.contents.write(db, package, &self.plan.archives)?;
+        let view = View::new(db, self.plan.config);
+        let moved: Vec<_> =
+            live.borrowed.iter_mut().filter_map(|body| body.follow(view).then_some(body.decl)).collect();
+        if let Some(moved) = moved.first() {
             let path = &listed(db, package).import_path;
             self.resident
                 .report
                 .push(format!("{path}: only its line tables, because {}.{} moved", moved.package, moved.name));
+            // If this fails, a key that no sources have makes the next build start over.
+            let written = live.contents.write(db, package, &self.plan.archives);
+            entry.object = written.inspect_err(|_| live.sources = self.plan.common)?;
         }
-        (live.placements, *old_key, *is_saved) = (now, key, false);
+        (*old_key, *is_saved) = (key, false);
         Ok(())
     }
 }
 
 impl Live {
     fn new(db: &dyn Db, package: Package, contents: Contents, edited: &FxHashSet<Ustr>) -> Self {
-        let frames = contents
-            .functions
-            .iter()
-            .flat_map(|code| code.inlined.iter().map(|frame| frame.callee).chain([code.symbol]));
-        let mut seen = FxHashSet::default();
-        let foreign = frames
-            .filter_map(declaration_of)
-            .filter(|key| key.package != package.path(db) && edited.contains(&key.package));
+        let matters = |path| path != package.path(db) && edited.contains(&path);
         Self {
-            placements: placements(db, package, foreign.filter(|&key| seen.insert(key))),
+            borrowed: Borrowed::gather(View::new(db, package.config(db)), &contents, matters),
             contents,
             sources: source_key(db, package),
             files: files(db, package).iter().map(|&file| (file, file_key(db, file))).collect(),
@@ -267,8 +261,9 @@ impl Live {
         }
     }
 
-    fn explain(&self, db: &dyn Db, old: Option<&Live>) -> String {
+    fn explain(&self, view: View, old: Option<&Live>) -> String {
         const MOST_NAMES: usize = 5;
+        let db = view.db;
         let Some(old) = old else {
             return format!("all {} functions, because the server had not compiled it", self.contents.functions.len());
         };
@@ -285,59 +280,10 @@ impl Live {
         match (edited, self.faces.iter().find(|face| !old.faces.contains(face))) {
             (Some(name), _) => format!("{what}, because {} changed", name.display()),
             (None, Some((import, _))) => format!("{what}, because what it can see of {import} changed"),
-            (None, None) => format!("{what}, because its files changed"),
+            (None, None) => match old.borrowed.iter().find(|body| !body.holds(view)).map(|body| body.decl) {
+                Some(callee) => format!("{what}, because the body of {}.{} changed", callee.package, callee.name),
+                None => format!("{what}, because its files changed"),
+            },
         }
     }
-}
-
-fn placements(db: &dyn Db, package: Package, decls: impl Iterator<Item = DeclKey>) -> Vec<(DeclKey, Key)> {
-    decls.map(|key| (key, placement(db, Decl::new(db, package.config(db), key)))).collect()
-}
-
-/// A digest of all that decides the files and lines of a declaration's nodes.
-#[salsa::tracked(returns(copy))]
-fn placement<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Key {
-    Key::of(&chunk(db, decl).map(|chunk| {
-        let (file, range) = (chunk.file(db), chunk.range(db));
-        let (renamed, line) = lines(db, file).adjusted(range.start);
-        let directives = (!outline(db, file).line_directives.is_empty()).then(|| file_key(db, file));
-        (
-            file.path(db),
-            renamed.map(|name| name.as_str()),
-            line,
-            directives,
-            &file.text(db)[range.start as usize..range.end as usize],
-        )
-    }))
-}
-
-/// A number that changes whenever anything does that an importer's object may depend on, lines aside.
-///
-/// The query only reads those things. Each stops an edit that leaves it equal, so salsa runs this again, and so
-/// draws a new number, exactly when one has changed.
-#[salsa::tracked(returns(copy))]
-fn face<'db>(db: &'db dyn Db, package: Package<'db>) -> u64 {
-    static DRAWN: AtomicU64 = AtomicU64::new(0);
-    let view = View::new(db, package.config(db));
-    _ = (linknames(db, package), assembly(db, package), local_type_numbers(db, package));
-    files(db, package).iter().for_each(|&file| _ = file_scope(db, package, file));
-    for &key in &index(db, package).decls {
-        let is_hidden = |&function: &Symbol| {
-            _ = summary(db, view.item(function));
-            inline_body(db, view.item(function)).is_none()
-        };
-        if !exterior(db, view.decl(key)).as_ref().is_some_and(|(_, _, functions)| functions.iter().all(is_hidden)) {
-            view.tree(key);
-        }
-    }
-    DRAWN.fetch_add(1, Ordering::Relaxed)
-}
-
-/// What callers see of a function that is not generic, unless they inline it. `None` for other declarations.
-#[salsa::tracked]
-fn exterior<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Option<(Header, Pragmas, Vec<Symbol>)> {
-    let (view, key) = (View::new(db, decl.config(db)), decl.key(db));
-    let func = view.tree(key).func().filter(|func| func.body.is_some() && !is_generic(view, key))?;
-    let header = view.header(HeaderKey { object: key.into(), part: HeaderPart::Meaning });
-    Some((header, func.pragmas, declared_symbols(db, decl).clone().ok()?))
 }

@@ -19,7 +19,7 @@ use crate::{Db, Result};
 /// Where the function's parameters flow. Most edits leave it as it was, and stop here.
 #[salsa::tracked(returns(as_ref))]
 fn flow_graph<'db>(db: &'db dyn Db, func: Item<'db>) -> Option<FlowGraph> {
-    has_visible_body(&func.view(db), func.symbol(db)).then(|| Some(inline(db, func).as_ref().ok()?.1.take(db)))?
+    has_visible_body(&func.view(db), func.symbol(db)).then(|| Some(inline(db, func).as_ref().ok()?.graph.take(db)))?
 }
 
 #[salsa::tracked(returns(deref))]

@@ -15,6 +15,7 @@ mod escape;
 mod handoff;
 mod show;
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use ingot_opt::{FlowGraph, InlineBody};
@@ -158,7 +159,7 @@ fn body<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<&'db (Handoff<Function>
 
 /// The body that callers may inline. Editing a function that is too large for that recompiles none of them.
 #[salsa::tracked(returns(as_ref))]
-pub(crate) fn inline_body<'db>(db: &'db dyn Db, func: Item<'db>) -> Option<InlineBody> {
+fn inline_body<'db>(db: &'db dyn Db, func: Item<'db>) -> Option<InlineBody> {
     ingot_lower::has_visible_body(&func.view(db), func.symbol(db)).then(|| body(db, func).ok()?.1.take(db))?
 }
 
@@ -172,19 +173,49 @@ impl ingot_opt::Program for View<'_> {
     }
 }
 
+#[derive(PartialEq, Eq)]
+pub(crate) struct Inlined {
+    function: Handoff<Function>,
+    graph: Handoff<FlowGraph>,
+    /// The callees whose bodies the inliner asked for, each with whether it took it.
+    pub considered: Vec<(Symbol, bool)>,
+}
+
+/// Notes what the inliner asks for.
+struct Asking<'db> {
+    view: View<'db>,
+    asked: RefCell<Vec<Symbol>>,
+}
+
+impl ingot_opt::Program for Asking<'_> {
+    fn inline_body(&self, callee: Symbol) -> Option<&InlineBody> {
+        self.asked.borrow_mut().extend(callee.origin().map(|_| callee));
+        self.view.inline_body(callee)
+    }
+
+    fn static_word(&self, symbol: Symbol, offset: u64) -> Option<Symbol> {
+        self.view.static_word(symbol, offset)
+    }
+}
+
 /// Re-runs when the function changes, or a body that it inlined or considered.
 #[salsa::tracked]
-fn inline<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<(Handoff<Function>, Handoff<FlowGraph>), Stop> {
+pub(crate) fn inline<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<Inlined, Stop> {
     let (view, function) = (func.view(db), body(db, func)?.0.take(db));
-    let function = optimizer(view, None, |options| ingot_opt::inline(function, &view, options))?;
+    let asking = Asking { view, asked: RefCell::default() };
+    let function = optimizer(view, None, |options| ingot_opt::inline(function, &asking, options))?;
     let graph = contain(db, "escape analysis", || ingot_opt::flow_graph(&function))?;
-    Ok((function.into(), graph.into()))
+    let (taken, mut seen) =
+        (FxHashSet::from_iter(function.inlined.iter().map(|frame| frame.callee)), FxHashSet::default());
+    let asked = asking.asked.into_inner().into_iter().filter(|&callee| seen.insert(callee));
+    let considered = asked.map(|callee| (callee, taken.contains(&callee))).collect();
+    Ok(Inlined { function: function.into(), graph: graph.into(), considered })
 }
 
 /// Escape analysis and the generic passes. Also re-runs when a callee's summary changes.
 #[salsa::tracked]
 fn rewrite<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<Handoff<Function>, Stop> {
-    let (view, function) = (func.view(db), inline(db, func).as_ref()?.0.take(db));
+    let (view, function) = (func.view(db), inline(db, func).as_ref()?.function.take(db));
     Ok(optimizer(view, None, |options| ingot_opt::optimize(function, &view, &view, options))?.into())
 }
 
