@@ -3,7 +3,6 @@
 use ingot_ssa::{Pos, Symbol};
 use ingot_syntax::{LineMap, NodeId, SourceMap};
 use ingot_targets::Code;
-use ustr::Ustr;
 
 use crate::database::File;
 use crate::syntax::{lines, parse};
@@ -69,10 +68,7 @@ impl ingot_link::SourceMap for RuntimePlaces<'_> {
         match source.lines.adjusted(source.offset(pos.node)) {
             (None, line) => (path.to_str().unwrap_or("??"), line),
             (Some(name), line) if name.is_empty() => ("??", line),
-            (Some(name), line) => {
-                let renamed = crate::unit::normalize(&path.with_file_name("").join(name.as_str()));
-                (Ustr::from(&renamed.to_string_lossy()).as_str(), line)
-            }
+            (Some(name), line) => (name.as_str(), line),
         }
     }
 

@@ -151,9 +151,9 @@ func main() {
 
 #[test]
 fn tracebacks_follow_inlining_and_line_directives() {
-    let main = "package main\n\nfunc at(s []int) int {\n\treturn s[1]\n}\n\nfunc main() {\n//line /grammar.y:77\n\tprintln(at(nil))\n}\n";
+    let main = "package main\n\nfunc at(s []int) int {\n\treturn s[1]\n}\n\nfunc main() {\n//line grammar.y:77\n\tprintln(at(nil))\n}\n";
     for target in TARGETS {
         let ran = Project::loose(&[("main.go", main)]).ingot(&format!("run --target {target} main.go"));
-        ran.expect(1, &["main.at(...)", "/main.go:4\n", "\t/grammar.y:77 ", "exit status 2"]);
+        ran.expect(1, &["main.at(...)", "/main.go:4\n", "\tgrammar.y:77 ", "exit status 2"]);
     }
 }
