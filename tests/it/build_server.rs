@@ -279,7 +279,7 @@ fn clients_are_served_at_once_and_one_may_be_killed() {
     drop(UnixStream::connect(served.socket()).unwrap());
     let _silent = UnixStream::connect(served.socket()).unwrap();
     std::thread::scope(|scope| {
-        for target in ["amd64", "arm64", "amd64/v2", "amd64"] {
+        for target in ["amd64", "arm64", "amd64/v3", "amd64"] {
             let mut command = client(&served.project, &format!("run --target {target} ."));
             scope.spawn(move || finish(&mut command).expect(0, &["18\n"]));
         }
