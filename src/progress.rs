@@ -16,12 +16,11 @@ pub fn shown<T>(verbose: bool, build: impl FnOnce(&(dyn Fn(Progress) + Sync)) ->
     let result = std::thread::scope(|scope| {
         let bar = &bar;
         scope.spawn(move || {
-            if wait.recv_timeout(PATIENCE) == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
-                && bar.length().is_some()
-                && !bar.is_finished()
-            {
-                bar.set_draw_target(ProgressDrawTarget::stderr());
-                bar.tick();
+            while wait.recv_timeout(PATIENCE) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                if bar.length().is_some() && !bar.is_finished() {
+                    bar.set_draw_target(ProgressDrawTarget::stderr());
+                    return bar.tick();
+                }
             }
         });
         let _finished = finished;

@@ -61,6 +61,7 @@ impl<'db> Plan<'db> {
     /// For `roots`, which share a configuration, and all that they import.
     pub fn new(db: &'db Database, roots: &[Package<'db>], progress: Reporter<'db>) -> Result<Self> {
         let (go, config) = (db.go()?, roots[0].config(db));
+        progress(Progress::At { phase: "preparing the runtime".into(), done: 0, total: 1 });
         let (archives, gc_key) = gc::archives(db, go, config)?;
         let common =
             Key::of(&(own_identity(), db.world().options.verify, go.identity, gc_key, config.setup(db).target));
