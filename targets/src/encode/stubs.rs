@@ -155,5 +155,10 @@ impl Emitter<'_> {
                 }
             }
         }
+        // `runtime.Callers` reports such an instruction's address plus one, which must still lie in this function.
+        if self.asm.positions().last().is_some_and(|last| frames.iter().any(|frame| frame.call == last)) {
+            self.asm.notes.pos = self.function.selected.func.pos;
+            self.target.filler(&mut self.asm);
+        }
     }
 }
