@@ -10,9 +10,11 @@ const TARGETS: [(&str, Option<&str>); 3] =
     [("amd64/v1", None), ("amd64/v3", None), ("arm64/v8.0", Some("qemu-aarch64"))];
 
 /// Runs with a collector that works all the time, checks its marks and overwrites what it frees.
-fn output_of(program: &Path, emulator: Option<&str>) -> String {
-    let mut command = Command::new(emulator.map_or(program, Path::new));
-    command.args(emulator.map(|_| program)).envs([("GOGC", "1"), ("GODEBUG", "clobberfree=1,gccheckmark=1")]);
+fn output_of(name: &str, program: &Path, emulator: Option<&str>) -> String {
+    // Checking marks turns preemption by signal off.
+    let settings = if name == "preemption" { "clobberfree=1" } else { "clobberfree=1,gccheckmark=1" };
+    let mut command = Command::new("timeout");
+    command.arg("300").args(emulator).arg(program).envs([("GOGC", "1"), ("GODEBUG", settings)]);
     let finished = finish(&mut command).expect(0, &[]);
     finished.stdout + &finished.stderr
 }
@@ -28,9 +30,9 @@ fn agrees_with_gc(name: &str) {
         gc.args(["build", "-gcflags=-N", "-o"]).args([&theirs, &source]).current_dir(scratch.path(""));
         finish(gc.envs([("GOARCH", &target[..5]), ("CGO_ENABLED", "0")])).expect(0, &[]);
 
-        let wanted = output_of(&theirs, emulator);
+        let wanted = output_of(name, &theirs, emulator);
         assert!(!wanted.is_empty() && !wanted.contains("wrong"), "gc's build of {name} printed:\n{wanted}");
-        let got = output_of(&ours, emulator);
+        let got = output_of(name, &ours, emulator);
         let difference = got.lines().zip(wanted.lines()).find(|(got, wanted)| got != wanted);
         assert_eq!(difference, None, "{name} on {target}: ingot's line, then gc's");
         assert_eq!(got, wanted, "{name} on {target}");
@@ -52,4 +54,4 @@ macro_rules! programs {
     };
 }
 
-programs!(carries, collector, control, floats, integers, memory, pressure, shifts, types);
+programs!(carries, collector, control, floats, integers, memory, preemption, pressure, shifts, types);

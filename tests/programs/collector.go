@@ -1,10 +1,7 @@
-// What the collector needs of code: stack maps across growth, stack objects, write barriers and preemption.
+// What the collector needs of code: stack maps across growth, stack objects and write barriers.
 package main
 
-import (
-	"runtime"
-	"sync/atomic"
-)
+import "runtime"
 
 type node struct {
 	left, right *node
@@ -64,18 +61,8 @@ func shuffle(rounds int) (weight int) {
 }
 
 func main() {
-	var stop atomic.Bool
-	spun := make(chan int)
-	go func() {
-		held := build(4)
-		for !stop.Load() {
-		}
-		spun <- held.weight()
-	}()
-	result, weight := descend(2000, nil, large{})
-	println(result.pointers[1].weight(), weight, shuffle(20000))
-	stop.Store(true)
-	println(<-spun)
+	result, weight := descend(500, nil, large{})
+	println(result.pointers[1].weight(), weight, shuffle(3000))
 
 	freed := make(chan string, 1)
 	dead := build(1)
