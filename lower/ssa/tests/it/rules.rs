@@ -42,7 +42,8 @@ fn check(rules: &str, body: &str, expected: Expect) {
     load(rules).unwrap().rewrite(&mut func, Order::UsersFirst).unwrap();
     verify(&func, MACHINE).unwrap();
     compact(&mut func);
-    expected.assert_eq(print(&func, MACHINE).split_once("<Mem>\n").unwrap().1);
+    let text = print(&func, MACHINE).replace("\n  ", "\n");
+    expected.assert_eq(text.split_once("<Mem>\n").unwrap().1);
 }
 
 #[test]
