@@ -45,7 +45,13 @@ impl Executable {
         let output = fs::canonicalize(output).or_else(|_| std::path::absolute(output))?;
         let folder = output.parent().unwrap_or(&output);
         fs::create_dir_all(folder)?;
-        let mut copy = tempfile::Builder::new().prefix(".ingot-").tempfile_in(folder)?;
+        let mut beside = tempfile::Builder::new();
+        beside.prefix(".ingot-");
+        // Within one file system, a second name spares the copy.
+        if let Ok(link) = beside.make_in(folder, |name| fs::hard_link(&self.path, name)) {
+            return Ok(link.into_temp_path().persist(output)?);
+        }
+        let mut copy = beside.tempfile_in(folder)?;
         io::copy(&mut source, copy.as_file_mut())?;
         copy.as_file().set_permissions(source.metadata()?.permissions())?;
         // Closed first: a file that is open for writing cannot be run.

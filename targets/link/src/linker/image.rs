@@ -8,7 +8,7 @@ use super::functions::{self, Tables};
 use super::reach::Live;
 use super::relocate::Relocator;
 use super::symbols::{Sym, Symbols, natural_alignment};
-use super::{Settings, globals, init};
+use super::{Settings, globals, init, stack};
 use crate::Error;
 use crate::format::{Arch, MAX_SIZE, abi, aux, flag, kind, put_varint};
 
@@ -118,13 +118,22 @@ pub fn build(
     let (text, rodata) = (image.section(Section::Text), image.section(Section::ReadOnly).start);
     let relocator = Relocator { symbols, live, addresses: &image.addresses, text: text.start, rodata };
     let functions = &image.members[Section::Text as usize];
-    let tables = functions::build(&relocator, functions, text.end, arch, settings.goroot)?;
-    image.bytes[(text.start - arch.base_address) as usize..(text.end - arch.base_address) as usize].fill(arch.padding);
-    for &sym in image.members[..Section::Bss as usize].iter().flatten() {
-        let address = image.addresses.of(sym);
-        let out = &mut image.bytes[(address - arch.base_address) as usize..][..symbols.extent(sym).0 as usize];
-        relocator.write(sym, address, out)?;
-    }
+    let bytes = &mut image.bytes;
+    let mut fill = || {
+        bytes[(text.start - arch.base_address) as usize..(text.end - arch.base_address) as usize].fill(arch.padding);
+        image.members[..Section::Bss as usize].iter().flatten().try_for_each(|&sym| {
+            let address = relocator.addresses.of(sym);
+            let out = &mut bytes[(address - arch.base_address) as usize..][..symbols.extent(sym).0 as usize];
+            relocator.write(sym, address, out)
+        })
+    };
+    // The two halves take about as long, and share nothing that they write.
+    let (filled, tables) = std::thread::scope(|scope| {
+        let tables = scope.spawn(|| functions::build(&relocator, functions, text.end, arch, settings.goroot));
+        (stack::check(symbols, live, arch).and_then(|()| fill()), tables.join())
+    });
+    let tables = tables.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    filled?;
     image.describe(symbols, &presets, init, &tables)?;
     Ok(image)
 }
@@ -206,9 +215,11 @@ impl Image {
             addresses[sym.index()] = bound(view.name()).ok_or_else(undefined)?;
         }
         let loaded = sections[Data as usize].end - arch.base_address;
-        let mut bytes = vec![0; loaded.next_multiple_of(arch.page_size) as usize];
+        // With room for the tables that follow, so that adding them moves nothing.
+        let size = loaded.next_multiple_of(arch.page_size) as usize;
+        let mut bytes = Vec::with_capacity(size * 2);
+        bytes.resize(size, 0);
         let gap = next.next_multiple_of(arch.page_size) - arch.base_address - bytes.len() as u64;
-        bytes.reserve(bytes.len() / 2);
         Ok(Self { arch, bytes, sections, members, addresses: Addresses(addresses), gap })
     }
 

@@ -52,7 +52,6 @@ pub fn link(libraries: &[&Library], settings: &Settings) -> Result<Vec<u8>, Erro
     let init = init::Order::of(&symbols);
     let entry = symbols.require(&format!("_rt0_{}_linux", arch.name), crate::format::abi::STACK)?;
     let live = reach::find(&symbols, init.tasks().chain([entry]))?;
-    stack::check(&symbols, &live, arch)?;
 
     let version = header.split(' ').nth(4).unwrap_or_default();
     let defaults =

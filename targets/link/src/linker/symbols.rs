@@ -1,8 +1,7 @@
 //! Decides which definition each name and each content hash stands for.
 //!
-//! Only definitions are visited up front. A reference is followed when it is first met, which most never are.
+//! Every symbol is settled up front, in the order of memory, which is several times faster than when it is met.
 
-use std::cell::Cell;
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
@@ -36,8 +35,8 @@ pub struct Symbols<'a> {
     units: Vec<Loaded<'a>>,
     owners: Vec<u32>,
     winners: FxHashMap<Key, Sym>,
-    /// One more than each symbol's winner, once it has been asked for.
-    known: Vec<Cell<u32>>,
+    /// The winner among each symbol's equals. A reference that nothing defines stands for itself.
+    settled: Vec<Sym>,
     builtins: Vec<Option<Sym>>,
     /// The size and alignment of the winners that a losing copy wanted more of.
     grown: FxHashMap<Sym, (u32, u32)>,
@@ -63,7 +62,7 @@ impl<'a> Symbols<'a> {
         let mut symbols = Self {
             units,
             winners: FxHashMap::with_capacity_and_hasher(owners.len() / 3, <_>::default()),
-            known: vec![Cell::new(0); owners.len()],
+            settled: (0..owners.len() as u32).map(Sym).collect(),
             owners,
             builtins: Vec::new(),
             grown: FxHashMap::default(),
@@ -83,9 +82,26 @@ impl<'a> Symbols<'a> {
                 }
             }
         }
+        symbols.settle();
         let builtin = |line: &str| symbols.find(&line[2..], u16::from(line.starts_with('1')));
         symbols.builtins = BUILTINS.lines().map(builtin).collect();
         Ok(symbols)
+    }
+
+    /// Points each reference at its definition, and each loser past those that beat it and then lost.
+    fn settle(&mut self) {
+        for &Loaded { unit, first, .. } in &self.units {
+            for (index, symbol) in (first as usize..).zip(&unit.symbols) {
+                let mut winner = self.settled[index];
+                if symbol.scope == Scope::Reference {
+                    winner = self.winners.get(&symbol.key).copied().unwrap_or(winner);
+                }
+                while symbol.scope != Scope::Reference && self.settled[winner.index()] != winner {
+                    winner = self.settled[winner.index()];
+                }
+                self.settled[index] = winner;
+            }
+        }
     }
 
     fn contest(&mut self, old: Sym, new: Sym) -> Result<(), Error> {
@@ -109,6 +125,9 @@ impl<'a> Symbols<'a> {
         }
         if new_wins {
             self.winners.insert(key, new);
+            self.settled[old.index()] = new;
+        } else {
+            self.settled[new.index()] = old;
         }
         Ok(())
     }
@@ -139,17 +158,6 @@ impl<'a> Symbols<'a> {
         self.grown.get(&sym).copied().unwrap_or((symbol.size, symbol.align))
     }
 
-    /// A reference that nothing defines stands for itself.
-    fn winner(&self, sym: Sym) -> Sym {
-        let known = &self.known[sym.index()];
-        if known.get() == 0 {
-            let symbol = self.view(sym).symbol;
-            let found = (symbol.scope != Scope::Private).then(|| self.winners.get(&symbol.key)).flatten();
-            known.set(found.unwrap_or(&sym).0 + 1);
-        }
-        Sym(known.get() - 1)
-    }
-
     #[inline]
     fn follow(&self, unit_number: usize, reference: Reference) -> Option<Sym> {
         let from = &self.units[unit_number];
@@ -160,7 +168,7 @@ impl<'a> Symbols<'a> {
                 (&self.units[(*from.packages.get(package as usize)?)?], Reference(table::OWN, index))
             }
         };
-        Some(self.winner(Sym(loaded.first + loaded.unit.local(reference)?)))
+        Some(self.settled[(loaded.first + loaded.unit.local(reference)?) as usize])
     }
 
     /// The descriptors that some object marks as stored in an interface.
