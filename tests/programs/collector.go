@@ -1,7 +1,11 @@
 // What the collector needs of code: stack maps across growth, stack objects and write barriers.
 package main
 
-import "runtime"
+import (
+	"reflect"
+	"runtime"
+	"unsafe"
+)
 
 type node struct {
 	left, right *node
@@ -60,7 +64,18 @@ func shuffle(rounds int) (weight int) {
 	return weight
 }
 
+//go:noinline
+func afterCollecting(depth int) reflect.Value {
+	runtime.GC()
+	return reflect.ValueOf(build(depth))
+}
+
+func weigh(a, b unsafe.Pointer) int { return (*node)(a).weight() + (*node)(b).weight() }
+
 func main() {
+	// The first integer becomes a pointer again before the second call collects.
+	println(weigh(unsafe.Pointer(afterCollecting(1).Pointer()), unsafe.Pointer(afterCollecting(2).Pointer())))
+
 	result, weight := descend(500, nil, large{})
 	println(result.pointers[1].weight(), weight, shuffle(3000))
 

@@ -232,8 +232,7 @@ impl Body<'_> {
             self.b.copy(copy, original, self.cx.repr(array).layout());
             return Val::of(&[copy, len, len]);
         }
-        // Of the conversions, only this one is hoisted whole.
-        if self.cx.is_string(from) && matches!(self.cx.kind(to), TypeKind::Slice(_)) {
+        if self.converts_at_once(node, operand) {
             self.hoist(operand);
         }
         let value = self.expr(operand);

@@ -5,7 +5,7 @@
 //! first computes, or hoists, the parts with effects, and then what remains, which changes nothing.
 
 use ingot_syntax::{BinaryOp, Expr, NodeId, UnaryOp};
-use ingot_types::{Builtin, CallKind, Meaning, Type, TypeKind};
+use ingot_types::{Basic, Builtin, CallKind, Meaning, Type, TypeKind};
 
 use super::walk::for_each_child;
 use super::{Body, Val};
@@ -24,10 +24,7 @@ impl Body<'_> {
                 CallKind::Call => true,
                 CallKind::Builtin(Builtin::Sizeof | Builtin::Alignof | Builtin::Offsetof) => return,
                 CallKind::Builtin(builtin) => builtin < Builtin::Add,
-                CallKind::Conversion => {
-                    matches!(self.cx.kind(self.ty(node)), TypeKind::Slice(_))
-                        && self.cx.is_string(self.ty(view.tree[args][0]))
-                }
+                CallKind::Conversion => self.converts_at_once(node, view.tree[args][0]),
             },
             Expr::Unary { op, .. } => op == UnaryOp::Receive,
             Expr::Binary { op, .. } => matches!(op, BinaryOp::LogicalAnd | BinaryOp::LogicalOr),
@@ -40,6 +37,20 @@ impl Body<'_> {
         } else if !self.has_several_values(node) && !self.s.hoisted.contains_key(&node) {
             let value = self.expr(node);
             self.s.hoisted.insert(node, value);
+        }
+    }
+
+    /// Whether a conversion is hoisted whole, as if it were a call.
+    pub(super) fn converts_at_once(&self, node: NodeId, operand: NodeId) -> bool {
+        let (tree, from) = (self.s.view.tree, self.ty(operand));
+        match self.cx.kind(self.ty(node)) {
+            TypeKind::Slice(_) => self.cx.is_string(from),
+            // In `unsafe.Pointer(v.Pointer())`, the collector must see the pointer before any later call runs.
+            TypeKind::Basic(Basic::UnsafePointer) if self.cx.basic(from) == Some(Basic::Uintptr) => {
+                matches!(tree.expr(tree.unparen(operand)), Expr::Call { callee, .. }
+                    if self.s.view.checked.call_kind(tree.unparen(callee)) == CallKind::Call)
+            }
+            _ => false,
         }
     }
 
