@@ -23,7 +23,7 @@ fn a_seed_always_gives_the_same_case() {
 
 #[test]
 fn results_do_not_depend_on_optimization() {
-    // Go 1.26.3 itself miscompiles a few cases on amd64, such as that of seed 12.
+    // Go 1.26.3 itself miscompiles a few cases on amd64.
     let cases: Vec<Case> = (100..140).map(Case::generate).collect();
     let optimized = output_of_gc(&cases, "-gcflags=");
     assert_eq!(optimized.lines().count(), cases.len());
