@@ -143,13 +143,13 @@ fn terminators_swap_and_checks_vanish() {
         r = Phi <I64> x one
         Return r m",
         expect![[r#"
-              v1 = Arg <I64> [1]
-              v2 = Const <I64> [1]
-              v3 = CMP <Flags> v1 v2  // t:2
-              BRANCH [7] v3 -> b1 b1 unlikely  // t:1 t:2
+            v1 = Arg <I64> [1]
+            v2 = Const <I64> [1]
+            v3 = CMP <Flags> v1 v2  // t:2
+            BRANCH [7] v3 -> b1 b1 unlikely  // t:1 t:2
             b1: <- b0 b0
-              v5 = Phi <I64> v2 v1
-              Return v5 v0
+            v5 = Phi <I64> v2 v1
+            Return v5 v0
         "#]],
     );
 }
