@@ -11,6 +11,7 @@ use crate::build::{Libraries, Resident};
 use crate::cache::Key;
 use crate::embed::Embeds;
 use crate::load::{Loader, Staleness, Stamp, library};
+use crate::rule_files::RuleFiles;
 use crate::stats::Runs;
 use crate::{Failure, Result};
 
@@ -76,6 +77,7 @@ pub(crate) struct World {
     pub libraries: Libraries,
     pub resident: Mutex<Resident>,
     pub runs: Arc<Runs>,
+    pub rule_files: Result<RuleFiles>,
     files: DashMap<PathBuf, (File, Origin), rustc_hash::FxBuildHasher>,
 }
 
@@ -188,7 +190,9 @@ impl Database {
         let runs = Arc::new(Runs::default());
         let storage = salsa::Storage::new(options.editable.then(|| runs.clone().listener()));
         let (files, embeds, resident, libraries) = Default::default();
-        let db = Self { storage, world: Arc::new(World { options, loader, runs, files, embeds, resident, libraries }) };
+        let rule_files = RuleFiles::from_environment();
+        let world = World { options, loader, runs, files, embeds, resident, libraries, rule_files };
+        let db = Self { storage, world: Arc::new(world) };
         _ = Listings::builder(0).durability(db.world.at_rest()).new(&db);
         db
     }
@@ -197,7 +201,8 @@ impl Database {
     pub fn settings(&self) -> String {
         let go = self.world.loader.toolchain().ok().flatten().map(|go| go.identity);
         let wants_cgo = std::env::var("CGO_ENABLED").is_ok_and(|setting| setting == "1");
-        Key::of(&(go, self.world.options.verify, wants_cgo, ["INGOT_GC", "INGOT_CACHE"].map(std::env::var_os)))
+        let rules = self.world.rule_files.as_ref().ok();
+        Key::of(&(go, rules, self.world.options.verify, wants_cgo, ["INGOT_GC", "INGOT_CACHE"].map(std::env::var_os)))
             .to_string()
     }
 

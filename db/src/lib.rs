@@ -28,6 +28,7 @@ mod pipeline;
 mod places;
 mod pool;
 mod program;
+mod rule_files;
 mod stats;
 mod syntax;
 mod target;

@@ -63,8 +63,14 @@ impl<'db> Plan<'db> {
         let (go, config) = (db.go()?, roots[0].config(db));
         progress(Progress::At { phase: "preparing the runtime".into(), done: 0, total: 1 });
         let (archives, gc_key) = gc::archives(db, go, config)?;
-        let common =
-            Key::of(&(own_identity(), db.world().options.verify, go.identity, gc_key, config.setup(db).target));
+        let common = Key::of(&(
+            own_identity(),
+            db.world().rule_files.as_ref().ok(),
+            db.world().options.verify,
+            go.identity,
+            gc_key,
+            config.setup(db).target,
+        ));
 
         let is_ours = |path: &Ustr| !gc_packages(db, config).contains(path);
         let roots: Vec<Package> = roots.iter().copied().filter(|root| is_ours(&root.path(db))).collect();

@@ -250,7 +250,9 @@ struct Rules {
 #[salsa::tracked(no_eq)]
 fn rules<'db>(db: &'db dyn Db, machine: Machine<'db>) -> Result<Rules> {
     let (target, parts) = (machine.target(db), machine.target(db).parts());
+    let replacements = db.world().rule_files.as_ref().map_err(Failure::clone)?;
     let text = |name: &str, built_in| {
+        let built_in = replacements.get(name).unwrap_or(built_in);
         String::from_utf8_lossy(generated_file(db, format!("/ingot-rules/{name}.rules").as_ref(), built_in).text(db))
     };
     let refuse = |error| internal("the rules", &error);
