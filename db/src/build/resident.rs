@@ -167,6 +167,7 @@ impl<'a> Rebuild<'a> {
             };
             self.fresh.extend(plan.compile(db, &batch, keep)?);
         };
+        let mut moved = Vec::new();
         for package in outdated {
             let key = self.key(package);
             if let Some((entry, mut live)) = self.fresh.remove(&package.as_id()) {
@@ -178,11 +179,11 @@ impl<'a> Rebuild<'a> {
                     live.explain(View::new(db, plan.config), old)
                 ));
                 self.resident.kept.insert(package.as_id(), Kept { key, is_saved: false, entry, live: Some(live) });
-            } else {
-                self.follow_moves(package, key)?;
+            } else if self.follow_moves(package, key) {
+                moved.push(package);
             }
         }
-        Ok(())
+        self.write_again(&moved)
     }
 
     /// `None` while one of them waits to be compiled. A library's key stands for its face.
@@ -223,27 +224,40 @@ impl<'a> Rebuild<'a> {
         (faces, batch)
     }
 
-    /// Brings an object whose code still holds up to date with the lines of what it has inlined.
-    fn follow_moves(&mut self, package: Package, key: Key) -> Result<(), Vec<Diagnostic>> {
+    /// For an object whose code still holds: says whether the lines of what it has inlined have changed.
+    fn follow_moves(&mut self, package: Package, key: Key) -> bool {
         let db = self.db;
-        let Some(Kept { live: Some(live), entry, key: old_key, is_saved }) =
-            self.resident.kept.get_mut(&package.as_id())
+        let Some(Kept { live: Some(live), key: old_key, is_saved, .. }) = self.resident.kept.get_mut(&package.as_id())
         else {
-            return Ok(());
+            return false;
         };
         let view = View::new(db, self.plan.config);
         let moved: Vec<_> =
             live.borrowed.iter_mut().filter_map(|body| body.follow(view).then_some(body.decl)).collect();
-        if let Some(moved) = moved.first() {
-            let path = &listed(db, package).import_path;
-            self.resident
-                .report
-                .push(format!("{path}: only its line tables, because {}.{} moved", moved.package, moved.name));
-            // If this fails, a key that no sources have makes the next build start over.
-            let written = live.contents.write(db, package, &self.plan.archives);
-            entry.object = written.inspect_err(|_| live.sources = self.plan.common)?;
+        let Some(moved) = moved.first() else {
+            (*old_key, *is_saved) = (key, false);
+            return false;
+        };
+        let path = &listed(db, package).import_path;
+        self.resident
+            .report
+            .push(format!("{path}: only its line tables, because {}.{} moved", moved.package, moved.name));
+        true
+    }
+
+    fn write_again(&mut self, packages: &[Package]) -> Result<(), Vec<Diagnostic>> {
+        // Out of the table meanwhile, so that a failure makes the next build start over.
+        let taken: Vec<_> =
+            packages.iter().filter_map(|it| Some((*it, self.resident.kept.remove(&it.as_id())?))).collect();
+        let archives = &self.plan.archives;
+        let objects = self.db.map(&taken, |db, (package, kept)| {
+            kept.live.as_ref().map(|live| live.contents.write(db, *package, archives))
+        });
+        for ((package, mut kept), object) in taken.into_iter().zip(objects) {
+            let Some(object) = object else { continue };
+            (kept.entry.object, kept.key, kept.is_saved) = (object?, self.key(package), false);
+            self.resident.kept.insert(package.as_id(), kept);
         }
-        (*old_key, *is_saved) = (key, false);
         Ok(())
     }
 }

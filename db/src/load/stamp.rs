@@ -1,12 +1,13 @@
 //! Cheap evidence that files and folders have not changed.
 
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::header;
 
@@ -24,7 +25,11 @@ impl Stamp {
 
     /// The stamp, unless the file is so new that it could change again and keep it.
     pub fn settled(path: &Path) -> Option<Self> {
-        let Ok(file) = fs::metadata(path) else { return Some(Self(0)) };
+        Self::if_settled(fs::metadata(path))
+    }
+
+    fn if_settled(file: std::io::Result<fs::Metadata>) -> Option<Self> {
+        let Ok(file) = file else { return Some(Self(0)) };
         changed_at(&file).elapsed().is_ok_and(|age| age > CLOCK_TICK).then(|| Self::from_metadata(&file))
     }
 
@@ -50,14 +55,12 @@ pub(crate) struct FolderState {
 
 impl FolderState {
     pub fn of(folder: &Path, with_headers: bool) -> Self {
-        let files = sources(folder);
-        let stamps = stamps(&files);
-        Self { stamps, headers: (with_headers || stamps.is_none()).then(|| headers(&files)) }
+        let stamps = stamps(folder);
+        Self { stamps, headers: (with_headers || stamps.is_none()).then(|| headers(folder)) }
     }
 
     pub fn still_holds(&self, folder: &Path) -> bool {
-        let files = sources(folder);
-        self.stamps.is_some() && self.stamps == stamps(&files) || self.headers.is_some_and(|old| old == headers(&files))
+        self.stamps.is_some() && self.stamps == stamps(folder) || self.headers.is_some_and(|old| old == headers(folder))
     }
 }
 
@@ -84,26 +87,35 @@ pub(super) fn source_folders(root: &Path) -> Vec<PathBuf> {
 
 /// The files whose names or headers decide what a package holds, in order.
 pub(crate) fn sources(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let is_source =
-        |path: &PathBuf| path.extension().is_some_and(|end| ["go", "s", "h", "c", "syso"].iter().any(|e| end == *e));
-    let mut files: Vec<PathBuf> = entries.filter(is_source).collect();
+    let mut files: Vec<PathBuf> = source_entries(folder).map(|(name, _)| folder.join(name)).collect();
     files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     files
 }
 
-fn stamps(files: &[PathBuf]) -> Option<u64> {
-    files.iter().try_fold(0, |digest, file| Some(fold(digest, file, Stamp::settled(file)?.0)))
+fn source_entries(folder: &Path) -> impl Iterator<Item = (OsString, fs::DirEntry)> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| (entry.file_name(), entry));
+    let is_source =
+        |name: &Path| name.extension().is_some_and(|end| ["go", "s", "h", "c", "syso"].iter().any(|e| end == *e));
+    entries.filter(move |(name, _)| is_source(name.as_ref()))
 }
 
-fn headers(files: &[PathBuf]) -> u64 {
-    files.iter().fold(0, |digest, file| {
-        let text = fs::read(file).unwrap_or_default();
-        fold(digest, file, xxh3_64(header::scan(&text).text))
+fn stamps(folder: &Path) -> Option<u64> {
+    source_entries(folder).try_fold(0, |digest, (name, entry)| {
+        // Asking through the open folder spares a walk down the whole path, but does not follow a link.
+        let is_file = entry.file_type().is_ok_and(|kind| kind.is_file());
+        let file = if is_file { entry.metadata() } else { fs::metadata(entry.path()) };
+        Some(fold(digest, &name, Stamp::if_settled(file)?.0))
     })
 }
 
-fn fold(digest: u64, file: &Path, fact: u64) -> u64 {
-    let name = xxh3_64(file.as_os_str().as_encoded_bytes());
-    xxh3_64([digest, name, fact].map(u64::to_le_bytes).as_flattened())
+fn headers(folder: &Path) -> u64 {
+    source_entries(folder).fold(0, |digest, (name, entry)| {
+        let text = fs::read(entry.path()).unwrap_or_default();
+        fold(digest, &name, xxh3_64(header::scan(&text).text))
+    })
+}
+
+/// The order of the files makes no difference.
+fn fold(digest: u64, name: &OsStr, fact: u64) -> u64 {
+    digest.wrapping_add(xxh3_64_with_seed(name.as_encoded_bytes(), fact))
 }

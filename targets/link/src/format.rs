@@ -198,7 +198,7 @@ pub fn take_varint(bytes: &mut &[u8]) -> Option<u32> {
 }
 
 pub fn put_words(out: &mut Vec<u8>, words: impl IntoIterator<Item = u32>) {
-    out.extend(words.into_iter().flat_map(u32::to_le_bytes));
+    words.into_iter().for_each(|word| out.extend_from_slice(&word.to_le_bytes()));
 }
 
 /// The `N` bytes at an offset. Data may leave out its trailing zeros, so those past the end are zero.

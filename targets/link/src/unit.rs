@@ -37,6 +37,8 @@ pub struct Symbol {
     pub flags: u16,
     pub kind: u8,
     pub scope: Scope,
+    /// It belongs in an executable's symbol table.
+    pub is_listed: bool,
 }
 
 /// What equal symbols agree in: 96 bits made from the name and ABI, or from the hash of the content.
@@ -190,7 +192,12 @@ impl Unit {
             None => Key::new(name_bytes, abi),
         };
         let (flags, size, align) = (u16::from_le_bytes(bytes_at(entry, 11)), word_at(entry, 13), word_at(entry, 17));
-        Some(Symbol { name, key, size, align, abi, flags, kind, scope })
+        let hidden: [&[u8]; 4] = [b"type:", b"go:string.", b"runtime.gcbits.", b"$"];
+        let is_hidden = name.len == 0
+            || name_bytes.ends_with("·f".as_bytes())
+            || hidden.iter().any(|start| name_bytes.starts_with(start));
+        let is_listed = matches!(kind, kind::TEXT | kind::FIPS_TEXT) || !is_hidden;
+        Some(Symbol { name, key, size, align, abi, flags, kind, scope, is_listed })
     }
 
     fn span(&self, span: Span) -> Option<&[u8]> {

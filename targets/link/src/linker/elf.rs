@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::image::{BOUNDS, Image, SECTION_COUNT, Section};
+use super::image::{Addresses, BOUNDS, Image, SECTION_COUNT, Section};
 use super::symbols::{Sym, Symbols};
 use crate::format::{abi, put_words};
 
@@ -55,9 +55,9 @@ fn intern(strings: &mut Vec<u8>, parts: &[&[u8]]) -> u32 {
     offset
 }
 
-pub fn finish(mut image: Image, symbols: &Symbols, entry: Sym, strip: bool) -> Vec<u8> {
+pub fn finish(mut image: Image, entry: Sym) -> Vec<u8> {
     let mut out = std::mem::take(&mut image.bytes);
-    let mut strings = vec![0];
+    let (entries, mut strings) = image.symbol_table.take().map_or((None, vec![0]), |it| (Some(it.entries), it.strings));
     let mut headers = vec![0; SECTION_HEADER_SIZE.into()];
     let mut describe = |name: u32, kind, flags, address, Range { start, end }: Range<u64>| {
         // The symbol table names the strings' section, which comes last, and its first global symbol.
@@ -78,9 +78,15 @@ pub fn finish(mut image: Image, symbols: &Symbols, entry: Sym, strip: bool) -> V
             offset..offset + range.end - range.start,
         );
     }
-    if !strip {
+    if let Some(entries) = entries {
         let (name, start) = (intern(&mut strings, &[b".symtab"]), out.len() as u64);
-        symbol_table(&image, symbols, &mut out, &mut strings);
+        out.resize(out.len() + SYMBOL_SIZE as usize, 0);
+        for (section, first, last) in BOUNDS {
+            for (name, address) in [(first, image.section(section).start), (last, image.section(section).end)] {
+                put_symbol(&mut out, intern(&mut strings, &[name.as_bytes()]), section as usize, address, 0);
+            }
+        }
+        out.extend_from_slice(&entries);
         describe(name, SYMBOLS, 0, 0, start..out.len() as u64);
     }
     // Sections and symbols share one table of names.
@@ -128,33 +134,37 @@ fn front(image: &Image, entry: u64, section_headers: u64, section_count: u16) ->
     out
 }
 
+fn put_symbol(out: &mut Vec<u8>, name: u32, section: usize, address: u64, size: u32) {
+    let info = if section == Section::Text as usize { GLOBAL_FUNCTION } else { GLOBAL_OBJECT };
+    out.extend_from_slice([name, u32::from(info) | (section as u32 + 1) << 16].map(u32::to_le_bytes).as_flattened());
+    out.extend_from_slice([address, size.into()].map(u64::to_le_bytes).as_flattened());
+}
+
 /// Functions and variables. Descriptors, strings and the like are too many to be of use.
-fn symbol_table(image: &Image, symbols: &Symbols, out: &mut Vec<u8>, strings: &mut Vec<u8>) {
-    out.resize(out.len() + SYMBOL_SIZE as usize, 0);
-    let mut add = |name: &[&[u8]], section: usize, address: u64, size: u32| {
-        let info = if section == Section::Text as usize { GLOBAL_FUNCTION } else { GLOBAL_OBJECT };
-        put_words(out, [intern(strings, name), u32::from(info) | (section as u32 + 1) << 16]);
-        put_longs(out, [address, size.into()]);
-    };
-    for (section, start, end) in BOUNDS {
-        add(&[start.as_bytes()], section as usize, image.section(section).start, 0);
-        add(&[end.as_bytes()], section as usize, image.section(section).end, 0);
-    }
-    for (section, members) in image.members.iter().enumerate() {
-        for &sym in members {
-            let view = symbols.view(sym);
-            let (name, is_text) = (view.name(), view.is_text());
-            let hidden: [&[u8]; 4] = [b"type:", b"go:string.", b"runtime.gcbits.", b"$"];
-            if !is_text
-                && (name.is_empty()
-                    || name.ends_with("·f".as_bytes())
-                    || hidden.iter().any(|start| name.starts_with(start)))
-            {
-                continue;
+pub struct SymbolTable {
+    entries: Vec<u8>,
+    strings: Vec<u8>,
+}
+
+impl SymbolTable {
+    pub fn of(symbols: &Symbols, members: &[Vec<Sym>], addresses: &Addresses) -> Self {
+        let room = 2 * members[Section::Text as usize].len();
+        let (mut entries, mut strings) =
+            (Vec::with_capacity(room * SYMBOL_SIZE as usize), Vec::with_capacity(room * 32));
+        strings.push(0);
+        for (section, members) in members.iter().enumerate() {
+            for &sym in members {
+                let view = symbols.view(sym);
+                if !view.symbol.is_listed {
+                    continue;
+                }
+                let name = view.name();
+                let has_twin = || str::from_utf8(name).is_ok_and(|name| symbols.find(name, abi::INTERNAL).is_some());
+                let is_marked = view.is_text() && view.symbol.abi == abi::STACK && has_twin();
+                let name = intern(&mut strings, &[name, if is_marked { b".abi0" } else { b"" }]);
+                put_symbol(&mut entries, name, section, addresses.of(sym), symbols.extent(sym).0);
             }
-            let has_twin = || str::from_utf8(name).is_ok_and(|name| symbols.find(name, abi::INTERNAL).is_some());
-            let suffix: &[u8] = if is_text && view.symbol.abi == abi::STACK && has_twin() { b".abi0" } else { b"" };
-            add(&[name, suffix], section, image.addresses.of(sym), symbols.extent(sym).0);
         }
+        Self { entries, strings }
     }
 }

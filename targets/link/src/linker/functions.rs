@@ -1,28 +1,18 @@
-//! The runtime's tables of functions (`pclntab`): names, files, records, pc tables and funcdata.
+//! The runtime's tables of functions (`pclntab`): names, files, records, pc tables and funcdata, joined from the
+//! share of each unit.
 
 use rustc_hash::FxHashMap;
 
+use super::records::{Base, Records};
 use super::relocate::Relocator;
-use super::symbols::{Sym, Symbols, View, natural_alignment};
+use super::symbols::{Sym, View};
 use crate::Error;
-use crate::format::{Arch, Block, abi, aux, put_words, reloc, word_at};
-use crate::unit::Reference;
+use crate::format::{Arch, Block, put_words, word_at};
 
 const MAGIC: u32 = 0xffff_fff1;
 const HEADER_SIZE: usize = 72;
-/// The position of the inline tree's index among the pcdata, and of the tree itself among the funcdata.
-const INLINE_PCDATA: usize = 2;
-const INLINE_FUNCDATA: usize = 3;
-const NO_FUNCDATA: u32 = u32::MAX;
 /// `findfunctab` has one entry for this much code, in sixteen parts.
 const BUCKET_SIZE: u32 = 4096;
-
-// The offsets of a FuncInfo's fields.
-const ARGS_SIZE: usize = 0;
-const ID_AND_FLAGS: usize = 8;
-const START_LINE: usize = 12;
-const FILE_COUNT: usize = 16;
-const INLINE_NODE_SIZE: usize = 24;
 
 /// The parts, in the order in which the header and the module's data list them.
 #[derive(Default)]
@@ -59,162 +49,86 @@ impl Tables {
     }
 }
 
-struct Builder<'r, 's, 'a> {
-    relocator: &'r Relocator<'s, 'a>,
-    symbols: &'s Symbols<'a>,
-    arch: Arch,
-    goroot: &'r str,
-    deferreturn: Option<Sym>,
-    tables: Tables,
-    /// The offset of a function's name, or of a pc table; zero until it is written.
-    placed: Vec<u32>,
-    /// Funcdata may have the same bytes as a pc table, and so be the same symbol.
-    placed_funcdata: FxHashMap<Sym, u32>,
-    file_offsets: FxHashMap<&'a [u8], u32>,
-    /// The last unit met, and where its files start in the index.
-    current_unit: Option<(usize, u32)>,
-}
-
 /// `functions` are in order of address, and the last one ends at `end`.
 pub fn build(relocator: &Relocator, functions: &[Sym], end: u64, arch: Arch, goroot: &str) -> Result<Tables, Error> {
     let symbols = relocator.symbols;
-    let mut builder = Builder {
-        relocator,
-        symbols,
-        arch,
-        goroot,
-        deferreturn: symbols.find("runtime.deferreturn", abi::INTERNAL),
-        // Offset zero stands for no name, and for no table.
-        tables: Tables { names: vec![0], pc_tables: vec![0], ..Tables::default() },
-        placed: vec![0; symbols.count()],
-        placed_funcdata: FxHashMap::default(),
-        file_offsets: FxHashMap::default(),
-        current_unit: None,
-    };
     let offset = |address: u64| (address - relocator.text) as u32;
     let entries: Vec<u32> = functions.iter().map(|&sym| offset(relocator.addresses.of(sym))).collect();
+    let shares = functions.chunk_by(|&a, &b| symbols.home(a).0.serial == symbols.home(b).0.serial);
+    let shares = shares.map(|share| Ok((symbols.view(share[0]), Records::of(symbols, share, arch)?)));
+    let shares: Vec<_> = shares.collect::<Result<_, Error>>()?;
+
+    let with_room = |first: usize, size: fn(&Records) -> usize| {
+        let mut table = Vec::with_capacity(first + shares.iter().map(|(_, share)| size(share) + 8).sum::<usize>());
+        table.resize(first, 0);
+        table
+    };
     let mut index = Vec::with_capacity(8 * functions.len() + 8);
-    builder.tables.records.resize(8 * functions.len() + 8, 0);
-    for (&function, &entry) in functions.iter().zip(&entries) {
-        put_words(&mut index, [entry, builder.tables.records.len() as u32]);
-        builder.record(function, entry)?;
+    // Offset zero stands for no name, and for no table.
+    let mut tables = Tables {
+        names: with_room(1, |share| share.names.len()),
+        pc_tables: with_room(1, |share| share.pc_tables.len()),
+        records: with_room(8 * functions.len() + 8, |share| 4 * share.words.len()),
+        funcdata: with_room(0, |share| share.funcdata.len()),
+        ..Tables::default()
+    };
+    let mut file_offsets = FxHashMap::default();
+    for (unit, share) in &shares {
+        let files = tables.add_files(*unit, goroot, &mut file_offsets);
+        let (names, pc_tables) = (tables.names.len() as u32, tables.pc_tables.len() as u32);
+        let funcdata = tables.add_funcdata(share, *unit, relocator)?;
+        tables.names.extend_from_slice(&share.names);
+        tables.pc_tables.extend_from_slice(&share.pc_tables);
+        for &(word, base) in &share.words {
+            let base = match base {
+                Base::None => 0,
+                Base::Entry => {
+                    let entry = entries[index.len() / 8];
+                    put_words(&mut index, [entry, tables.records.len() as u32]);
+                    entry
+                }
+                Base::Names => names,
+                Base::Files => files,
+                Base::PcTables => pc_tables,
+                Base::Funcdata => funcdata,
+            };
+            tables.records.extend_from_slice(&(word + base).to_le_bytes());
+        }
     }
     put_words(&mut index, [offset(end)]);
-    let mut tables = builder.tables;
     tables.records[..index.len()].copy_from_slice(&index);
-    tables.file_count = builder.file_offsets.len();
+    tables.file_count = file_offsets.len();
     tables.buckets = buckets(&entries, offset(end));
     Ok(tables)
 }
 
-impl<'a> Builder<'_, '_, 'a> {
-    fn record(&mut self, function: Sym, entry: u32) -> Result<(), Error> {
-        let view = self.symbols.view(function);
-        let info = view.info().unwrap_or_default();
-        let [frame_depth, file, line, inlined] =
-            [aux::PC_SP, aux::PC_FILE, aux::PC_LINE, aux::PC_INLINE].map(|role| view.aux(role).next().flatten());
-        let mut pcdata: Vec<u32> = view.aux(aux::PCDATA).map(|table| self.pc_table(table)).collect();
-        let mut funcdata: Vec<u32> =
-            view.aux(aux::FUNCDATA).map(|table| self.funcdata(table)).collect::<Result<_, _>>()?;
-        if let Some(tree) = self.inline_tree(view, info)? {
-            pcdata.resize(pcdata.len().max(INLINE_PCDATA + 1), 0);
-            funcdata.resize(funcdata.len().max(INLINE_FUNCDATA + 1), NO_FUNCDATA);
-            (pcdata[INLINE_PCDATA], funcdata[INLINE_FUNCDATA]) = (self.pc_table(inlined), tree);
+impl Tables {
+    /// Gives where it starts. The share's names must be the next to be added.
+    fn add_funcdata(&mut self, share: &Records, unit: View, relocator: &Relocator) -> Result<u32, Error> {
+        let start = self.funcdata.len().next_multiple_of(8);
+        self.funcdata.resize(start, 0);
+        self.funcdata.extend_from_slice(&share.funcdata);
+        let out = &mut self.funcdata[start..];
+        for at in share.name_fields.iter().map(|&at| at as usize) {
+            let name = word_at(out, at) + self.names.len() as u32;
+            out[at..at + 4].copy_from_slice(&name.to_le_bytes());
         }
-        // After a recovered panic, the runtime resumes at the first call of `deferreturn`.
-        let mut calls = view.relocs().filter(|reloc| matches!(reloc.kind, reloc::CALL | reloc::CALL_ARM64));
-        let resume = calls.find(|call| view.follow(call.target) == self.deferreturn);
-        let fixed = [
-            entry,
-            self.name(function),
-            word_at(info, ARGS_SIZE),
-            resume.map_or(0, |call| call.offset.saturating_sub(self.arch.call_operand)),
-            self.pc_table(frame_depth),
-            self.pc_table(file),
-            self.pc_table(line),
-            pcdata.len() as u32,
-            self.files(view),
-            word_at(info, START_LINE),
-            word_at(info, ID_AND_FLAGS) & 0xffff | (funcdata.len() as u32) << 24,
-        ];
-        let records = &mut self.tables.records;
-        put_words(records, fixed.into_iter().chain(pcdata).chain(funcdata));
-        records.resize(records.len().next_multiple_of(8), 0);
-        Ok(())
+        for &(at, index) in &share.relocated {
+            relocator.write(unit.sibling(index), 0, &mut out[at as usize..])?;
+        }
+        Ok(start as u32)
     }
 
-    fn name(&mut self, function: Sym) -> u32 {
-        let (placed, names) = (&mut self.placed[function.index()], &mut self.tables.names);
-        if *placed == 0 {
-            *placed = names.len() as u32;
-            names.extend_from_slice(self.symbols.view(function).name());
-            names.push(0);
-        }
-        *placed
-    }
-
-    fn pc_table(&mut self, table: Option<Sym>) -> u32 {
-        let Some(table) = table else { return 0 };
-        let placed = &mut self.placed[table.index()];
-        if *placed == 0
-            && let bytes @ [_, ..] = self.symbols.view(table).data()
-        {
-            *placed = self.tables.pc_tables.len() as u32;
-            self.tables.pc_tables.extend_from_slice(bytes);
-        }
-        *placed
-    }
-
-    fn funcdata(&mut self, table: Option<Sym>) -> Result<u32, Error> {
-        // Assembly names the maps of its arguments whether or not the compiler has made any.
-        let Some(table) = table.filter(|&table| self.symbols.view(table).symbol.size != 0) else {
-            return Ok(NO_FUNCDATA);
-        };
-        if let Some(&offset) = self.placed_funcdata.get(&table) {
-            return Ok(offset);
-        }
-        let (size, align) = self.symbols.extent(table);
-        let align = if align == 0 { natural_alignment(size) } else { align };
-        let out = &mut self.tables.funcdata;
-        let offset = out.len().next_multiple_of(align.min(8) as usize);
-        out.resize(offset + size as usize, 0);
-        self.relocator.write(table, 0, &mut out[offset..])?;
-        self.placed_funcdata.insert(table, offset as u32);
-        Ok(offset as u32)
-    }
-
-    /// Writes the function's inline tree, if it has one, and gives its offset among the funcdata.
-    fn inline_tree(&mut self, function: View<'_, 'a>, info: &[u8]) -> Result<Option<u32>, Error> {
-        let count_at = FILE_COUNT + 4 + 4 * word_at(info, FILE_COUNT) as usize;
-        let Some(nodes @ [_, ..]) = info.get(count_at + 4..) else { return Ok(None) };
-        let offset = self.tables.funcdata.len().next_multiple_of(4);
-        self.tables.funcdata.resize(offset, 0);
-        for node in nodes.chunks_exact(INLINE_NODE_SIZE) {
-            let callee = function.follow(Reference::at(node, 12));
-            let Some((callee, info)) = callee.and_then(|callee| Some((callee, self.symbols.view(callee).info()?)))
-            else {
-                return Err(Error::Undefined { name: "an inlined function".to_owned(), user: function.to_string() });
-            };
-            let fields =
-                [word_at(info, ID_AND_FLAGS) & 0xff, self.name(callee), word_at(node, 20), word_at(info, START_LINE)];
-            put_words(&mut self.tables.funcdata, fields);
-        }
-        Ok(Some(offset as u32))
-    }
-
-    /// Where the file numbers of the function's unit start in the index. A unit's functions come together.
-    fn files(&mut self, function: View<'_, 'a>) -> u32 {
-        if let Some((_, start)) = self.current_unit.filter(|current| current.0 == function.unit_number) {
-            return start;
-        }
-        let Tables { file_index, files, .. } = &mut self.tables;
+    /// Gives where the unit's file numbers start in the index.
+    fn add_files<'a>(&mut self, unit: View<'_, 'a>, goroot: &str, offsets: &mut FxHashMap<&'a [u8], u32>) -> u32 {
+        let Tables { file_index, files, .. } = self;
         let start = file_index.len() as u32 / 4;
-        for path in function.unit.strings(Block::Files) {
-            let offset = *self.file_offsets.entry(path).or_insert_with(|| {
+        for path in unit.unit.strings(Block::Files) {
+            let offset = *offsets.entry(path).or_insert_with(|| {
                 let offset = files.len() as u32;
                 let path = path.strip_prefix(b"gofile..").unwrap_or(path);
-                match path.strip_prefix(b"$GOROOT").filter(|_| !self.goroot.is_empty()) {
-                    Some(rest) => files.extend(self.goroot.as_bytes().iter().chain(rest)),
+                match path.strip_prefix(b"$GOROOT").filter(|_| !goroot.is_empty()) {
+                    Some(rest) => files.extend(goroot.as_bytes().iter().chain(rest)),
                     None => files.extend_from_slice(path),
                 }
                 files.push(0);
@@ -222,7 +136,6 @@ impl<'a> Builder<'_, '_, 'a> {
             });
             put_words(file_index, [offset]);
         }
-        self.current_unit = Some((function.unit_number, start));
         start
     }
 }

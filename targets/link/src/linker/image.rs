@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::elf::SymbolTable;
 use super::functions::{self, Tables};
 use super::reach::Live;
 use super::relocate::Relocator;
@@ -48,6 +49,7 @@ pub struct Image {
     pub addresses: Addresses,
     /// How much further the two last sections are from the base address than from the start of the file.
     pub gap: u64,
+    pub symbol_table: Option<SymbolTable>,
 }
 
 /// The symbols that mark where sections start and end.
@@ -117,25 +119,53 @@ pub fn build(
 
     let (text, rodata) = (image.section(Section::Text), image.section(Section::ReadOnly).start);
     let relocator = Relocator { symbols, live, addresses: &image.addresses, text: text.start, rodata };
-    let functions = &image.members[Section::Text as usize];
-    let bytes = &mut image.bytes;
-    let mut fill = || {
-        bytes[(text.start - arch.base_address) as usize..(text.end - arch.base_address) as usize].fill(arch.padding);
-        image.members[..Section::Bss as usize].iter().flatten().try_for_each(|&sym| {
+    let members = &image.members;
+    let (functions, data) = (&members[Section::Text as usize], members[1..Section::Bss as usize].concat());
+    let (code, rest) = image.bytes.split_at_mut((text.end - arch.base_address) as usize);
+    let fill = |members: &[Sym], out: &mut [u8], start: u64| {
+        members.iter().try_for_each(|&sym| {
             let address = relocator.addresses.of(sym);
-            let out = &mut bytes[(address - arch.base_address) as usize..][..symbols.extent(sym).0 as usize];
-            relocator.write(sym, address, out)
+            let out = &mut out[(address - start) as usize..][..symbols.extent(sym).0 as usize];
+            relocator.write(symbols.view(sym), address, out)
         })
     };
-    // The two halves take about as long, and share nothing that they write.
-    let (filled, tables) = std::thread::scope(|scope| {
+    // These share nothing that they write.
+    let (filled, tables, symbol_table, links) = std::thread::scope(|scope| {
         let tables = scope.spawn(|| functions::build(&relocator, functions, text.end, arch, settings.goroot));
-        (stack::check(symbols, live, arch).and_then(|()| fill()), tables.join())
+        let filled_data = scope.spawn(|| {
+            let links = Links::among(symbols, &members[Section::ReadOnly as usize]);
+            (fill(&data, rest, text.end), links)
+        });
+        let listed = scope.spawn(|| (!settings.strip).then(|| SymbolTable::of(symbols, members, relocator.addresses)));
+        code[(text.start - arch.base_address) as usize..].fill(arch.padding);
+        let filled = stack::check(symbols, functions, arch).and_then(|()| fill(functions, code, arch.base_address));
+        let (filled_data, links) = joined(filled_data);
+        (filled.and(filled_data), joined(tables), joined(listed), links)
     });
-    let tables = tables.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    let tables = tables?;
     filled?;
-    image.describe(symbols, &presets, init, &tables)?;
+    image.symbol_table = symbol_table;
+    image.describe(symbols, &presets, init, &tables, &links)?;
     Ok(image)
+}
+
+fn joined<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// The descriptors and itabs that the runtime must be able to find.
+struct Links {
+    types: Vec<Sym>,
+    itabs: Vec<Sym>,
+}
+
+impl Links {
+    fn among(symbols: &Symbols, read_only: &[Sym]) -> Self {
+        let flagged = |flags| read_only.iter().copied().filter(move |&sym| symbols.view(sym).has(flags));
+        let mut types: Vec<_> = flagged(flag::TYPE_LINK).map(|sym| (globals::type_string(symbols, sym), sym)).collect();
+        types.sort_unstable();
+        Self { types: types.into_iter().map(|(_, sym)| sym).collect(), itabs: flagged(flag::ITAB).collect() }
+    }
 }
 
 /// What `go version -m` reads.
@@ -217,10 +247,10 @@ impl Image {
         let loaded = sections[Data as usize].end - arch.base_address;
         // With room for the tables that follow, so that adding them moves nothing.
         let size = loaded.next_multiple_of(arch.page_size) as usize;
-        let mut bytes = Vec::with_capacity(size * 2);
+        let mut bytes = Vec::with_capacity(size * 5 / 2);
         bytes.resize(size, 0);
         let gap = next.next_multiple_of(arch.page_size) - arch.base_address - bytes.len() as u64;
-        Ok(Self { arch, bytes, sections, members, addresses: Addresses(addresses), gap })
+        Ok(Self { arch, bytes, sections, members, addresses: Addresses(addresses), gap, symbol_table: None })
     }
 
     fn put(&mut self, address: u64, bytes: &[u8]) {
@@ -261,6 +291,7 @@ impl Image {
         presets: &Presets,
         init: &init::Order,
         tables: &Tables,
+        Links { types, itabs }: &Links,
     ) -> Result<(), Error> {
         let function_count = self.members[Section::Text as usize].len();
         let header = self.append(&tables.header(self.arch, function_count));
@@ -270,13 +301,7 @@ impl Image {
         self.sections[Section::Functions as usize] = header..tables_start;
 
         let (text, rodata) = (self.section(Section::Text), self.section(Section::ReadOnly));
-        let flagged =
-            |flags| self.members[Section::ReadOnly as usize].iter().filter(move |&&sym| symbols.view(sym).has(flags));
-        let itabs: Vec<Sym> = flagged(flag::ITAB).copied().collect();
-        let mut types: Vec<_> =
-            flagged(flag::TYPE_LINK).map(|&sym| (globals::type_string(symbols, sym), sym)).collect();
-        types.sort_unstable();
-        let offsets = types.iter().flat_map(|&(_, sym)| ((self.addresses.of(sym) - rodata.start) as u32).to_le_bytes());
+        let offsets = types.iter().flat_map(|&sym| ((self.addresses.of(sym) - rodata.start) as u32).to_le_bytes());
         let type_links = self.append_slice(&offsets.collect::<Vec<u8>>(), types.len());
 
         let bounds =
@@ -303,7 +328,7 @@ impl Image {
             &[rodata.start, rodata.end, rodata.start, funcdata[0], tables_start],
             &self.append_slice(&longs([0, text.end - text.start, text.start]), 1),
             &type_links,
-            &self.append_addresses(&itabs),
+            &self.append_addresses(itabs),
             // Only plugins have a table of exports, a path and package hashes.
             &[0; 8],
             &self.append_addresses(&init.program),

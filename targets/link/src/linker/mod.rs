@@ -3,12 +3,14 @@
 //! Archives are parsed once, into [`Library`], and can stay in memory. Each link lays out the whole program
 //! anew, so the executable never depends on what was linked before.
 
+mod digest;
 mod elf;
 mod functions;
 mod globals;
 mod image;
 mod init;
 mod reach;
+mod records;
 mod relocate;
 mod stack;
 mod symbols;
@@ -18,18 +20,19 @@ pub(crate) use stack::NO_SPLIT_LIMIT;
 use crate::Error;
 use crate::format::Arch;
 use crate::unit::Unit;
+use digest::Digest;
 use symbols::Symbols;
 
 /// One package's archive, ready for any number of links.
 pub struct Library {
     path: String,
-    units: Vec<Unit>,
+    units: Vec<Digest>,
 }
 
 impl Library {
     /// `path` is the package's import path, or `main`.
     pub fn parse(path: &str, archive: &[u8]) -> Result<Self, Error> {
-        Ok(Self { path: path.to_owned(), units: Unit::all_in(archive)? })
+        Ok(Self { path: path.to_owned(), units: Unit::all_in(archive)?.into_iter().map(Digest::new).collect() })
     }
 }
 
@@ -46,7 +49,7 @@ pub struct Settings<'a> {
 
 /// The executable's bytes. `libraries` must hold `main`, the runtime and all that they import, each once.
 pub fn link(libraries: &[&Library], settings: &Settings) -> Result<Vec<u8>, Error> {
-    let header = &libraries.first().ok_or(Error::Malformed("there is nothing to link"))?.units[0].header;
+    let header = &libraries.first().ok_or(Error::Malformed("there is nothing to link"))?.units[0].unit.header;
     let arch = Arch::of(header)?;
     let symbols = Symbols::resolve(libraries)?;
     let init = init::Order::of(&symbols);
@@ -58,5 +61,5 @@ pub fn link(libraries: &[&Library], settings: &Settings) -> Result<Vec<u8>, Erro
         [("runtime.buildVersion", version.as_bytes()), ("runtime.defaultGOROOT", settings.goroot.as_bytes())];
     let settings = Settings { strings: &[&defaults, settings.strings].concat(), ..*settings };
     let image = image::build(&symbols, &live, &init, arch, &settings)?;
-    Ok(elf::finish(image, &symbols, entry, settings.strip))
+    Ok(elf::finish(image, entry))
 }

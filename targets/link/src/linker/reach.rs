@@ -5,9 +5,10 @@
 
 use rustc_hash::FxHashSet;
 
+use super::digest::is_edge;
 use super::symbols::{Sym, Symbols, View};
 use crate::Error;
-use crate::format::{abi, aux, flag, reloc, take_varint};
+use crate::format::{abi, flag, reloc, take_varint};
 
 /// Where an itab points to its concrete type.
 const ITAB_TYPE: u32 = 8;
@@ -47,7 +48,8 @@ struct Walk<'s, 'a> {
     symbols: &'s Symbols<'a>,
     live: Live,
     in_interface: Vec<bool>,
-    pending: Vec<Sym>,
+    /// Each with a user.
+    pending: Vec<(Sym, Sym)>,
     candidates: Vec<Method<'a>>,
     called: FxHashSet<Signature<'a>>,
     called_by_name: FxHashSet<&'a [u8]>,
@@ -70,8 +72,12 @@ pub fn find(symbols: &Symbols, roots: impl Iterator<Item = Sym>) -> Result<Live,
     symbols.marked_in_interface().for_each(|descriptor| walk.in_interface[descriptor.index()] = true);
     roots.chain([dead_method, dead_initializer]).for_each(|root| walk.reach(root, root));
     while !walk.pending.is_empty() {
-        while let Some(sym) = walk.pending.pop() {
-            walk.visit(sym);
+        while let Some((sym, user)) = walk.pending.pop() {
+            symbols.edges(sym).for_each(|target| walk.reach(target, sym));
+            let (digest, index) = symbols.home(sym);
+            if digest.is_notable(index) {
+                walk.study(sym, user);
+            }
         }
         walk.keep_called_methods();
     }
@@ -81,27 +87,31 @@ pub fn find(symbols: &Symbols, roots: impl Iterator<Item = Sym>) -> Result<Live,
 impl<'a> Walk<'_, 'a> {
     fn reach(&mut self, sym: Sym, user: Sym) {
         if !std::mem::replace(&mut self.live.reached[sym.index()], true) {
-            if self.symbols.view(sym).is_undefined() {
-                self.live.undefined.push((sym, user));
-            }
-            self.pending.push(sym);
+            self.pending.push((sym, user));
         }
     }
 
     /// A descriptor that was visited before it was known to be in an interface is visited again.
     fn put_in_interface(&mut self, descriptor: Sym) {
         if !std::mem::replace(&mut self.in_interface[descriptor.index()], true) && self.live.contains(descriptor) {
-            self.pending.push(descriptor);
+            self.pending.push((descriptor, descriptor));
         }
     }
 
-    fn visit(&mut self, sym: Sym) {
+    /// Notes what a live symbol says of interfaces and methods.
+    fn study(&mut self, sym: Sym, user: Sym) {
         let (symbols, view) = (self.symbols, self.symbols.view(sym));
+        if view.is_undefined() && sym != user {
+            self.live.undefined.push((sym, user));
+        }
         self.reflects |= view.has(flag::REFLECT_METHOD);
         let is_exposed = view.has(flag::GO_TYPE) && self.in_interface[sym.index()];
+        if view.has(flag::GO_TYPE) && !is_exposed {
+            return;
+        }
         let mut relocs = view.relocs();
         while let Some(reloc) = relocs.next() {
-            if reloc.is_weak || matches!(reloc.kind, reloc::USE_TYPE | reloc::INIT_ORDER) {
+            if reloc.is_weak || is_edge(&reloc) && !is_exposed {
                 continue;
             }
             if reloc.kind == reloc::METHOD_OFF {
@@ -131,19 +141,9 @@ impl<'a> Walk<'_, 'a> {
                     self.called.insert((self.name_at(interface, entry).0, method_type));
                 }
                 reloc::USE_NAMED_METHOD => _ = self.called_by_name.insert(symbols.view(target).data()),
-                _ => {
-                    // And of any type that a descriptor mentions.
-                    if is_exposed && symbols.view(target).has(flag::GO_TYPE) {
-                        self.put_in_interface(target);
-                    }
-                    self.reach(target, sym);
-                }
-            }
-        }
-        // Funcdata goes into the runtime's tables and not into a section, but what it refers to must be there.
-        for table in view.aux(aux::FUNCDATA).flatten().map(|table| symbols.view(table)) {
-            for target in table.relocs().filter(|reloc| !reloc.is_weak).filter_map(|reloc| table.follow(reloc.target)) {
-                self.reach(target, sym);
+                // And of any type that a descriptor mentions.
+                _ if is_edge(&reloc) && symbols.view(target).has(flag::GO_TYPE) => self.put_in_interface(target),
+                _ => {}
             }
         }
     }

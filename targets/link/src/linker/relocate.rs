@@ -2,7 +2,7 @@
 
 use super::image::Addresses;
 use super::reach::Live;
-use super::symbols::{Sym, Symbols};
+use super::symbols::{Sym, Symbols, View};
 use crate::Error;
 use crate::format::{reloc, word_at};
 use crate::unit::Reloc;
@@ -22,8 +22,7 @@ pub struct Relocator<'s, 'a> {
 
 impl Relocator<'_, '_> {
     /// `out` is the symbol's own part of the output, which is loaded at `address`.
-    pub fn write(&self, sym: Sym, address: u64, out: &mut [u8]) -> Result<(), Error> {
-        let view = self.symbols.view(sym);
+    pub fn write(&self, view: View, address: u64, out: &mut [u8]) -> Result<(), Error> {
         let data = view.data();
         out.get_mut(..data.len())
             .ok_or(Error::Malformed("a symbol has more bytes than its size"))?

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashMap;
 
-use super::reach::Live;
 use super::symbols::{Sym, Symbols};
 use crate::Error;
 use crate::format::{Arch, abi, aux, flag, reloc, take_varint};
@@ -24,10 +23,10 @@ struct Checker<'s, 'a> {
     needs: FxHashMap<Sym, Need>,
 }
 
-pub fn check(symbols: &Symbols, live: &Live, arch: Arch) -> Result<(), Error> {
+pub fn check(symbols: &Symbols, functions: &[Sym], arch: Arch) -> Result<(), Error> {
     let morestack = symbols.require("runtime.morestack", abi::STACK)?;
     let mut checker = Checker { symbols, arch, morestack, needs: FxHashMap::default() };
-    let Some(root) = live.iter().find(|&sym| checker.need(sym) > NO_SPLIT_LIMIT) else { return Ok(()) };
+    let Some(root) = functions.iter().copied().find(|&sym| checker.need(sym) > NO_SPLIT_LIMIT) else { return Ok(()) };
     let chain = std::iter::successors(Some(root), |sym| checker.needs.get(sym)?.through);
     // A chain that is a cycle has no end.
     Err(Error::NoSplitOverflow(chain.take(12).map(|sym| symbols.view(sym).to_string()).collect()))

@@ -7,6 +7,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::Library;
+use super::digest::{Digest, Edge};
 use crate::Error;
 use crate::format::{Block, abi, aux, flag, kind, table};
 use crate::unit::{Key, Reference, Reloc, Scope, Symbol, Unit};
@@ -25,7 +26,7 @@ impl Sym {
 }
 
 struct Loaded<'a> {
-    unit: &'a Unit,
+    digest: &'a Digest,
     first: u32,
     /// The unit behind each of this one's package numbers.
     packages: Vec<Option<usize>>,
@@ -48,7 +49,7 @@ pub struct View<'s, 'a> {
     symbols: &'s Symbols<'a>,
     pub unit_number: usize,
     pub unit: &'a Unit,
-    index: u32,
+    pub index: u32,
     pub symbol: &'a Symbol,
 }
 
@@ -57,23 +58,22 @@ impl<'a> Symbols<'a> {
         let units = load(libraries)?;
         let mut owners = Vec::new();
         for (number, loaded) in (0..).zip(&units) {
-            owners.resize(owners.len() + loaded.unit.symbols.len(), number);
+            owners.resize(owners.len() + loaded.digest.unit.symbols.len(), number);
         }
+        let definitions = units.iter().map(|loaded| loaded.digest.definitions.len()).sum();
         let mut symbols = Self {
             units,
-            winners: FxHashMap::with_capacity_and_hasher(owners.len() / 3, <_>::default()),
+            winners: FxHashMap::with_capacity_and_hasher(definitions, <_>::default()),
             settled: (0..owners.len() as u32).map(Sym).collect(),
             owners,
             builtins: Vec::new(),
             grown: FxHashMap::default(),
         };
         for number in 0..symbols.units.len() {
-            let Loaded { unit, first, .. } = symbols.units[number];
-            for (sym, symbol) in (first..).map(Sym).zip(&unit.symbols) {
-                if !matches!(symbol.scope, Scope::Named | Scope::Hashed) {
-                    continue;
-                }
-                match symbols.winners.entry(symbol.key) {
+            let Loaded { digest, first, .. } = symbols.units[number];
+            for &(key, index) in &digest.definitions {
+                let sym = Sym(first + index);
+                match symbols.winners.entry(key) {
                     Entry::Vacant(vacant) => _ = vacant.insert(sym),
                     Entry::Occupied(rival) => {
                         let rival = *rival.get();
@@ -90,22 +90,26 @@ impl<'a> Symbols<'a> {
 
     /// Points each reference at its definition, and each loser past those that beat it and then lost.
     fn settle(&mut self) {
-        for &Loaded { unit, first, .. } in &self.units {
-            for (index, symbol) in (first as usize..).zip(&unit.symbols) {
-                let mut winner = self.settled[index];
-                if symbol.scope == Scope::Reference {
-                    winner = self.winners.get(&symbol.key).copied().unwrap_or(winner);
+        for &Loaded { digest, first, .. } in &self.units {
+            for index in digest.definitions.iter().map(|&(_, index)| (first + index) as usize) {
+                while self.settled[self.settled[index].index()] != self.settled[index] {
+                    self.settled[index] = self.settled[self.settled[index].index()];
                 }
-                while symbol.scope != Scope::Reference && self.settled[winner.index()] != winner {
-                    winner = self.settled[winner.index()];
+            }
+            for (key, index) in &digest.references {
+                if let Some(&winner) = self.winners.get(key) {
+                    self.settled[(first + index) as usize] = winner;
                 }
-                self.settled[index] = winner;
             }
         }
     }
 
     fn contest(&mut self, old: Sym, new: Sym) -> Result<(), Error> {
         let (first, second) = (self.view(old), self.view(new));
+        if second.symbol.scope == Scope::Hashed && self.extent(old) == (second.symbol.size, second.symbol.align) {
+            self.settled[new.index()] = old;
+            return Ok(());
+        }
         let may_repeat = |view: View| view.symbol.scope == Scope::Hashed || view.has(flag::DUPLICATE_OK);
         let is_declaration = |view: View| view.symbol.kind >= kind::SCALAR_DATA && view.data().is_empty();
         let new_wins = match (is_declaration(first), is_declaration(second)) {
@@ -147,9 +151,31 @@ impl<'a> Symbols<'a> {
     #[inline]
     pub fn view(&self, sym: Sym) -> View<'_, 'a> {
         let unit_number = self.owners[sym.index()] as usize;
-        let Loaded { unit, first, .. } = self.units[unit_number];
-        let index = sym.0 - first;
+        self.view_in(unit_number, sym.0 - self.units[unit_number].first)
+    }
+
+    #[inline]
+    fn view_in(&self, unit_number: usize, index: u32) -> View<'_, 'a> {
+        let unit = &self.units[unit_number].digest.unit;
         View { symbols: self, unit_number, unit, index, symbol: &unit.symbols[index as usize] }
+    }
+
+    /// The symbol's unit, and its index there.
+    #[inline]
+    pub fn home(&self, sym: Sym) -> (&'a Digest, u32) {
+        let Loaded { digest, first, .. } = self.units[self.owners[sym.index()] as usize];
+        (digest, sym.0 - first)
+    }
+
+    /// What the symbol keeps alive in any program.
+    #[inline]
+    pub fn edges(&self, sym: Sym) -> impl Iterator<Item = Sym> {
+        let number = self.owners[sym.index()] as usize;
+        let Loaded { digest, first, .. } = self.units[number];
+        digest.edges(sym.0 - first).filter_map(move |edge| match edge {
+            Edge::Own(index) => Some(self.settled[(first + index) as usize]),
+            Edge::Foreign(reference) => self.follow(number, reference),
+        })
     }
 
     /// The size, and the alignment if one is stated.
@@ -168,13 +194,13 @@ impl<'a> Symbols<'a> {
                 (&self.units[(*from.packages.get(package as usize)?)?], Reference(table::OWN, index))
             }
         };
-        Some(self.settled[(loaded.first + loaded.unit.local(reference)?) as usize])
+        Some(self.settled[(loaded.first + loaded.digest.unit.local(reference)?) as usize])
     }
 
     /// The descriptors that some object marks as stored in an interface.
     pub fn marked_in_interface(&self) -> impl Iterator<Item = Sym> {
         self.units.iter().enumerate().flat_map(move |(number, loaded)| {
-            loaded.unit.in_interface.iter().filter_map(move |&reference| self.follow(number, reference))
+            loaded.digest.unit.in_interface.iter().filter_map(move |&reference| self.follow(number, reference))
         })
     }
 }
@@ -184,16 +210,18 @@ fn load<'a>(libraries: &[&'a Library]) -> Result<Vec<Loaded<'a>>, Error> {
     let mut by_path = FxHashMap::default();
     let mut count = 0;
     for library in libraries {
-        by_path.insert(library.path.as_bytes(), (count, library.units[0].fingerprint()));
+        by_path.insert(library.path.as_bytes(), (count, library.units[0].unit.fingerprint()));
         count += library.units.len();
     }
     let (mut units, mut first) = (Vec::with_capacity(count), 0);
-    for (library, unit) in libraries.iter().flat_map(|library| library.units.iter().map(move |unit| (library, unit))) {
+    for (library, digest) in libraries.iter().flat_map(|library| library.units.iter().map(move |unit| (library, unit)))
+    {
+        let unit = &digest.unit;
         let mismatch = |other: &[u8]| Error::Mismatch {
             package: library.path.clone(),
             other: String::from_utf8_lossy(other).into_owned(),
         };
-        if unit.header != libraries[0].units[0].header {
+        if unit.header != libraries[0].units[0].unit.header {
             return Err(mismatch(libraries[0].path.as_bytes()));
         }
         for (path, fingerprint) in unit.imports() {
@@ -207,7 +235,7 @@ fn load<'a>(libraries: &[&'a Library]) -> Result<Vec<Loaded<'a>>, Error> {
             }
         }
         let packages = unit.strings(Block::Packages).map(|path| by_path.get(path).map(|found| found.0)).collect();
-        units.push(Loaded { unit, first, packages });
+        units.push(Loaded { digest, first, packages });
         first += unit.symbols.len() as u32;
     }
     Ok(units)
@@ -247,6 +275,16 @@ impl<'s, 'a> View<'s, 'a> {
     #[inline]
     pub fn follow(self, reference: Reference) -> Option<Sym> {
         self.symbols.follow(self.unit_number, reference)
+    }
+
+    /// The unit's own definition of what it refers to, whether or not another unit's copy has won.
+    pub fn own(self, reference: Reference) -> Option<Self> {
+        Some(self.sibling(self.unit.local(reference)?)).filter(|view| !view.is_undefined())
+    }
+
+    /// The symbol of the same unit with this index.
+    pub fn sibling(self, index: u32) -> Self {
+        self.symbols.view_in(self.unit_number, index)
     }
 
     /// What the field at this offset points to, and how far into it.
