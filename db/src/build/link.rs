@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -107,9 +108,7 @@ impl Link<'_> {
                     _ => self.blame(&error.to_string()),
                 },
             )?;
-        let file = std::fs::File::options().write(true).create(true).truncate(true).mode(0o777).open(path);
-        file.and_then(|mut file| std::io::Write::write_all(&mut file, &image))
-            .map_err(|error| Failure::io("write", path, &error))
+        write_executable(path, &image).map_err(|error| Failure::io("write", path, &error))
     }
 
     /// gc's in the order of their paths, then ingot's.
@@ -264,6 +263,14 @@ impl Link<'_> {
         }
         text
     }
+}
+
+fn write_executable(path: &Path, image: &[u8]) -> std::io::Result<()> {
+    let mut file = std::fs::File::options().write(true).create(true).truncate(true).mode(0o777).open(path)?;
+    // Otherwise ext4 finds the file its blocks while the client waits to rename it. The write reports any failure.
+    // SAFETY: the descriptor is open, and the other arguments are plain numbers.
+    unsafe { libc::fallocate(file.as_raw_fd(), 0, 0, image.len() as libc::off_t) };
+    std::io::Write::write_all(&mut file, image)
 }
 
 fn describe_module(text: &mut String, role: &str, module: &Module) {
