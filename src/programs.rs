@@ -50,7 +50,7 @@ pub fn run(
     let [Found { unit, .. }] = &found[..] else { return Err(Failure::setup("`ingot run` needs exactly one package")) };
     let emulator = emulator(unit.target())?;
     let Some(executable) = link(compiler, unit, &arguments.linking, console)? else { return Ok(()) };
-    let mut command = command(emulator.as_deref(), executable.path());
+    let mut command = command(emulator.as_deref(), unit.target(), executable.path());
     let watch = |child: &mut Child| watcher.iter_mut().for_each(|watcher| watcher.outlast(child, compiler, console));
     let status = supervise(command.args(&arguments.arguments), watch)?;
     if !status.success() && !watcher.is_some_and(|watcher| watcher.has_changed()) {
@@ -99,9 +99,11 @@ pub fn emulator(target: Target) -> Result<Option<PathBuf>> {
     target.emulator().map(find).transpose()
 }
 
-pub fn command(emulator: Option<&Path>, executable: &Path) -> Command {
+pub fn command(emulator: Option<&Path>, target: Target, executable: &Path) -> Command {
     let mut command = Command::new(emulator.unwrap_or(executable));
-    command.args(emulator.map(|_| executable));
+    if emulator.is_some() {
+        command.args(target.emulated_cpu().into_iter().flat_map(|cpu| ["-cpu", cpu])).arg(executable);
+    }
     command
 }
 

@@ -82,7 +82,7 @@ impl Session<'_> {
     }
 
     fn command(&self, executable: &Executable) -> Command {
-        let mut command = programs::command(self.emulator, executable.path());
+        let mut command = programs::command(self.emulator, self.compiler.setup.target, executable.path());
         // Profiles go where ingot was started, although the test runs in its package's folder.
         command
             .arg("-test.paniconexit0")

@@ -3,17 +3,19 @@
 use std::fmt;
 use std::str::FromStr;
 
+use ingot_targets::{Family, Variant};
+
 use crate::{Failure, Result};
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-struct Family {
-    arch: &'static str,
-    /// The environment variable through which `go` picks a variant.
-    variable: &'static str,
-    /// Lowest first.
-    variants: &'static [&'static str],
-    /// The processor as `uname` and qemu call it.
-    machine: &'static str,
+/// The first is the default on a host that is none of them.
+static FAMILIES: &[&Family] = &[&ingot_amd64::AMD64, &ingot_arm64::ARM64];
+
+/// A Linux architecture and one of its variants, such as `amd64/v3`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Target {
+    /// An index into `FAMILIES`.
+    family: u8,
+    level: u8,
 }
 
 /// What the compiler's stages need to know of a target.
@@ -23,21 +25,10 @@ pub(crate) struct Parts {
     pub back_end: &'static dyn ingot_targets::Target,
 }
 
-const FAMILIES: &[Family] = &[
-    Family { arch: "amd64", variable: "GOAMD64", variants: &["v1", "v2", "v3", "v4"], machine: "x86_64" },
-    Family { arch: "arm64", variable: "GOARM64", variants: &["v8.0", "v8.1"], machine: "aarch64" },
-];
-
-/// A Linux architecture and one of its variants, such as `amd64/v3`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub struct Target {
-    family: &'static Family,
-    level: u8,
-}
-
 impl Target {
     pub fn all() -> impl Iterator<Item = Self> {
-        FAMILIES.iter().flat_map(|family| (0..family.variants.len() as u8).map(move |level| Self { family, level }))
+        let levels = |family: u8| 0..FAMILIES[usize::from(family)].variants.len() as u8;
+        (0..FAMILIES.len() as u8).flat_map(move |family| levels(family).map(move |level| Self { family, level }))
     }
 
     /// The lowest variant of each architecture.
@@ -54,52 +45,62 @@ impl Target {
         let base: Self = match setting("GOARCH") {
             Some(arch) => arch.parse()?,
             None => {
-                Self::baselines().find(|target| target.is_host()).unwrap_or(Self { family: &FAMILIES[0], level: 0 })
+                Self::baselines().find(|target| target.emulator().is_none()).unwrap_or(Self { family: 0, level: 0 })
             }
         };
-        setting(base.family.variable).map_or(Ok(base), |variant| format!("{}/{variant}", base.arch()).parse())
+        base.family()
+            .variable
+            .and_then(setting)
+            .map_or(Ok(base), |variant| format!("{}/{variant}", base.arch()).parse())
+    }
+
+    fn family(self) -> &'static Family {
+        FAMILIES[usize::from(self.family)]
+    }
+
+    fn description(self) -> &'static Variant {
+        &self.family().variants[usize::from(self.level)]
     }
 
     pub(crate) fn parts(self) -> Parts {
-        match self.arch() {
-            "amd64" => Parts {
-                lowering: ingot_lower::Target::amd64(self.level + 1),
-                optimizer: ingot_opt::Machine::AMD64,
-                back_end: ingot_amd64::target(self.level + 1),
-            },
-            _ => Parts {
-                lowering: ingot_lower::Target::arm64(),
-                optimizer: ingot_opt::Machine::ARM64,
-                back_end: ingot_arm64::target(self.level),
-            },
-        }
+        let Variant { features, back_end, .. } = *self.description();
+        Parts { lowering: features, optimizer: features, back_end }
     }
 
     pub fn arch(self) -> &'static str {
-        self.family.arch
+        self.family().arch
     }
 
+    /// Empty for an architecture that has no variants.
     pub fn variant(self) -> &'static str {
-        self.family.variants[usize::from(self.level)]
+        self.description().name
     }
 
-    /// This variant and those below it.
-    pub(crate) fn included_variants(self) -> &'static [&'static str] {
-        &self.family.variants[..=usize::from(self.level)]
+    /// Whether `variant` is this one or one below it.
+    pub(crate) fn includes(self, variant: &str) -> bool {
+        self.family().variants[..=usize::from(self.level)].iter().any(|included| included.name == variant)
     }
 
     /// The settings that make Go's tools work for this target.
-    pub(crate) fn environment(self) -> [(&'static str, &'static str); 3] {
-        [("GOARCH", self.arch()), ("GOOS", "linux"), (self.family.variable, self.variant())]
+    pub(crate) fn environment<'a>(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let variant = self.family().variable.map(|variable| (variable, self.variant()));
+        [("GOARCH", self.arch()), ("GOOS", "linux")].into_iter().chain(variant)
     }
 
-    fn is_host(self) -> bool {
-        self.family.machine == std::env::consts::ARCH
+    /// The macros that `go` defines for assembly files.
+    pub(crate) fn assembler_macros(self) -> impl Iterator<Item = String> {
+        let of_variant = self.description().defines.iter().map(|&name| name.to_owned());
+        [format!("GOARCH_{}", self.arch()), "GOOS_linux".to_owned()].into_iter().chain(of_variant)
     }
 
     /// The program that runs this target's executables here, if they cannot run by themselves.
     pub fn emulator(self) -> Option<String> {
-        (!self.is_host()).then(|| format!("qemu-{}", self.family.machine))
+        self.family().emulator()
+    }
+
+    /// The processor that the emulator must be told to be, if its default lacks some of the instructions.
+    pub fn emulated_cpu(self) -> Option<&'static str> {
+        self.description().emulated_cpu
     }
 }
 
@@ -148,7 +149,16 @@ impl<'de> serde::Deserialize<'de> for Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.arch(), self.variant())
+        match self.variant() {
+            "" => f.write_str(self.arch()),
+            variant => write!(f, "{}/{variant}", self.arch()),
+        }
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -17,11 +17,11 @@ mod generated;
 mod model;
 mod program;
 mod source;
-mod target;
 mod values;
 
 pub use data::{define_data, init_task, static_word};
 pub use declared::{assembly_function, assembly_header, declared_symbols};
+pub use ingot_ssa::{Features as Target, Support};
 use ingot_ssa::{Function, Symbol};
 pub use model::{
     Callee, Definer, Instance, Repr, compute_callee, compute_repr, count_local_types, declaration_of, definer,
@@ -29,7 +29,6 @@ pub use model::{
 };
 use model::{Context, Entity, Func};
 pub use program::{AssemblyUse, EmbeddedFile, Error, PackageFacts, Program};
-pub use target::{Support, Target};
 
 /// The SSA of a function, followed by that of its closures. It still has needless phis and unreachable blocks.
 pub fn lower_function(program: &dyn Program, root: Symbol) -> Result<Vec<Function>, Error> {

@@ -19,6 +19,13 @@ pub struct Folded {
     pub symbol: Option<Symbol>,
 }
 
+impl Folded {
+    /// The address that is `offset` bytes further on.
+    pub fn plus(self, offset: i64) -> Self {
+        Self { imm: self.imm + offset, ..self }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Operand {
     Reg(Reg),
@@ -36,6 +43,12 @@ impl Operand {
             Operand::Reg(reg) => reg,
             _ => Reg::NONE,
         }
+    }
+
+    /// The operand of an [`Input::FOLDED`](crate::Input::FOLDED).
+    pub fn folded(self) -> Folded {
+        let Operand::Folded(folded) = self else { unreachable!("{self:?} is not folded") };
+        folded
     }
 }
 

@@ -9,6 +9,16 @@ pub struct Reg(pub u8);
 impl Reg {
     pub const NONE: Reg = Reg(u8::MAX);
 
+    /// `first` and the registers that follow it.
+    pub const fn run<const N: usize>(first: Reg) -> [Reg; N] {
+        let (mut regs, mut index) = ([first; N], 0);
+        while index < N {
+            regs[index].0 += index as u8;
+            index += 1;
+        }
+        regs
+    }
+
     pub fn index(self) -> usize {
         usize::from(self.0)
     }

@@ -70,6 +70,13 @@ bitflags! {
         const GIVES_BOOL = 1 << 16;
         /// Is shorter or faster if the result goes in the register of the first operand.
         const PREFERS_TWO_ADDRESS = 1 << 17;
+        /// Leaves all bits above its type's width equal to its sign.
+        const FILLS_WITH_SIGN = 1 << 18;
+        /// Sign-extends its operand to 64 bits. Dropped where the trait above has done that. A target that has
+        /// it must make all 64 bits of a narrow constant.
+        const SIGN_EXTENSION = 1 << 19;
+        /// No instruction: rules have found that the register of its one operand holds the result already.
+        const RENAMES = 1 << 20;
     }
 }
 

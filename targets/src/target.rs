@@ -1,9 +1,20 @@
 //! What a target supplies: a description, and hooks that emit or encode a few instructions each.
 
-use ingot_ssa::{Op, OpTable, Symbol, Ty, Vocabulary};
+use std::sync::LazyLock;
+
+use ingot_ssa::{Op, OpTable, Symbol, SymbolKind, Ty, Vocabulary};
 
 use crate::table::SHARED;
 use crate::{Asm, Encoder, FIRST_TARGET_OP, Folded, Inst, InstDef, Label, Operand, Reg, RegSet};
+
+/// The offset of `stackguard0` in a goroutine's `g`.
+pub const STACK_GUARD: i64 = 16;
+
+/// The 32-bit variable that is not zero while the collector needs write barriers.
+pub fn barrier_flag() -> Symbol {
+    static FLAG: LazyLock<Symbol> = LazyLock::new(|| Symbol::external("runtime.writeBarrier", SymbolKind::Variable));
+    *FLAG
+}
 
 /// The fixed parts of a frame. From the stack pointer up: `reserved` bytes, the arguments of calls, locals,
 /// a word for a frame pointer, `return_address` bytes, and the caller's frame.
@@ -36,8 +47,8 @@ pub struct Machine {
     pub barrier_buffer: Reg,
     /// What else that call, and the test before it, overwrite.
     pub barrier_clobbers: RegSet,
-    /// The register that `runtime.panicBounds` knows as number 0. It and the next two are allocatable.
-    pub first_bounds_reg: Reg,
+    /// The registers that `runtime.panicBounds` saves, by the number that it knows each as. Three are allocatable.
+    pub bounds_regs: &'static [Reg],
     /// The folded operation `(At [offset] base)`. The shared stages build their own addresses from it.
     pub address: Op,
     /// Operations from the carry flag to an `I64` that is 0 or 1, and back. They mend a carry chain that
@@ -70,6 +81,19 @@ impl Machine {
         Folded { symbol: Some(symbol), ..self.at(Reg::NONE, offset) }
     }
 
+    /// The address of a float constant in read-only data, named as gc names it.
+    pub fn float_constant(&self, ty: Ty, bits: i64) -> Folded {
+        let size = ty.size() as usize;
+        let name = format!("$f{}.{bits:0digits$x}", ty.bits(), digits = 2 * size);
+        let (big, little) = (bits.to_be_bytes(), bits.to_le_bytes());
+        self.at_symbol(Symbol::constant(&name, if self.big_endian { &big[8 - size..] } else { &little[..size] }), 0)
+    }
+
+    /// The name of a row of the table.
+    pub fn mnemonic(&self, op: Op) -> &'static str {
+        self.def(op).expect("it is a row of the table").name
+    }
+
     /// The allocatable registers that can hold a value of this type.
     #[inline]
     pub fn regs_for(&self, ty: Ty) -> RegSet {
@@ -90,7 +114,7 @@ pub struct Frame {
     pub checks_stack: bool,
 }
 
-/// How a prologue compares the stack pointer with `g.stackguard0`, at `16(g)`. The stack must grow if the
+/// How a prologue compares the stack pointer with `g.stackguard0`, at [`STACK_GUARD`]. The stack must grow if the
 /// stack pointer, less the amount here, is at or below the guard.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum StackCheck {
@@ -105,11 +129,13 @@ pub enum StackCheck {
 /// Hooks that take an [`Asm`] emit real instructions, one per line of the listing. They may change no allocatable
 /// register but those they are given, and may change the flags only where that is said.
 pub trait Target: Send + Sync {
-    /// Such as `amd64/v3`.
-    fn name(&self) -> &'static str;
     fn machine(&self) -> &'static Machine;
     /// The file name and the text of the built-in selection rules.
     fn rules(&self) -> (&'static str, &'static str);
+    /// The same for files that several targets share. They come after its own, and may use its macros.
+    fn shared_rules(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
     /// Adds the constants and helpers that the rules use.
     fn define(&self, _vocabulary: &mut Vocabulary) {}
 

@@ -77,12 +77,8 @@ impl Assembler<'_> {
         command.current_dir(&self.listed.dir).env("PWD", &self.listed.dir).args(["-p", self.path]);
         command.arg("-trimpath").arg(format!("{}=>", self.scratch.path().display()));
         command.arg("-I").arg(self.scratch.path()).arg("-I").arg(self.go.root().join("pkg/include"));
-        for (variable, value) in self.target.environment() {
-            match (variable, value) {
-                ("GOARM64", "v8.0") => continue,
-                ("GOARM64", _) => command.args(["-D", "GOARM64_LSE"]),
-                _ => command.arg("-D").arg(format!("{variable}_{value}")),
-            };
+        for name in self.target.assembler_macros() {
+            command.arg("-D").arg(name);
         }
         command
     }

@@ -65,7 +65,7 @@ pub(crate) fn is_built(name: &str, header: &Header, target: Target, tags: &[Stri
         let variant = tag.strip_prefix(target.arch()).and_then(|rest| rest.strip_prefix('.'));
         ["linux", "unix", "gc", target.arch()].contains(&tag)
             || release.is_some_and(|minor| minor <= super::GO_MINOR)
-            || variant.is_some_and(|variant| target.included_variants().contains(&variant))
+            || variant.is_some_and(|variant| target.includes(variant))
             || tags.iter().any(|given| given == tag)
     };
     let stem = name.trim_end_matches(".go").trim_end_matches("_test");

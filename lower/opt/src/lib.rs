@@ -20,36 +20,12 @@ mod variables;
 
 use ingot_ssa::{Function, RuleSet, Symbol};
 
+pub use ingot_ssa::Features as Machine;
+
 pub use self::escape::{FlowGraph, Summary, flow_graph, solve_component};
 pub use self::inline::{InlineBody, inline_body};
 pub use self::pipeline::{Fault, inline, optimize, pass_names, prepare};
 pub use self::simplify::{GENERIC_RULES, load_rules};
-
-/// What the passes need to know of a target.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Machine {
-    pub big_endian: bool,
-    /// Loads and stores work at any address.
-    pub unaligned_access: bool,
-    /// `Select` on integers and pointers is cheaper than a branch.
-    pub conditional_select: bool,
-    pub float_select: bool,
-    /// A predicted branch beats a `Select` whose result is part of a load's address.
-    pub select_delays_loads: bool,
-    pub byte_swap: bool,
-}
-
-impl Machine {
-    pub const AMD64: Machine = Machine {
-        big_endian: false,
-        unaligned_access: true,
-        conditional_select: true,
-        float_select: false,
-        select_delays_loads: true,
-        byte_swap: true,
-    };
-    pub const ARM64: Machine = Machine { float_select: true, select_delays_loads: false, ..Machine::AMD64 };
-}
 
 /// Told each pass's name, and shown the function after it.
 pub type Observer<'a> = &'a dyn Fn(&'static str, &Function);

@@ -38,8 +38,8 @@ impl Intrinsic {
             ("math/bits" | "internal/runtime/math", "Mul" | "Mul64") => Some(Self::Pair(Op::UMulHigh, Op::MulLow)),
             ("math/bits", "Div" | "Div64") => (target.wide_divide == Support::Yes).then_some(Self::WideDivide),
             ("math/bits", _) => match family {
-                "TrailingZeros" => pure(Op::TrailingZeros),
-                "Len" => pure(Op::BitLen),
+                "TrailingZeros" if target.count_zeros => pure(Op::TrailingZeros),
+                "Len" if target.count_zeros => pure(Op::BitLen),
                 "OnesCount" => given(target.pop_count, Op::PopCount),
                 "RotateLeft" => pure(Op::Rotl),
                 "ReverseBytes" => pure(Op::ByteSwap),

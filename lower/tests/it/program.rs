@@ -116,7 +116,7 @@ impl Env for Memory {
 
 impl Program for Memory {
     fn target(&self) -> Target {
-        Target::amd64(1)
+        Target { integer_registers: 9, float_registers: 15, count_zeros: true, ..Target::BASELINE }
     }
 
     fn package(&self, path: Ustr) -> PackageFacts {

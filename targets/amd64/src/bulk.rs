@@ -22,15 +22,11 @@ fn pieces(start: i64, end: i64) -> impl Iterator<Item = (i64, i64)> {
     })
 }
 
-fn plus(address: Folded, offset: i64) -> Folded {
-    Folded { imm: address.imm + offset, ..address }
-}
-
 fn clear(asm: &mut Asm, to: Folded, start: i64, end: i64) {
     for (offset, width) in pieces(start, end) {
         match width {
-            16 => asm.two(x86::MOVUPS_STORE, Ty::F64, ZERO, plus(to, offset)),
-            _ => store(asm, int_of_size(width), 0.into(), plus(to, offset).into()),
+            16 => asm.two(x86::MOVUPS_STORE, Ty::F64, ZERO, to.plus(offset)),
+            _ => store(asm, int_of_size(width), 0.into(), to.plus(offset).into()),
         }
     }
 }
@@ -39,11 +35,11 @@ fn copy(asm: &mut Asm, to: Folded, from: Folded, start: i64, end: i64, temp: Reg
     for (offset, width) in pieces(start, end) {
         if end >= 16 {
             let offset = offset.min(end - 16);
-            asm.two(x86::MOVUPS, Ty::F64, plus(from, offset), temp);
-            asm.two(x86::MOVUPS_STORE, Ty::F64, temp, plus(to, offset));
+            asm.two(x86::MOVUPS, Ty::F64, from.plus(offset), temp);
+            asm.two(x86::MOVUPS_STORE, Ty::F64, temp, to.plus(offset));
         } else {
-            load(asm, int_of_size(width), temp, plus(from, offset).into());
-            store(asm, int_of_size(width), temp.into(), plus(to, offset).into());
+            load(asm, int_of_size(width), temp, from.plus(offset).into());
+            store(asm, int_of_size(width), temp.into(), to.plus(offset).into());
         }
     }
 }
@@ -53,7 +49,7 @@ fn repeat(asm: &mut Asm, size: i64, counter: Reg, body: impl FnOnce(&mut Asm, &d
     let again = asm.new_label();
     asm.two(x86::MOV, Ty::I32, size - size % STRIDE, counter);
     asm.bind(again);
-    body(asm, &|address| Folded { op: ops::Idx1, regs: [address.regs[0], counter], ..plus(address, -STRIDE) });
+    body(asm, &|address| Folded { op: ops::Idx1, regs: [address.regs[0], counter], ..address.plus(-STRIDE) });
     asm.two(x86::SUB, Ty::I32, STRIDE, counter);
     asm.jump_if(cc::NE, again);
 }
@@ -78,7 +74,7 @@ pub fn expand(asm: &mut Asm, inst: &Inst) {
     let (size, [temp, counter, ..]) = (inst.imm, inst.results);
     let pointer = |index: usize| MACHINE.at(inst.operands[index].reg(), 0);
     // What whole words leave over lies just behind the pointers, once they have advanced.
-    let last_piece = |index: usize| plus(pointer(index), size % 8 - 16);
+    let last_piece = |index: usize| pointer(index).plus(size % 8 - 16);
     match inst.op {
         ops::ZERO => clear(asm, folded(inst.operands[0]), 0, size),
         ops::ZEROloop => zero(asm, pointer(0), size, temp),

@@ -1,17 +1,12 @@
 //! Entering and leaving a function, and the other sequences that the runtime prescribes.
 
-use std::sync::LazyLock;
-
-use ingot_ssa::{Symbol, SymbolKind, Ty};
-use ingot_targets::{Asm, Frame, Label, Reg, StackCheck};
+use ingot_ssa::Ty;
+use ingot_targets::{Asm, Frame, Label, Reg, STACK_GUARD, StackCheck, barrier_flag};
 
 use crate::MACHINE;
 use crate::expand::Emit;
 use crate::regs::{BP, G, SP, ZERO};
 use crate::x86::{self, cc};
-
-/// The offset of `stackguard0` in a goroutine.
-const STACK_GUARD: i64 = 16;
 
 pub fn stack_check(asm: &mut Asm, check: StackCheck, grow: Label) {
     let lowest = if check == StackCheck::Small { SP } else { MACHINE.scratch };
@@ -59,7 +54,6 @@ pub fn restore_fixed_registers(asm: &mut Asm) {
 }
 
 pub fn branch_on_barrier(asm: &mut Asm, when: bool, to: Label) {
-    static FLAG: LazyLock<Symbol> = LazyLock::new(|| Symbol::external("runtime.writeBarrier", SymbolKind::Variable));
-    asm.two(x86::CMP, Ty::I32, MACHINE.at_symbol(*FLAG, 0), 0);
+    asm.two(x86::CMP, Ty::I32, MACHINE.at_symbol(barrier_flag(), 0), 0);
     asm.jump_if(if when { cc::NE } else { cc::EQ }, to);
 }

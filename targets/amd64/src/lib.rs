@@ -11,8 +11,10 @@ mod tests;
 mod text;
 mod x86;
 
-use ingot_ssa::{Op, Site, Symbol, Ty, ValueId, Vocabulary};
-use ingot_targets::{Asm, Encoder, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, Reg, StackCheck, Target};
+use ingot_ssa::{Features, Op, Site, Support, Ty, ValueId, Vocabulary};
+use ingot_targets::{
+    Asm, Encoder, Family, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, Reg, StackCheck, Target, Variant,
+};
 
 use crate::expand::{Emit, load, store};
 use crate::regs::{AX, BX, CX, DI, DX, FLOATS, INTS, R8, R9, R10, R11, R12, SI, SP, xmm};
@@ -20,18 +22,38 @@ use crate::x86::cc;
 
 /// The target for `GOAMD64=v{level}`. A level outside 1 to 4 counts as the nearest.
 pub fn target(level: u8) -> &'static dyn Target {
-    static LEVELS: [Amd64; 4] = [Amd64 { level: 1 }, Amd64 { level: 2 }, Amd64 { level: 3 }, Amd64 { level: 4 }];
-    &LEVELS[usize::from(level.clamp(1, 4)) - 1]
+    AMD64.variants[usize::from(level.clamp(1, 4)) - 1].back_end
 }
 
-static FLOAT_ARGS: [Reg; 15] = {
-    let (mut regs, mut number) = ([Reg::NONE; 15], 0);
-    while number < regs.len() {
-        regs[number] = xmm(number as u8);
-        number += 1;
-    }
-    regs
+pub static AMD64: Family = Family {
+    arch: "amd64",
+    variable: Some("GOAMD64"),
+    processor: "x86_64",
+    variants: &[
+        variant("v1", &Amd64 { level: 1 }, &["GOAMD64_v1"]),
+        variant("v2", &Amd64 { level: 2 }, &["GOAMD64_v2"]),
+        variant("v3", &Amd64 { level: 3 }, &["GOAMD64_v3"]),
+        variant("v4", &Amd64 { level: 4 }, &["GOAMD64_v4"]),
+    ],
 };
+
+const fn variant(name: &'static str, back_end: &'static Amd64, defines: &'static [&'static str]) -> Variant {
+    let features = Features {
+        integer_registers: 9,
+        float_registers: 15,
+        wide_divide: Support::Yes,
+        count_zeros: true,
+        pop_count: back_end.since(2, "runtime.x86HasPOPCNT"),
+        rounding: back_end.since(2, "runtime.x86HasSSE41"),
+        multiply_add: back_end.since(3, "runtime.x86HasFMA"),
+        unaligned_access: true,
+        conditional_select: true,
+        select_delays_loads: true,
+        byte_swap: true,
+        ..Features::BASELINE
+    };
+    Variant { name, back_end, features, defines, emulated_cpu: None }
+}
 
 static MACHINE: Machine = Machine {
     big_endian: false,
@@ -39,13 +61,13 @@ static MACHINE: Machine = Machine {
     int_regs: INTS,
     float_regs: FLOATS,
     int_args: &[AX, BX, CX, DI, SI, R8, R9, R10, R11],
-    float_args: &FLOAT_ARGS,
+    float_args: &Reg::run::<15>(xmm(0)),
     stack_pointer: SP,
     context: DX,
     scratch: R12,
     barrier_buffer: R11,
     barrier_clobbers: FLOATS,
-    first_bounds_reg: AX,
+    bounds_regs: &Reg::run::<16>(AX),
     address: ops::At,
     carry: Some((ops::CarryBit, ops::CarryFlag)),
     frame: FrameShape { reserved: 0, return_address: 8, frame_pointer: true, align: 8 },
@@ -55,11 +77,14 @@ struct Amd64 {
     level: u8,
 }
 
-impl Target for Amd64 {
-    fn name(&self) -> &'static str {
-        ["amd64/v1", "amd64/v2", "amd64/v3", "amd64/v4"][usize::from(self.level) - 1]
+impl Amd64 {
+    /// An instruction that every processor has from this level on. Below it, the runtime's flag tells.
+    const fn since(&self, level: u8, flag: &'static str) -> Support {
+        if self.level >= level { Support::Yes } else { Support::If(flag) }
     }
+}
 
+impl Target for Amd64 {
     fn machine(&self) -> &'static Machine {
         &MACHINE
     }
@@ -127,11 +152,7 @@ impl Target for Amd64 {
     fn constant(&self, asm: &mut Asm, ty: Ty, to: Reg, bits: i64) {
         match (ty, bits) {
             (Ty::F32 | Ty::F64, 0) => asm.two(x86::XORPS, ty, to, to),
-            (Ty::F32 | Ty::F64, _) => {
-                let size = ty.size() as usize;
-                let name = format!("$f{}.{bits:0digits$x}", ty.bits(), digits = 2 * size);
-                load(asm, ty, to, MACHINE.at_symbol(Symbol::constant(&name, &bits.to_le_bytes()[..size]), 0).into());
-            }
+            (Ty::F32 | Ty::F64, _) => load(asm, ty, to, MACHINE.float_constant(ty, bits).into()),
             (_, 0) if !asm.flags_live() => asm.two(x86::XOR, Ty::I32, to, to),
             _ if ty.size() < 8 || u32::try_from(bits).is_ok() => asm.two(x86::MOV, Ty::I32, bits, to),
             _ => asm.two(x86::MOV, Ty::I64, bits, to),

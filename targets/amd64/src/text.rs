@@ -1,7 +1,7 @@
 //! Spells an instruction as `go build -gcflags=-S` does.
 
 use ingot_ssa::Ty;
-use ingot_targets::{Folded, Inst, Operand, Reg};
+use ingot_targets::{Folded, Inst, Operand, Reg, spelling};
 
 use crate::ops::scale_of;
 use crate::regs::is_vector;
@@ -20,11 +20,8 @@ pub fn text(inst: &Inst) -> String {
     for (index, operand) in inst.operands.iter().enumerate() {
         text += if index == 0 { " " } else { ", " };
         text += &match *operand {
-            Operand::Reg(reg) => register(reg, is_byte_operand(inst, index)),
-            Operand::Imm(imm) => format!("${imm}"),
-            Operand::Label(label) => label.0.to_string(),
-            Operand::Symbol(symbol) => format!("{symbol}(SB)"),
             Operand::Folded(folded) => address(folded),
+            plain => spelling::operand(plain, |reg| register(reg, is_byte_operand(inst, index))),
         };
     }
     text
@@ -42,14 +39,12 @@ fn register(reg: Reg, is_byte: bool) -> String {
     }
 }
 
-fn address(Folded { op, regs: [base, index], imm, symbol }: Folded) -> String {
-    let mut text = match (symbol, imm) {
-        (Some(symbol), 0) => format!("{symbol}(SB)"),
-        (Some(symbol), _) => format!("{symbol}{imm:+}(SB)"),
-        _ if !base.is_some() => "(TLS)".to_owned(),
-        (None, 0) => format!("({})", register(base, false)),
-        (None, _) => format!("{imm}({})", register(base, false)),
-    };
+fn address(folded: Folded) -> String {
+    let Folded { op, regs: [base, index], symbol, .. } = folded;
+    if symbol.is_none() && !base.is_some() {
+        return "(TLS)".to_owned();
+    }
+    let mut text = spelling::address(folded, |reg| register(reg, false));
     if index.is_some() {
         text += &format!("({}*{})", register(index, false), scale_of(op));
     }

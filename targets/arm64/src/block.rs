@@ -34,10 +34,6 @@ fn pieces(size: i64) -> impl Iterator<Item = (i64, i64)> {
     })
 }
 
-fn step(address: Folded, by: i64) -> Folded {
-    Folded { imm: address.imm + by, ..address }
-}
-
 /// An address from which the whole block is in reach: the one given, or its value in `spare`.
 fn base(asm: &mut Asm, address: Folded, size: i64, spare: Reg) -> Folded {
     let is_near = [address.imm, address.imm + (size - 8) / 8 * 8].into_iter().all(|offset| is_pair_offset(offset, 8));
@@ -51,8 +47,8 @@ fn base(asm: &mut Asm, address: Folded, size: i64, spare: Reg) -> Folded {
 fn clear_near(asm: &mut Asm, address: Folded, size: i64) {
     for (offset, piece) in pieces(size) {
         match piece {
-            PAIR => asm.store_pair(8, [ZR; 2], step(address, offset)),
-            _ => asm.store(piece, ZR, step(address, offset)),
+            PAIR => asm.store_pair(8, [ZR; 2], address.plus(offset)),
+            _ => asm.store(piece, ZR, address.plus(offset)),
         }
     }
 }
@@ -65,11 +61,11 @@ pub fn clear(asm: &mut Asm, address: Folded, size: i64, spare: Reg) {
 fn copy_near(asm: &mut Asm, [to, from]: [Folded; 2], size: i64, values: [Reg; 2]) {
     for (offset, piece) in pieces(size) {
         if piece == PAIR {
-            asm.load_pair(8, values, step(from, offset));
-            asm.store_pair(8, values, step(to, offset));
+            asm.load_pair(8, values, from.plus(offset));
+            asm.store_pair(8, values, to.plus(offset));
         } else {
-            asm.load(piece, values[0], step(from, offset));
-            asm.store(piece, values[0], step(to, offset));
+            asm.load(piece, values[0], from.plus(offset));
+            asm.store(piece, values[0], to.plus(offset));
         }
     }
 }

@@ -6,7 +6,7 @@ use ingot_ssa::{Op, Symbol, Ty};
 use ingot_targets::{Asm, Folded, Inst, Label, Operand, Reg};
 
 use crate::regs::{FLOATS, TMP, ZR};
-use crate::{encode, immediate, table};
+use crate::{MACHINE, encode, immediate, table};
 
 pub fn at(base: Reg, offset: i64) -> Folded {
     folded(table::At, base, offset)
@@ -115,7 +115,7 @@ pub trait Emit {
         let is_far = address.symbol.is_none() && !immediate::is_pair_offset(address.imm, size);
         if is_mixed || is_far && [0, size].iter().all(|step| immediate::is_offset(address.imm + step, size)) {
             self.store(size, first, address);
-            return self.store(size, second, Folded { imm: address.imm + size, ..address });
+            return self.store(size, second, address.plus(size));
         }
         let address = self.reach_pair(address, size);
         self.inst(pair(table::STP, size, [first, second], address));
@@ -128,9 +128,7 @@ pub trait Emit {
         } else if immediate::float(ty, bits).is_some() {
             self.op(op, to, &[bits.into()]);
         } else {
-            let size = ty.size() as usize;
-            let name = format!("$f{}.{bits:0digits$x}", ty.bits(), digits = 2 * size);
-            self.load(size as i64, to, at_symbol(Symbol::constant(&name, &bits.to_le_bytes()[..size])));
+            self.load(ty.size().into(), to, MACHINE.float_constant(ty, bits));
         }
     }
 }

@@ -10,6 +10,13 @@ use crate::immediate;
 use crate::regs::{FLOATS, SP, TMP, ZR, number};
 use crate::table::{self, Form, is_wide};
 
+/// `R_CALLARM64`.
+const R_CALL: RelocKind = RelocKind::Machine(9);
+/// `R_ADDRARM64`: an `ADRP` and an `ADD`.
+const R_ADDRESS: RelocKind = RelocKind::Machine(3);
+/// `R_ARM64_PCREL_LDST8`: an `ADRP` and a load or store of one byte. The kinds for 2, 4 and 8 bytes follow it.
+const R_BYTE_ACCESS: u16 = 37;
+
 const ADRP: u32 = 0x9000_0000;
 const ADD_IMMEDIATE: u32 = 0x9100_0000;
 const ORR_REGISTER: u32 = 0xaa00_0000;
@@ -71,7 +78,7 @@ pub fn encode(inst: &Inst, out: &mut Encoder) {
         }
         Form::Jump(direct, indirect) => match inst.operands[0] {
             Operand::Symbol(callee) => {
-                out.reloc(RelocKind::Arm64Call, 4, Some(callee), 0);
+                out.reloc(R_CALL, 4, Some(callee), 0);
                 direct
             }
             Operand::Label(_) => direct | (out.distance / 4) as u32 & 0x3ff_ffff,
@@ -183,7 +190,7 @@ fn constant(to: Reg, value: i64, out: &mut Encoder) {
 }
 
 fn symbol_address(to: Reg, symbol: Symbol, offset: i64, out: &mut Encoder) {
-    out.reloc(RelocKind::Arm64Address, 8, Some(symbol), offset);
+    out.reloc(R_ADDRESS, 8, Some(symbol), offset);
     put(out, ADRP | number(to));
     put(out, ADD_IMMEDIATE | number(to) << 5 | number(to));
 }
@@ -230,7 +237,7 @@ fn access(opc: u32, inst: &Inst, out: &mut Encoder) -> u32 {
     if let Some(symbol) = address.symbol {
         let page = page_register(inst);
         if is_aligned(symbol, address.imm, size) {
-            out.reloc(RelocKind::Arm64Access(size as u8), 8, Some(symbol), address.imm);
+            out.reloc(RelocKind::Machine(R_BYTE_ACCESS + size.ilog2() as u16), 8, Some(symbol), address.imm);
             put(out, ADRP | number(page));
         } else {
             symbol_address(page, symbol, address.imm, out);

@@ -4,14 +4,12 @@
 //! each frame leaves free at its top. A signal may walk the stack at any instruction, so the stack pointer moves
 //! in one step, and the return address is in its place by then.
 
-use ingot_targets::{Asm, Frame, Label, Reg, StackCheck};
+use ingot_targets::{Asm, Frame, Label, Reg, STACK_GUARD, StackCheck};
 
 use crate::emit::{Emit, at, folded};
 use crate::regs::{BARRIER_BUFFER, FP, G, LR, R16, SP, TMP};
 use crate::{block, table};
 
-/// The offset of `stackguard0` in a goroutine's `g`.
-const STACK_GUARD: i64 = 16;
 /// The largest aligned step that a store or a load can move its base by.
 const MAX_PUSH: i64 = 240;
 

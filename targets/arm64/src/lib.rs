@@ -18,27 +18,54 @@ mod tests;
 mod text;
 mod vocabulary;
 
-use ingot_ssa::{Symbol, SymbolKind, Ty, Vocabulary};
+use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::{
-    Asm, Encoder, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, Reg, RegSet, StackCheck, Target,
+    Asm, Encoder, Family, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, Reg, RegSet, StackCheck, Target,
+    Variant, barrier_flag,
 };
 
 use emit::Emit;
 
 /// One variant of the architecture.
 struct Arm64 {
-    name: &'static str,
     /// The atomic instructions of the Large System Extensions are sure to be there.
     has_atomics: bool,
 }
 
 /// ARMv8.`minor`, for a `minor` of 0 or 1. Any later version runs the code of v8.1.
 pub fn target(minor: u8) -> &'static dyn Target {
-    &VARIANTS[usize::from(minor.min(1))]
+    ARM64.variants[usize::from(minor.min(1))].back_end
 }
 
-static VARIANTS: [Arm64; 2] =
-    [Arm64 { name: "arm64/v8.0", has_atomics: false }, Arm64 { name: "arm64/v8.1", has_atomics: true }];
+pub static ARM64: Family = Family {
+    arch: "arm64",
+    variable: Some("GOARM64"),
+    processor: "aarch64",
+    variants: &[
+        variant("v8.0", &Arm64 { has_atomics: false }, &[]),
+        variant("v8.1", &Arm64 { has_atomics: true }, &["GOARM64_LSE"]),
+    ],
+};
+
+const fn variant(name: &'static str, back_end: &'static Arm64, defines: &'static [&'static str]) -> Variant {
+    let features = Features {
+        integer_registers: 16,
+        float_registers: 16,
+        unsigned_floats: true,
+        count_zeros: true,
+        bit_reverse: Support::Yes,
+        pop_count: Support::Yes,
+        rounding: Support::Yes,
+        round_away: Support::Yes,
+        multiply_add: Support::Yes,
+        unaligned_access: true,
+        conditional_select: true,
+        float_select: true,
+        byte_swap: true,
+        ..Features::BASELINE
+    };
+    Variant { name, back_end, features, defines, emulated_cpu: None }
+}
 
 static MACHINE: Machine = Machine {
     big_endian: false,
@@ -53,17 +80,13 @@ static MACHINE: Machine = Machine {
     barrier_buffer: regs::BARRIER_BUFFER,
     // When its buffer is full, the barrier saves only the other integer registers.
     barrier_clobbers: RegSet::of(&[regs::R16, regs::R17]).union(regs::FLOATS),
-    first_bounds_reg: Reg(0),
+    bounds_regs: &regs::INT_ARGS,
     address: table::At,
     carry: Some((table::GetCarry, table::SetCarry)),
     frame: FrameShape { reserved: 8, return_address: 0, frame_pointer: true, align: 16 },
 };
 
 impl Target for Arm64 {
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
     fn machine(&self) -> &'static Machine {
         &MACHINE
     }
@@ -122,7 +145,7 @@ impl Target for Arm64 {
     }
 
     fn branch_on_barrier(&self, asm: &mut Asm, when: bool, to: Label) {
-        asm.load(4, MACHINE.scratch, emit::at_symbol(Symbol::external("runtime.writeBarrier", SymbolKind::Variable)));
+        asm.load(4, MACHINE.scratch, emit::at_symbol(barrier_flag()));
         asm.op(if when { table::CBNZW } else { table::CBZW }, Reg::NONE, &[MACHINE.scratch.into(), to.into()]);
     }
 

@@ -25,17 +25,8 @@ pub const ZR: Reg = Reg(95);
 pub const INTS: RegSet = RegSet::range(Reg(0), CONTEXT).without(&[R18]);
 pub const FLOATS: RegSet = RegSet::range(F0, F31);
 
-pub const INT_ARGS: [Reg; 16] = sixteen_from(Reg(0));
-pub const FLOAT_ARGS: [Reg; 16] = sixteen_from(F0);
-
-const fn sixteen_from(first: Reg) -> [Reg; 16] {
-    let (mut regs, mut index) = ([first; 16], 0);
-    while index < regs.len() {
-        regs[index].0 += index as u8;
-        index += 1;
-    }
-    regs
-}
+pub const INT_ARGS: [Reg; 16] = Reg::run(Reg(0));
+pub const FLOAT_ARGS: [Reg; 16] = Reg::run(F0);
 
 /// The five bits that name a register in an instruction.
 pub fn number(reg: Reg) -> u32 {

@@ -1,16 +1,16 @@
 //! An emitted instruction in the syntax of Go's assembler, which puts sources first and the destination last.
 
 use ingot_ssa::Ty;
-use ingot_targets::{FIRST_TARGET_OP, Folded, Inst, Operand, Reg};
+use ingot_targets::{Folded, Inst, Operand, Reg, spelling};
 
 use crate::encode::transfer;
 use crate::field::{self, Field};
-use crate::immediate;
 use crate::regs::{FLOATS, name, number};
 use crate::table::{self, CONDITIONS, Form};
+use crate::{MACHINE, immediate};
 
 pub fn text(inst: &Inst) -> String {
-    let mut mnemonic = table::DEFS[usize::from(inst.op.0 - FIRST_TARGET_OP)].name.to_owned();
+    let mut mnemonic = MACHINE.mnemonic(inst.op).to_owned();
     let mut operands: Vec<String> = inst.operands.iter().map(|&operand| operand_text(operand)).collect();
     let result = inst.results[0].is_some().then(|| name(inst.results[0]));
     let constant = |value: i64| format!("${value}");
@@ -21,7 +21,7 @@ pub fn text(inst: &Inst) -> String {
         Form::Float(_) => {
             mnemonic.push(if inst.ty == Ty::F64 { 'D' } else { 'S' });
             if let [_, Operand::Imm(_)] = inst.operands[..] {
-                operands[1] = float_text(0.0);
+                operands[1] = spelling::float(0.0);
             }
             operands.rotate_left(1);
         }
@@ -41,7 +41,7 @@ pub fn text(inst: &Inst) -> String {
         Form::Move => match inst.operands[0] {
             Operand::Imm(bits) if inst.op != table::MOVD => {
                 let ty = if inst.op == table::FMOVD { Ty::F64 } else { Ty::F32 };
-                operands[0] = float_text(immediate::float_value(ty, bits));
+                operands[0] = spelling::float(immediate::float_value(ty, bits));
             }
             Operand::Folded(_) => operands[0].insert(0, '$'),
             _ => {}
@@ -60,26 +60,19 @@ pub fn text(inst: &Inst) -> String {
     format!("{mnemonic} {}", operands.join(", "))
 }
 
-fn float_text(value: f64) -> String {
-    format!("$({value:?})")
-}
-
 fn operand_text(operand: Operand) -> String {
     match operand {
-        Operand::Reg(reg) => name(reg),
-        Operand::Imm(value) => format!("${value}"),
-        Operand::Label(label) => label.0.to_string(),
-        Operand::Symbol(symbol) => format!("{symbol}(SB)"),
         Operand::Folded(folded) => folded_text(folded),
+        _ => spelling::operand(operand, name),
     }
 }
 
-fn folded_text(Folded { op, regs: [first, second], imm, symbol }: Folded) -> String {
-    let unless_zero = |value: i64, text: String| if value == 0 { String::new() } else { text };
-    let shift = |amount: i64| unless_zero(amount, format!("<<{amount}"));
-    if let Some(symbol) = symbol {
-        return format!("{symbol}{}(SB)", unless_zero(imm, format!("{imm:+}")));
+fn folded_text(folded: Folded) -> String {
+    if !matches!(folded.op, table::Shifted | table::Extended | table::AtIndex) {
+        return spelling::address(folded, name);
     }
+    let Folded { op, regs: [first, second], imm, .. } = folded;
+    let shift = |amount: i64| if amount == 0 { String::new() } else { format!("<<{amount}") };
     let (first, (kind, amount)) = (name(first), field::split_modifier(imm));
     match op {
         table::Shifted => format!("{first}{}{amount}", ["<<", ">>", "->", "@>"][kind as usize]),
@@ -87,8 +80,7 @@ fn folded_text(Folded { op, regs: [first, second], imm, symbol }: Folded) -> Str
             let kinds = ["UXTB", "UXTH", "UXTW", "UXTX", "SXTB", "SXTH", "SXTW", "SXTX"];
             format!("{first}.{}{}", kinds[kind as usize], shift(amount))
         }
-        table::AtIndex => format!("({first})({}{})", name(second), shift(imm)),
-        _ => format!("{}({first})", unless_zero(imm, imm.to_string())),
+        _ => format!("({first})({}{})", name(second), shift(imm)),
     }
 }
 

@@ -244,8 +244,6 @@ fn reloc_kind(kind: RelocKind) -> u16 {
         RelocKind::CallIndirect => reloc::CALL_INDIRECT,
         RelocKind::PcRelative => reloc::PC_RELATIVE,
         RelocKind::ThreadLocal => reloc::TLS_LOCAL_EXEC,
-        RelocKind::Arm64Call => reloc::CALL_ARM64,
-        RelocKind::Arm64Address => reloc::ADDR_ARM64,
-        RelocKind::Arm64Access(bytes) => reloc::ARM64_ACCESS + bytes.trailing_zeros() as u16,
+        RelocKind::Machine(number) => number,
     }
 }

@@ -21,12 +21,8 @@ pub enum RelocKind {
     PcRelative,
     /// `R_TLS_LE`: the offset of `g` in thread-local storage. No target.
     ThreadLocal,
-    /// `R_CALLARM64`.
-    Arm64Call,
-    /// `R_ADDRARM64`: an `ADRP` and an `ADD`.
-    Arm64Address,
-    /// `R_ARM64_PCREL_LDST8` to `LDST64`: an `ADRP` and a load or store of this many bytes.
-    Arm64Access(u8),
+    /// A kind that belongs to one architecture, by its number.
+    Machine(u16),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

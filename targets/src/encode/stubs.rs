@@ -95,18 +95,18 @@ impl Emitter<'_> {
 
     /// Gets both operands to where the runtime can find them, and says where that is.
     fn report_bounds(&mut self, kind: i64, x: &Use, y: &Use) -> i32 {
-        let first = self.machine.first_bounds_reg.0;
-        let mut spare = (first..).map(Reg).filter(|reg| ![x.reg, y.reg].contains(reg));
+        let (saved, free) = (self.machine.bounds_regs, self.machine.int_regs - x.reg - y.reg);
+        let mut spare = saved.iter().copied().filter(|&reg| free.contains(reg));
         let [x, y] = [x, y].map(|used| match self.function.program.var(used.var).home {
             Home::Const(small @ 0..32) => Reported::Small(small as i32),
-            _ if (first..first + 16).contains(&used.reg.0) => Reported::Reg(used.reg),
+            _ if saved.contains(&used.reg) => Reported::Reg(used.reg),
             _ => {
-                let reg = spare.next().expect("the range has no end");
+                let reg = spare.next().expect("three of them are allocatable");
                 self.copy(Loc::Reg(reg), location(used));
                 Reported::Reg(reg)
             }
         });
-        let number = |reg: Reg| i32::from(reg.0 - first);
+        let number = |reg: Reg| saved.iter().position(|&other| other == reg).expect("it is saved") as i32;
         let x = match x {
             Reported::Reg(reg) => 1 | (kind as i32 & 1) << 2 | number(reg) << 3,
             Reported::Small(small) => small << 2,

@@ -14,6 +14,9 @@ pub(crate) use barriers::Record;
 
 use crate::{Fault, Options, Target, WHEN};
 
+/// For [`Target::shared_rules`]: whatever a machine may lack, in terms of simpler generic operations.
+pub const PORTABLE_RULES: (&str, &str) = ("portable.rules", include_str!("../portable.rules"));
+
 /// A target with its selection rules loaded.
 pub struct Selector {
     target: &'static dyn Target,
@@ -23,9 +26,14 @@ pub struct Selector {
 impl Selector {
     /// `rules` is the target's [built-in text](Target::rules), or an edit of it.
     pub fn new(target: &'static dyn Target, rules: &str) -> Result<Self, RuleError> {
+        Self::with_files(target, &[&[(target.rules().0, rules)], target.shared_rules()].concat())
+    }
+
+    /// Takes the name and the text of the target's own file, then of each that it [shares](Target::shared_rules).
+    pub fn with_files(target: &'static dyn Target, files: &[(&str, &str)]) -> Result<Self, RuleError> {
         let mut vocabulary = Vocabulary::new(target.machine().ops());
         target.define(&mut vocabulary);
-        Ok(Self { target, rules: RuleSet::load(target.rules().0, rules, &vocabulary)? })
+        Ok(Self { target, rules: RuleSet::load_all(files, &vocabulary)? })
     }
 
     pub fn ops(&self) -> OpTable {
@@ -70,8 +78,9 @@ pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Res
 
     selector.rules.rewrite(&mut func, Order::UsersFirst).map_err(|error| Fault::Internal(error.to_string()))?;
     (options.poll)();
-    // Equal generic values are merged already. What is new is the tuples that several of them have become.
-    if func.listed().any(|value| func[value].ty == Ty::Tuple) {
+    // Equal generic values are merged already. What is new is the tuples that several of them have become,
+    // and on a machine without flags the sums and extensions that comparisons repeat.
+    if machine.carry.is_none() || func.listed().any(|value| func[value].ty == Ty::Tuple) {
         merge_equal_values(&mut func, ops, |value| match value.op {
             Op::Const | Op::Addr | Op::SlotAddr => Reach::Dominated,
             _ => Reach::Block,

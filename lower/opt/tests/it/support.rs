@@ -9,7 +9,15 @@ use ingot_opt::{
 };
 use ingot_ssa::{Dice, Function, Op, OpTable, RuleSet, Symbol, Ty, Value, parse, print, verify};
 
-pub static RULES: LazyLock<RuleSet> = LazyLock::new(|| load_rules(GENERIC_RULES, Machine::AMD64).unwrap());
+const MACHINE: Machine = Machine {
+    unaligned_access: true,
+    conditional_select: true,
+    select_delays_loads: true,
+    byte_swap: true,
+    ..Machine::BASELINE
+};
+
+pub static RULES: LazyLock<RuleSet> = LazyLock::new(|| load_rules(GENERIC_RULES, MACHINE).unwrap());
 
 pub fn show(func: &Function) -> String {
     print(func, OpTable::GENERIC)
@@ -51,7 +59,7 @@ impl Summaries for World {
 }
 
 pub fn compile(functions: &[Function]) -> (Vec<Function>, World) {
-    let options = Options { machine: Machine::AMD64, rules: &RULES, verify: true, poll: &|| (), observe: None };
+    let options = Options { machine: MACHINE, rules: &RULES, verify: true, poll: &|| (), observe: None };
     let stage = |functions: &[Function], run: &dyn Fn(Function) -> Result<Function, ingot_opt::Fault>| -> Vec<_> {
         functions
             .iter()

@@ -3,12 +3,6 @@
 mod allocation;
 mod execution;
 mod frames;
-#[path = "../../../arm64/tests/it/generate.rs"]
-mod generate;
-#[path = "../../../link/tests/it/program.rs"]
-mod program;
-#[path = "../../../arm64/tests/it/run.rs"]
-mod run;
 mod selection;
 
 use ingot_ssa::{Function, OpTable, parse, verify};

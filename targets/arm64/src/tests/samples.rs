@@ -2,19 +2,12 @@
 
 use ingot_ssa::{Op, Ty};
 use ingot_targets::{FIRST_TARGET_OP, Folded, Inst, Label, Operand, Reg};
+use ingot_targets_testing::Sample;
 
 use crate::emit::{at, folded};
 use crate::field;
 use crate::regs::{FLOATS, SP, ZR, number};
 use crate::table::{self, CONDITIONS, Form, is_wide};
-
-pub struct Sample {
-    pub inst: Inst,
-    pub distance: i64,
-    pub meaning: String,
-    /// Go's assembler takes the text, and chooses the same single instruction for it.
-    pub suits_go: bool,
-}
 
 /// Sets of distinct registers that between them set and clear every bit of every field.
 const NUMBERS: [[u8; 4]; 3] = [[0, 30, 1, 29], [30, 0, 17, 2], [21, 11, 30, 5]];
@@ -65,7 +58,7 @@ pub fn all() -> Vec<Sample> {
 impl Maker<'_> {
     fn add(&mut self, result: Reg, operands: &[Operand], imm: i64, meaning: String) -> &mut Sample {
         let inst = Inst::new(self.op, Ty::I64, operands).with_result(result).with_imm(imm);
-        self.samples.push(Sample { suits_go: inst.label().is_none(), inst, distance: 0, meaning });
+        self.samples.push(Sample::new(inst, meaning));
         self.samples.last_mut().unwrap()
     }
 

@@ -1,9 +1,8 @@
 //! ingot's linker makes working programs of archives that gc alone has built.
 
 use ingot_link::{Error, Library, Settings, link};
+use ingot_targets_testing::{PACKAGE_FILE, execute, libraries, tool};
 use tempfile::TempDir;
-
-use crate::program::{PACKAGE_FILE, execute, libraries, tool};
 
 /// Each line of its output rests on another part of the linker's work.
 const PROGRAM: &str = r#"package main
@@ -65,13 +64,14 @@ fn programs_run_and_gos_tools_read_them() {
     let information = [&marks[0][..], b"path\texample.com/tool\n", &marks[1]].concat();
     let strings: [(&str, &[u8]); 3] =
         [("main.version", b"0"), ("main.version", b"1.2"), ("runtime.modinfo", &information)];
-    for arch in ["amd64", "arm64"] {
+    for family in [&ingot_amd64::AMD64, &ingot_arm64::ARM64] {
+        let arch = family.arch;
         let (folder, libraries) = build(arch, PROGRAM);
         let executable = link_with(&libraries, &strings).unwrap();
         assert!(executable == link_with(&libraries, &strings).unwrap());
         let run = |program, arguments: &[&str]| tool(folder.path(), arch, program, arguments);
 
-        let output = execute(folder.path(), arch, &executable);
+        let output = execute(folder.path(), family, 0, &executable);
         assert_eq!(output, "T1 3\ntrue\ntrue 7 21 recovered 0\n4 5\n1.2 example.com/tool go1.26\n");
         assert!(run("go", &["version", "-m", "program"]).contains("path\texample.com/tool"));
         let names = run("go", &["tool", "nm", "program"]);

@@ -1,12 +1,10 @@
 //! Objects are linked by `go tool link` and by ingot's linker, and run on Go's runtime.
 
 mod linker;
-mod program;
 
 use ingot_link::{Archive, Error};
 use ingot_ssa::{DataFlags, FuncFlags, Function, InlineFrame, Op, OpTable, Pos, Section, Symbol, SymbolKind};
-
-use program::{Driver, addresses, compile};
+use ingot_targets_testing::{Driver, addresses, compile};
 
 fn parse(text: &str) -> Function {
     ingot_ssa::parse(text, OpTable::GENERIC).unwrap_or_else(|error| panic!("{error}"))
@@ -15,7 +13,8 @@ fn parse(text: &str) -> Function {
 fn driver(declarations: &str) -> Driver {
     let imports = "import (\"runtime\"; \"unsafe\")\nvar _ = runtime.GC\nvar _ unsafe.Pointer";
     Driver::new(
-        ingot_arm64::target(0),
+        &ingot_arm64::ARM64,
+        0,
         &format!("package driver\n{imports}\n//go:linkname run main.main\n{declarations}\n"),
     )
 }

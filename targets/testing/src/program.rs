@@ -7,7 +7,7 @@ use std::process::Command;
 
 use ingot_link::{Archive, Import, Library, Object, Package, Settings, SourceMap, link};
 use ingot_ssa::{Data, DataFlags, DataReloc, DataRelocKind, Function, Pos, Section, Symbol, SymbolKind};
-use ingot_targets::{Code, Options, Selector, Target, encode, select};
+use ingot_targets::{Code, Family, Options, Selector, Target, encode, select};
 use tempfile::TempDir;
 
 pub fn compile(functions: impl IntoIterator<Item = Function>, target: &'static dyn Target) -> Vec<Code> {
@@ -50,16 +50,16 @@ impl SourceMap for NodesAsLines {
 }
 
 pub struct Driver {
-    arch: &'static str,
+    family: &'static Family,
+    level: usize,
     folder: TempDir,
     pub archive: Archive,
 }
 
 impl Driver {
     /// `source` may import `runtime` and `unsafe`, and must need no initialization.
-    pub fn new(target: &dyn Target, source: &str) -> Self {
-        let arch = target.name().split('/').next().unwrap();
-        let mut driver = Self { arch, folder: tempfile::tempdir().unwrap(), archive: Archive::default() };
+    pub fn new(family: &'static Family, level: usize, source: &str) -> Self {
+        let mut driver = Self { family, level, folder: tempfile::tempdir().unwrap(), archive: Archive::default() };
         let runtime = driver.tool("go", &["list", "-export", "-deps", "-f", PACKAGE_FILE, "runtime"]);
         driver.write("importcfg", format!("{runtime}packagefile driver=driver.a\n").as_bytes());
         driver.write("driver.go", source.as_bytes());
@@ -74,7 +74,7 @@ impl Driver {
     }
 
     fn tool(&self, program: &str, arguments: &[&str]) -> String {
-        tool(self.folder.path(), self.arch, program, arguments)
+        tool(self.folder.path(), self.family.arch, program, arguments)
     }
 
     pub fn main_archive(&self, functions: &[Code], data: &[Data]) -> Result<Vec<u8>, ingot_link::Error> {
@@ -91,13 +91,20 @@ impl Driver {
     pub fn run(&self, functions: &[Code], data: &[Data]) -> String {
         self.write("main.a", &self.main_archive(functions, data).unwrap());
         self.tool("go", &["tool", "link", "-w", "-importcfg=importcfg", "-o=program", "main.a"]);
-        let output =
-            execute(self.folder.path(), self.arch, &std::fs::read(self.folder.path().join("program")).unwrap());
+        let output = execute(
+            self.folder.path(),
+            self.family,
+            self.level,
+            &std::fs::read(self.folder.path().join("program")).unwrap(),
+        );
 
         let importcfg = std::fs::read_to_string(self.folder.path().join("importcfg")).unwrap();
         let libraries = libraries(self.folder.path(), &format!("{importcfg}packagefile main=main.a"));
         let own = link(&libraries.iter().collect::<Vec<_>>(), &Settings::default()).unwrap();
-        assert!(execute(self.folder.path(), self.arch, &own) == output, "the two linkers' programs differ");
+        assert!(
+            execute(self.folder.path(), self.family, self.level, &own) == output,
+            "the two linkers' programs differ"
+        );
         output
     }
 }
@@ -121,11 +128,11 @@ pub fn tool(folder: &Path, arch: &str, program: &str, arguments: &[&str]) -> Str
 }
 
 /// Puts an executable in `folder` as `program`, and gives what it prints, under qemu if need be.
-pub fn execute(folder: &Path, arch: &str, executable: &[u8]) -> String {
+pub fn execute(folder: &Path, family: &Family, level: usize, executable: &[u8]) -> String {
     // A file that this process wrote cannot be run while another test's child still holds it open.
     std::fs::write(folder.join("bytes"), executable).unwrap();
-    tool(folder, arch, "install", &["bytes", "program"]);
-    let machine = if arch == "amd64" { "x86_64" } else { "aarch64" };
-    let runner = if machine == std::env::consts::ARCH { "env".to_owned() } else { format!("qemu-{machine}") };
-    tool(folder, arch, &runner, &["./program"])
+    tool(folder, family.arch, "install", &["bytes", "program"]);
+    let cpu = family.variants[level].emulated_cpu.map(|cpu| format!("QEMU_CPU={cpu}"));
+    let words: Vec<String> = cpu.into_iter().chain(family.emulator()).chain(["./program".to_owned()]).collect();
+    tool(folder, family.arch, "env", &words.iter().map(String::as_str).collect::<Vec<_>>())
 }

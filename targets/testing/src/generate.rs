@@ -131,9 +131,13 @@ impl Builder<'_> {
                 let divisor = self.add(Op::Or, ty, &[divisor, one]);
                 with(self, &[Op::SDiv, Op::UDiv, Op::SRem, Op::URem, Op::UMulHigh, Op::SMulHigh, Op::UAverage], divisor)
             }
-            22 if ty == Ty::I64 => {
-                self.of(&[Op::TrailingZeros, Op::TrailingZerosNonZero, Op::BitLen, Op::PopCount], ty, &[other], depth)
+            22 if ty == Ty::I64 && self.random.u32(..4) == 0 => {
+                // For zero the count may differ from run to run.
+                let args = [self.value(other, depth), self.constant(other, 1 << (other.bits() - 1))];
+                let not_zero = self.add(Op::Or, other, &args);
+                self.add(Op::TrailingZerosNonZero, ty, &[not_zero])
             }
+            22 if ty == Ty::I64 => self.of(&[Op::TrailingZeros, Op::BitLen, Op::PopCount], ty, &[other], depth),
             23 if ty == Ty::I64 => self.carry_chain(depth),
             24 if ty.bits() >= 32 => match self.pick(&FLOATS) {
                 float if float.size() == ty.size() => self.of(&[Op::Bitcast], ty, &[float], depth),
@@ -227,7 +231,7 @@ impl Builder<'_> {
         let size = i64::from(ty.size());
         match self.random.u32(..4) {
             0 => {
-                let (limit, unit) = (self.pick(&[20, 70, 300]), self.pick(&[1, 8]));
+                let (limit, unit) = (self.pick(&[20, 70, 300]), self.pick(&[1, 2, 4, 8, 8]));
                 let size = self.random.i64(1..limit) / unit * unit + unit;
                 let [low, high] = [0, BUFFER_SIZE / 2].map(|half| half + self.random.i64(0..24) * unit);
                 let mut blocks = [self.at(low), self.at(high)];
@@ -237,9 +241,9 @@ impl Builder<'_> {
                 } else {
                     self.effect(Op::Move, &blocks)
                 };
-                self.function[effect].aux = Aux::Layout(Intern::new(Layout::scalar(size as u64, 1)));
+                self.function[effect].aux = Aux::Layout(Intern::new(Layout::scalar(size as u64, unit as u8)));
             }
-            1 => {
+            1 if size >= 4 => {
                 let updates = [Op::AtomicSwap, Op::AtomicAdd, Op::AtomicAnd, Op::AtomicOr];
                 let address = self.address(size);
                 let old = if self.random.bool() {
@@ -324,11 +328,13 @@ impl Case {
     }
 
     /// What the driver prints for these inputs, or `None` if an operation on the way has no defined result.
-    pub fn expected(&self, inputs: [i64; 3]) -> Option<u64> {
+    pub fn expected(&self, inputs: [i64; 3], big_endian: bool) -> Option<u64> {
         let function = &self.function;
-        let fill = |word: u64| word.wrapping_mul(0x9e37_79b9_7f4a_7c15).to_le_bytes();
+        let in_order =
+            |bytes: &[u8]| -> Vec<u8> { if big_endian { bytes.iter().rev().copied().collect() } else { bytes.into() } };
+        let fill = |word: u64| in_order(&word.wrapping_mul(0x9e37_79b9_7f4a_7c15).to_le_bytes());
         let mut buffer: Vec<u8> = (1..=BUFFER_SIZE as u64 / 8).flat_map(fill).collect();
-        let read = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | i64::from(byte));
+        let read = |bytes: &[u8]| in_order(bytes).iter().rev().fold(0, |word, &byte| word << 8 | i64::from(byte));
         let mut results = vec![0_i64; function.values.len()];
         let mut pending = function[BlockId::ENTRY].values.iter();
         loop {
@@ -338,7 +344,7 @@ impl Case {
             let type_of = |index: usize| function[value.args[index]].ty;
             let span = |index: usize, size: i64| args[index] as usize..(args[index] + size) as usize;
             let write = |buffer: &mut [u8], size: i64, bits: i64| {
-                buffer[span(0, size)].copy_from_slice(&bits.to_le_bytes()[..size as usize]);
+                buffer[span(0, size)].copy_from_slice(&in_order(&bits.to_le_bytes()[..size as usize]));
                 bits
             };
             let block_size = if let Aux::Layout(layout) = value.aux { layout.size as i64 } else { 0 };

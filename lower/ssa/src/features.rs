@@ -1,0 +1,63 @@
+//! What lowering and the optimizer must know of a machine. Every target has 64-bit words.
+
+/// Whether the machine has an instruction.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Support {
+    No,
+    /// Where the runtime has set the boolean with this name.
+    If(&'static str),
+    Yes,
+}
+
+/// Each target's crate fills one in per variant. An operation that a machine lacks stays a call of the library.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Features {
+    pub big_endian: bool,
+    /// How many integer registers carry arguments.
+    pub integer_registers: u8,
+    pub float_registers: u8,
+    /// Division of a 128-bit number.
+    pub wide_divide: Support,
+    /// Conversions between floats and unsigned integers.
+    pub unsigned_floats: bool,
+    /// Counting leading and trailing zeros.
+    pub count_zeros: bool,
+    pub bit_reverse: Support,
+    pub pop_count: Support,
+    /// Rounding a float down, up, toward zero and to even.
+    pub rounding: Support,
+    /// Rounding a float with ties away from zero.
+    pub round_away: Support,
+    pub multiply_add: Support,
+    /// Loads and stores work at any address.
+    pub unaligned_access: bool,
+    /// `Select` on integers and pointers is cheaper than a branch.
+    pub conditional_select: bool,
+    pub float_select: bool,
+    /// A predicted branch beats a `Select` whose result is part of a load's address.
+    pub select_delays_loads: bool,
+    /// `ByteSwap` is cheaper than moving each byte.
+    pub byte_swap: bool,
+}
+
+impl Features {
+    /// A little-endian machine with nothing optional, which passes all arguments on the stack.
+    pub const BASELINE: Features = Features {
+        big_endian: false,
+        integer_registers: 0,
+        float_registers: 0,
+        wide_divide: Support::No,
+        unsigned_floats: false,
+        count_zeros: false,
+        bit_reverse: Support::No,
+        pop_count: Support::No,
+        rounding: Support::No,
+        round_away: Support::No,
+        multiply_add: Support::No,
+        unaligned_access: false,
+        conditional_select: false,
+        float_select: false,
+        select_delays_loads: false,
+        byte_swap: false,
+    };
+}
