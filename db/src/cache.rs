@@ -102,6 +102,20 @@ impl Cache {
         }
     }
 
+    /// A read-only file called `name` that holds `content`, for another program to open.
+    pub fn exhibit(&self, name: &str, content: &[u8]) -> Option<PathBuf> {
+        use std::os::unix::fs::PermissionsExt;
+        let folder = self.path(Key::of(&("exhibit", content)))?;
+        let path = folder.join(name);
+        let write = || -> io::Result<()> {
+            fs::create_dir_all(&folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            file.write_all(content)?;
+            file.persist(&path)?.set_permissions(fs::Permissions::from_mode(0o444))
+        };
+        (path.is_file() || write().is_ok()).then_some(path)
+    }
+
     pub fn clear(&self) -> crate::Result<()> {
         let Some(folder) = self.folder.as_ref().filter(|folder| folder.exists()) else { return Ok(()) };
         fs::remove_dir_all(folder).map_err(|error| Failure::io("remove", folder, &error))
@@ -123,7 +137,7 @@ impl Cache {
             if total <= self.limit {
                 break;
             }
-            _ = fs::remove_file(path);
+            _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
             total -= size;
         }
     }

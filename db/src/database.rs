@@ -9,9 +9,10 @@ use salsa::{Durability, Setter};
 
 use crate::build::{Libraries, Resident};
 use crate::cache::Key;
+use crate::editing::Workspace;
 use crate::embed::Embeds;
 use crate::load::{Loader, Staleness, Stamp, library};
-use crate::rule_files::RuleFiles;
+use crate::rules::{Overlay, RuleFiles, Verdicts};
 use crate::stats::Runs;
 use crate::{Failure, Result};
 
@@ -77,7 +78,7 @@ pub(crate) struct World {
     pub libraries: Libraries,
     pub resident: Mutex<Resident>,
     pub runs: Arc<Runs>,
-    pub rule_files: Result<RuleFiles>,
+    pub verdicts: Verdicts,
     files: DashMap<PathBuf, (File, Origin), rustc_hash::FxBuildHasher>,
 }
 
@@ -107,6 +108,13 @@ impl Db for Database {
 impl World {
     fn is_library(&self, path: &Path) -> bool {
         self.loader.toolchain().ok().flatten().is_some_and(|go| go.owns(path))
+    }
+
+    /// The files that have been read or opened, but for Go's own and those of the module cache.
+    pub fn own_files(&self) -> Vec<PathBuf> {
+        let real = self.files.iter().filter(|entry| entry.1 != Origin::Generated);
+        let paths: Vec<PathBuf> = real.map(|entry| entry.key().clone()).collect();
+        paths.into_iter().filter(|path| !self.is_library(path)).collect()
     }
 
     /// The durability of what nobody has opened in an editor.
@@ -152,6 +160,10 @@ pub(crate) fn loader(db: &dyn Db) -> &Loader {
     &db.world().loader
 }
 
+fn rules_on_disk() -> Result<RuleFiles> {
+    RuleFiles::read(&RuleFiles::default_folders(), &[])
+}
+
 fn read(path: &Path) -> Result<Arc<[u8]>> {
     if let Some(text) = library::read(path) {
         return Ok(text.into());
@@ -178,22 +190,24 @@ fn within_limit(path: &Path, size: u64) -> Result<()> {
 impl Database {
     pub fn new(mut options: Options) -> Self {
         options.verify |= std::env::var("INGOT_VERIFY").is_ok_and(|setting| !["", "0"].contains(&setting.as_str()));
-        Self::with_loader(options, Arc::new(Loader::new(!options.without_go)))
+        Self::with_loader(options, Arc::new(Loader::new(!options.without_go)), rules_on_disk())
     }
 
     /// A new database for one piece of work, which knows the packages that this one knows.
     pub(crate) fn one_shot(&self) -> Self {
-        Self::with_loader(Options { editable: false, ..self.world.options }, self.world.loader.clone())
+        let rules = Overlay::get(self).files(self).clone();
+        Self::with_loader(Options { editable: false, ..self.world.options }, self.world.loader.clone(), rules)
     }
 
-    fn with_loader(options: Options, loader: Arc<Loader>) -> Self {
+    fn with_loader(options: Options, loader: Arc<Loader>, rules: Result<RuleFiles>) -> Self {
         let runs = Arc::new(Runs::default());
         let storage = salsa::Storage::new(options.editable.then(|| runs.clone().listener()));
-        let (files, embeds, resident, libraries) = Default::default();
-        let rule_files = RuleFiles::from_environment();
-        let world = World { options, loader, runs, files, embeds, resident, libraries, rule_files };
+        let (files, embeds, resident, libraries, verdicts) = Default::default();
+        let world = World { options, loader, runs, files, embeds, resident, libraries, verdicts };
         let db = Self { storage, world: Arc::new(world) };
         _ = Listings::builder(0).durability(db.world.at_rest()).new(&db);
+        _ = Overlay::builder(rules, false).durability(db.world.at_rest()).new(&db);
+        _ = Workspace::builder(Vec::new(), Vec::new()).durability(db.world.at_rest()).new(&db);
         db
     }
 
@@ -201,7 +215,7 @@ impl Database {
     pub fn settings(&self) -> String {
         let go = self.world.loader.toolchain().ok().flatten().map(|go| go.identity);
         let wants_cgo = std::env::var("CGO_ENABLED").is_ok_and(|setting| setting == "1");
-        let rules = self.world.rule_files.as_ref().ok();
+        let rules: Vec<_> = RuleFiles::default_folders().iter().map(|folder| folder.canonicalize().ok()).collect();
         Key::of(&(go, rules, self.world.options.verify, wants_cgo, ["INGOT_GC", "INGOT_CACHE"].map(std::env::var_os)))
             .to_string()
     }
@@ -240,6 +254,22 @@ impl Database {
         }
     }
 
+    /// A database for one piece of work, which sees what this one does but for the file at `path`.
+    pub fn with_other_text(&self, path: &Path, text: Arc<[u8]>) -> Self {
+        let mut other = self.one_shot();
+        other.set_text(path, text);
+        let open = self.world.files.iter().filter(|entry| entry.1 == Origin::Editor && entry.key() != path);
+        for file in open.map(|entry| entry.0).collect::<Vec<_>>() {
+            other.set_text(file.path(self), file.content(self).clone().unwrap_or_default());
+        }
+        other
+    }
+
+    /// Cancels what runs on all snapshots, and waits for them, as any write does.
+    pub fn interrupt(&mut self) {
+        salsa::Database::synthetic_write(self, Durability::LOW);
+    }
+
     /// Goes back to what the disk holds at `path`, from the next [`Database::refresh`] on.
     pub fn forget_text(&mut self, path: &Path) {
         if let Some(mut entry) = self.world.files.get_mut(path) {
@@ -275,6 +305,10 @@ impl Database {
             } else if let Some(mut entry) = world.files.get_mut(path) {
                 entry.1 = Origin::Disk(new);
             }
+        }
+        let overlay = Overlay::get(self);
+        if !overlay.is_live(self) && *overlay.files(self) != rules_on_disk() {
+            changes.staleness = Staleness::Foundations;
         }
         if world.embeds.have_changed() {
             changes.staleness = changes.staleness.max(Staleness::Listings);

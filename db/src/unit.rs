@@ -6,10 +6,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
-use crate::database::{File, file, loader};
+use crate::database::{file, loader};
 use crate::load::{self, Listed, header};
 use crate::package::{Config, Package, Subject};
-use crate::syntax::{Preamble, preamble};
+use crate::syntax::preamble;
 use crate::{Database, Db, Failure, Result, Setup, Target};
 
 /// Go's name for a package of files named directly.
@@ -223,11 +223,6 @@ impl Database {
         };
         Ok(groups.map(unit).collect())
     }
-
-    /// The package that an open file is part of. Without a `target`, the first that it is built for.
-    pub fn unit_of(&self, path: &Path, target: Option<Target>) -> Result<Unit> {
-        home(self, file(self, path), target).clone()
-    }
 }
 
 fn stands_alone(db: &dyn Db, path: &Path) -> bool {
@@ -244,38 +239,4 @@ pub(crate) fn normalize(path: &Path) -> PathBuf {
         }
     }
     normal
-}
-
-#[salsa::tracked]
-fn home(db: &dyn Db, member: File, target: Option<Target>) -> Result<Unit> {
-    let path = member.path(db);
-    let folder = path.parent().unwrap_or(path);
-    let go = loader(db).toolchain()?;
-    let root = load::module_root(folder);
-    let preferred = target.map_or_else(Target::from_environment, Ok)?;
-    let unit = |target, source| {
-        let setup = Setup { target, tags: Vec::new(), folder: root.unwrap_or(folder).into() };
-        Unit { setup, source, tests: is_test_file(path) }
-    };
-    let Preamble { stands_alone, package, .. } = *preamble(db, member);
-    let others = Target::baselines().filter(|_| target.is_none());
-    for target in [preferred].into_iter().chain(others).filter(|_| !stands_alone) {
-        let mut candidate = unit(target, Source::Folder(folder.into()));
-        if let (Some(go), Some(root)) = (go, root) {
-            let inside = |base: &Path| Some(folder.strip_prefix(base).ok()?.to_string_lossy().into_owned());
-            let pattern =
-                inside(&go.root().join("src")).unwrap_or_else(|| format!("./{}", inside(root).unwrap_or_default()));
-            let Some(listed) = loader(db).matching(go, &candidate.setup, &[pattern])?.pop() else { continue };
-            candidate.source = Source::Listed(listed.import_path.clone());
-        } else if package == "main" && go.is_some() {
-            // Outside a module, `go` can only run such a file by name, and its neighbours are other programs.
-            break;
-        }
-        let listed = candidate.listed(db);
-        let mut names = listed.go_files.iter().chain(&listed.test_go_files).chain(&listed.x_test_go_files);
-        if names.any(|name| listed.dir.join(name) == path) {
-            return Ok(candidate);
-        }
-    }
-    Ok(unit(preferred, Source::Files(vec![path.into()])))
 }

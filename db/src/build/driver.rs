@@ -65,7 +65,7 @@ impl<'db> Plan<'db> {
         let (archives, gc_key) = gc::archives(db, go, config)?;
         let common = Key::of(&(
             own_identity(),
-            db.world().rule_files.as_ref().ok(),
+            crate::rules::digest(db),
             db.world().options.verify,
             go.identity,
             gc_key,

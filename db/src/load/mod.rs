@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use listing::{Listed, Module};
 use listing::{Listing, Question};
-pub(crate) use stamp::{Stamp, sources};
+pub(crate) use stamp::{Stamp, changed_at, sources};
 pub use toolchain::find_program;
 pub(crate) use toolchain::{Toolchain, output};
 

@@ -41,7 +41,7 @@ impl Stamp {
 }
 
 /// Unlike the time of modification, no program can set this one.
-pub(super) fn changed_at(file: &fs::Metadata) -> SystemTime {
+pub(crate) fn changed_at(file: &fs::Metadata) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32)
 }
 

@@ -19,7 +19,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use ingot_opt::{FlowGraph, InlineBody};
-use ingot_ssa::{Aux, Data, Function, Marker, RuleSet, Symbol};
+use ingot_ssa::{Aux, Data, Function, Marker, Symbol};
 use ingot_targets::{Code, Fault, Selected, Selector};
 use ingot_types::DeclKey;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,12 +27,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use escape::{StoredSummaries, store_summaries, summary};
 use handoff::Handoff;
 
-use crate::database::generated_file;
 use crate::errors::may_instantiate_forever;
 use crate::fault::{contain, internal};
 use crate::package::Config;
+use crate::rules::{Stage, with_rules};
 use crate::types::{Decl, View};
-use crate::{Db, Failure, Result, Target};
+use crate::{Db, Failure, Result};
 
 /// A function or a datum in one configuration.
 #[salsa::interned(revisions = usize::MAX)]
@@ -235,37 +235,6 @@ pub(crate) fn encode<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<Arc<Code>,
     })
 }
 
-#[salsa::interned(revisions = usize::MAX)]
-struct Machine<'db> {
-    #[returns(copy)]
-    target: Target,
-}
-
-struct Rules {
-    generic: RuleSet,
-    selection: Selector,
-}
-
-/// Rule text is an input like any file, so that a change to it needs no rebuild of ingot.
-#[salsa::tracked(no_eq)]
-fn rules<'db>(db: &'db dyn Db, machine: Machine<'db>) -> Result<Rules> {
-    let (target, parts) = (machine.target(db), machine.target(db).parts());
-    let replacements = db.world().rule_files.as_ref().map_err(Failure::clone)?;
-    let text = |name: &str, built_in| {
-        let built_in = replacements.get(name).unwrap_or(built_in);
-        String::from_utf8_lossy(generated_file(db, format!("/ingot-rules/{name}.rules").as_ref(), built_in).text(db))
-    };
-    let refuse = |error| internal("the rules", &error);
-    Ok(Rules {
-        generic: ingot_opt::load_rules(&text("generic", ingot_opt::GENERIC_RULES), parts.optimizer).map_err(refuse)?,
-        selection: Selector::new(parts.back_end, &text(target.arch(), parts.back_end.rules().1)).map_err(refuse)?,
-    })
-}
-
-fn rules_of(View { db, config }: View<'_>) -> Result<&Rules> {
-    rules(db, Machine::new(db, config.setup(db).target)).as_ref().map_err(Failure::clone)
-}
-
 type Observer<'a> = &'a dyn Fn(&'static str, &Function);
 
 /// Runs one stage of the optimizer.
@@ -274,15 +243,17 @@ fn optimizer<T>(
     observe: Option<Observer>,
     stage: impl FnOnce(&ingot_opt::Options) -> Result<T, ingot_opt::Fault>,
 ) -> Result<T> {
-    let db = view.db;
-    let options = ingot_opt::Options {
-        machine: view.config.setup(db).target.parts().optimizer,
-        rules: &rules_of(view)?.generic,
-        verify: db.world().options.verify,
-        poll: &|| db.unwind_if_revision_cancelled(),
-        observe,
-    };
-    contain(db, "the optimizer", || stage(&options))?.map_err(|fault| internal("the optimizer", &fault))
+    let (db, target) = (view.db, view.config.setup(view.db).target);
+    with_rules(db, Stage::Generic, target, |rules| {
+        let options = ingot_opt::Options {
+            machine: target.parts().optimizer,
+            rules,
+            verify: db.world().options.verify,
+            poll: &|| db.unwind_if_revision_cancelled(),
+            observe,
+        };
+        contain(db, "the optimizer", || stage(&options))?.map_err(|fault| internal("the optimizer", &fault))
+    })
 }
 
 /// Runs one stage of the back end.
@@ -291,11 +262,14 @@ fn back_end<T>(
     name: &str,
     stage: impl FnOnce(&Selector, &ingot_targets::Options) -> Result<T, Fault>,
 ) -> Result<T> {
-    let (db, selector) = (view.db, &rules_of(view)?.selection);
+    let (db, target) = (view.db, view.config.setup(view.db).target);
     let options =
         ingot_targets::Options { verify: db.world().options.verify, poll: &|| db.unwind_if_revision_cancelled() };
-    contain(db, name, || stage(selector, &options))?.map_err(|fault| match fault {
-        Fault::FrameTooLarge { .. } => Failure::code(fault.to_string()),
-        _ => internal(name, &fault),
+    with_rules(db, Stage::Selection, target, |rules| {
+        let selector = Selector::with_rules(target.parts().back_end, rules.clone());
+        contain(db, name, || stage(&selector, &options))?.map_err(|fault| match fault {
+            Fault::FrameTooLarge { .. } => Failure::code(fault.to_string()),
+            _ => internal(name, &fault),
+        })
     })
 }

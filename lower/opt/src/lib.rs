@@ -25,7 +25,7 @@ pub use ingot_ssa::Features as Machine;
 pub use self::escape::{FlowGraph, Summary, flow_graph, solve_component};
 pub use self::inline::{InlineBody, inline_body};
 pub use self::pipeline::{Fault, inline, optimize, pass_names, prepare};
-pub use self::simplify::{GENERIC_RULES, load_rules};
+pub use self::simplify::{GENERIC_RULES, RULE_PHASES, load_rules, vocabulary};
 
 /// Told each pass's name, and shown the function after it.
 pub type Observer<'a> = &'a dyn Fn(&'static str, &Function);

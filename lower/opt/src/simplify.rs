@@ -20,6 +20,9 @@ pub(crate) enum Phase {
     Late,
 }
 
+/// `phase()` in a rule is below this.
+pub const RULE_PHASES: i64 = Phase::Late as i64 + 1;
+
 pub(crate) fn run(func: &mut Function, cx: &Context, phase: Phase) -> Result<(), RuleLoop> {
     let divides_by_constant = |value: ValueId| {
         matches!(func[value].op, Op::SDiv | Op::UDiv | Op::NatDiv | Op::SRem | Op::URem | Op::NatRem)
@@ -36,6 +39,11 @@ pub(crate) fn run(func: &mut Function, cx: &Context, phase: Phase) -> Result<(),
 
 /// Loads [`GENERIC_RULES`], or an edited copy of them.
 pub fn load_rules(text: &str, machine: Machine) -> Result<RuleSet, RuleError> {
+    RuleSet::load("generic.rules", text, &vocabulary(machine))
+}
+
+/// The names that generic rules may use.
+pub fn vocabulary(machine: Machine) -> Vocabulary {
     let mut vocabulary = Vocabulary::new(OpTable::GENERIC);
     vocabulary.constant("REMAINDERS", Phase::Remainders as i64);
     vocabulary.constant("DIVISIBILITY", Phase::Divisibility as i64);
@@ -61,7 +69,7 @@ pub fn load_rules(text: &str, machine: Machine) -> Result<RuleSet, RuleError> {
     vocabulary.helper("reciprocal", reciprocal);
     vocabulary.helper("inverse", inverse);
     vocabulary.helper("udiv", |a: i64, b: i64| (a as u64).checked_div(b as u64).unwrap_or(0) as i64);
-    RuleSet::load("generic.rules", text, &vocabulary)
+    vocabulary
 }
 
 pub(crate) fn is_never_nil(func: &Function, pointer: ValueId) -> bool {

@@ -42,7 +42,7 @@ pub use interpret::{Interpreter, Stop};
 pub use layout::Layout;
 pub use loops::Loops;
 pub use op::{AuxKind, BoundsKind, Op, OpFlags, OpInfo};
-pub use rules::{Dice, Order, RuleError, RuleLoop, RuleName, RuleSet, Site, Vocabulary};
+pub use rules::{Dice, OpSet, Order, RuleError, RuleFile, RuleLoop, RuleName, RuleSet, Site, Verdict, Vocabulary};
 pub use symbol::{Abi, Origin, Symbol, SymbolKind};
 pub use table::{OpTable, pack_imm, unpack_imm};
 pub use text::{ParseError, parse, print};

@@ -26,14 +26,20 @@ pub struct Selector {
 impl Selector {
     /// `rules` is the target's [built-in text](Target::rules), or an edit of it.
     pub fn new(target: &'static dyn Target, rules: &str) -> Result<Self, RuleError> {
-        Self::with_files(target, &[&[(target.rules().0, rules)], target.shared_rules()].concat())
+        let files = [&[(target.rules().0, rules)], target.shared_rules()].concat();
+        Ok(Self::with_rules(target, RuleSet::load_all(&files, &Self::vocabulary(target))?))
     }
 
-    /// Takes the name and the text of the target's own file, then of each that it [shares](Target::shared_rules).
-    pub fn with_files(target: &'static dyn Target, files: &[(&str, &str)]) -> Result<Self, RuleError> {
+    /// `rules` were loaded with the target's [vocabulary](Self::vocabulary).
+    pub fn with_rules(target: &'static dyn Target, rules: RuleSet) -> Self {
+        Self { target, rules }
+    }
+
+    /// The names that a target's rules may use.
+    pub fn vocabulary(target: &'static dyn Target) -> Vocabulary {
         let mut vocabulary = Vocabulary::new(target.machine().ops());
         target.define(&mut vocabulary);
-        Ok(Self { target, rules: RuleSet::load_all(files, &vocabulary)? })
+        vocabulary
     }
 
     pub fn ops(&self) -> OpTable {

@@ -37,6 +37,8 @@ impl Node {
 
 pub(super) struct Rule {
     pub name: RuleName,
+    /// Of the expanded rule, wherever it stands. Taken only for a [layered](super::RuleSet::load_layers) set.
+    pub digest: u64,
     pub nodes: Box<[Node]>,
     /// The nodes that are also to be tried with their first two operands exchanged, as a mask.
     pub commuting: u64,
@@ -107,7 +109,8 @@ pub(super) fn compile(name: RuleName, tokens: &[Token], vocabulary: &Vocabulary)
         return Err(tokens[0].mistake(format!("a pattern may hold at most {MOST_COMMUTING} operations that commute")));
     }
     let Compiler { nodes, conditions, steps, .. } = compiler;
-    Ok(Some(Rule { name, nodes: nodes.into(), commuting, conditions: conditions.into(), steps: steps.into(), outcome }))
+    let (nodes, conditions, steps) = (nodes.into(), conditions.into(), steps.into());
+    Ok(Some(Rule { name, digest: 0, nodes, commuting, conditions, steps, outcome }))
 }
 
 impl Compiler<'_> {

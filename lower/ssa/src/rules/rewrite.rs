@@ -87,10 +87,25 @@ impl RuleSet {
         eliminate_copies(func);
         let blocks = func.reverse_postorder();
         let fired_before = func.fired.len();
+        self.note_operations(func);
         let mut rewriter = Rewriter::new(self, func, phase);
         let outcome = rewriter.settle(&blocks, order);
         rewriter.finish();
         outcome.map(|()| func.fired.len() != fired_before)
+    }
+
+    /// Applies one rule at `root`, once, and says whether it matched.
+    pub(super) fn fire(&self, index: usize, func: &mut Function, root: ValueId, phase: i64) -> bool {
+        let (rule, mut rewriter) = (&self.rules[index], Rewriter::new(self, func, phase));
+        self.forest.candidates(rewriter.func, root, &mut rewriter.candidates);
+        let site = Site { func: rewriter.func, root, phase, links: &rewriter.links };
+        let mut own = rewriter.candidates.iter().filter(|candidate| candidate.rule as usize == index);
+        let is_match = own.any(|candidate| matches(rule, candidate.swaps, &site, &mut rewriter.nodes));
+        if is_match {
+            rewriter.apply(rule, root);
+        }
+        rewriter.finish();
+        is_match
     }
 }
 
@@ -202,6 +217,7 @@ impl<'a> Rewriter<'a> {
             return Err(RuleLoop(names));
         }
         self.budget -= 1;
+        rules.note_results(rule);
         self.apply(rule, root);
         Ok(true)
     }

@@ -6,7 +6,7 @@ use ustr::{Ustr, UstrMap};
 
 use super::Mistake;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(super) enum Word {
     Name(Ustr),
     Number(i64),
@@ -41,26 +41,77 @@ impl Token {
     }
 }
 
+#[derive(Clone)]
 struct Macro {
+    /// It comes from a file that this one is put over, so a definition here takes its place.
+    is_inherited: bool,
     params: Vec<Ustr>,
     body: Vec<Token>,
 }
 
 /// Each macro's choices.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Macros(UstrMap<Vec<Macro>>);
 
 const MOST_MACRO_USES: u32 = 64;
 const MOST_TOKENS: usize = 2000;
+const MOST_EXPANSIONS: u32 = 10_000;
 
-pub(super) fn for_each_rule(
-    text: &str,
-    macros: &mut Macros,
-    mut visit: impl FnMut(u32, &[Token]) -> Result<(), Mistake>,
-) -> Result<(), Mistake> {
-    let mut tokens = Vec::new();
-    for (line, start, item) in items(text) {
-        let groups = groups(&item, start)?;
+/// One rule or macro as it is written.
+pub(super) struct Item {
+    pub line: u32,
+    pub start: usize,
+    /// With comments blanked.
+    text: String,
+}
+
+pub(super) fn items(text: &str) -> Vec<Item> {
+    let mut items: Vec<Item> = Vec::new();
+    let body = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let mut offset = text.len() - body.len();
+    for (line, number) in body.split_inclusive('\n').zip(1..) {
+        let code = line.split("//").next().unwrap_or(line).trim_end();
+        match items.last_mut() {
+            _ if code.is_empty() => {}
+            Some(item) if code.starts_with([' ', '\t']) => {
+                item.text.extend(std::iter::repeat_n(' ', offset - item.start - item.text.len()));
+                item.text.push_str(code);
+            }
+            _ => items.push(Item { line: number, start: offset, text: code.into() }),
+        }
+        offset += line.len();
+    }
+    items
+}
+
+impl Item {
+    pub fn on_one_line(&self) -> Ustr {
+        match self.text.contains("  ") {
+            true => self.text.split_whitespace().collect::<Vec<_>>().join(" ").into(),
+            false => self.text.as_str().into(),
+        }
+    }
+
+    /// Defines the macro, or visits each rule that the item stands for.
+    pub fn expand(
+        &self,
+        macros: &mut Macros,
+        mut visit: impl FnMut(&[Token]) -> Result<(), Mistake>,
+    ) -> Result<(), Mistake> {
+        let Self { start, text, .. } = self;
+        let mistake = |message| Mistake { offset: *start as u32, message };
+        let mut visits = 0;
+        let mut visit = |tokens: &[Token]| {
+            visits += 1;
+            match tokens {
+                [] => Err(mistake("expected a rule".into())),
+                _ if visits > MOST_EXPANSIONS => {
+                    Err(mistake(format!("this stands for more than {MOST_EXPANSIONS} rules")))
+                }
+                _ => visit(tokens),
+            }
+        };
+        let (groups, mut tokens) = (groups(text, *start)?, Vec::with_capacity(64));
         let count = |open| groups.iter().find(|group| group.open == open).map_or(1, |group| group.choices.len());
         for outer in 0..count(b'{') {
             for inner in 0..count(b'(') {
@@ -71,38 +122,19 @@ pub(super) fn for_each_rule(
                     pieces.push(group.choices[if group.open == b'{' { outer } else { inner }].clone());
                     at = group.span.end;
                 }
-                pieces.push(at..item.len());
-                tokenize(&item, start, &pieces, &mut tokens)?;
+                pieces.push(at..text.len());
+                tokenize(text, *start, &pieces, &mut tokens)?;
                 match tokens.first() {
                     Some(first) if matches!(first.word, Word::Name(name) if name == "macro") => {
                         macros.define(&tokens)?
                     }
-                    Some(_) => macros.expand(&tokens, 0, &mut |tokens| visit(line, tokens))?,
+                    Some(_) => macros.expand(&tokens, 0, &mut visit)?,
                     None => {}
                 }
             }
         }
+        Ok(())
     }
-    Ok(())
-}
-
-/// Each rule or macro: its line, its offset, and its text with comments blanked.
-fn items(text: &str) -> Vec<(u32, usize, String)> {
-    let mut items: Vec<(u32, usize, String)> = Vec::new();
-    let mut offset = 0;
-    for (line, number) in text.split_inclusive('\n').zip(1..) {
-        let code = line.split("//").next().unwrap_or(line).trim_end();
-        match items.last_mut() {
-            _ if code.is_empty() => {}
-            Some((_, start, item)) if code.starts_with([' ', '\t']) => {
-                item.extend(std::iter::repeat_n(' ', offset - *start - item.len()));
-                item.push_str(code);
-            }
-            _ => items.push((number, offset, code.into())),
-        }
-        offset += line.len();
-    }
-    items
 }
 
 /// One `(A|B)` or `{A|B}`.
@@ -215,6 +247,13 @@ fn arguments<'a>(name: &Token, tokens: &'a [Token]) -> Result<(Vec<&'a [Token]>,
 }
 
 impl Macros {
+    /// The same, for a file that is put over the ones that defined them.
+    pub fn inherited(&self) -> Self {
+        let mut macros = self.clone();
+        macros.0.values_mut().flatten().for_each(|choice| choice.is_inherited = true);
+        macros
+    }
+
     fn define(&mut self, tokens: &[Token]) -> Result<(), Mistake> {
         let malformed = || tokens[0].mistake("expected `macro name(parameters) = text`");
         let equals = find_outside(tokens, &["="]);
@@ -227,10 +266,11 @@ impl Macros {
             |tokens: &&[Token]| if let [Token { word: Word::Name(name), .. }] = tokens { Some(*name) } else { None };
         let params: Vec<_> = list.iter().map(param).collect::<Option<_>>().ok_or_else(malformed)?;
         let choices = self.0.entry(name).or_default();
+        choices.retain(|choice| !choice.is_inherited);
         if choices.first().is_some_and(|first| first.params.len() != params.len()) {
             return Err(tokens[1].mistake(format!("{name} was defined with another number of parameters")));
         }
-        choices.push(Macro { params, body: body.to_vec() });
+        choices.push(Macro { is_inherited: false, params, body: body.to_vec() });
         Ok(())
     }
 
@@ -246,7 +286,8 @@ impl Macros {
             _ => None,
         });
         if used > MOST_MACRO_USES || tokens.len() > MOST_TOKENS {
-            return Err(tokens[0].mistake("this rule is too long, or one of its macros uses itself"));
+            let message = "this rule is too long, or one of its macros uses itself".into();
+            return Err(Mistake { offset: tokens.first().map_or(0, |first| first.offset), message });
         }
         let Some((at, name, choices)) = found else { return visit(tokens) };
         let (wanted, rest) = (choices[0].params.len(), &tokens[at + 1..]);

@@ -1,0 +1,214 @@
+//! What an editor asks about an open file: which package it is part of, where its functions stand, and whether
+//! anything that it depends on has changed on disk.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use ingot_syntax::DeclKind;
+use rustc_hash::FxHashSet;
+use salsa::Setter;
+
+use crate::database::{File, file, loader};
+use crate::instances::is_generic;
+use crate::listing::decls_on;
+use crate::load::{self, Listed, Toolchain, changed_at, header};
+use crate::rules::Overlay;
+use crate::syntax::{Preamble, heads, lines, outline, preamble};
+use crate::types::View;
+use crate::unit::{Source, is_test_file};
+use crate::{Database, Db, Result, Setup, Target, Unit};
+
+#[salsa::input(singleton)]
+pub(crate) struct Workspace {
+    tags: Vec<String>,
+    /// Where to look for a module that requires a file of the module cache.
+    folders: Vec<PathBuf>,
+}
+
+/// A top-level declaration that may have code.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Declaration {
+    /// `F` or `T.M`.
+    pub name: String,
+    /// How many earlier ones in the file have that name.
+    pub ordinal: u32,
+    /// Physical, from 1, starting at the keyword.
+    pub lines: RangeInclusive<u32>,
+    pub bytes: std::ops::Range<usize>,
+    /// Otherwise it declares variables.
+    pub is_function: bool,
+}
+
+impl Database {
+    /// Sets the build tags of open files, and the folders that the user works in. The database must be editable.
+    pub fn set_workspace(&mut self, tags: &[String], folders: &[PathBuf]) {
+        let workspace = Workspace::get(self);
+        if workspace.tags(self) != tags {
+            workspace.set_tags(self).to(tags.into());
+        }
+        if workspace.folders(self) != folders {
+            workspace.set_folders(self).to(folders.into());
+        }
+    }
+
+    /// The package that an open file is part of. Without a `target`, the first that it is built for.
+    pub fn unit_of(&self, path: &Path, target: Option<Target>) -> Result<Unit> {
+        home(self, file(self, path), target).clone()
+    }
+
+    /// The file's package on those of the `wanted` targets that it is built for, or else on the first that it is.
+    pub fn units_of(&self, path: &Path, wanted: &[Target]) -> Result<Vec<Unit>> {
+        let is_alone = |unit: &Unit| matches!(unit.source, Source::Files(_));
+        let mut units = wanted.iter().map(|&target| self.unit_of(path, Some(target))).collect::<Result<Vec<_>>>()?;
+        if units.is_empty() || units.iter().any(is_alone) {
+            let own = self.unit_of(path, None)?;
+            units.retain(|unit| !is_alone(unit) || is_alone(&own));
+            units.extend(units.is_empty().then_some(own));
+        }
+        Ok(units)
+    }
+
+    /// Whether the file belongs to a package, but its name or constraints keep it out on all of ingot's targets.
+    pub fn is_left_out(&self, path: &Path) -> bool {
+        let member = file(self, path);
+        matches!(home(self, member, None), Ok(Unit { source: Source::Files(_), .. }))
+            && preamble(self, member).package != "main"
+            && !Target::all().any(|target| is_built(self, member, target))
+    }
+
+    /// In order.
+    pub fn declarations(&self, path: &Path) -> Vec<Declaration> {
+        let file = file(self, path);
+        let (text, lines) = (file.text(self), lines(self, file));
+        let chunks = outline(self, file).chunks.iter().zip(&heads(self, file).list);
+        let may_have_code = |kind| matches!(kind, DeclKind::Func | DeclKind::Method | DeclKind::Var);
+        let mut found: Vec<Declaration> = Vec::new();
+        for (chunk, (head, _)) in chunks.filter(|(chunk, _)| may_have_code(chunk.kind)) {
+            let (start, end) = (chunk.range.start as usize, chunk.range.end as usize);
+            let is_above = |line: &&[u8]| matches!(line.trim_ascii(), [] | [b'/', b'/', ..]);
+            let directives = text[start..end].split_inclusive(|&byte| byte == b'\n').take_while(is_above);
+            let start = start + directives.map(<[u8]>::len).sum::<usize>();
+            found.push(Declaration {
+                name: head.receiver.map_or_else(|| head.name.to_string(), |owner| format!("{owner}.{}", head.name)),
+                ordinal: head.ordinal,
+                lines: lines.line(start as u32)..=lines.line(end.saturating_sub(1).max(start) as u32),
+                bytes: start..end,
+                is_function: chunk.kind != DeclKind::Var,
+            });
+        }
+        // Listings are asked for by line.
+        found.dedup_by(|later, earlier| later.lines == earlier.lines);
+        found
+    }
+
+    pub fn is_generic_at(&self, unit: &Unit, path: &Path, line: u32) -> bool {
+        let mut decls = decls_on(self, unit, path, Some(line)).into_iter();
+        decls.any(|decl| is_generic(View::new(self, decl.config(self)), decl.key(self)))
+    }
+
+    /// A read-only file in the disk cache, for the editor to open.
+    pub fn exhibit(&self, name: &str, text: &str) -> Option<PathBuf> {
+        self.world().loader.cache.exhibit(name, text.as_bytes())
+    }
+
+    /// When the last of the user's files that were read, their folders, or the module files above them changed.
+    pub fn latest_change(&self) -> Option<SystemTime> {
+        let mut paths: FxHashSet<PathBuf> = self.world().own_files().into_iter().collect();
+        let folders: FxHashSet<PathBuf> = paths.iter().filter_map(|path| path.parent().map(Path::to_owned)).collect();
+        for folder in &folders {
+            let root = load::module_root(folder).unwrap_or(folder);
+            paths.extend(folder.ancestors().take_while(|above| above.starts_with(root)).map(Path::to_owned));
+            paths.extend(folder.ancestors().flat_map(|it| ["go.mod", "go.sum", "go.work"].map(|name| it.join(name))));
+        }
+        paths.extend(Overlay::get(self).files(self).iter().flat_map(|files| files.paths()).cloned());
+        paths.iter().filter_map(|path| path.metadata().ok()).map(|file| changed_at(&file)).max()
+    }
+}
+
+#[salsa::tracked]
+fn constraint(db: &dyn Db, member: File) -> Option<String> {
+    header::scan(member.text(db)).constraint.map(str::to_owned)
+}
+
+/// A quick guess, which spares asking `go` about each target in turn.
+fn is_built(db: &dyn Db, member: File, target: Target) -> bool {
+    let name = member.path(db).file_name().unwrap_or_default().to_string_lossy();
+    let header = header::Header { constraint: constraint(db, member).as_deref(), ..Default::default() };
+    header::is_built(&name, &header, target, Workspace::get(db).tags(db))
+}
+
+#[salsa::tracked]
+fn home(db: &dyn Db, member: File, target: Option<Target>) -> Result<Unit> {
+    let preferred = target.map_or_else(Target::from_environment, Ok)?;
+    if let Some(unit) = package_with(db, member, preferred)? {
+        return Ok(unit);
+    }
+    let mut others = [preferred].into_iter().chain(Target::all()).filter(|_| target.is_none());
+    let target = others.find(|&target| is_built(db, member, target)).unwrap_or(preferred);
+    let alone = || unit_in(db, member, target, None, Source::Files(vec![member.path(db).into()]));
+    Ok(package_with(db, member, target)?.unwrap_or_else(alone))
+}
+
+/// `go` runs in `folder`, or else in the file's own module.
+fn unit_in(db: &dyn Db, member: File, target: Target, folder: Option<&Path>, source: Source) -> Unit {
+    let path = member.path(db);
+    let folder = folder.or(path.parent()).unwrap_or(path).into();
+    let setup = Setup { target, tags: Workspace::get(db).tags(db).clone(), folder }.at_module_root();
+    Unit { setup, source, tests: is_test_file(path) }
+}
+
+/// The package that has the file on `target`, if one does.
+fn package_with(db: &dyn Db, member: File, target: Target) -> Result<Option<Unit>> {
+    let (path, go) = (member.path(db), loader(db).toolchain()?);
+    let folder = path.parent().unwrap_or(path);
+    let Preamble { stands_alone, package, .. } = *preamble(db, member);
+    if stands_alone {
+        return Ok(None);
+    }
+    let mut unit = unit_in(db, member, target, None, Source::Folder(folder.into()));
+    match (go, load::module_root(folder)) {
+        (Some(go), _) if let Some(required) = as_required(db, go, member, target) => unit = required,
+        (Some(go), Some(root)) => {
+            let inside = |base: &Path| Some(folder.strip_prefix(base).ok()?.to_string_lossy().into_owned());
+            let pattern =
+                inside(&go.root().join("src")).unwrap_or_else(|| format!("./{}", inside(root).unwrap_or_default()));
+            let Some(listed) = loader(db).matching(go, &unit.setup, &[pattern])?.pop() else { return Ok(None) };
+            unit.source = Source::Listed(listed.import_path.clone());
+        }
+        // Outside a module, `go` can only run such a file by name, and its neighbours are other programs.
+        (Some(_), None) if package == "main" => return Ok(None),
+        _ => {}
+    }
+    let Listed { dir, name, go_files, test_go_files, x_test_go_files, .. } = &*unit.listed(db);
+    if go_files.iter().chain(test_go_files).chain(x_test_go_files).any(|name| dir.join(name) == path) {
+        return Ok(Some(unit));
+    }
+    // `go` cannot see a file that has never been saved.
+    let is_new = *name == *package && !path.exists() && is_built(db, member, target);
+    let beside = go_files.iter().chain(test_go_files.iter().filter(|_| unit.tests));
+    let files = beside.map(|name| dir.join(name)).chain([path.into()]);
+    Ok(is_new.then(|| Unit { source: Source::Files(files.collect()), ..unit.clone() }))
+}
+
+/// A package of the module cache, as a module of the workspace sees it: with that one's versions of its imports.
+fn as_required(db: &dyn Db, go: &Toolchain, member: File, target: Target) -> Option<Unit> {
+    let folder = member.path(db).parent().filter(|folder| !folder.starts_with(go.root()))?;
+    let cache = folder.ancestors().take_while(|above| go.owns(above)).last()?;
+    let import_path = import_path_of(folder.strip_prefix(cache).ok()?.to_str()?);
+    let has_modules = |at: &&PathBuf| load::module_root(at).is_some() || at.join("go.work").is_file();
+    let users = Workspace::get(db).folders(db).iter().filter(has_modules).filter(|user| !go.owns(user));
+    let mut units = users.map(|user| unit_in(db, member, target, Some(user), Source::Listed(import_path.clone())));
+    units.find(|unit| unit.listed(db).dir == folder)
+}
+
+/// The module cache puts a version after a module's path, and spells each capital as `!` and a small letter.
+fn import_path_of(folder: &str) -> String {
+    let parts: Vec<&str> = folder.split('/').map(|part| part.split('@').next().unwrap_or(part)).collect();
+    let mut is_capital = false;
+    let letter = |own: char| match std::mem::replace(&mut is_capital, own == '!') {
+        true => Some(own.to_ascii_uppercase()),
+        false => (own != '!').then_some(own),
+    };
+    parts.join("/").chars().filter_map(letter).collect()
+}
