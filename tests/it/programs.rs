@@ -54,4 +54,4 @@ macro_rules! programs {
     };
 }
 
-programs!(carries, collector, control, floats, integers, memory, preemption, pressure, shifts, types);
+programs!(carries, collector, control, floats, idioms, integers, memory, merging, preemption, pressure, shifts, types);

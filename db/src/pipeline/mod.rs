@@ -171,6 +171,10 @@ impl ingot_opt::Program for View<'_> {
     fn static_word(&self, symbol: Symbol, offset: u64) -> Option<Symbol> {
         ingot_lower::static_word(self, symbol, offset)
     }
+
+    fn static_number(&self, symbol: Symbol, offset: u64, size: u32) -> Option<i64> {
+        ingot_lower::static_number(self, symbol, offset, size)
+    }
 }
 
 #[derive(PartialEq, Eq)]

@@ -1,9 +1,10 @@
 //! Turns block operations of a few bytes, and calls of the runtime's for small constant sizes, into loads and stores.
 
-use ingot_ssa::{Function, Intern, Layout, Op, Ty, ValueId};
+use ingot_ssa::{BlockId, Function, Intern, Layout, Op, Ty, ValueId};
 use smallvec::SmallVec;
 
 use crate::address::Span;
+use crate::branches::tidy;
 use crate::edit::{Cursor, memory_of, relist};
 use crate::pipeline::Context;
 
@@ -24,14 +25,17 @@ pub(crate) fn run(func: &mut Function, cx: &Context) {
     if !cx.options.machine.unaligned_access {
         return;
     }
+    let mut decides = false;
     for block in func.block_ids() {
         if !func[block].values.iter().any(|&value| small(func, value).is_some()) {
             continue;
         }
         let mut answers: Vec<(ValueId, ValueId)> = Vec::new();
+        let branching = call_branched_on(func, block);
         relist(func, block, |cursor, value| {
             if let Some(small) = small(cursor.func, value) {
-                answers.extend(expand(cursor, value, small).map(|answer| (value, answer)));
+                decides |= matches!(small, Small::EqualBytes(0));
+                answers.extend(expand(cursor, value, small, branching == Some(value)).map(|answer| (value, answer)));
             } else if cursor.func[value].op == Op::Pick
                 && let Some(&(_, answer)) = answers.iter().rfind(|answer| answer.0 == cursor.func[value].args[0])
             {
@@ -40,6 +44,15 @@ pub(crate) fn run(func: &mut Function, cx: &Context) {
             true
         });
     }
+    if decides {
+        tidy(func);
+    }
+}
+
+/// The call whose result ends the block.
+fn call_branched_on(func: &Function, block: BlockId) -> Option<ValueId> {
+    let operand = |value: ValueId, op| (func[value].op == op).then(|| func.arg(value, 0));
+    operand(operand(func.terminator(block), Op::If)?, Op::Pick)
 }
 
 fn small(func: &Function, id: ValueId) -> Option<Small> {
@@ -52,7 +65,11 @@ fn small(func: &Function, id: ValueId) -> Option<Small> {
         (0..=most).contains(&size).then_some(size)
     };
     match value.op {
-        Op::Move => scalar(value.layout()?).map(Small::Move),
+        Op::Move => scalar(value.layout()?).map(Small::Move).or_else(|| {
+            // The loads will become constants.
+            let (from, size) = (&func[value.args[1]], value.layout()?.size as i64);
+            from.symbol()?.content().filter(|_| size < 16).map(|_| Small::MoveBytes(size))
+        }),
         Op::Zero => scalar(value.layout()?).map(Small::Zero),
         Op::Call => match value.call_info()?.callee?.name() {
             "runtime.memmove" => size(2, LONGEST_UNROLLED).map(Small::MoveBytes).or_else(|| {
@@ -72,7 +89,7 @@ fn small(func: &Function, id: ValueId) -> Option<Small> {
 }
 
 /// Replaces the value, and gives its result if it has one.
-fn expand(cursor: &mut Cursor, value: ValueId, small: Small) -> Option<ValueId> {
+fn expand(cursor: &mut Cursor, value: ValueId, small: Small, is_branched_on: bool) -> Option<ValueId> {
     let (first, second) = (cursor.func[value].args[0], cursor.func[value].args[1]);
     let mut memory = memory_of(cursor.func, value);
     let mut answer = None;
@@ -94,9 +111,17 @@ fn expand(cursor: &mut Cursor, value: ValueId, small: Small) -> Option<ValueId> 
         Small::MoveApart(size) => memory = cursor.bulk(Op::Move, bytes(size), &[first, second, memory]),
         Small::ClearBytes(0) => {}
         Small::ClearBytes(size) => memory = cursor.bulk(Op::Zero, bytes(size), &[first, memory]),
+        Small::EqualBytes(size @ 1..=16) if !is_branched_on => {
+            for (ty, at) in pieces(size) {
+                let pair = [cursor.load(ty, first, at, memory), cursor.load(ty, second, at, memory)];
+                let equal = cursor.value(Op::Eq, Ty::Bool, &pair);
+                answer = Some(answer.map_or(equal, |earlier| cursor.value(Op::And, Ty::Bool, &[earlier, equal])));
+            }
+        }
+        // One test for all the pieces.
         Small::EqualBytes(size) => {
             let mut differences = None;
-            for (ty, at) in pieces(size) {
+            for (ty, at) in even_pieces(size) {
                 let pair = [cursor.load(ty, first, at, memory), cursor.load(ty, second, at, memory)];
                 let more = cursor.value(Op::Xor, ty, &pair);
                 differences = Some(differences.map_or(more, |earlier| cursor.value(Op::Or, ty, &[earlier, more])));
@@ -114,8 +139,19 @@ fn bytes(size: i64) -> Intern<Layout> {
     Intern::new(Layout::scalar(size as u64, 1))
 }
 
-/// Accesses of one width that cover `size` bytes. The last may overlap the one before.
+/// As [`even_pieces`], but the last is as narrow as it can be.
 fn pieces(size: i64) -> impl Iterator<Item = (Ty, i64)> {
+    even_pieces(size).zip(0..).map(move |((ty, at), number)| {
+        let left = (size - number * i64::from(ty.size())) as u64;
+        match Ty::int_of_size(left.next_power_of_two()) {
+            Some(narrower) if narrower.size() < ty.size() => (narrower, size - i64::from(narrower.size())),
+            _ => (ty, at),
+        }
+    })
+}
+
+/// Accesses of one width that cover `size` bytes. The last may overlap the one before.
+fn even_pieces(size: i64) -> impl Iterator<Item = (Ty, i64)> {
     let width = 1 << size.clamp(1, 8).ilog2();
     let ty = Ty::int_of_size(width as u64).unwrap_or(Ty::I8);
     (0..size).step_by(width as usize).map(move |at| (ty, at.min(size - width)))

@@ -14,6 +14,7 @@ mod memory;
 mod pipeline;
 mod promote;
 mod ranges;
+mod readers;
 mod select;
 mod simplify;
 mod variables;
@@ -48,6 +49,11 @@ pub trait Program {
 
     /// The symbol whose address is the word at this offset in a read-only symbol, such as a func value or an itab.
     fn static_word(&self, symbol: Symbol, offset: u64) -> Option<Symbol>;
+
+    /// The number in `size` bytes at this offset in a read-only symbol, such as a descriptor.
+    fn static_number(&self, _symbol: Symbol, _offset: u64, _size: u32) -> Option<i64> {
+        None
+    }
 }
 
 pub trait Summaries {

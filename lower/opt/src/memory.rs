@@ -1,7 +1,8 @@
 //! Removes loads whose result is known, copies of copies, and stores that change nothing or that nothing reads.
 
 use ingot_ssa::{
-    Aux, Dominators, Function, Op, OpFlags, OpTable, Reach, Ty, ValueId, eliminate_copies, merge_equal_values,
+    Aux, Dominators, Function, Op, OpFlags, OpTable, Reach, SymbolKind, Ty, ValueId, eliminate_copies,
+    merge_equal_values,
 };
 use rustc_hash::FxHashMap;
 
@@ -10,6 +11,7 @@ use crate::edit::{holds, memory_of};
 use crate::escape::is_new_object;
 use crate::pipeline::Context;
 use crate::promote;
+use crate::readers::only_reads;
 
 /// How many writes a search passes, and how many later writes are remembered. Keeps both passes linear.
 const REACH: usize = 24;
@@ -19,6 +21,7 @@ fn last_write(func: &Function, span: &Span, mut memory: ValueId) -> ValueId {
     for _ in 0..REACH {
         match Span::written_by(func, memory) {
             Some(written) if !written.may_overlap(span, func) => memory = memory_of(func, memory),
+            None if only_reads(func, memory) => memory = memory_of(func, memory),
             _ => break,
         }
     }
@@ -59,6 +62,7 @@ pub(crate) fn forward_loads(func: &mut Function, cx: &Context) {
                     changed = true;
                 }
                 Op::Move => skipped_copy |= skip_copy(func, value),
+                Op::Store if changes_nothing(func, value) => func.replace(value, memory_of(func, value)),
                 Op::Store if func[func.arg(value, 1)].constant() != Some(0) => {}
                 Op::Store | Op::Zero => {
                     let (span, memory) = (Span::written_by(func, value), memory_of(func, value));
@@ -77,6 +81,23 @@ pub(crate) fn forward_loads(func: &mut Function, cx: &Context) {
     if skipped_copy {
         promote::run(func, cx);
     }
+}
+
+/// Whether a store puts back what was loaded from the same place, as two of those of `x.s = x.s[:n]` do.
+fn changes_nothing(func: &Function, store: ValueId) -> bool {
+    let load = func.arg(store, 1);
+    func[load].op == Op::Load && {
+        let span = Span::read_by(func, load);
+        let [then, now] = [load, store].map(|access| memory_of(func, access));
+        Span::written_by(func, store) == Some(span) && last_write(func, &span, then) == last_write(func, &span, now)
+    }
+}
+
+/// The number that a load of read-only data gives, if the front end knows it.
+fn known_number(span: &Span, ty: Ty, cx: &Context) -> Option<i64> {
+    let (Base::Symbol(symbol), None) = (span.base, span.index) else { return None };
+    let offset = u64::try_from(span.offset).ok().filter(|_| symbol.kind() == SymbolKind::ReadOnly && ty.is_int())?;
+    cx.program.static_number(symbol, offset, ty.size()).map(|bits| ty.normalize(bits))
 }
 
 /// Makes a copy of a copy read the original, if that is unchanged.
@@ -108,8 +129,10 @@ fn forward(func: &mut Function, load: ValueId, span: &Span, write: ValueId, cx: 
     if let Some(symbol) = known_symbol(func, load, cx.program) {
         func.reset(load, Op::Addr, &[]);
         func[load].aux = Aux::Symbol(symbol);
-    } else if clears(func, write, span) {
+    } else if let Some(bits) = known_number(span, func[load].ty, cx).or_else(|| clears(func, write, span).then_some(0))
+    {
         func.reset(load, Op::Const, &[]);
+        func[load].imm = bits;
     } else if func[write].op == Op::Store && Span::written_by(func, write) == Some(*span) {
         let stored = func.arg(write, 1);
         match (func[stored].ty, func[load].ty) {

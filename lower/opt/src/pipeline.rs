@@ -58,9 +58,11 @@ const OPTIMIZE: &[Pass] = &[
     rules("resimplify", Phase::Early),
     // After loads, so that equal lengths are one value.
     code("ranges", ranges::run),
-    // After ranges, which learns sizes from comparisons.
-    code("expand", expand::run),
     code("rebranch", |func, _| branches::tidy(func)),
+    // Before the readers of a few bytes become loads.
+    code("readers", crate::readers::run),
+    // After ranges, which learns sizes from comparisons, and once the branches that it decided are gone.
+    code("expand", expand::run),
     // After ranges, which learns more from a branch than from a choice.
     code("choices", select::run),
     // Three steps, so that a quotient is shared with its remainder before a test of divisibility can drop it.

@@ -8,7 +8,9 @@ use crate::branches::{join_blocks, join_successor, phi_args};
 use crate::edit::Cursor;
 use crate::pipeline::Context;
 
-const MOST_OPERATIONS: usize = 2;
+const MOST_COST: usize = 2;
+/// For a test that is to become part of the one before it.
+const MOST_COST_OF_TEST: usize = 4;
 const MOST_CHOICES: usize = 2;
 /// Finding an edge among more than this many is not worth the time.
 const MOST_PREDS: usize = 64;
@@ -50,15 +52,20 @@ fn load_addresses(func: &Function) -> Vec<bool> {
 }
 
 /// Whether the block has one way in, and all of it but its terminator could as well run on the other paths too.
-fn is_harmless(func: &Function, block: BlockId) -> bool {
+fn is_harmless(func: &Function, block: BlockId, most: usize) -> bool {
     let body = &func[block].values[..func[block].values.len() - 1];
     let mut cost = 0;
     func[block].preds.len() == 1
         && body.iter().map(|&value| &func[value]).all(|value| {
-            cost +=
-                usize::from(!matches!(value.op, Op::Const | Op::Copy | Op::Trunc | Op::ZExt | Op::Addr | Op::SlotAddr));
+            cost += match value.op {
+                // Most have to be loaded.
+                Op::Const => usize::from(value.ty.is_float() && value.imm != 0),
+                Op::Copy | Op::Trunc | Op::ZExt | Op::Addr | Op::SlotAddr => 0,
+                Op::FEq | Op::FNe | Op::FLt | Op::FLe => 2,
+                _ => 1,
+            };
             let flags = OpTable::GENERIC.info(value.op).flags;
-            cost <= MOST_OPERATIONS
+            cost <= most
                 && !flags.intersects(OpFlags::MEMORY | OpFlags::GUARDED | OpFlags::FIXED)
                 && !matches!(value.op, Op::FDiv | Op::FSqrt | Op::Length)
         })
@@ -82,7 +89,7 @@ fn discard(func: &mut Function, block: BlockId) {
 fn convert(func: &mut Function, head: BlockId, feeds_load: &[bool], cx: &Context) -> Option<()> {
     // Each side reaches the join straight from the head, or through an arm.
     let edges = [0, 1].map(|side| match func[head].succs[side] {
-        arm if func[func.terminator(arm)].op == Op::Jump && is_harmless(func, arm) => (arm, 0),
+        arm if func[func.terminator(arm)].op == Op::Jump && is_harmless(func, arm, MOST_COST) => (arm, 0),
         _ => (head, side),
     });
     let [join, other] = edges.map(|(from, succ)| func[from].succs[succ]);
@@ -132,6 +139,10 @@ struct Bound {
 
 fn bound(func: &Function, condition: ValueId, holds: bool) -> Option<Bound> {
     let test = &func[condition];
+    // The rules have made this of `x > 0` without a sign.
+    if test.op == if holds { Op::Ne } else { Op::Eq } && func[test.args[1]].constant() == Some(0) {
+        return Some(Bound { subject: test.args[0], is_signed: false, is_lower: true, constant: 0 });
+    }
     let (Op::SLt | Op::SLe | Op::ULt | Op::ULe, &[x, y]) = (test.op, &test.args[..]) else { return None };
     let (subject, constant) = if func[x].op == Op::Const { (y, &func[x]) } else { (x, &func[y]) };
     let (is_signed, bits) = (matches!(test.op, Op::SLt | Op::SLe), constant.constant()?);
@@ -163,17 +174,36 @@ fn is_near_pair(func: &Function, tests: [Test; 2]) -> bool {
     x == y && func[x].ty.is_int() && func[x].ty.unsigned(c ^ d).is_power_of_two()
 }
 
+/// Whether one says that `x` is no NaN, and the other how it is ordered against a constant that is none either.
+fn is_ordered_pair(func: &Function, [first, second]: [Test; 2]) -> bool {
+    let is_pair = |(number, holds): Test, (order, _): Test| {
+        let (number, order) = (&func[number], &func[order]);
+        let is_subject = |&side: &ValueId| {
+            side == number.args[0] || func[side].op == Op::FAbs && func[side].args[0] == number.args[0]
+        };
+        number.op == if holds { Op::FEq } else { Op::FNe }
+            && number.args[0] == number.args[1]
+            && matches!(order.op, Op::FLt | Op::FLe)
+            && order.args.iter().any(is_subject)
+            && order.args.iter().any(|&side| func[side].op == Op::Const)
+    };
+    is_pair(first, second) || is_pair(second, first)
+}
+
 /// Joins the test of `head` with that of its successor number `side`, if the rules can make one comparison of them.
 fn join_tests(func: &mut Function, head: BlockId, side: usize) -> Option<()> {
     let (inner, outside) = (func[head].succs[side], func[head].succs[1 - side]);
     let (first_end, second_end) = (func.terminator(head), func.terminator(inner));
-    if func[second_end].op != Op::If || !is_harmless(func, inner) || func[inner].succs[0] == func[inner].succs[1] {
+    if func[second_end].op != Op::If
+        || !is_harmless(func, inner, MOST_COST_OF_TEST)
+        || func[inner].succs[0] == func[inner].succs[1]
+    {
         return None;
     }
     let exit = func[inner].succs.iter().position(|&succ| succ == outside)?;
     let tests = [(func[first_end].args[0], side == 0), (func[second_end].args[0], exit == 1)];
     let inside = func[inner].succs[1 - exit];
-    if !(is_range(func, tests) || is_near_pair(func, tests))
+    if !(is_range(func, tests) || is_near_pair(func, tests) || is_ordered_pair(func, tests))
         || func[inside].preds.len() > MOST_PREDS
         || phi_args(func, head, 1 - side) != phi_args(func, inner, exit)
     {

@@ -2,7 +2,7 @@
 
 use ingot_ssa::{
     Aux, Function, Op, OpTable, Order, Reach, RuleError, RuleLoop, RuleSet, Site, SymbolKind, Ty, ValueId, Vocabulary,
-    fold, known_zeros, merge_equal_values,
+    evaluate, fold, known_zeros, merge_equal_values,
 };
 
 use crate::Machine;
@@ -65,6 +65,7 @@ pub fn vocabulary(machine: Machine) -> Vocabulary {
         "float",
         |t: Ty, c: i64| if t == Ty::F32 { (c as f32).to_bits().into() } else { (c as f64).to_bits() as i64 },
     );
+    vocabulary.helper("is_nan", |t: Ty, c: i64| evaluate(Op::FNe, Ty::Bool, t, &[c, c]) == Some(1));
     vocabulary.helper("exact_reciprocal", exact_reciprocal);
     vocabulary.helper("reciprocal", reciprocal);
     vocabulary.helper("inverse", inverse);

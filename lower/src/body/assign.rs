@@ -113,7 +113,7 @@ impl Body<'_> {
         Place::Memory(self.map_entry(ty, map, &key))
     }
 
-    fn assign(&mut self, target: NodeId, mut value: Val) {
+    pub(super) fn assign(&mut self, target: NodeId, mut value: Val) {
         let (ty, target) = (self.ty(target), self.s.view.tree.unparen(target));
         self.keep_for_benchmark(std::slice::from_ref(&value));
         if let Meaning::NewLocal(local) = self.s.view.checked.meaning(target) {
@@ -166,7 +166,7 @@ impl Body<'_> {
         let old = self.read(ty, &place);
         let new = match (operand, joined) {
             (Some(operand), None) => self.arithmetic(op, ty, &old, &operand),
-            (Some(operand), Some(_)) => self.concatenate(&[old, operand]),
+            (Some(operand), Some(_)) => self.concatenate(&[old, operand], false),
             (None, sum) => self.concatenation(node, Some(old), sum.expect("only a sum of strings is left")),
         };
         self.write(ty, &place, &new);

@@ -6,6 +6,7 @@ use ingot_types::{Basic, Builtin, Meaning, Type, TypeKind};
 
 use super::{Body, Val};
 use crate::emit::Runtime;
+use crate::values::{Added, Growth};
 
 impl Body<'_> {
     pub(super) fn builtin(&mut self, node: NodeId, builtin: Builtin, args: &[NodeId], spread: bool) -> Option<Val> {
@@ -69,7 +70,7 @@ impl Body<'_> {
                     if rest.len() > 1 { self.detach(elem, value) } else { value }
                 };
                 let values: Vec<_> = rest.iter().map(&mut convert).collect();
-                self.append(elem, first, &values)
+                self.append(elem, first, Added::Values(&values), Growth::Plain)
             }
             Builtin::Copy => Val::one(self.copy_slice(cx.elem(ty), first, &second())),
             Builtin::Min | Builtin::Max => rest
@@ -157,27 +158,36 @@ impl Body<'_> {
         }
     }
 
-    /// `append(slice, more...)`. Appending a `make` adds zeros without making anything.
+    /// `append(slice, more...)`
     fn append_spread(&mut self, node: NodeId, slice: NodeId, more: NodeId) -> Val {
         let (ty, elem) = (self.ty(node), self.cx.elem(self.ty(node)));
-        let zeros = self.s.view.builtin_args(more, Builtin::Make).filter(|args| args.len() == 2).map(|args| args[1]);
         self.hoist(slice);
-        self.hoist(zeros.unwrap_or(more));
+        self.hoist(self.made_count(more).unwrap_or(more));
         let slice = self.expr_as(slice, ty);
-        let (from, count) = match zeros {
+        let added = self.spread(more);
+        self.at(node);
+        self.append(elem, &slice, added, Growth::Plain)
+    }
+
+    /// The `n` of `make([]T, n)`.
+    pub(super) fn made_count(&self, node: NodeId) -> Option<NodeId> {
+        self.s.view.builtin_args(node, Builtin::Make).filter(|args| args.len() == 2).map(|args| args[1])
+    }
+
+    /// What `more...` appends. A `make` adds zeros without making anything, so only its count has been hoisted.
+    pub(super) fn spread(&mut self, more: NodeId) -> Added<'static> {
+        match self.made_count(more) {
             Some(count) => {
                 let count = self.index(count).0;
                 self.check_not_negative(count, Runtime::PanicMakeSliceLen);
-                (None, count)
+                Added::Zeros(count)
             }
-            None if self.s.view.is_nil(more) => return slice,
+            None if self.s.view.is_nil(more) => Added::Values(&[]),
             None => {
                 let more = self.expr(more);
-                (Some(more.scalar()), more.scalars()[1])
+                Added::Copies(more.scalar(), more.scalars()[1])
             }
-        };
-        self.at(node);
-        self.append_many(elem, &slice, from, count)
+        }
     }
 
     /// `Sizeof`, `Alignof` or `Offsetof`, where the answer depends on type arguments.

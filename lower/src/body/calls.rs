@@ -31,7 +31,7 @@ impl Body<'_> {
             (CallKind::Builtin(builtin), _) => return self.builtin(node, builtin, args, spread).into_iter().collect(),
             (_, Meaning::Func(func, types)) if func.decl.package == "internal/abi" => {
                 if let Some(special) = view.callee(func, types).special {
-                    return self.special_call(special, args[0]);
+                    return self.special_call(special, args, types);
                 }
             }
             _ => {}
@@ -185,8 +185,14 @@ impl Body<'_> {
         }
     }
 
-    fn special_call(&mut self, special: Special, arg: NodeId) -> Vals {
+    fn special_call(&mut self, special: Special, args: &[NodeId], types: &[Type]) -> Vals {
         let view = self.s.view;
+        let Some(&arg) = args.first() else {
+            let ty = view.concrete(types[0]);
+            // Through `reflect`, a value of the type, or a pointer to one, may get into an interface.
+            self.b.mark(Marker::UsesInInterface(self.cx.repr(Type::pointer(ty)).descriptor));
+            return smallvec![Val::one(self.b.address(self.cx.repr(ty).descriptor))];
+        };
         match (special, view.checked.meaning(view.tree.unparen(arg))) {
             (Special::CodeAddress(abi), Meaning::Func(func, types)) => {
                 let symbol = view.callee(func, types).symbol;
@@ -199,6 +205,7 @@ impl Body<'_> {
                 let value = self.evaluate(arg);
                 smallvec![Val::one(self.b.load(Ty::I64, value.scalars()[value.scalars().len() - 1], 0))]
             }
+            (Special::TypeFor, _) => unreachable!("it takes no argument"),
             (Special::EscapeNonString, _) => {
                 let value = self.evaluate(arg);
                 self.leak_all_but_strings(self.ty(arg), &value);

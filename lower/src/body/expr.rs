@@ -6,6 +6,7 @@ use ingot_types::{Basic, Constant, Meaning, Type, TypeKind};
 
 use super::{Body, Place, Val};
 use crate::data::constant_box;
+use crate::emit::Scalars;
 use crate::model::{scalar_ty, string_symbol};
 use crate::source::constant_bits;
 use crate::values::SliceBounds;
@@ -32,7 +33,8 @@ impl Body<'_> {
                 Expr::Name(_) | Expr::Selector { .. } | Expr::Index { .. } | Expr::Unary { op: UnaryOp::Deref, .. },
             ) => {
                 let place = self.place(node);
-                self.read(self.ty(node), &place)
+                let value = self.read(self.ty(node), &place);
+                self.lend(node, value)
             }
             (_, Expr::Composite { .. }) => self.composite(node),
             (_, Expr::FuncLit { ty, body }) => Val::one(self.func_literal(node, ty, body)),
@@ -57,7 +59,12 @@ impl Body<'_> {
         }
         match (view.checked.constant(node), self.cx.basic(from)) {
             (Some(constant), Some(basic)) if self.cx.is_interface(to) => {
-                let data = self.b.address(constant_box(self.cx, constant, basic));
+                let data = if self.cx.size(from) == 1 {
+                    let byte = self.constant(constant, from);
+                    self.shared_byte(byte.scalar())
+                } else {
+                    self.b.address(constant_box(self.cx, constant, basic))
+                };
                 self.make_interface(from, to, data)
             }
             (Some(constant), _) => self.constant(constant, to),
@@ -97,7 +104,30 @@ impl Body<'_> {
     /// A key to look up or delete.
     pub(super) fn lookup_key(&mut self, node: NodeId, map: Type) -> Val {
         let key = self.cx.key(map);
-        if self.cx.is_string(key) { self.glimpse(node) } else { self.expr_as(node, key) }
+        if self.cx.is_string(key) {
+            return self.glimpse(node);
+        }
+        if !self.cx.is_interface(key) {
+            self.glimpse_elements(node);
+        }
+        self.expr_as(node, key)
+    }
+
+    /// Glimpses the conversions to strings in a struct or array literal, for its evaluation to pick up.
+    fn glimpse_elements(&mut self, literal: NodeId) {
+        let (view, literal) = (self.s.view, self.s.view.unparen(literal));
+        if !self.is_built_in_place(literal, self.ty(literal)) {
+            return;
+        }
+        for element in view.elements(literal).filter(|element| !view.cx.is_interface(element.ty)) {
+            let value = view.unparen(element.value);
+            if self.cx.is_string(element.ty) && view.checked.constant(value).is_none() {
+                let text = self.glimpse(value);
+                self.s.hoisted.insert(value, text);
+            } else {
+                self.glimpse_elements(value);
+            }
+        }
     }
 
     /// The types and values of a call with no result or several, or of a comma-ok expression.
@@ -110,8 +140,8 @@ impl Body<'_> {
         self.hoist_children(node);
         let (value, ok) = match view.tree.expr(node) {
             Expr::Index { base, indices } => {
-                let (address, ok) = self.lookup(node, base, view.tree[indices][0]);
-                (self.load(ty, address), ok)
+                let found = self.lookup(node, base, view.tree[indices][0], true);
+                (self.load(ty, found[0]), found[1])
             }
             Expr::Assert { base, .. } => {
                 let value = self.expr(base);
@@ -129,11 +159,11 @@ impl Body<'_> {
         vec![(ty, value), (Type::UNTYPED_BOOL, Val::one(ok))]
     }
 
-    fn lookup(&mut self, node: NodeId, map: NodeId, key: NodeId) -> (ValueId, ValueId) {
+    fn lookup(&mut self, node: NodeId, map: NodeId, key: NodeId, with_ok: bool) -> Scalars {
         let ty = self.ty(map);
         let (map, key) = (self.expr(map).scalar(), self.lookup_key(key, ty));
         self.at(node);
-        self.map_get(ty, map, &key)
+        self.map_get(ty, map, &key, with_ok)
     }
 
     /// Where an expression's value is, with its checks done. An element of a map is only there to be read.
@@ -172,7 +202,7 @@ impl Body<'_> {
     fn element_place(&mut self, node: NodeId, base: NodeId, index: NodeId) -> Place {
         let mut ty = self.ty(base);
         if matches!(self.cx.kind(ty), TypeKind::Map(..)) {
-            return Place::Memory(self.lookup(node, base, index).0);
+            return Place::Memory(self.lookup(node, base, index, false)[0]);
         }
         let mut place = self.place(base);
         let (index, signed) = self.index(index);
@@ -234,6 +264,12 @@ impl Body<'_> {
         }
         if self.converts_at_once(node, operand) {
             self.hoist(operand);
+        }
+        let to_bytes = matches!(*self.cx.kind(to), TypeKind::Slice(elem) if self.cx.size(elem) == 1);
+        if let terms @ [_, _, ..] = &if to_bytes { self.terms(operand) } else { Vec::new() }[..] {
+            let strings: Vec<_> = terms.iter().map(|&term| self.glimpse(term)).collect();
+            self.at(node);
+            return self.concatenate(&strings, true);
         }
         let value = self.expr(operand);
         self.at(node);

@@ -13,15 +13,19 @@ impl Body<'_> {
     pub(super) fn function_body(&mut self, receiver: Option<NodeId>, ty: NodeId, block: NodeId, values: Vec<Val>) {
         let view = self.s.view;
         let (params, results) = view.tree.signature(ty);
+        self.s.frame.results = results.iter().map(|&field| view.new_local(field)).collect();
+        self.plan_buffers(block);
         for (&field, value) in receiver.iter().chain(params).zip(values) {
             match (view.new_local(field), value) {
                 (local, Val::At(address)) if !self.s.usage.var(local).shared => {
+                    if let Some(slot) = self.b.func[address].slot() {
+                        self.b.func[slot].name = view.checked.local(local).name.as_str();
+                    }
                     self.settle(local, Place::Memory(address))
                 }
                 (local, value) => self.declare(local, Some(value)),
             }
         }
-        self.s.frame.results = results.iter().map(|&field| view.new_local(field)).collect();
         if self.s.usage.deferring.contains(&self.s.frame.owner) {
             self.prepare_to_defer();
         } else {
@@ -69,6 +73,7 @@ impl Body<'_> {
         let value = value.unwrap_or_else(|| self.zero_value(ty));
         let home = if usage.reassigned { self.vars_holding(value.scalars()) } else { value.into() };
         self.settle(local, home);
+        self.make_buffer(local);
     }
 
     pub(super) fn declare_in_memory(&mut self, local: LocalId, zeroed: bool) -> ValueId {

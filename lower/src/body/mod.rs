@@ -1,6 +1,7 @@
 //! Lowers the statements and expressions of one declaration, with all of its closures.
 
 mod assign;
+mod buffers;
 mod builtins;
 mod calls;
 mod closures;
@@ -19,6 +20,7 @@ mod switch;
 mod usage;
 mod walk;
 
+use buffers::Buffers;
 use closures::{Closure, Namer};
 use ingot_ssa::{BlockId, FuncFlags, Function, Pos, SlotId, Symbol};
 use ingot_syntax::{NodeId, Pragmas};
@@ -45,6 +47,7 @@ struct State<'a> {
     homes: Vec<Option<Place>>,
     /// Values that were computed ahead of the expression that they stand in.
     hoisted: FxHashMap<NodeId, Val>,
+    buffers: Buffers,
     frame: Frame,
     namer: Namer,
     closures: Vec<Function>,
@@ -85,6 +88,7 @@ impl<'a> Body<'a> {
             root: func.symbol,
             homes: vec![None; view.checked.locals.len()],
             hoisted: FxHashMap::default(),
+            buffers: Buffers::default(),
             frame,
             namer: Namer::new(func.symbol.name(), false),
             closures: Vec::new(),

@@ -97,8 +97,8 @@ impl Body<'_> {
         Val::one(self.b.binary(op, x, y))
     }
 
-    /// Joins `first`, if there is one, and all the terms of `sum` in one call.
-    pub(super) fn concatenation(&mut self, node: NodeId, first: Option<Val>, sum: NodeId) -> Val {
+    /// The operands of a sum of strings that is not constant, or else the expression alone.
+    pub(super) fn terms(&self, sum: NodeId) -> Vec<NodeId> {
         let (view, mut terms, mut pending) = (self.s.view, Vec::new(), vec![sum]);
         while let Some(term) = pending.pop().map(|term| view.unparen(term)) {
             match view.tree.expr(term) {
@@ -108,13 +108,19 @@ impl Body<'_> {
                 _ => terms.push(term),
             }
         }
+        terms
+    }
+
+    /// Joins `first`, if there is one, and all the terms of `sum` in one call.
+    pub(super) fn concatenation(&mut self, node: NodeId, first: Option<Val>, sum: NodeId) -> Val {
+        let (view, terms) = (self.s.view, self.terms(sum));
         // The runtime returns a term itself if all others are empty, so only a constant makes sure of a copy.
         let always_copies =
             terms.iter().any(|&term| view.checked.constant(term).is_some_and(|text| text.as_bytes() != Some(&[])));
         let terms = terms.into_iter().map(|term| if always_copies { self.glimpse(term) } else { self.expr(term) });
         let strings: Vec<_> = first.into_iter().chain(terms).collect();
         self.at(node);
-        self.concatenate(&strings)
+        self.concatenate(&strings, false)
     }
 
     fn logical(&mut self, node: NodeId, op: BinaryOp, left: NodeId, right: NodeId) -> ValueId {

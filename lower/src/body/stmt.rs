@@ -11,7 +11,14 @@ use crate::emit::Emit;
 impl Body<'_> {
     pub(super) fn stmts(&mut self, nodes: &[NodeId]) {
         self.cx.program.poll_cancellation();
-        nodes.iter().for_each(|&node| self.stmt(node));
+        let mut rest = nodes;
+        while let Some(&node) = rest.split_off_first() {
+            if rest.first().is_some_and(|&next| self.make_and_copy(node, next)) {
+                rest = &rest[1..];
+            } else {
+                self.stmt(node);
+            }
+        }
     }
 
     pub(super) fn optional_stmt(&mut self, node: Option<NodeId>) {
@@ -22,6 +29,7 @@ impl Body<'_> {
         let (view, tree) = (self.s.view, self.s.view.tree);
         self.b.resume();
         self.at(node);
+        self.hand_over(node);
         match tree.stmt(node) {
             // A switch sees to `fallthrough` itself.
             Stmt::Empty | Stmt::Fallthrough => {}

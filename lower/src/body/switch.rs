@@ -1,6 +1,6 @@
 //! Switches on values and on types.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ingot_ssa::{BlockId, Likely, Op, Ty};
 use ingot_syntax::{NodeId, Stmt};
@@ -11,6 +11,7 @@ use crate::data::type_hash;
 
 /// From this many cases on, it pays to branch on a hash or a byte before comparing.
 const SORTED_LEAST_CASES: usize = 4;
+const HASH_MOST_SHIFT: u32 = 15;
 
 /// One expression or type after `case`, and the block of its clause.
 type Case = (NodeId, BlockId);
@@ -104,7 +105,8 @@ impl Body<'_> {
 
     fn dispatch_strings(&mut self, tag: &Val, cases: &[Case], otherwise: BlockId) {
         let checked = self.s.view.checked;
-        let texts = cases.iter().filter_map(|&(case, block)| Some((checked.constant(case)?.as_bytes()?, block)));
+        let texts =
+            cases.iter().filter_map(|&(case, block)| Some((checked.constant(case)?.as_bytes()?, (case, block))));
         let by_length = texts.map(|case| (case.0.len() as i64, case));
         self.dispatch_groups(tag.scalars()[1], by_length, otherwise, |this, cases| {
             this.match_texts(tag, cases, otherwise)
@@ -112,7 +114,7 @@ impl Body<'_> {
     }
 
     /// The tag is as long as every one of the texts.
-    fn match_texts(&mut self, tag: &Val, cases: Vec<(&[u8], BlockId)>, otherwise: BlockId) {
+    fn match_texts(&mut self, tag: &Val, cases: Vec<(&[u8], Case)>, otherwise: BlockId) {
         let variety = |position: usize| {
             let mut seen = [false; 256];
             cases.iter().filter(|case| !std::mem::replace(&mut seen[usize::from(case.0[position])], true)).count()
@@ -126,12 +128,15 @@ impl Body<'_> {
             return self
                 .dispatch_groups(byte, by_byte, otherwise, |this, cases| this.match_texts(tag, cases, otherwise));
         }
-        for (text, block) in cases {
+        let switch = self.b.pos;
+        for (text, (case, block)) in cases {
+            self.at(case);
             let (text, next) = (self.string(text), self.b.block());
             self.unless_equal_jump(Type::STRING, &Val::of(&[tag.scalar(), text.scalars()[1]]), &text, next);
             self.b.jump(block);
             self.b.enter(next);
         }
+        self.b.pos = switch;
         self.b.jump(otherwise);
     }
 
@@ -148,10 +153,18 @@ impl Body<'_> {
         // The first word of the value as the interface that matched.
         let first_word = self.b.var_holding(value.scalar());
         let is_concrete = |case: &Case| !view.cx.is_interface(view.ty(case.0));
-        for run in cases.chunk_by(|a, b| is_concrete(a) && is_concrete(b)) {
+        let has_methods = |case: &Case| !is_concrete(case) && view.cx.has_itab(view.ty(case.0));
+        for run in cases.chunk_by(|a, b| is_concrete(a) && is_concrete(b) || has_methods(a) && has_methods(b)) {
             let next = self.b.block();
+            self.at(node);
             if is_concrete(&run[0]) {
                 self.match_types(from, &value, run, next);
+            } else if run.len() > 1 {
+                let interfaces: Vec<_> = run.iter().map(|case| view.ty(case.0)).collect();
+                let dynamic = self.dynamic_type(from, &value);
+                let [number, itab] = self.find_interface(dynamic, &interfaces);
+                self.b.write(first_word, itab);
+                self.b.dispatch(number, true, &(0..).zip(run.iter().map(|case| case.1)).collect::<Vec<_>>(), next);
             } else {
                 self.at(run[0].0);
                 let converted = self.assert_or_jump(&value, from, self.ty(run[0].0), next);
@@ -196,7 +209,23 @@ impl Body<'_> {
             return in_turn(self, cases.to_vec());
         }
         let (view, hash) = (self.s.view, self.dynamic_hash(value));
-        let by_hash = cases.iter().map(|&case| (i64::from(type_hash(view.cx.repr(view.ty(case.0)).descriptor)), case));
-        self.dispatch_groups(hash, by_hash, otherwise, in_turn);
+        let hashes: Vec<_> = cases.iter().map(|case| type_hash(view.cx.repr(view.ty(case.0)).descriptor)).collect();
+        let size = 2 * cases.len().next_power_of_two();
+        // The bits of the hash that tell the most types apart choose the entry.
+        let used =
+            |shift: &u32| hashes.iter().map(|hash| (hash >> shift) as usize % size).collect::<BTreeSet<_>>().len();
+        let shift = (0..=HASH_MOST_SHIFT).rev().max_by_key(used).unwrap_or(0);
+        let mut table = vec![Vec::new(); size];
+        hashes.iter().zip(cases).for_each(|(hash, &case)| table[(hash >> shift) as usize % size].push(case));
+        let blocks: Vec<_> =
+            table.iter().map(|cases| if cases.is_empty() { otherwise } else { self.b.block() }).collect();
+        let index = self.b.shift(Op::UShrBounded, hash, shift);
+        let index = self.b.binary_imm(Op::And, index, size as i64 - 1);
+        let index = self.b.resize(index, false, Ty::I64);
+        self.b.terminate(Op::JumpTable, &[index], &blocks);
+        for (cases, block) in table.into_iter().zip(blocks).filter(|(cases, _)| !cases.is_empty()) {
+            self.b.enter(block);
+            in_turn(self, cases);
+        }
     }
 }

@@ -3,7 +3,7 @@
 //! The body of a range over a function counts as a function here, like a literal.
 
 use ingot_syntax::{Expr, Node, NodeId, Stmt, UnaryOp};
-use ingot_types::{LocalId, Meaning, Member, MethodTarget, Type, TypeKind};
+use ingot_types::{Builtin, LocalId, Meaning, Member, MethodTarget, Type, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::walk::for_each_child;
@@ -23,7 +23,7 @@ pub(super) struct VarUse {
     /// Its address is taken, or a closure shares it.
     pub shared: bool,
     pub reassigned: bool,
-    captured: bool,
+    pub captured: bool,
     is_result: bool,
     loop_depth: u32,
 }
@@ -35,6 +35,8 @@ pub(super) struct Usage {
     pub deferring: FxHashSet<Owner>,
     pub label_owners: FxHashMap<NodeId, Owner>,
     pub goto_targets: FxHashSet<NodeId>,
+    /// The variables that each function assigns the result of an `append` to, with repeats.
+    pub appended: FxHashMap<Owner, Vec<LocalId>>,
 }
 
 impl Usage {
@@ -202,7 +204,14 @@ impl<'a> Walker<'a> {
         }
         self.children(node);
         match stmt {
-            Stmt::Assign { targets, .. } => tree[targets].iter().for_each(|&target| self.assign(target)),
+            Stmt::Assign { targets, values, .. } => {
+                tree[targets].iter().for_each(|&target| self.assign(target));
+                if let Meaning::Local(local) = self.view.checked.meaning(tree[targets][0])
+                    && self.view.builtin_args(tree[values][0], Builtin::Append).is_some()
+                {
+                    self.usage.appended.entry(self.owner()).or_default().push(local);
+                }
+            }
             Stmt::IncDec { target, .. } | Stmt::OpAssign { target, .. } => self.assign(target),
             Stmt::Defer(_) => self.usage.deferring.extend(&self.owners),
             Stmt::Return(_) => self.results.iter().for_each(|&result| self.mention(self.view.new_local(result))),

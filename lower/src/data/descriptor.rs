@@ -80,6 +80,15 @@ pub(super) fn write(w: &mut Writer, ty: Type) {
     w.data.flags.set(DataFlags::TYPE_LINK, named.is_none() && !cx.is_interface(ty));
 }
 
+/// The fields of the common header that `reflect` reads most.
+pub(super) fn number_at(cx: &Context, ty: Type, offset: u64, size: u32) -> Option<i64> {
+    match (offset, size) {
+        (0, 8) => Some(cx.size(ty) as i64),
+        (23, 1) => Some(kind_number(cx.kind(ty)) as i64),
+        _ => None,
+    }
+}
+
 /// A struct without a name or fields: the allocator and the write barrier look no further.
 pub(super) fn write_shape(w: &mut Writer, ty: Type) {
     write_memory_facts(w, ty, 0, KIND_STRUCT, None);

@@ -51,6 +51,13 @@ pub fn define_data(program: &dyn Program, symbol: Symbol) -> Result<Data, Error>
             w.push(1, u64::from(can_fail));
             w.hold(record(&[Type::UNSAFE_POINTER, Type::UINTPTR, Type::BOOL]), true);
         }
+        Some(Entity::SwitchCache(cases)) => {
+            let TypeKind::Tuple(cases) = cases.kind() else { unreachable!("the cases are a tuple") };
+            w.push_address(runtime_variable("runtime.emptyInterfaceSwitchCache"));
+            w.push(8, cases.len() as u64);
+            cases.iter().for_each(|&case| w.push_address(cx.repr(case).descriptor));
+            w.hold(record(&[Type::UNSAFE_POINTER, Type::array(1 + cases.len() as u64, Type::UINTPTR)]), true);
+        }
     }
     w.data.flags.set(DataFlags::DUPLICATE_OK, definer(program, symbol) == Definer::AnyObject);
     Ok(w.finish())
@@ -84,4 +91,10 @@ pub fn static_word(program: &dyn Program, symbol: Symbol, offset: u64) -> Option
         }
         _ => None,
     }
+}
+
+/// The number in `size` bytes of read-only data: a type's size or kind in its descriptor.
+pub fn static_number(program: &dyn Program, symbol: Symbol, offset: u64, size: u32) -> Option<i64> {
+    let Entity::Descriptor(ty) = Entity::of(symbol)? else { return None };
+    descriptor::number_at(&Context::new(program), ty, offset, size)
 }

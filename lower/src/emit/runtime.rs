@@ -83,6 +83,10 @@ runtime_functions! {
     Concat3 = "concatstring3"("psss" -> "s") [returned(0)];
     Concat4 = "concatstring4"("pssss" -> "s") [returned(0)];
     ConcatMany = "concatstrings"("pl" -> "s") [returned(0)];
+    ConcatBytes2 = "concatbyte2"("pss" -> "l") [returned(0)];
+    ConcatBytes3 = "concatbyte3"("psss" -> "l") [returned(0)];
+    ConcatBytes4 = "concatbyte4"("pssss" -> "l") [returned(0)];
+    ConcatBytesMany = "concatbytes"("pl" -> "l") [returned(0)];
     CompareStrings = "cmpstring"("ss" -> "i");
     RuneToString = "intstring"("pi" -> "s") [returned(0)];
     BytesToString = "slicebytetostring"("ppi" -> "s") [returned(0)];
@@ -93,6 +97,7 @@ runtime_functions! {
     CountRunes = "countrunes"("s" -> "i");
 
     TypeAssert = "typeAssert"("pi" -> "i");
+    InterfaceSwitch = "interfaceSwitch"("pi" -> "ii");
     EmptyInterfacesEqual = "efaceeq"("ipp" -> "b");
     InterfacesEqual = "ifaceeq"("ipp" -> "b");
 
@@ -104,6 +109,11 @@ runtime_functions! {
     MapGet32 = "mapaccess2_fast32"("ipw" -> "pb");
     MapGet64 = "mapaccess2_fast64"("ipi" -> "pb");
     MapGetString = "mapaccess2_faststr"("ips" -> "pb");
+    MapRead = "mapaccess1"("ipp" -> "p");
+    MapReadLarge = "mapaccess1_fat"("ippp" -> "p");
+    MapRead32 = "mapaccess1_fast32"("ipw" -> "p");
+    MapRead64 = "mapaccess1_fast64"("ipi" -> "p");
+    MapReadString = "mapaccess1_faststr"("ips" -> "p");
     MapPut = "mapassign"("ipp" -> "p") [copied(2)];
     MapPut32 = "mapassign_fast32"("ipw" -> "p");
     MapPut64 = "mapassign_fast64"("ipi" -> "p");
@@ -132,6 +142,15 @@ runtime_functions! {
     MakeSlice = "makeslice"("iii" -> "p");
     GrowSlice = "growslice"("piiii" -> "l") [copied(0)];
     GrowScalars = "growslice"("piiii" -> "l");
+    GrowSliceInBuffer = "growsliceBuf"("piiiipi" -> "l") [copied(0)];
+    GrowScalarsInBuffer = "growsliceBuf"("piiiipi" -> "l");
+    MoveSlice = "moveSlice"("ipii" -> "l") [copied(1)];
+    MoveSliceAnyCapacity = "moveSliceNoCap"("ipi" -> "l") [copied(1)];
+    MoveScalarSlice = "moveSliceNoScan"("ipii" -> "l");
+    MoveScalarSliceAnyCapacity = "moveSliceNoCapNoScan"("ipi" -> "l");
+    MakeSliceCopy = "makeslicecopy"("iiip" -> "p") [copied(3)];
+    MakeScalarsCopy = "makeslicecopy"("iiip" -> "p");
+    Allocate = "mallocgc"("iib" -> "p");
     CopyPointers = "typedslicecopy"("ipipi" -> "i") [copied(3)];
     MoveScalars = "memmove"("ppi");
     ClearScalars = "memclrNoHeapPointers"("pi");

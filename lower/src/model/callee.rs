@@ -33,6 +33,8 @@ pub(crate) enum Special {
     CodeAddress(Abi),
     /// Makes every pointer in its argument escape, except those of strings.
     EscapeNonString,
+    /// The descriptor of its type argument.
+    TypeFor,
 }
 
 /// What becomes of a pointer that is converted to `uintptr` in the argument list.
@@ -102,6 +104,7 @@ pub fn compute_callee(program: &dyn Program, instance: Instance) -> Intern<Calle
             ("internal/abi", "FuncPCABI0") => Some(Special::CodeAddress(Abi::Stack)),
             ("internal/abi", "FuncPCABIInternal") => Some(Special::CodeAddress(Abi::Internal)),
             ("internal/abi", "EscapeNonString") => Some(Special::EscapeNonString),
+            ("internal/abi", "TypeFor") => Some(Special::TypeFor),
             _ => None,
         },
         uintptr_args: match pragmas {

@@ -99,6 +99,8 @@ pub(crate) enum Entity {
         interface: Type,
         can_fail: bool,
     },
+    /// Its cache for a switch among this tuple of interfaces.
+    SwitchCache(Type),
 }
 
 impl Entity {
@@ -139,6 +141,7 @@ impl Entity {
             Entity::AssertCache { interface, can_fail } => {
                 (format!("go:typeassert.{}.{}", u8::from(can_fail), link_name(interface)), Variable)
             }
+            Entity::SwitchCache(cases) => (format!("go:interfaceswitch.{}", link_name(cases)), Variable),
             Entity::Func(_) | Entity::Global(_) => unreachable!("the name of {self:?} depends on its package"),
         };
         self.named(&name, kind)

@@ -84,9 +84,14 @@ impl<S> Lowerer<'_, S> {
         Val::Scalars(self.b.runtime(function, &[&[buffer], args].concat()))
     }
 
-    pub fn concatenate(&mut self, strings: &[Val]) -> Val {
+    /// Two or more strings, joined into a string or, if `as_bytes`, a slice.
+    pub fn concatenate(&mut self, strings: &[Val], as_bytes: bool) -> Val {
+        let [few @ .., many] = match as_bytes {
+            true => [Runtime::ConcatBytes2, Runtime::ConcatBytes3, Runtime::ConcatBytes4, Runtime::ConcatBytesMany],
+            false => [Runtime::Concat2, Runtime::Concat3, Runtime::Concat4, Runtime::ConcatMany],
+        };
         let scalars: Scalars = strings.iter().flat_map(Val::scalars).copied().collect();
-        if let Some(&function) = [Runtime::Concat2, Runtime::Concat3, Runtime::Concat4].get(strings.len() - 2) {
+        if let Some(&function) = few.get(strings.len() - 2) {
             return self.build_in_buffer(function, BUFFER_LEN, &scalars);
         }
         let array = self.frame_memory(Type::array(strings.len() as u64, Type::STRING), "", false);
@@ -94,6 +99,6 @@ impl<S> Lowerer<'_, S> {
             self.b.store(array, 8 * index, scalar);
         }
         let len = self.b.int(strings.len() as i64);
-        self.build_in_buffer(Runtime::ConcatMany, BUFFER_LEN, &[array, len, len])
+        self.build_in_buffer(many, BUFFER_LEN, &[array, len, len])
     }
 }

@@ -50,7 +50,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The runtime has a word holding each number below 256.
-    fn shared_byte(&mut self, byte: ValueId) -> ValueId {
+    pub fn shared_byte(&mut self, byte: ValueId) -> ValueId {
         let table = self.b.address(runtime_variable("runtime.staticuint64s"));
         let index = self.b.resize(byte, false, Ty::I64);
         let word = self.b.element(table, index, 8);
@@ -106,21 +106,32 @@ impl<S> Lowerer<'_, S> {
         if self.cx.has_itab(to) { self.find_itab(dynamic, to, can_fail) } else { dynamic }
     }
 
-    /// Probes the runtime's cache for this interface, an open hash table of descriptor and itab.
     fn find_itab(&mut self, dynamic: ValueId, interface: Type, can_fail: bool) -> ValueId {
+        let [itab] = self.probe(Entity::AssertCache { interface, can_fail }, dynamic, Runtime::TypeAssert);
+        itab
+    }
+
+    /// The number of the first of some interfaces with methods that a type implements, or else their count; and the itab.
+    pub fn find_interface(&mut self, dynamic: ValueId, interfaces: &[Type]) -> [ValueId; 2] {
+        let cases = Type::new(TypeKind::Tuple(interfaces.into()));
+        self.probe(Entity::SwitchCache(cases), dynamic, Runtime::InterfaceSwitch)
+    }
+
+    /// Looks a descriptor up in one of the runtime's caches: an open hash table with `N` words after each key.
+    fn probe<const N: usize>(&mut self, site: Entity, dynamic: ValueId, on_miss: Runtime) -> [ValueId; N] {
         let b = &mut self.b;
-        let site = b.address(Entity::AssertCache { interface, can_fail }.symbol());
+        let site = b.address(site.symbol());
         let loaded = b.with_memory(Op::AtomicLoad, Ty::Mem, &[site], 8, Aux::None);
         let cache = b.pick(loaded, 0, Ty::Ptr);
         let (mask, hash) = (b.load(Ty::I64, cache, 0), b.load(Ty::I32, dynamic, TYPE_HASH_OFFSET));
         let hash = b.resize(hash, false, Ty::I64);
-        let (probe, itab) = (b.var_holding(hash), b.var(Ty::I64));
+        let (probe, answers) = (b.var_holding(hash), [(); N].map(|()| b.var(Ty::I64)));
         let (head, hit, done) = (b.block(), b.block(), b.block());
 
         b.enter_open(head);
         let position = b.read(probe);
         let index = b.binary(Op::And, position, mask);
-        let entry = b.element(cache, index, 16);
+        let entry = b.element(cache, index, 8 + 8 * N as u64);
         let known = b.load(Ty::I64, entry, 8);
         let found = b.compare(Op::Eq, known, dynamic);
         b.if_jump(found, hit, Likely::First);
@@ -128,15 +139,18 @@ impl<S> Lowerer<'_, S> {
         b.write(probe, next);
         let occupied = b.compare_imm(Op::Ne, known, 0);
         b.if_jump(occupied, head, Likely::Unknown);
-        let made = b.runtime(Runtime::TypeAssert, &[site, dynamic])[0];
-        b.write(itab, made);
+        for (answer, made) in answers.into_iter().zip(b.runtime(on_miss, &[site, dynamic])) {
+            b.write(answer, made);
+        }
         b.jump(done);
 
         b.enter(hit);
-        let cached = b.load(Ty::I64, entry, 16);
-        b.write(itab, cached);
+        for (answer, offset) in answers.into_iter().zip((16..).step_by(8)) {
+            let cached = b.load(Ty::I64, entry, offset);
+            b.write(answer, cached);
+        }
         b.join(done);
-        b.read(itab)
+        answers.map(|answer| b.read(answer))
     }
 
     /// `value.(to)`, jumping to `failed` if that does not hold.

@@ -44,22 +44,21 @@ impl<S> Lowerer<'_, S> {
         (kind, [self.descriptor(ty), map].into_iter().chain(key).collect())
     }
 
-    /// The address of the element, or of a zero value, and whether the key is present.
-    pub fn map_get(&mut self, ty: Type, map: ValueId, key: &Val) -> (ValueId, ValueId) {
+    /// The address of the element, or of a zero value; then, if `with_ok`, whether the key is present.
+    pub fn map_get(&mut self, ty: Type, map: ValueId, key: &Val, with_ok: bool) -> Scalars {
         let (kind, mut operands) = self.map_operands(ty, map, key, false);
         let elem_size = self.cx.size(self.cx.elem(ty));
-        let function = match kind {
-            KeyKind::Bits32 => Runtime::MapGet32,
-            KeyKind::Bits64 | KeyKind::Pointer => Runtime::MapGet64,
-            KeyKind::String => Runtime::MapGetString,
-            KeyKind::Other if elem_size <= SHARED_ZERO_BYTES => Runtime::MapGet,
+        let functions = match kind {
+            KeyKind::Bits32 => [Runtime::MapRead32, Runtime::MapGet32],
+            KeyKind::Bits64 | KeyKind::Pointer => [Runtime::MapRead64, Runtime::MapGet64],
+            KeyKind::String => [Runtime::MapReadString, Runtime::MapGetString],
+            KeyKind::Other if elem_size <= SHARED_ZERO_BYTES => [Runtime::MapRead, Runtime::MapGet],
             KeyKind::Other => {
                 operands.push(self.b.address(Entity::Zeros(elem_size.next_power_of_two()).symbol()));
-                Runtime::MapGetLarge
+                [Runtime::MapReadLarge, Runtime::MapGetLarge]
             }
         };
-        let results = self.b.runtime(function, &operands);
-        (results[0], results[1])
+        self.b.runtime(functions[usize::from(with_ok)], &operands)
     }
 
     /// The address of the element, which is added if it is missing.

@@ -1,5 +1,6 @@
 //! Operations on typed Go values. Knows nothing of syntax, so generated functions use it too.
 
+mod append;
 mod calls;
 mod channels;
 mod compare;
@@ -9,6 +10,7 @@ mod maps;
 mod place;
 mod slices;
 
+pub(crate) use append::{Added, Buffer, Growth};
 pub(crate) use calls::{Target, Vals};
 pub(crate) use channels::SelectCase;
 use ingot_ssa::{Allocation, Aux, Intern, Layout, OnHeap, Op, Part, SlotKind, Symbol, Ty, ValueId};
@@ -24,6 +26,9 @@ use crate::model::{Context, string_symbol};
 pub(crate) const FRAME_MOST_BYTES: u64 = 128 << 10;
 /// The same for what `new`, `make` and `&T{}` give.
 pub(crate) const IMPLICIT_MOST_BYTES: u64 = 64 << 10;
+
+/// How much of the frame a slice of unknown size may use.
+pub(crate) const SMALL_ARRAY_BYTES: u64 = 32;
 
 /// A Go value. Which form it takes follows from its type: see `Repr::scalars`.
 #[derive(Clone, Debug)]

@@ -1,14 +1,10 @@
-//! Slices: cutting, making, growing, copying and clearing them.
+//! Slices: cutting, making, copying and clearing them.
 
-use ingot_ssa::{BoundsKind, Likely, Op, Ty, ValueId};
+use ingot_ssa::{Allocation, BoundsKind, Likely, OnHeap, Op, Pos, Ty, ValueId};
 use ingot_types::Type;
-use smallvec::smallvec;
 
-use super::{IMPLICIT_MOST_BYTES, Lowerer, Val};
-use crate::emit::{Emit, Runtime};
-
-/// How much of the frame a `make` of unknown size may use.
-const SMALL_ARRAY_BYTES: u64 = 32;
+use super::{IMPLICIT_MOST_BYTES, Lowerer, SMALL_ARRAY_BYTES, Val};
+use crate::emit::{Emit, Runtime, zero_base};
 
 /// The bounds that a slice expression gives, each an `I64` and whether it was signed.
 pub(crate) struct SliceBounds {
@@ -46,34 +42,56 @@ impl<S> Lowerer<'_, S> {
         // With no room left the pointer stays put, since past the end it would keep the next object alive.
         let negated = b.unary(Op::Neg, room);
         let any_room = b.shift(Op::SShrBounded, negated, 63);
-        let offset = b.scale(low, elem_size);
+        // A constant is scaled for nothing; any other index last, since an address can often do that.
+        let (before, after) = if b.known(low).is_some() { (elem_size, 1) } else { (1, elem_size) };
+        let offset = b.scale(low, before);
         let offset = b.binary(Op::And, offset, any_room);
+        let offset = b.scale(offset, after);
         Val::of(&[b.binary(Op::AddPtr, pointer, offset), new_len, room][..whole.len()])
     }
 
+    /// The constant that `count` is, if that many elements fit in a frame.
+    fn small_count(&self, elem: Type, count: ValueId) -> Option<u64> {
+        let count = u64::try_from(self.b.known(count)?).ok()?;
+        (count.saturating_mul(self.cx.size(elem)) <= IMPLICIT_MOST_BYTES).then_some(count)
+    }
+
     pub fn make_slice(&mut self, elem: Type, len: ValueId, cap: ValueId) -> Val {
-        let fits = |&cap: &i64| cap >= 0 && (cap as u64).saturating_mul(self.cx.size(elem)) <= IMPLICIT_MOST_BYTES;
-        let Some(known_cap) = self.b.known(cap).filter(fits) else {
-            return Val::of(&[self.make_array(elem, len, cap), len, cap]);
+        let Some(count) = self.small_count(elem, cap) else {
+            let on_heap = |this: &mut Self| {
+                let shape = this.shape(elem);
+                this.b.runtime(Runtime::MakeSlice, &[shape, len, cap])[0]
+            };
+            return Val::of(&[self.make_array(elem, len, cap, |_, _| {}, on_heap), len, cap]);
         };
         if len != cap {
             self.check_not_negative(len, Runtime::PanicMakeSliceLen);
             let within = self.b.compare(Op::SLe, len, cap);
             self.b.check(within, Runtime::PanicMakeSliceCap);
         }
-        Val::of(&[self.allocate(Type::array(known_cap as u64, elem), true), len, cap])
+        let layout = self.cx.repr(Type::array(count, elem)).layout();
+        let on_heap = OnHeap::Array { elem: self.cx.repr(elem).shape, count };
+        let array = match layout.size {
+            0 => self.b.address(zero_base()),
+            _ => self.alloc(Allocation { layout, on_heap, implicit: true }, &[]),
+        };
+        Val::of(&[array, len, cap])
     }
 
-    /// The array behind a slice whose size is not known. A small one that does not outlive the frame is put there.
-    fn make_array(&mut self, elem: Type, len: ValueId, cap: ValueId) -> ValueId {
-        let on_heap = |this: &mut Self| {
-            let shape = this.shape(elem);
-            this.b.runtime(Runtime::MakeSlice, &[shape, len, cap])[0]
+    /// The array behind a slice. A small one that does not outlive the frame is put there, zeroed, and given to `fill`.
+    fn make_array(
+        &mut self,
+        elem: Type,
+        len: ValueId,
+        cap: ValueId,
+        fill: impl FnOnce(&mut Self, ValueId),
+        on_heap: impl FnOnce(&mut Self) -> ValueId,
+    ) -> ValueId {
+        let room = match self.b.known(cap) {
+            Some(_) => self.small_count(elem, cap),
+            None => SMALL_ARRAY_BYTES.checked_div(self.cx.size(elem)),
         };
-        let room = SMALL_ARRAY_BYTES.checked_div(self.cx.size(elem)).unwrap_or(0);
-        if room == 0 || self.b.known(cap).is_some() {
-            return on_heap(self);
-        }
+        let Some(room @ 1..) = room else { return on_heap(self) };
         let buffer = self.scratch(self.cx.repr(Type::array(room, elem)).layout(), true);
         let (exists, small) = (self.b.compare_imm(Op::Ne, buffer, 0), self.b.compare_imm(Op::ULe, cap, room as i64));
         let mut usable = self.b.binary(Op::And, exists, small);
@@ -81,7 +99,34 @@ impl<S> Lowerer<'_, S> {
             let within = self.b.compare(Op::ULe, len, cap);
             usable = self.b.binary(Op::And, usable, within);
         }
-        self.choose_one(usable, Likely::Unknown, |_| buffer, on_heap)
+        let in_frame = |this: &mut Self| {
+            fill(this, buffer);
+            buffer
+        };
+        self.choose_one(usable, Likely::Unknown, in_frame, on_heap)
+    }
+
+    /// A `make` of elements that have a size, and a `copy` into it at `copy_pos`. On the heap, nothing is cleared twice.
+    pub fn make_copy(&mut self, elem: Type, len: ValueId, from: &Val, copy_pos: Pos) -> Val {
+        let (layout, make_pos) = (self.cx.repr(elem).layout(), self.b.pos);
+        let fill = |this: &mut Self, buffer| {
+            this.b.pos = copy_pos;
+            this.copy_slice(elem, &Val::of(&[buffer, len]), from);
+            this.b.pos = make_pos;
+        };
+        let on_heap = |this: &mut Self| {
+            if layout.has_pointers() || len != from.scalars()[1] {
+                let function = if layout.has_pointers() { Runtime::MakeSliceCopy } else { Runtime::MakeScalarsCopy };
+                let args = [this.shape(elem), len, from.scalars()[1], from.scalar()];
+                return this.b.runtime(function, &args)[0];
+            }
+            let b = &mut this.b;
+            let args = [b.scale(len, layout.size), b.int(0), b.boolean(false)];
+            let array = b.runtime(Runtime::Allocate, &args)[0];
+            b.runtime(Runtime::MoveScalars, &[array, from.scalar(), args[0]]);
+            array
+        };
+        Val::of(&[self.make_array(elem, len, len, fill, on_heap), len, len])
     }
 
     pub fn check_not_negative(&mut self, value: ValueId, panic: Runtime) {
@@ -90,75 +135,6 @@ impl<S> Lowerer<'_, S> {
             let ok = self.b.compare(Op::SLe, zero, value);
             self.b.check(ok, panic);
         }
-    }
-
-    /// The slice with `count` more elements, whose content is undefined, and the index of the first.
-    fn extend(
-        &mut self,
-        elem: Type,
-        slice: &Val,
-        count: ValueId,
-        on_growth: impl FnOnce(&mut Self, &[ValueId]),
-    ) -> (Val, ValueId) {
-        let [pointer, len, cap] = slice.scalars()[..] else { unreachable!("a slice has three words") };
-        let new_len = self.b.binary(Op::Add, len, count);
-        let full = self.b.compare(Op::ULt, cap, new_len);
-        let grow = |this: &mut Self| {
-            let has_pointers = this.cx.repr(elem).layout().has_pointers();
-            let args = [pointer, new_len, cap, count, this.shape(elem)];
-            let grown = this.b.runtime(if has_pointers { Runtime::GrowSlice } else { Runtime::GrowScalars }, &args);
-            on_growth(this, &grown);
-            grown
-        };
-        let longer = self.choose(full, Likely::Second, grow, |_| smallvec![pointer, new_len, cap]);
-        // Worked out again, so that the old length need not be kept across the call.
-        let start = self.b.binary(Op::Sub, longer[1], count);
-        (Val::Scalars(longer), start)
-    }
-
-    pub fn append(&mut self, elem: Type, slice: &Val, values: &[Val]) -> Val {
-        if values.is_empty() {
-            return slice.clone();
-        }
-        let count = self.b.int(values.len() as i64);
-        let (longer, start) = self.extend(elem, slice, count, |_, _| {});
-        self.store_elements(elem, longer.scalar(), start, values);
-        longer
-    }
-
-    /// Appends to the slice at `address`. Its pointer, which needs a write barrier, is stored only if it grows.
-    pub fn append_at(&mut self, elem: Type, address: ValueId, values: &[Val]) {
-        let (slice, count) = (self.load(Type::slice(elem), address), self.b.int(values.len() as i64));
-        let (longer, start) = self.extend(elem, &slice, count, |this, grown| {
-            this.b.store(address, 16, grown[2]);
-            this.b.store(address, 0, grown[0]);
-        });
-        self.b.store(address, 8, longer.scalars()[1]);
-        self.store_elements(elem, longer.scalar(), start, values);
-    }
-
-    fn store_elements(&mut self, elem: Type, base: ValueId, start: ValueId, values: &[Val]) {
-        let size = self.cx.size(elem);
-        let first = self.b.element(base, start, size);
-        for (index, value) in (0..).zip(values) {
-            let address = self.b.offset(first, index * size);
-            self.store(elem, address, value);
-        }
-    }
-
-    /// Appends `count` elements from an address, or zeros.
-    pub fn append_many(&mut self, elem: Type, slice: &Val, from: Option<ValueId>, count: ValueId) -> Val {
-        let (longer, start) = self.extend(elem, slice, count, |_, _| {});
-        // The address of no elements may lie past the end.
-        let any = self.b.compare_imm(Op::Ne, count, 0);
-        self.when(any, Likely::First, |this| {
-            let to = this.b.element(longer.scalar(), start, this.cx.size(elem));
-            match from {
-                Some(from) => this.copy_elements(elem, to, from, count),
-                None => this.clear_elements(elem, to, count),
-            }
-        });
-        longer
     }
 
     /// Go's `copy`. Both start with a pointer and a length.
@@ -181,7 +157,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// `count` is not zero.
-    fn clear_elements(&mut self, elem: Type, address: ValueId, count: ValueId) {
+    pub(super) fn clear_elements(&mut self, elem: Type, address: ValueId, count: ValueId) {
         let layout = self.cx.repr(elem).layout();
         let size = self.b.scale(count, layout.size);
         self.b.runtime(

@@ -18,6 +18,8 @@ pub struct Allocation {
 pub enum OnHeap {
     /// `runtime.newobject(descriptor)`. On the stack: a zeroed slot.
     New(Symbol),
+    /// `runtime.makeslice(elem, count, count)`, which needs no descriptor for each length. On the stack: the same.
+    Array { elem: Symbol, count: u64 },
     /// A call of this function (`runtime.convT64` and its kin) on the operation's arguments, which returns
     /// the pointer. On the stack: a slot holding the arguments, each at the next word.
     Boxed(Symbol),

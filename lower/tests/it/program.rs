@@ -82,7 +82,7 @@ pub fn references(func: &Function) -> Vec<Symbol> {
         Aux::Call(call) => call.callee,
         Aux::Layout(layout) => layout.descriptor,
         Aux::Allocation(allocation) => match allocation.on_heap {
-            OnHeap::New(symbol) | OnHeap::Boxed(symbol) => Some(symbol),
+            OnHeap::New(symbol) | OnHeap::Array { elem: symbol, .. } | OnHeap::Boxed(symbol) => Some(symbol),
             OnHeap::Scratch { .. } => None,
         },
         Aux::None | Aux::Slot(_) => None,

@@ -12,10 +12,13 @@ use crate::edit::{Cursor, holds, memory_of, relist};
 
 static NEW_OBJECT: LazyLock<Intern<CallInfo>> =
     LazyLock::new(|| allocator(Symbol::func("runtime.newobject"), &[Ty::I64]));
+static NEW_ARRAY: LazyLock<Intern<CallInfo>> =
+    LazyLock::new(|| allocator(Symbol::func("runtime.makeslice"), &[Ty::I64; 3]));
 
 /// Whether `pointer` is a zeroed object straight from the allocator.
 pub(crate) fn is_new_object(func: &Function, pointer: ValueId) -> bool {
-    func[pointer].op == Op::Pick && func[func[pointer].args[0]].aux == Aux::Call(*NEW_OBJECT)
+    func[pointer].op == Op::Pick
+        && matches!(func[func[pointer].args[0]].aux, Aux::Call(call) if call == *NEW_OBJECT || call == *NEW_ARRAY)
 }
 
 pub(super) fn run(func: &mut Function, on_heap: &FxHashSet<ValueId>) {
@@ -60,6 +63,11 @@ fn place(cursor: &mut Cursor, alloc: ValueId, escapes: bool) -> Option<ValueId> 
             OnHeap::New(descriptor) => {
                 args.push(cursor.value_with(Op::Addr, Ty::I64, &[], 0, Aux::Symbol(descriptor)));
                 Some(*NEW_OBJECT)
+            }
+            OnHeap::Array { elem, count } => {
+                let count = cursor.constant(Ty::I64, count as i64);
+                args.extend([cursor.value_with(Op::Addr, Ty::I64, &[], 0, Aux::Symbol(elem)), count, count]);
+                Some(*NEW_ARRAY)
             }
             OnHeap::Boxed(callee) => {
                 Some(allocator(callee, &args.iter().map(|&arg| cursor.func[arg].ty).collect::<Vec<_>>()))

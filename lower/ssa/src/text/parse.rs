@@ -296,6 +296,7 @@ impl<'a> Words<'a> {
         }
         let on_heap = match self.next()? {
             "new" => OnHeap::New(self.symbol()?),
+            "array" => OnHeap::Array { count: number(self.next()?)?, elem: self.symbol()? },
             "boxed" => OnHeap::Boxed(self.symbol()?),
             "scratch" => OnHeap::Scratch { zeroed: self.eat("zeroed") },
             other => return Err(format!("{other} is not a kind of allocation")),

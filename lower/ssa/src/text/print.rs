@@ -98,6 +98,9 @@ impl Printer<'_> {
                 self.out.push_str(if allocation.implicit { " implicit " } else { " declared " });
                 match allocation.on_heap {
                     OnHeap::New(symbol) => write!(self.out, "new ").and_then(|()| self.symbol(symbol)),
+                    OnHeap::Array { elem, count } => {
+                        write!(self.out, "array {count} ").and_then(|()| self.symbol(elem))
+                    }
                     OnHeap::Boxed(symbol) => write!(self.out, "boxed ").and_then(|()| self.symbol(symbol)),
                     OnHeap::Scratch { zeroed } => write!(self.out, "scratch{}", if zeroed { " zeroed" } else { "" }),
                 }
