@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use ingot_ssa::{Op, OpTable, Symbol, SymbolKind, Ty, Vocabulary};
+use ingot_ssa::{Function, Op, OpTable, Symbol, SymbolKind, Ty, Vocabulary};
 
 use crate::table::SHARED;
 use crate::{Asm, Encoder, FIRST_TARGET_OP, Folded, Inst, InstDef, Label, Operand, Reg, RegSet};
@@ -138,6 +138,8 @@ pub trait Target: Send + Sync {
     }
     /// Adds the constants and helpers that the rules use.
     fn define(&self, _vocabulary: &mut Vocabulary) {}
+    /// Improves on what the rules made, where that takes values that are no operands of one another.
+    fn refine(&self, _func: &mut Function) {}
 
     /// Emits an operation of the table, after allocation.
     fn expand(&self, asm: &mut Asm, inst: Inst);
@@ -189,6 +191,10 @@ pub trait Target: Send + Sync {
     /// An emitted instruction as `go build -gcflags=-S` spells it, with a space after the mnemonic.
     /// By now a label's number is its offset in the function.
     fn text(&self, inst: &Inst) -> String;
+    /// Puts the name of a variable into an instruction's text, for its operand at `offset` from the stack pointer.
+    fn name_variable(&self, text: String, _name: &str, _offset: i64, _frame: &Frame) -> String {
+        text
+    }
     /// For the `TEXT` line: the frame size that gc would show, and whether it would say `LEAF` and `NOFRAME`.
     fn text_header(&self, frame: &Frame) -> (i64, bool, bool);
 }

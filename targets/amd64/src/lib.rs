@@ -101,6 +101,13 @@ impl Target for Amd64 {
         vocabulary.constant("FNE", cc::FLOAT_NE);
         vocabulary.constant("v3", self.level >= 3);
         vocabulary.helper("mirrored", cc::mirrored);
+        vocabulary.site_helper("follows", ingot_targets::follows);
+        vocabulary.site_helper("is_load", |site: &Site, value: ValueId| site.func[value].op == Op::Load);
+        vocabulary.site_helper("is_slot_address", |site: &Site, value: ValueId| site.func[value].op == Op::SlotAddr);
+        vocabulary.site_helper("clears_word", |site: &Site, write: ValueId| {
+            let content = || &site.func[site.arg(write, 1)];
+            site.func[write].op == Op::Store && content().constant() == Some(0) && content().ty.size() == 8
+        });
         // Optimized functions number their values in order.
         vocabulary.site_helper("just_above", |site: &Site, value: ValueId| site.root.0.wrapping_sub(value.0) <= 2);
         vocabulary.site_helper("has_result", |site: &Site, atomic: ValueId| {
@@ -214,6 +221,13 @@ impl Target for Amd64 {
 
     fn text(&self, inst: &Inst) -> String {
         text::text(inst)
+    }
+
+    fn name_variable(&self, text: String, name: &str, offset: i64, _: &Frame) -> String {
+        match offset {
+            0 => text.replace(" (SP)", &format!(" {name}(SP)")),
+            _ => text.replace(&format!(" {offset}(SP)"), &format!(" {name}+{offset}(SP)")),
+        }
     }
 
     fn text_header(&self, frame: &Frame) -> (i64, bool, bool) {

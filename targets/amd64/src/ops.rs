@@ -217,6 +217,9 @@ instructions! {
 
     CMP: compare(&[REG_MEM, REG_IMM.or(Accepts::Memory)]), Form::Special;
     TEST: compare(&[REG_MEM, REG_IMM]), Form::InPlace(x86::TEST);
+    /// Only for the zero flag, like the next.
+    BLSRflags: compare(&[REG_WIDE_MEM]).temps(&[INTS]), Form::Separate(x86::BLSR);
+    ORflags: compare(&[REG.destroyed(), SOURCE]), Form::InPlace(x86::OR);
     /// `bits, number`. Sets the carry flag.
     BT: compare(&[REG, REG_IMM]), Form::InPlace(x86::BT);
     UCOMIS: compare(&[FLOAT, FLOAT_MEM]), Form::Special;

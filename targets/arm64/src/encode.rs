@@ -54,6 +54,11 @@ pub fn encode(inst: &Inst, out: &mut Encoder) {
         Form::Extract(word) => word | imm << 10 | registers(),
         Form::Conditional(word) if inst.operands.is_empty() => word | (imm ^ 1) << 12 | 0x001f_03e0 | number(result),
         Form::Conditional(word) => word | imm << 12 | registers(),
+        Form::CompareIf(word) => {
+            let second =
+                if let Operand::Imm(small) = inst.operands[1] { (small as u32) << 16 | 1 << 11 } else { reg(1) << 16 };
+            word | second | (imm & 15) << 12 | reg(0) << 5 | imm >> 4
+        }
         Form::Move if inst.op == table::MOVD => return move_integer(result, inst.operands[0], out),
         Form::Move => move_float(if inst.op == table::FMOVD { Ty::F64 } else { Ty::F32 }, result, inst.operands[0]),
         Form::Access(opc) => access(opc, inst, out),
@@ -261,7 +266,7 @@ fn pair(load: u32, inst: &Inst) -> u32 {
         (true, 8) => VECTOR | 1 << 30,
         (true, _) => VECTOR,
         (false, 8) => 1 << 31,
-        (false, _) => 0,
+        (false, _) => u32::from(inst.op == table::LDPSW) << 30,
     };
     let mode = match address.op {
         table::AtThenNext => 0b01,

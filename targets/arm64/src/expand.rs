@@ -22,7 +22,7 @@ pub fn operation(asm: &mut Asm, mut inst: Inst, has_atomics: bool) {
                 *count &= if is_wide(word) { 63 } else { 31 };
             }
         }
-        Form::Logical(_) | Form::Float(_) => {}
+        Form::Logical(_) | Form::Float(_) | Form::CompareIf(_) => {}
         // In all other forms the only immediate is a zero in place of a register.
         _ => {
             let zeros = inst.operands.iter_mut().filter(|operand| matches!(operand, Operand::Imm(_)));

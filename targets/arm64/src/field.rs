@@ -104,7 +104,11 @@ pub fn unsigned_shift(field: i64, bits: i64) -> i64 {
 
 pub fn signed_shift(field: i64, bits: i64) -> i64 {
     let Field { from, to, width } = Field::unpack(field);
-    if to == 0 && from > 0 && from + width == bits { modifier(SIGNED_RIGHT, from) } else { NONE }
+    match (from, to) {
+        (0, 1..) => unsigned_shift(field, bits),
+        (1.., 0) if from + width == bits => modifier(SIGNED_RIGHT, from),
+        _ => NONE,
+    }
 }
 
 /// A field as an extended operand: a byte, halfword or word, shifted left by up to four.

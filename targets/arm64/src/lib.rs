@@ -11,6 +11,7 @@ mod expand;
 mod field;
 mod frame;
 mod immediate;
+mod pairs;
 mod regs;
 mod table;
 #[cfg(test)]
@@ -18,7 +19,7 @@ mod tests;
 mod text;
 mod vocabulary;
 
-use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
+use ingot_ssa::{Features, Function, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::{
     Asm, Encoder, Family, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, Reg, RegSet, StackCheck, Target,
     Variant, barrier_flag,
@@ -97,6 +98,10 @@ impl Target for Arm64 {
 
     fn define(&self, vocabulary: &mut Vocabulary) {
         vocabulary::extend(vocabulary);
+    }
+
+    fn refine(&self, func: &mut Function) {
+        pairs::pair_loads(func);
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {
@@ -184,6 +189,16 @@ impl Target for Arm64 {
 
     fn text(&self, inst: &Inst) -> String {
         text::text(inst)
+    }
+
+    fn name_variable(&self, text: String, name: &str, offset: i64, frame: &Frame) -> String {
+        // Arguments count up from their start, and locals down from the word that holds the frame pointer.
+        let named = match offset - i64::from(frame.size) {
+            8 => format!(" {name}(FP)"),
+            above @ 8.. => format!(" {name}+{}(FP)", above - 8),
+            below => format!(" {name}{}(SP)", below + 8),
+        };
+        text.replace(&format!(" {offset}(RSP)"), &named)
     }
 
     fn text_header(&self, frame: &Frame) -> (i64, bool, bool) {

@@ -32,6 +32,8 @@ pub enum Form {
     Extract(u32),
     /// `imm` is a condition. Operands that are left out are `ZR`, and invert it.
     Conditional(u32),
+    /// A comparison, of a register with a register or five bits, under a condition.
+    CompareIf(u32),
     /// Counts bits in the vector unit.
     Vector(u32),
     /// A register, a constant or a symbol's address, into a register.
@@ -65,6 +67,7 @@ const ADDEND_W: Input = R.or_imm(|value, _| immediate::is_addend((value as i32).
 const MASK: Input = R.or_imm(|value, _| immediate::logical(value, true).is_some());
 const MASK_W: Input = R.or_imm(|value, _| immediate::logical(value, false).is_some());
 const COUNT: Input = R.or_imm(|_, _| true);
+const SMALL: Input = R.or_imm(|value, _| (0..32).contains(&value));
 const FLAGS: Input = Input::FLAGS;
 const ADDRESS: Input = Input::FOLDED;
 const ANY: RegSet = INTS.union(FLOATS);
@@ -145,6 +148,9 @@ instructions! { Form;
     CMPW: test(&[R, ADDEND_W]), Arithmetic(0x6b00_0000);
     CMN: test(&[R, ADDEND]), Arithmetic(0xab00_0000);
     CMNW: test(&[R, ADDEND_W]), Arithmetic(0x2b00_0000);
+    /// Compares if the condition in the low four bits of `imm` holds, and else sets the flags to the next four.
+    CCMP: test(&[R, SMALL, FLAGS]).with(Traits::IMM), CompareIf(0xfa40_0000);
+    CCMPW: test(&[R, SMALL, FLAGS]).with(Traits::IMM), CompareIf(0x7a40_0000);
 
     ADDS: carrying(&[R, ADDEND]), Arithmetic(0xab00_0000);
     SUBS: carrying(&[R, ADDEND]), Arithmetic(0xeb00_0000);
@@ -295,7 +301,9 @@ instructions! { Form;
     /// Sign-extends.
     LDRS: access(&[ADDRESS], &[INTS]), Access(2);
     STR: access(&[ADDRESS, ANY_OR_ZERO], &[]), Access(0);
-    LDP: EMITTED, Pair(1);
+    /// Gives both values, like the next, which sign-extends them.
+    LDP: access(&[ADDRESS], &[ANY, ANY]).with(Traits::CLEARS_ABOVE_WIDTH), Pair(1);
+    LDPSW: access(&[ADDRESS], &[INTS, INTS]), Pair(1);
     STP: access(&[ADDRESS, ANY_OR_ZERO, ANY_OR_ZERO], &[]), Pair(0);
     Probe: InstDef::new(&[R], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK), Expanded;
     /// `imm` is the size in bytes, here and for all that follow.

@@ -34,6 +34,10 @@ pub fn text(inst: &Inst) -> String {
             operands.reverse();
         }
         Form::Conditional(_) => operands.insert(0, CONDITIONS[inst.imm as usize].to_owned()),
+        Form::CompareIf(_) => {
+            operands.insert(0, CONDITIONS[inst.imm as usize & 15].to_owned());
+            operands.push(constant(inst.imm >> 4));
+        }
         Form::Vector(_) => {
             let lanes = if inst.op == table::VCNT { ".B8" } else { "" };
             return format!("{mnemonic} V{}.B8, V{}{lanes}", number(inst.operands[0].reg()), number(inst.results[0]));
@@ -93,6 +97,7 @@ fn transfer_text(inst: &Inst) -> String {
     let precision = FLOATS.contains(first).then_some(if size == 8 { 'D' } else { 'S' });
     let pair = if inst.op == table::LDP { "LDP" } else { "STP" };
     let mnemonic = match (inst.op, precision) {
+        (table::LDPSW, _) => "LDPSW".to_owned(),
         (table::LDP | table::STP, Some(precision)) => format!("F{pair}{precision}"),
         (table::LDP | table::STP, None) => format!("{pair}{}", if size == 4 { "W" } else { "" }),
         (_, Some(precision)) => format!("FMOV{precision}"),

@@ -1,7 +1,7 @@
 //! The constants and helpers that `arm64.rules` may name, beyond the engine's own.
 
-use ingot_ssa::{Aux, Op, Site, Ty, ValueId, Vocabulary};
-use ingot_targets::Traits;
+use ingot_ssa::{Op, Site, Ty, ValueId, Vocabulary};
+use ingot_targets::{Traits, follows};
 
 use crate::{MACHINE, block, field, immediate, table};
 
@@ -11,7 +11,9 @@ pub fn extend(vocabulary: &mut Vocabulary) {
     }
     vocabulary.constant("ROTATED", field::modifier(field::ROTATED, 0));
     vocabulary.constant("MAX_UNROLLED", block::MAX_UNROLLED);
+    vocabulary.constant("SIGNED_RIGHT", field::SIGNED_RIGHT);
     vocabulary.helper("mirror", mirror);
+    vocabulary.helper("flags_for", flags_for);
     vocabulary.helper("widen_logical", immediate::widen_logical);
     vocabulary.helper("field", field::new);
     vocabulary.helper("mask_field", field::of_mask);
@@ -28,10 +30,7 @@ pub fn extend(vocabulary: &mut Vocabulary) {
             || site.func[value].ty == Ty::I32 && has_trait(site, value, Traits::CLEARS_UPPER_HALF)
     });
     vocabulary.site_helper("is_last_carry", is_last_carry);
-    vocabulary.site_helper("follows", |site: &Site, first: ValueId, second: ValueId, distance: i64| {
-        let ((first_base, first), (second_base, second)) = (split_address(site, first), split_address(site, second));
-        first_base == second_base && second.wrapping_sub(first) == distance
-    });
+    vocabulary.site_helper("follows", follows);
 }
 
 fn has_trait(site: &Site, value: ValueId, traits: Traits) -> bool {
@@ -59,18 +58,13 @@ fn mirror(condition: i64) -> i64 {
         .map_or(condition, |at| at as i64)
 }
 
-#[derive(PartialEq)]
-enum Base {
-    Value(ValueId),
-    Place(Aux),
-}
-
-/// A generic address as a base and an offset.
-fn split_address(site: &Site, address: ValueId) -> (Base, i64) {
-    let value = &site.func[address];
-    match value.op {
-        Op::OffPtr => (Base::Value(site.arg(address, 0)), value.imm),
-        Op::Addr | Op::SlotAddr => (Base::Place(value.aux), value.imm),
-        _ => (Base::Value(address), 0),
+/// Values of the flags N, Z, C and V, from the highest bit down, under which the condition holds.
+fn flags_for(condition: i64) -> i64 {
+    match table::CONDITIONS[condition as usize] {
+        "MI" | "LT" | "LE" => 0b1000,
+        "EQ" => 0b0100,
+        "HS" | "HI" => 0b0010,
+        "VS" => 0b0001,
+        _ => 0,
     }
 }

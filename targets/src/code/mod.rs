@@ -4,11 +4,13 @@
 
 mod listing;
 
+use std::ops::Range;
+
 use ingot_ssa::{Abi, FuncFlags, InlineFrame, Intern, Layout, Marker, Pos, Symbol, SymbolKind};
 
 pub(crate) use listing::Listing;
 
-use crate::{Frame, Inst, Target};
+use crate::{Frame, Inst, Operand, Target};
 
 /// Go's relocation kinds, by the names of `cmd/internal/objabi`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -91,6 +93,8 @@ pub struct Code {
     /// exactly the frame's `call` as its position. The other frames are unused.
     pub inlined: Box<[InlineFrame]>,
     pub markers: Box<[Marker]>,
+    /// The variables in the frame that have names, with their offsets from the stack pointer.
+    pub(crate) variables: Box<[(Range<i64>, &'static str)]>,
     pub(crate) listing: Listing,
 }
 
@@ -123,9 +127,26 @@ impl Code {
             while let Some(change) = positions.next_if(|change| change.0 <= offset) {
                 pos = change.1;
             }
-            lines.push(Instruction { offset, size, pos, text: target.text(&inst) });
+            lines.push(Instruction { offset, size, pos, text: self.text(&inst, offset, target) });
         }
         lines
+    }
+
+    fn text(&self, inst: &Inst, offset: u32, target: &dyn Target) -> String {
+        let (text, depths) = (target.text(inst), &self.tables.frame_depth);
+        let variable = inst.operands.iter().find_map(|operand| match operand {
+            Operand::Folded(address) if address.regs[0] == target.machine().stack_pointer => {
+                self.variables.iter().find(|(place, _)| place.contains(&address.imm)).map(|it| (it.1, address.imm))
+            }
+            _ => None,
+        });
+        // Outside the body, the same offsets mean other places.
+        let is_in_body = || depths[depths.partition_point(|change| change.0 <= offset) - 1].1 == self.frame.size as i32;
+        let Some((name, place)) = variable.filter(|_| is_in_body()) else { return text };
+        let symbol = self.symbol.name().split('[').next().unwrap_or_default();
+        let last_part = symbol.rfind('/').unwrap_or(0);
+        let package = &symbol[..symbol[last_part..].find('.').map_or(0, |dot| last_part + dot)];
+        target.name_variable(text, &format!("{package}.{name}"), place, &self.frame)
     }
 
     fn header(&self, target: &dyn Target) -> String {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use ingot_ssa::{FuncFlags, Op, SlotId, SlotKind, Ty};
+use ingot_ssa::{FuncFlags, Function, Op, SlotId, SlotKind, Ty};
 
 use super::allocate::{Allocation, Loc};
 use super::liveness::Liveness;
@@ -134,6 +134,12 @@ impl FrameLayout {
 
     pub fn slot(&self, slot: SlotId) -> i64 {
         self.slots[slot.index()].expect("a slot that is mentioned has a place")
+    }
+
+    /// Where each slot with a name lies.
+    pub fn variables(&self, func: &Function) -> impl Iterator<Item = (std::ops::Range<i64>, &'static str)> {
+        let named = func.slots.iter().zip(&self.slots).filter(|(slot, _)| !matches!(slot.name, "" | "_"));
+        named.filter_map(|(slot, &start)| Some((start?..start? + slot.layout.size as i64, slot.name)))
     }
 
     pub fn stack_check(&self) -> StackCheck {

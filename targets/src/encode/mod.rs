@@ -56,6 +56,7 @@ pub fn encode(selected: &Selected, target: &dyn Target, options: &Options) -> Re
         jump_tables: jump_tables.into(),
         inlined: func.inlined[..].into(),
         markers: func.markers[..].into(),
+        variables: frame.variables(func).collect(),
         listing: assembled.listing,
     })
 }

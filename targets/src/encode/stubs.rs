@@ -4,11 +4,13 @@ use std::sync::LazyLock;
 
 use ingot_ssa::{Abi, Aux, FuncFlags, Op, Symbol, SymbolKind, Ty};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::allocate::Loc;
 use super::emit::{Emitter, location};
 use super::program::{Home, Node, Use};
 use crate::abi::Assignment;
+use crate::select::Record;
 use crate::{Label, Reg};
 
 /// How many kinds of bounds failure the runtime knows.
@@ -63,18 +65,25 @@ impl Emitter<'_> {
         let uses = self.function.program.uses_of(node);
         self.asm.notes.unsafe_depth += 1;
         target.call(&mut self.asm, WRITE_BARRIERS[records.len() - 1].into());
-        for (record, entry) in records.iter().zip(0..) {
-            let operand = &uses[usize::from(record.operand)];
-            let mut reg = operand.reg;
-            if !reg.is_some() {
-                reg = machine.scratch;
+        // With a second register, the loads and the stores of two entries stand together, and may pair up.
+        let spare = (machine.barrier_clobbers & machine.int_regs) - machine.scratch - machine.barrier_buffer;
+        let temps: SmallVec<[Reg; 2]> = std::iter::once(machine.scratch).chain(spare.iter()).take(2).collect();
+        let mut records = records.clone();
+        records.sort_by_key(|record| record.offset.is_none());
+        let mut entries = (0..).map(|entry| machine.at(machine.barrier_buffer, 8 * entry));
+        for group in records.chunks(temps.len()) {
+            let fetch = |(record, &temp): (&Record, &Reg)| {
+                let operand = &uses[usize::from(record.operand)];
+                let reg = if operand.reg.is_some() { operand.reg } else { temp };
                 self.copy(Loc::Reg(reg), location(operand));
-            }
-            if let Some(offset) = record.offset {
-                target.load(&mut self.asm, Ty::Ptr, machine.scratch, machine.at(reg, offset));
-                reg = machine.scratch;
-            }
-            target.store(&mut self.asm, Ty::Ptr, reg, machine.at(machine.barrier_buffer, 8 * entry));
+                let Some(offset) = record.offset else { return reg };
+                target.load(&mut self.asm, Ty::Ptr, temp, machine.at(reg, offset));
+                temp
+            };
+            let regs: SmallVec<[Reg; 2]> = group.iter().zip(&temps).map(fetch).collect();
+            regs.into_iter()
+                .zip(&mut entries)
+                .for_each(|(reg, entry)| target.store(&mut self.asm, Ty::Ptr, reg, entry));
         }
         target.jump(&mut self.asm, back);
         self.asm.notes.unsafe_depth -= 1;

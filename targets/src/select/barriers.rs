@@ -140,7 +140,7 @@ fn find_groups(func: &Function, block: BlockId) -> Vec<Group> {
 }
 
 fn allocates(func: &Function, call: ValueId) -> bool {
-    matches!(func[call].aux, Aux::Call(info) if info.callee.is_some_and(|callee| callee.name() == "runtime.newobject"))
+    matches!(func[call].aux, Aux::Call(info) if info.callee.is_some_and(|callee| matches!(callee.name(), "runtime.newobject" | "runtime.makeslice")))
 }
 
 /// Notes a write, and says whether the words were nil until then.

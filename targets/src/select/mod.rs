@@ -93,6 +93,7 @@ pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Res
         });
     }
     remove_dead_code(&mut func, ops);
+    selector.target.refine(&mut func);
     func.split_critical_edges();
     if options.verify {
         verify(&func, ops).map_err(|error| Fault::Internal(format!("after selection: {error}")))?;

@@ -258,6 +258,11 @@ impl<'a> Rewriter<'a> {
             let (value, link) = (self.nodes[number], self.links[self.nodes[number].index()]);
             let is_plain = |op| !self.rules.ops.info(op).flags.intersects(OpFlags::CALL | OpFlags::FIXED);
             if self.func[value].ty == Ty::Mem && link.uses == 0 && !link.is_dead && node.op.is_some_and(is_plain) {
+                // If the two fault, the first is to blame.
+                if self.func[value].args.first().is_some_and(|&to| self.func[to].op != Op::SlotAddr) {
+                    let pos = self.func[value].pos;
+                    self.func[self.nodes[0]].pos = pos;
+                }
                 self.kill(value);
             }
         }

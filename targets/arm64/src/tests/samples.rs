@@ -113,6 +113,15 @@ impl Maker<'_> {
                     self.plain(regs, inputs - 1, size, condition, mnemonic, &format!(", {name}"));
                 }
             }
+            Form::CompareIf(word) => {
+                let (size, m) = (size_of(word), ints[2]);
+                for (condition, name) in (0..).zip(CONDITIONS) {
+                    for (second, text) in [(m.into(), arm(m, size)), (Operand::Imm(31), "#31".to_owned())] {
+                        let meaning = format!("ccmp {}, {text}, #{}, {name}", arm(n, size), 15 - condition);
+                        self.add(Reg::NONE, &[n.into(), second], (15 - condition) << 4 | condition, meaning);
+                    }
+                }
+            }
             Form::Vector(_) => {
                 let [d, n, ..] = self.floats;
                 let start = if self.op == table::VCNT { "cnt v#.8b" } else { "uaddlv h#" };
@@ -274,11 +283,13 @@ impl Maker<'_> {
 
     fn pair(&mut self) {
         let base = self.ints[2];
-        for (regs, size) in [(self.ints, 4), (self.ints, 8), (self.floats, 4), (self.floats, 8)] {
+        let kinds = [(self.ints, 4), (self.ints, 8), (self.floats, 4), (self.floats, 8)];
+        for (regs, size) in kinds.into_iter().take(if self.op == table::LDPSW { 1 } else { 4 }) {
+            let width = if self.op == table::LDPSW { 8 } else { size };
             let mut addresses = vec![at(base, -64 * size), at(base, 63 * size), at(SP, 0)];
             addresses.extend([table::AtNext, table::AtThenNext].map(|mode| folded(mode, base, 16)));
             for address in addresses {
-                let start = format!("{} {}, {}", self.name, arm(regs[0], size), arm(regs[1], size));
+                let start = format!("{} {}, {}", self.name, arm(regs[0], width), arm(regs[1], width));
                 self.transfer(size, &regs[..2], address, start);
             }
         }
