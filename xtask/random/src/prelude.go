@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"runtime"
@@ -209,3 +211,34 @@ func (h holder[T]) note()       { noteAll(*h.p, h.n, h.s[0], h.area()) }
 
 //go:noinline
 func assign[T any](to *T, v T) { *to = v }
+
+// A case may use neither package.
+var _, _ = cmp.Compare[string], binary.BigEndian
+
+// mixed has neighbouring fields of every width.
+type mixed struct {
+	a, b uint8
+	c, d uint16
+	i, j int32
+	x, y int64
+}
+
+//go:noinline
+func (m *mixed) note() {
+	noteAll(int64(m.a), int64(m.b), int64(m.c), int64(m.d), int64(m.i), int64(m.j), m.x, m.y)
+}
+
+// long gives a new slice with room for an unrolled loop.
+func long[T integer](s []T) []T {
+	return clip(append(append(clip(s[:min(len(s), 6)]), 3, 1<<7-1), s[:min(len(s), 5)]...))
+}
+
+//go:noinline
+func bump[T integer](s []T) {
+	for i := range s {
+		s[i]++
+	}
+}
+
+// hold makes a slice escape.
+func hold[T integer](s []T) { kept = s }
