@@ -13,7 +13,7 @@ pub struct AssemblyFuncdata {
     pub arg_info: Vec<u8>,
 }
 
-pub fn assembly_funcdata(signature: &Signature) -> AssemblyFuncdata {
+pub fn assembly_funcdata(signature: &Signature, big_endian: bool) -> AssemblyFuncdata {
     let assignment = Assignment::on_stack(signature);
     let words = (assignment.size / 8) as u32;
     let mut bits = vec![0; words.div_ceil(8) as usize];
@@ -25,7 +25,7 @@ pub fn assembly_funcdata(signature: &Signature) -> AssemblyFuncdata {
         maps.push(bits);
     }
     AssemblyFuncdata {
-        args_stackmap: pointer_maps(words, maps.iter().map(Vec::as_slice), false),
+        args_stackmap: pointer_maps(words, maps.iter().map(Vec::as_slice), big_endian),
         arg_info: arg_info(signature, &assignment),
     }
 }

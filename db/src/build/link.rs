@@ -97,6 +97,7 @@ impl Link<'_> {
             goroot: &self.plan.go.root().to_string_lossy(),
             strings: &strings.iter().map(|(name, value)| (name.as_str(), *value)).collect::<Vec<_>>(),
             strip,
+            call_reach: None,
         };
         let libraries: Vec<&Library> = libraries.iter().map(Arc::as_ref).collect();
         let image =

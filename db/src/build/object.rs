@@ -64,9 +64,10 @@ impl Contents {
 
         let listed = listed(db, package);
         if !listed.s_files.is_empty() {
+            let big_endian = package.config(db).setup(db).target.parts().back_end.machine().big_endian;
             let header = contain(db, "lowering", || {
                 for (symbol, signature) in keys.iter().filter_map(|&key| ingot_lower::assembly_function(&view, key)) {
-                    contents.data.extend(assembly_funcdata(symbol, &signature).map(Arc::new));
+                    contents.data.extend(assembly_funcdata(symbol, &signature, big_endian).map(Arc::new));
                 }
                 ingot_lower::assembly_header(&view, keys)
             })?;
@@ -108,8 +109,8 @@ impl Contents {
 }
 
 /// What the assembler expects the compiler to say of a function's arguments, under the names that it refers to.
-fn assembly_funcdata(function: Symbol, signature: &Signature) -> [Data; 2] {
-    let AssemblyFuncdata { args_stackmap, arg_info } = ingot_targets::assembly_funcdata(signature);
+fn assembly_funcdata(function: Symbol, signature: &Signature, big_endian: bool) -> [Data; 2] {
+    let AssemblyFuncdata { args_stackmap, arg_info } = ingot_targets::assembly_funcdata(signature, big_endian);
     [("args_stackmap", args_stackmap), ("arginfo0", arg_info)].map(|(suffix, bytes)| Data {
         symbol: Symbol::external(&format!("{function}.{suffix}"), SymbolKind::ReadOnly),
         section: Section::ReadOnly,

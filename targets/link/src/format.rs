@@ -1,7 +1,5 @@
 //! The numbers of Go 1.26's object format (`cmd/internal/goobj` and `cmd/internal/objabi`), and how it spells them.
 
-use crate::Error;
-
 pub const MAGIC: &[u8] = b"\x00go120ld";
 pub const HEADER_PREFIX: &str = "go object ";
 /// Ends the text that comes before the binary part.
@@ -106,12 +104,11 @@ pub mod aux {
     pub const PCDATA: u8 = 11;
 }
 
+/// The kinds that several architectures have.
 pub mod reloc {
     pub const ADDR: u16 = 1;
-    pub const ADDR_ARM64: u16 = 3;
     pub const ADDR_OFF: u16 = 5;
     pub const CALL: u16 = 7;
-    pub const CALL_ARM64: u16 = 9;
     pub const CALL_INDIRECT: u16 = 10;
     pub const PC_RELATIVE: u16 = 14;
     pub const TLS_LOCAL_EXEC: u16 = 15;
@@ -120,68 +117,12 @@ pub mod reloc {
     pub const USE_INTERFACE_METHOD: u16 = 24;
     pub const USE_NAMED_METHOD: u16 = 25;
     pub const METHOD_OFF: u16 = 26;
-    pub const ARM64_TLS_LOCAL_EXEC: u16 = 32;
-    /// For one byte. The kinds for 2, 4 and 8 bytes follow it.
-    pub const ARM64_ACCESS: u16 = 37;
-    pub const ARM64_WIDEST_ACCESS: u16 = ARM64_ACCESS + 3;
     pub const INIT_ORDER: u16 = 99;
     pub const WEAK: u16 = 1 << 15;
 }
 
 /// The `FuncID` of generated functions. The other special ones are all in the runtime, which gc compiles.
 pub const WRAPPER_ID: u8 = 23;
-
-/// What objects and executables differ in by architecture.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Arch {
-    pub name: &'static str,
-    /// The unit in which the runtime's tables count offsets in code.
-    pub pc_quantum: u32,
-    pub function_align: u32,
-    /// Fills the gaps between functions, and traps if it is run.
-    pub padding: u8,
-    /// What a call instruction pushes.
-    pub return_address: u32,
-    /// Where a call's relocation stands within its instruction.
-    pub call_operand: u32,
-    pub elf_machine: u16,
-    pub base_address: u64,
-    /// The largest page that a kernel may use.
-    pub page_size: u64,
-}
-
-const ARCHES: [Arch; 2] = [
-    Arch {
-        name: "amd64",
-        pc_quantum: 1,
-        function_align: 32,
-        padding: 0xcc,
-        return_address: 8,
-        call_operand: 1,
-        elf_machine: 62,
-        base_address: 0x40_0000,
-        page_size: 0x1000,
-    },
-    Arch {
-        name: "arm64",
-        pc_quantum: 4,
-        function_align: 16,
-        padding: 0,
-        return_address: 0,
-        call_operand: 0,
-        elf_machine: 183,
-        base_address: 0x1_0000,
-        page_size: 0x1_0000,
-    },
-];
-
-impl Arch {
-    /// From a header line such as `go object linux amd64 go1.26.3 ...`.
-    pub fn of(header: &str) -> Result<Self, Error> {
-        let name = header.strip_prefix("go object linux ").and_then(|rest| rest.split(' ').next());
-        ARCHES.into_iter().find(|arch| Some(arch.name) == name).ok_or_else(|| Error::Architecture(header.to_owned()))
-    }
-}
 
 pub fn put_varint(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {

@@ -120,7 +120,7 @@ impl<'a> Object<'a> {
         ];
         let mut bytes = Vec::new();
         for (role, table) in fixed.into_iter().chain(pcdata[..used].iter().map(|&table| (aux::PCDATA, table))) {
-            encode_pc_table(table, code.bytes.len() as u32, self.pc_quantum, &mut bytes);
+            encode_pc_table(table, code.bytes.len() as u32, self.arch.pc_quantum, &mut bytes);
             tables.push((role, Some(self.table(&bytes, 1))));
         }
         tables
@@ -181,10 +181,10 @@ impl<'a> Object<'a> {
         if objects.is_empty() {
             return None;
         }
-        let mut bytes = (objects.len() as u64).to_le_bytes().to_vec();
+        let mut bytes = self.arch.order.long(objects.len() as u64).to_vec();
         let mut relocs = Vec::with_capacity(objects.len());
         for StackObject { offset, layout } in objects {
-            put_words(&mut bytes, [*offset as u32, layout.size as u32, layout.pointer_bytes as u32, 0]);
+            self.arch.order.put_words(&mut bytes, [*offset as u32, layout.size as u32, layout.pointer_bytes as u32, 0]);
             let mask = self.shared(&[b"mask", &layout.pointer_mask], |_| {
                 // The collector reads masks a word at a time.
                 let mut words = layout.pointer_mask.to_vec();

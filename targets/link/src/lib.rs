@@ -7,12 +7,14 @@
 //!
 //! Knows nothing of files or processes; it takes bytes and gives bytes.
 
+mod arch;
 mod archive;
 mod data;
 mod format;
 mod function;
 mod linker;
 mod object;
+mod order;
 mod read;
 mod unit;
 mod write;
@@ -47,7 +49,7 @@ pub enum Error {
     /// `-X` names a variable of another type.
     NotAString(String),
     /// These functions, each calling the next, need more stack than is sure to be there without a check.
-    NoSplitOverflow(Vec<String>),
+    NoSplitOverflow { limit: u32, chain: Vec<String> },
 }
 
 impl fmt::Display for Error {
@@ -64,8 +66,8 @@ impl fmt::Display for Error {
             }
             Error::Relocation { user, kind } => write!(f, "cannot apply a relocation of kind {kind} in {user}"),
             Error::NotAString(name) => write!(f, "cannot set {name} with -X: it is not a variable of type string"),
-            Error::NoSplitOverflow(chain) => {
-                write!(f, "nosplit stack over {} byte limit: {}", linker::NO_SPLIT_LIMIT, chain.join(" calls "))
+            Error::NoSplitOverflow { limit, chain } => {
+                write!(f, "nosplit stack over {limit} byte limit: {}", chain.join(" calls "))
             }
         }
     }

@@ -7,7 +7,8 @@ use ingot_ssa::{Abi, Symbol, SymbolKind};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use sha2::{Digest, Sha256};
 
-use crate::format::{self, Arch, abi, flag, kind};
+use crate::arch::Arch;
+use crate::format::{self, abi, flag, kind};
 use crate::{Error, Member, archive, write};
 
 /// Ties an importer to one build of a package. ingot's own objects have all zeros.
@@ -97,7 +98,7 @@ impl<'a> Entry<'a> {
 /// A package's object. Add functions and data in a fixed order, then [`finish`](Self::finish) it.
 pub struct Object<'a> {
     pub(crate) package: Package<'a>,
-    pub(crate) pc_quantum: u32,
+    pub(crate) arch: &'static Arch,
     pub(crate) entries: Vec<Entry<'a>>,
     pub(crate) files: Vec<String>,
     file_numbers: FxHashMap<String, u32>,
@@ -112,7 +113,7 @@ impl<'a> Object<'a> {
     pub fn new(package: Package<'a>) -> Result<Self, Error> {
         Ok(Self {
             package,
-            pc_quantum: Arch::of(package.header)?.pc_quantum,
+            arch: Arch::of(package.header)?,
             entries: Vec::new(),
             files: Vec::new(),
             file_numbers: FxHashMap::default(),

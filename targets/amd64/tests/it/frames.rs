@@ -128,7 +128,7 @@ b0:
 #[test]
 fn assembly_gets_maps_of_its_arguments() {
     let text = "func \"f\" (I8, Ptr+I64) (Ptr)\nb0:\n  v0 = EntryMemory <Mem>\n  Exit v0\n";
-    let data = assembly_funcdata(&parse(text, OpTable::GENERIC).unwrap().signature);
+    let data = assembly_funcdata(&parse(text, OpTable::GENERIC).unwrap().signature, false);
     assert_eq!(maps(&data.args_stackmap), ["0100", "0101"]);
     assert_eq!(data.arg_info, [0, 1, 0xfe, 8, 8, 16, 8, 0xfd, 0xff]);
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::image::{Addresses, BOUNDS, Image, SECTION_COUNT, Section};
 use super::symbols::{Sym, Symbols};
-use crate::format::{abi, put_words};
+use crate::arch::Order;
+use crate::format::abi;
 
 const HEADER_SIZE: u16 = 64;
 const SEGMENT_HEADER_SIZE: u16 = 56;
@@ -43,10 +44,6 @@ const SECTIONS: [(&str, u32, u64); SECTION_COUNT] = [
     (".go.tables", BITS, READ_ONLY),
 ];
 
-fn put_longs<const N: usize>(out: &mut Vec<u8>, longs: [u64; N]) {
-    out.extend(longs.into_iter().flat_map(u64::to_le_bytes));
-}
-
 /// Adds a name to a string table, and gives its offset.
 fn intern(strings: &mut Vec<u8>, parts: &[&[u8]]) -> u32 {
     let offset = strings.len() as u32;
@@ -56,17 +53,17 @@ fn intern(strings: &mut Vec<u8>, parts: &[&[u8]]) -> u32 {
 }
 
 pub fn finish(mut image: Image, entry: Sym) -> Vec<u8> {
-    let mut out = std::mem::take(&mut image.bytes);
+    let (mut out, order) = (std::mem::take(&mut image.bytes), image.arch.order);
     let (entries, mut strings) = image.symbol_table.take().map_or((None, vec![0]), |it| (Some(it.entries), it.strings));
     let mut headers = vec![0; SECTION_HEADER_SIZE.into()];
     let mut describe = |name: u32, kind, flags, address, Range { start, end }: Range<u64>| {
         // The symbol table names the strings' section, which comes last, and its first global symbol.
         let (links, item_size) =
             if kind == SYMBOLS { ([SECTION_COUNT as u32 + 2, 1], SYMBOL_SIZE) } else { ([0, 0], 0) };
-        put_words(&mut headers, [name, kind]);
-        put_longs(&mut headers, [flags, address, start, end - start]);
-        put_words(&mut headers, links);
-        put_longs(&mut headers, [if kind == STRINGS { 1 } else { 8 }, item_size]);
+        order.put_words(&mut headers, [name, kind]);
+        order.put_longs(&mut headers, [flags, address, start, end - start]);
+        order.put_words(&mut headers, links);
+        order.put_longs(&mut headers, [if kind == STRINGS { 1 } else { 8 }, item_size]);
     };
     for ((name, kind, flags), range) in SECTIONS.into_iter().zip(&image.sections) {
         let offset = file_offset(&image, range.start);
@@ -83,7 +80,7 @@ pub fn finish(mut image: Image, entry: Sym) -> Vec<u8> {
         out.resize(out.len() + SYMBOL_SIZE as usize, 0);
         for (section, first, last) in BOUNDS {
             for (name, address) in [(first, image.section(section).start), (last, image.section(section).end)] {
-                put_symbol(&mut out, intern(&mut strings, &[name.as_bytes()]), section as usize, address, 0);
+                put_symbol(&mut out, order, intern(&mut strings, &[name.as_bytes()]), section as usize, address, 0);
             }
         }
         out.extend_from_slice(&entries);
@@ -117,27 +114,30 @@ fn front(image: &Image, entry: u64, section_headers: u64, section_count: u16) ->
         (R | W, start(Section::BuildInfo), end(Section::Data), end(Section::ScalarBss)),
         (R, start(Section::Functions), end(Section::Tables), end(Section::Tables)),
     ];
-    // 64 bits, little-endian, version 1; then an executable for this machine, version 1 again.
-    let mut out = b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".to_vec();
-    put_words(&mut out, [2 | u32::from(image.arch.elf_machine) << 16, 1]);
-    put_longs(&mut out, [entry, HEADER_SIZE.into(), section_headers]);
-    put_words(&mut out, [0]);
+    // 64 bits, the byte order, version 1; then an executable for this machine, version 1 again.
+    let order = image.arch.order;
+    let mut out =
+        [b"\x7fELF\x02", &[1 + order as u8, 1][..], &[0; 9], &order.half(2), &order.half(image.arch.elf_machine)]
+            .concat();
+    order.put_words(&mut out, [1]);
+    order.put_longs(&mut out, [entry, HEADER_SIZE.into(), section_headers]);
+    order.put_words(&mut out, [image.arch.elf_flags]);
     let sizes = [HEADER_SIZE, SEGMENT_HEADER_SIZE, segments.len() as u16 + 1, SECTION_HEADER_SIZE];
-    out.extend(sizes.into_iter().chain([section_count, section_count - 1]).flat_map(u16::to_le_bytes));
+    out.extend(sizes.into_iter().chain([section_count, section_count - 1]).flat_map(|half| order.half(half)));
     for (permissions, address, file_end, end) in segments {
-        put_words(&mut out, [LOAD, permissions]);
+        order.put_words(&mut out, [LOAD, permissions]);
         let offset = file_offset(image, address);
-        put_longs(&mut out, [offset, address, address, file_end - address, end - address, image.arch.page_size]);
+        order.put_longs(&mut out, [offset, address, address, file_end - address, end - address, image.arch.page_size]);
     }
-    put_words(&mut out, [GNU_STACK, R | W]);
-    put_longs(&mut out, [0, 0, 0, 0, 0, 8]);
+    order.put_words(&mut out, [GNU_STACK, R | W]);
+    order.put_longs(&mut out, [0, 0, 0, 0, 0, 8]);
     out
 }
 
-fn put_symbol(out: &mut Vec<u8>, name: u32, section: usize, address: u64, size: u32) {
+fn put_symbol(out: &mut Vec<u8>, order: Order, name: u32, section: usize, address: u64, size: u32) {
     let info = if section == Section::Text as usize { GLOBAL_FUNCTION } else { GLOBAL_OBJECT };
-    out.extend_from_slice([name, u32::from(info) | (section as u32 + 1) << 16].map(u32::to_le_bytes).as_flattened());
-    out.extend_from_slice([address, size.into()].map(u64::to_le_bytes).as_flattened());
+    let ([a, b, c, d], [e, f]) = (order.word(name), order.half(section as u16 + 1));
+    out.extend_from_slice([[a, b, c, d, info, 0, e, f], order.long(address), order.long(size.into())].as_flattened());
 }
 
 /// Functions and variables. Descriptors, strings and the like are too many to be of use.
@@ -147,7 +147,7 @@ pub struct SymbolTable {
 }
 
 impl SymbolTable {
-    pub fn of(symbols: &Symbols, members: &[Vec<Sym>], addresses: &Addresses) -> Self {
+    pub fn of(symbols: &Symbols, members: &[Vec<Sym>], addresses: &Addresses, order: Order) -> Self {
         let room = 2 * members[Section::Text as usize].len();
         let (mut entries, mut strings) =
             (Vec::with_capacity(room * SYMBOL_SIZE as usize), Vec::with_capacity(room * 32));
@@ -162,7 +162,7 @@ impl SymbolTable {
                 let has_twin = || str::from_utf8(name).is_ok_and(|name| symbols.find(name, abi::INTERNAL).is_some());
                 let is_marked = view.is_text() && view.symbol.abi == abi::STACK && has_twin();
                 let name = intern(&mut strings, &[name, if is_marked { b".abi0" } else { b"" }]);
-                put_symbol(&mut entries, name, section, addresses.of(sym), symbols.extent(sym).0);
+                put_symbol(&mut entries, order, name, section, addresses.of(sym), symbols.extent(sym).0);
             }
         }
         Self { entries, strings }

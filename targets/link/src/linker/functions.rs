@@ -6,13 +6,17 @@ use rustc_hash::FxHashMap;
 use super::records::{Base, Records};
 use super::relocate::Relocator;
 use super::symbols::{Sym, View};
+use super::trampolines;
 use crate::Error;
-use crate::format::{Arch, Block, put_words, word_at};
+use crate::arch::{Arch, Order};
+use crate::format::Block;
 
 const MAGIC: u32 = 0xffff_fff1;
 const HEADER_SIZE: usize = 72;
 /// `findfunctab` has one entry for this much code, in sixteen parts.
 const BUCKET_SIZE: u32 = 4096;
+/// The size of a record without pcdata or funcdata, padding included.
+const BARE_RECORD_SIZE: usize = 48;
 
 /// The parts, in the order in which the header and the module's data list them.
 #[derive(Default)]
@@ -26,6 +30,8 @@ pub struct Tables {
     funcdata: Vec<u8>,
     buckets: Vec<u8>,
     file_count: usize,
+    /// Islands of trampolines count as functions.
+    pub function_count: usize,
 }
 
 impl Tables {
@@ -42,18 +48,19 @@ impl Tables {
         offsets
     }
 
-    pub fn header(&self, arch: Arch, function_count: usize) -> Vec<u8> {
-        let start = u64::from(MAGIC) | u64::from(arch.pc_quantum) << 48 | 8 << 56;
-        let counts = [start, function_count as u64, self.file_count as u64, 0];
-        counts.iter().chain(&self.offsets()[..5]).flat_map(|field| field.to_le_bytes()).collect()
+    pub fn header(&self, arch: Arch) -> Vec<u8> {
+        let mut header = [arch.order.word(MAGIC), [0, 0, arch.pc_quantum as u8, 8]].concat();
+        let counts = [self.function_count as u64, self.file_count as u64, 0];
+        arch.order.put_longs(&mut header, counts.iter().chain(&self.offsets()[..5]).copied());
+        header
     }
 }
 
 /// `functions` are in order of address, and the last one ends at `end`.
 pub fn build(relocator: &Relocator, functions: &[Sym], end: u64, arch: Arch, goroot: &str) -> Result<Tables, Error> {
-    let symbols = relocator.symbols;
+    let (symbols, order) = (relocator.symbols, arch.order);
+    let function_count = functions.len() + relocator.trampolines.islands().len();
     let offset = |address: u64| (address - relocator.text) as u32;
-    let entries: Vec<u32> = functions.iter().map(|&sym| offset(relocator.addresses.of(sym))).collect();
     let shares = functions.chunk_by(|&a, &b| symbols.home(a).0.serial == symbols.home(b).0.serial);
     let shares = shares.map(|share| Ok((symbols.view(share[0]), Records::of(symbols, share, arch)?)));
     let shares: Vec<_> = shares.collect::<Result<_, Error>>()?;
@@ -63,18 +70,20 @@ pub fn build(relocator: &Relocator, functions: &[Sym], end: u64, arch: Arch, gor
         table.resize(first, 0);
         table
     };
-    let mut index = Vec::with_capacity(8 * functions.len() + 8);
+    // Each function's entry, and where its record starts.
+    let mut index: Vec<[u32; 2]> = Vec::with_capacity(function_count);
     // Offset zero stands for no name, and for no table.
     let mut tables = Tables {
         names: with_room(1, |share| share.names.len()),
         pc_tables: with_room(1, |share| share.pc_tables.len()),
-        records: with_room(8 * functions.len() + 8, |share| 4 * share.words.len()),
+        records: with_room(8 * function_count + 8, |share| 4 * share.words.len()),
         funcdata: with_room(0, |share| share.funcdata.len()),
+        function_count,
         ..Tables::default()
     };
     let mut file_offsets = FxHashMap::default();
     for (unit, share) in &shares {
-        let files = tables.add_files(*unit, goroot, &mut file_offsets);
+        let files = tables.add_files(*unit, goroot, order, &mut file_offsets);
         let (names, pc_tables) = (tables.names.len() as u32, tables.pc_tables.len() as u32);
         let funcdata = tables.add_funcdata(share, *unit, relocator)?;
         tables.names.extend_from_slice(&share.names);
@@ -83,8 +92,8 @@ pub fn build(relocator: &Relocator, functions: &[Sym], end: u64, arch: Arch, gor
             let base = match base {
                 Base::None => 0,
                 Base::Entry => {
-                    let entry = entries[index.len() / 8];
-                    put_words(&mut index, [entry, tables.records.len() as u32]);
+                    let entry = offset(relocator.addresses.of(functions[index.len()]));
+                    index.push([entry, tables.records.len() as u32]);
                     entry
                 }
                 Base::Names => names,
@@ -92,13 +101,21 @@ pub fn build(relocator: &Relocator, functions: &[Sym], end: u64, arch: Arch, gor
                 Base::PcTables => pc_tables,
                 Base::Funcdata => funcdata,
             };
-            tables.records.extend_from_slice(&(word + base).to_le_bytes());
+            tables.records.extend_from_slice(&order.word(word + base));
         }
     }
-    put_words(&mut index, [offset(end)]);
-    tables.records[..index.len()].copy_from_slice(&index);
+    // The runtime neither preempts nor unwinds a function without tables.
+    for (islands_before, (functions_before, address)) in relocator.trampolines.islands().enumerate() {
+        let start = tables.records.len();
+        index.insert(functions_before + islands_before, [offset(address), start as u32]);
+        order.put_words(&mut tables.records, [offset(address), tables.names.len() as u32]);
+        tables.records.resize(start + BARE_RECORD_SIZE, 0);
+        tables.names.extend(trampolines::NAME.iter().chain(&[0]));
+    }
+    let words = index.as_flattened().iter().copied().chain([offset(end)]);
+    tables.records.as_chunks_mut().0.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = order.word(word));
     tables.file_count = file_offsets.len();
-    tables.buckets = buckets(&entries, offset(end));
+    tables.buckets = buckets(&index, offset(end), order);
     Ok(tables)
 }
 
@@ -108,10 +125,10 @@ impl Tables {
         let start = self.funcdata.len().next_multiple_of(8);
         self.funcdata.resize(start, 0);
         self.funcdata.extend_from_slice(&share.funcdata);
-        let out = &mut self.funcdata[start..];
+        let (out, order) = (&mut self.funcdata[start..], relocator.arch.order);
         for at in share.name_fields.iter().map(|&at| at as usize) {
-            let name = word_at(out, at) + self.names.len() as u32;
-            out[at..at + 4].copy_from_slice(&name.to_le_bytes());
+            let name = order.word_at(out, at) + self.names.len() as u32;
+            out[at..at + 4].copy_from_slice(&order.word(name));
         }
         for &(at, index) in &share.relocated {
             relocator.write(unit.sibling(index), 0, &mut out[at as usize..])?;
@@ -120,7 +137,13 @@ impl Tables {
     }
 
     /// Gives where the unit's file numbers start in the index.
-    fn add_files<'a>(&mut self, unit: View<'_, 'a>, goroot: &str, offsets: &mut FxHashMap<&'a [u8], u32>) -> u32 {
+    fn add_files<'a>(
+        &mut self,
+        unit: View<'_, 'a>,
+        goroot: &str,
+        order: Order,
+        offsets: &mut FxHashMap<&'a [u8], u32>,
+    ) -> u32 {
         let Tables { file_index, files, .. } = self;
         let start = file_index.len() as u32 / 4;
         for path in unit.unit.strings(Block::Files) {
@@ -134,25 +157,25 @@ impl Tables {
                 files.push(0);
                 offset
             });
-            put_words(file_index, [offset]);
+            order.put_words(file_index, [offset]);
         }
         start
     }
 }
 
 /// For each stretch of code, the first function in it, from which the runtime searches on.
-fn buckets(entries: &[u32], end: u32) -> Vec<u8> {
+fn buckets(index: &[[u32; 2]], end: u32, order: Order) -> Vec<u8> {
     let mut out = Vec::new();
     let mut function = 0;
     let mut function_at = |offset: u32| {
-        while entries.get(function + 1).is_some_and(|&next| next <= offset) {
+        while index.get(function + 1).is_some_and(|&[next, _]| next <= offset) {
             function += 1;
         }
         function as u32
     };
     for start in (0..end).step_by(BUCKET_SIZE as usize) {
         let first = function_at(start);
-        put_words(&mut out, [first]);
+        order.put_words(&mut out, [first]);
         // Too low a number only makes the search longer.
         out.extend((0..16).map(|part| (function_at(start + part * BUCKET_SIZE / 16) - first).min(255) as u8));
     }

@@ -3,7 +3,8 @@
 use super::image::Addresses;
 use super::symbols::{Sym, Symbols, View};
 use crate::Error;
-use crate::format::{aux, bytes_at, long_at, put_varint, take_varint};
+use crate::arch::Order;
+use crate::format::{aux, bytes_at, put_varint, take_varint};
 
 /// The bytes that one word of a mask covers. A scanned section's size is a multiple of this.
 pub const MASK_SPAN: u64 = 64 * 8;
@@ -32,13 +33,14 @@ pub fn pointer_program(
     variables: &[Sym],
     start: u64,
     size: u64,
+    order: Order,
 ) -> Result<Vec<u8>, Error> {
     let mut mask = vec![0_u64; (size / MASK_SPAN) as usize];
     for &variable in variables {
         let view = symbols.view(variable);
         let descriptor = view.first_aux(aux::GO_TYPE).filter(|descriptor| !descriptor.is_undefined());
         descriptor
-            .and_then(|descriptor| mark(symbols, descriptor, (addresses.of(variable) - start) / 8, &mut mask))
+            .and_then(|descriptor| mark(symbols, order, descriptor, (addresses.of(variable) - start) / 8, &mut mask))
             .ok_or_else(|| Error::Undefined { name: "its type's descriptor".to_owned(), user: view.to_string() })?;
     }
     let mut program = Vec::new();
@@ -56,9 +58,9 @@ pub fn pointer_program(
 }
 
 /// Sets the bits of the pointers in a value of the described type that starts at word `first`.
-fn mark(symbols: &Symbols, descriptor: View, first: u64, mask: &mut [u64]) -> Option<()> {
+fn mark(symbols: &Symbols, order: Order, descriptor: View, first: u64, mask: &mut [u64]) -> Option<()> {
     let data = Some(descriptor.data()).filter(|_| !descriptor.is_undefined())?;
-    let words = long_at(data, POINTER_BYTES) / 8;
+    let words = order.long_at(data, POINTER_BYTES) / 8;
     let pointee = |from: View, offset| from.pointee(offset).map(|(sym, start)| (symbols.view(sym), start));
     if words == 0 {
         return Some(());
@@ -73,12 +75,19 @@ fn mark(symbols: &Symbols, descriptor: View, first: u64, mask: &mut [u64]) -> Op
     } else if bytes_at::<1>(data, KIND) == [ARRAY] {
         // A type too large to carry a mask is an array or a struct.
         let (element, _) = pointee(descriptor, ELEMENT)?;
-        let stride = long_at(element.data(), SIZE) / 8;
-        (0..long_at(data, COUNT)).try_for_each(|index| mark(symbols, element, first + index * stride, mask))?;
+        let stride = order.long_at(element.data(), SIZE) / 8;
+        (0..order.long_at(data, COUNT))
+            .try_for_each(|index| mark(symbols, order, element, first + index * stride, mask))?;
     } else {
         let (fields, start) = pointee(descriptor, FIELDS)?;
-        for at in (start..).step_by(FIELD_SIZE).take(long_at(data, COUNT) as usize) {
-            mark(symbols, pointee(fields, at as u32 + 8)?.0, first + long_at(fields.data(), at + 16) / 8, mask)?;
+        for at in (start..).step_by(FIELD_SIZE).take(order.long_at(data, COUNT) as usize) {
+            mark(
+                symbols,
+                order,
+                pointee(fields, at as u32 + 8)?.0,
+                first + order.long_at(fields.data(), at + 16) / 8,
+                mask,
+            )?;
         }
     }
     Some(())

@@ -9,9 +9,11 @@ use super::functions::{self, Tables};
 use super::reach::Live;
 use super::relocate::Relocator;
 use super::symbols::{Sym, Symbols, natural_alignment};
+use super::trampolines::{self, Trampolines};
 use super::{Settings, globals, init, stack};
 use crate::Error;
-use crate::format::{Arch, MAX_SIZE, abi, aux, flag, kind, put_varint};
+use crate::arch::Arch;
+use crate::format::{MAX_SIZE, abi, aux, flag, kind, put_varint};
 
 /// In order of address.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,6 +52,7 @@ pub struct Image {
     /// How much further the two last sections are from the base address than from the start of the file.
     pub gap: u64,
     pub symbol_table: Option<SymbolTable>,
+    trampolines: Trampolines,
 }
 
 /// The symbols that mark where sections start and end.
@@ -113,12 +116,13 @@ pub fn build(
     settings: &Settings,
 ) -> Result<Image, Error> {
     let presets = Presets::find(symbols, live, settings)?;
-    let build_info = build_info(settings);
+    let build_info = build_info(settings, arch);
     let mut image = Image::lay_out(symbols, live, &presets, arch, build_info.len() as u64)?;
     image.put(image.section(Section::BuildInfo).start, &build_info);
 
     let (text, rodata) = (image.section(Section::Text), image.section(Section::ReadOnly).start);
-    let relocator = Relocator { symbols, live, addresses: &image.addresses, text: text.start, rodata };
+    let (addresses, trampolines) = (&image.addresses, &image.trampolines);
+    let relocator = Relocator { symbols, live, addresses, arch: &arch, trampolines, text: text.start, rodata };
     let members = &image.members;
     let (functions, data) = (&members[Section::Text as usize], members[1..Section::Bss as usize].concat());
     let (code, rest) = image.bytes.split_at_mut((text.end - arch.base_address) as usize);
@@ -136,9 +140,11 @@ pub fn build(
             let links = Links::among(symbols, &members[Section::ReadOnly as usize]);
             (fill(&data, rest, text.end), links)
         });
-        let listed = scope.spawn(|| (!settings.strip).then(|| SymbolTable::of(symbols, members, relocator.addresses)));
+        let listed =
+            scope.spawn(|| (!settings.strip).then(|| SymbolTable::of(symbols, members, addresses, arch.order)));
         code[(text.start - arch.base_address) as usize..].fill(arch.padding);
         let filled = stack::check(symbols, functions, arch).and_then(|()| fill(functions, code, arch.base_address));
+        let filled = filled.and_then(|()| trampolines.write(code, |sym| addresses.of(sym), &arch));
         let (filled_data, links) = joined(filled_data);
         (filled.and(filled_data), joined(tables), joined(listed), links)
     });
@@ -169,9 +175,10 @@ impl Links {
 }
 
 /// What `go version -m` reads.
-fn build_info(settings: &Settings) -> Vec<u8> {
-    // The size of a pointer, and a flag that says that the strings follow in place.
-    let mut info = b"\xff Go buildinf:\x08\x02".to_vec();
+fn build_info(settings: &Settings, arch: Arch) -> Vec<u8> {
+    // The size of a pointer, and flags: that the strings follow in place, and the byte order.
+    let mut info = b"\xff Go buildinf:\x08".to_vec();
+    info.push(2 | arch.order as u8);
     info.resize(32, 0);
     for name in ["runtime.buildVersion", "runtime.modinfo"] {
         let value = settings.strings.iter().rfind(|string| string.0 == name).map_or(&[][..], |string| string.1);
@@ -180,10 +187,6 @@ fn build_info(settings: &Settings) -> Vec<u8> {
     }
     info.resize(info.len().next_multiple_of(16), 0);
     info
-}
-
-fn longs(values: impl IntoIterator<Item = u64>) -> Vec<u8> {
-    values.into_iter().flat_map(u64::to_le_bytes).collect()
 }
 
 impl Image {
@@ -209,6 +212,7 @@ impl Image {
         let mut addresses = vec![0; symbols.count()];
         let mut sections: [Range<u64>; SECTION_COUNT] = Default::default();
         let mut next = arch.base_address + HEADERS_SIZE;
+        let mut trampolines = Trampolines::default();
         use Section::*;
         for section in [Text, ReadOnly, BuildInfo, ScalarData, Data, Bss, ScalarBss] {
             let starts_segment = matches!(section, ReadOnly | BuildInfo);
@@ -217,12 +221,16 @@ impl Image {
             next = start + if section == BuildInfo { info_size } else { u64::from(section == ReadOnly) };
             for &sym in &members[section as usize] {
                 let (size, align) = match (section, symbols.extent(sym)) {
-                    (Text, (size, align)) => (size.max(arch.pc_quantum), align.max(arch.function_align)),
-                    (_, (size, 0)) => (size, natural_alignment(size)),
-                    (_, extent) => extent,
+                    (Text, extent) => arch.code_extent(extent),
+                    (_, (size, 0)) => (size, natural_alignment(size).max(arch.data_align)),
+                    (_, (size, align)) => (size, align.max(arch.data_align)),
                 };
                 addresses[sym.index()] = next.next_multiple_of(align.into());
                 next = addresses[sym.index()] + u64::from(size);
+            }
+            if section == Text {
+                let text = trampolines::Text { symbols, live, functions: &members[Text as usize], span: start..next };
+                (trampolines, next) = Trampolines::plan(&text, &mut addresses, &arch);
             }
             if matches!(section, Data | Bss) {
                 next = start + (next - start).next_multiple_of(globals::MASK_SPAN);
@@ -250,7 +258,16 @@ impl Image {
         let mut bytes = Vec::with_capacity(size * 5 / 2);
         bytes.resize(size, 0);
         let gap = next.next_multiple_of(arch.page_size) - arch.base_address - bytes.len() as u64;
-        Ok(Self { arch, bytes, sections, members, addresses: Addresses(addresses), gap, symbol_table: None })
+        Ok(Self {
+            arch,
+            bytes,
+            sections,
+            members,
+            addresses: Addresses(addresses),
+            gap,
+            symbol_table: None,
+            trampolines,
+        })
     }
 
     fn put(&mut self, address: u64, bytes: &[u8]) {
@@ -276,12 +293,19 @@ impl Image {
     }
 
     fn append_addresses(&mut self, targets: &[Sym]) -> [u64; 3] {
-        self.append_slice(&longs(targets.iter().map(|&sym| self.addresses.of(sym))), targets.len())
+        self.append_slice(&self.arch.order.longs(targets.iter().map(|&sym| self.addresses.of(sym))), targets.len())
     }
 
     fn append_pointer_program(&mut self, symbols: &Symbols, section: Section) -> Result<u64, Error> {
         let (Range { start, end }, variables) = (self.section(section), &self.members[section as usize]);
-        Ok(self.append(&globals::pointer_program(symbols, &self.addresses, variables, start, end - start)?))
+        Ok(self.append(&globals::pointer_program(
+            symbols,
+            &self.addresses,
+            variables,
+            start,
+            end - start,
+            self.arch.order,
+        )?))
     }
 
     /// Adds the runtime's tables, and sets the variables through which it finds them.
@@ -293,15 +317,15 @@ impl Image {
         tables: &Tables,
         Links { types, itabs }: &Links,
     ) -> Result<(), Error> {
-        let function_count = self.members[Section::Text as usize].len();
-        let header = self.append(&tables.header(self.arch, function_count));
+        let (function_count, order) = (tables.function_count, self.arch.order);
+        let header = self.append(&tables.header(self.arch));
         let [names, file_index, files, pc_tables, records, funcdata, buckets] =
             tables.parts().map(|part| self.append_slice(part, part.len()));
         let tables_start = self.end();
         self.sections[Section::Functions as usize] = header..tables_start;
 
         let (text, rodata) = (self.section(Section::Text), self.section(Section::ReadOnly));
-        let offsets = types.iter().flat_map(|&sym| ((self.addresses.of(sym) - rodata.start) as u32).to_le_bytes());
+        let offsets = types.iter().flat_map(|&sym| order.word((self.addresses.of(sym) - rodata.start) as u32));
         let type_links = self.append_slice(&offsets.collect::<Vec<u8>>(), types.len());
 
         let bounds =
@@ -326,21 +350,21 @@ impl Image {
                 self.append_pointer_program(symbols, Section::Bss)?,
             ],
             &[rodata.start, rodata.end, rodata.start, funcdata[0], tables_start],
-            &self.append_slice(&longs([0, text.end - text.start, text.start]), 1),
+            &self.append_slice(&order.longs([0, text.end - text.start, text.start]), 1),
             &type_links,
             &self.append_addresses(itabs),
             // Only plugins have a table of exports, a path and package hashes.
             &[0; 8],
             &self.append_addresses(&init.program),
-            // No name and no hashes, but a `main`.
-            &[0, 0, 0, 0, 0, 1],
+            // No name and no hashes, but a `main`, which is one byte.
+            &[0, 0, 0, 0, 0, order.long_at(&[1], 0)],
         ];
-        let mut values = vec![(Some(presets.module), longs(module.concat()))];
-        values.push((presets.last_module, longs([self.addresses.of(presets.module)])));
-        values.push((presets.runtime_tasks, longs(self.append_addresses(&init.runtime))));
+        let mut values = vec![(Some(presets.module), order.longs(module.concat()))];
+        values.push((presets.last_module, order.longs([self.addresses.of(presets.module)])));
+        values.push((presets.runtime_tasks, order.longs(self.append_addresses(&init.runtime))));
         values.push((presets.no_profile, vec![1]));
         for &(sym, value) in &presets.strings {
-            values.push((Some(sym), longs([self.append(value), value.len() as u64])));
+            values.push((Some(sym), order.longs([self.append(value), value.len() as u64])));
         }
         for (sym, bytes) in values {
             sym.inspect(|&sym| self.put(self.addresses.of(sym), &bytes));

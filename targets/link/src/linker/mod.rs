@@ -14,11 +14,10 @@ mod records;
 mod relocate;
 mod stack;
 mod symbols;
-
-pub(crate) use stack::NO_SPLIT_LIMIT;
+mod trampolines;
 
 use crate::Error;
-use crate::format::Arch;
+use crate::arch::Arch;
 use crate::unit::Unit;
 use digest::Digest;
 use symbols::Symbols;
@@ -45,12 +44,17 @@ pub struct Settings<'a> {
     pub strings: &'a [(&'a str, &'a [u8])],
     /// Leaves out the ELF symbol table, as `-s` does.
     pub strip: bool,
+    /// Has calls take a trampoline from this many bytes on, as if they could reach no further. It tests them.
+    pub call_reach: Option<u64>,
 }
 
 /// The executable's bytes. `libraries` must hold `main`, the runtime and all that they import, each once.
 pub fn link(libraries: &[&Library], settings: &Settings) -> Result<Vec<u8>, Error> {
     let header = &libraries.first().ok_or(Error::Malformed("there is nothing to link"))?.units[0].unit.header;
-    let arch = Arch::of(header)?;
+    let mut arch = *Arch::of(header)?;
+    if let (Some(trampoline), Some(reach)) = (&mut arch.trampoline, settings.call_reach) {
+        trampoline.reach = trampoline.reach.min(reach);
+    }
     let symbols = Symbols::resolve(libraries)?;
     let init = init::Order::of(&symbols);
     let entry = symbols.require(&format!("_rt0_{}_linux", arch.name), crate::format::abi::STACK)?;

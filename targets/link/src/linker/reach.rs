@@ -9,6 +9,7 @@ use super::digest::is_edge;
 use super::symbols::{Sym, Symbols, View};
 use crate::Error;
 use crate::format::{abi, flag, reloc, take_varint};
+use crate::unit::Reloc;
 
 /// Where an itab points to its concrete type.
 const ITAB_TYPE: u32 = 8;
@@ -25,6 +26,16 @@ pub struct Live {
 impl Live {
     pub fn contains(&self, sym: Sym) -> bool {
         self.reached[sym.index()]
+    }
+
+    /// What a relocation in code leads to: a weak one whose target is dead, to a function that does nothing.
+    #[inline]
+    pub fn callee(&self, reloc: &Reloc, target: Option<Sym>) -> Option<Sym> {
+        if reloc.is_weak && !target.is_some_and(|sym| self.contains(sym)) {
+            Some(self.dead_initializer)
+        } else {
+            target
+        }
     }
 
     /// In the order of the input.

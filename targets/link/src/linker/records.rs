@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::symbols::{Sym, Symbols, View, natural_alignment};
 use crate::Error;
-use crate::format::{Arch, abi, aux, put_words, reloc, word_at};
+use crate::arch::Arch;
+use crate::format::{abi, aux, word_at};
 use crate::unit::Reference;
 
 /// The position of the inline tree's index among the pcdata, and of the tree itself among the funcdata.
@@ -115,7 +116,7 @@ impl<'s, 'a> Builder<'s, 'a> {
             (pcdata[INLINE_PCDATA], funcdata[INLINE_FUNCDATA]) = (self.pc_table(inlined), (tree, Base::Funcdata));
         }
         // After a recovered panic, the runtime resumes at the first call of `deferreturn`.
-        let mut calls = function.relocs().filter(|reloc| matches!(reloc.kind, reloc::CALL | reloc::CALL_ARM64));
+        let mut calls = function.relocs().filter(|reloc| self.arch.calls.contains(&reloc.kind));
         let resume = calls.find(|call| function.follow(call.target) == self.deferreturn);
         let plain = |word| (word, Base::None);
         let fixed = [
@@ -129,7 +130,7 @@ impl<'s, 'a> Builder<'s, 'a> {
             plain(pcdata.len() as u32),
             (0, Base::Files),
             plain(word_at(info, START_LINE)),
-            plain(word_at(info, ID_AND_FLAGS) & 0xffff | (funcdata.len() as u32) << 24),
+            plain(self.arch.order.packed(word_at(info, ID_AND_FLAGS) & 0xffff | (funcdata.len() as u32) << 24)),
         ];
         let words = &mut self.out.words;
         words.extend(fixed.into_iter().chain(pcdata).chain(funcdata));
@@ -201,10 +202,10 @@ impl<'s, 'a> Builder<'s, 'a> {
             let Some((callee, info)) = callee.and_then(|callee| Some((callee, callee.info()?))) else {
                 return Err(Error::Undefined { name: "an inlined function".to_owned(), user: function.to_string() });
             };
-            let fields =
-                [word_at(info, ID_AND_FLAGS) & 0xff, self.name(callee), word_at(node, 20), word_at(info, START_LINE)];
+            let id = self.arch.order.packed(word_at(info, ID_AND_FLAGS) & 0xff);
+            let fields = [id, self.name(callee), word_at(node, 20), word_at(info, START_LINE)];
             self.out.name_fields.push(self.out.funcdata.len() as u32 + 4);
-            put_words(&mut self.out.funcdata, fields);
+            self.arch.order.put_words(&mut self.out.funcdata, fields);
         }
         Ok(Some(offset as u32))
     }

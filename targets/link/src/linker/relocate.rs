@@ -3,18 +3,18 @@
 use super::image::Addresses;
 use super::reach::Live;
 use super::symbols::{Sym, Symbols, View};
+use super::trampolines::Trampolines;
 use crate::Error;
-use crate::format::{reloc, word_at};
-use crate::unit::Reloc;
-
-/// Where `g` is kept relative to the thread pointer: on amd64, and on arm64 when C code shares the thread.
-const AMD64_THREAD_LOCAL: i64 = -8;
-const ARM64_THREAD_LOCAL: i64 = 16;
+use crate::arch::{Arch, Site};
+use crate::format::reloc;
+use crate::unit::{Reference, Reloc};
 
 pub struct Relocator<'s, 'a> {
     pub symbols: &'s Symbols<'a>,
     pub live: &'s Live,
     pub addresses: &'s Addresses,
+    pub arch: &'s Arch,
+    pub trampolines: &'s Trampolines,
     /// What four-byte offsets count from, for code and for read-only data.
     pub text: u64,
     pub rodata: u64,
@@ -37,60 +37,32 @@ impl Relocator<'_, '_> {
         Ok(())
     }
 
-    fn apply(&self, reloc: Reloc, target: Option<Sym>, site: i64, field: &mut [u8]) -> Option<()> {
+    fn apply(&self, reloc: Reloc, target: Option<Sym>, address: i64, field: &mut [u8]) -> Option<()> {
+        let mut site = Site { kind: reloc.kind, field, address, target: reloc.addend, order: self.arch.order };
         let is_dead =
             (reloc.is_weak || reloc.kind == reloc::METHOD_OFF) && !target.is_some_and(|sym| self.live.contains(sym));
-        let target = match reloc.kind {
-            reloc::TLS_LOCAL_EXEC => return put_signed(field, AMD64_THREAD_LOCAL),
-            reloc::ARM64_TLS_LOCAL_EXEC => return put_bits(field, 0, ARM64_THREAD_LOCAL, 16, 5),
+        let target = match (reloc.kind, reloc.target) {
+            // Thread-local storage need not be named.
+            (_, Reference(0, 0)) if !is_dead => return (self.arch.relocate)(&mut site),
             _ if !is_dead => target?,
-            reloc::METHOD_OFF => return put_signed(field, -1),
-            reloc::ADDR_OFF => return put_signed(field, 0),
-            reloc::ADDR => self.live.dead_method,
-            _ => self.live.dead_initializer,
+            (reloc::METHOD_OFF, _) => return site.put_signed(-1),
+            (reloc::ADDR_OFF, _) => return site.put_signed(0),
+            (reloc::ADDR, _) => self.live.dead_method,
+            _ => self.live.callee(&reloc, target)?,
         };
-        let address = (self.addresses.of(target) as i64).wrapping_add(reloc.addend);
+        site.target = (self.addresses.of(target) as i64).wrapping_add(reloc.addend);
         match reloc.kind {
-            reloc::ADDR => put_signed(field, address),
+            reloc::ADDR => site.put_signed(site.target),
             reloc::ADDR_OFF | reloc::METHOD_OFF => {
                 let base = if self.addresses.of(target) < self.rodata { self.text } else { self.rodata };
-                put_signed(field, address.wrapping_sub(base as i64))
+                site.put_signed(site.target.wrapping_sub(base as i64))
             }
-            reloc::CALL | reloc::PC_RELATIVE => put_signed(field, address.wrapping_sub(site + field.len() as i64)),
-            reloc::CALL_ARM64 => put_bits(field, 0, fitting(address.wrapping_sub(site), 28)? >> 2, 26, 0),
-            reloc::ADDR_ARM64 => page_and_offset(field, address, site, 0),
-            reloc::ARM64_ACCESS..=reloc::ARM64_WIDEST_ACCESS => {
-                page_and_offset(field, address, site, (reloc.kind - reloc::ARM64_ACCESS).into())
+            _ => {
+                if let Some(trampoline) = self.trampolines.detour(&site, (target, reloc.addend)) {
+                    site.target = trampoline as i64;
+                }
+                (self.arch.relocate)(&mut site)
             }
-            _ => None,
         }
     }
-}
-
-fn fitting(value: i64, bits: u32) -> Option<i64> {
-    (value << (64 - bits) >> (64 - bits) == value).then_some(value)
-}
-
-fn put_signed(field: &mut [u8], value: i64) -> Option<()> {
-    match field.len() {
-        8 => field.copy_from_slice(&value.to_le_bytes()),
-        4 => field.copy_from_slice(&i32::try_from(value).ok()?.to_le_bytes()),
-        _ => return None,
-    }
-    Some(())
-}
-
-/// Puts the low `bits` of `value` into the instruction at `at`, from its bit `low` up.
-fn put_bits(field: &mut [u8], at: usize, value: i64, bits: u32, low: u32) -> Option<()> {
-    let word = word_at(field, at) | (value as u32 & ((1 << bits) - 1)) << low;
-    field.get_mut(at..at + 4)?.copy_from_slice(&word.to_le_bytes());
-    Some(())
-}
-
-/// An `ADRP`, then an instruction that takes the rest of the address in units of `1 << scale`.
-fn page_and_offset(field: &mut [u8], address: i64, site: i64, scale: u32) -> Option<()> {
-    let pages = fitting((address >> 12) - (site >> 12), 21).filter(|_| address % (1 << scale) == 0)?;
-    put_bits(field, 0, pages, 2, 29)?;
-    put_bits(field, 0, pages >> 2, 19, 5)?;
-    put_bits(field, 4, (address & 0xfff) >> scale, 12, 10)
 }

@@ -4,10 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::symbols::{Sym, Symbols};
 use crate::Error;
-use crate::format::{Arch, abi, aux, flag, reloc, take_varint};
-
-/// The runtime's reserve, less a return address or a saved frame pointer.
-pub const NO_SPLIT_LIMIT: u32 = 792;
+use crate::arch::Arch;
+use crate::format::{abi, aux, flag, reloc, take_varint};
 
 /// The most stack that a function uses before the next check, and the callee on the way to it.
 #[derive(Clone, Copy)]
@@ -26,10 +24,11 @@ struct Checker<'s, 'a> {
 pub fn check(symbols: &Symbols, functions: &[Sym], arch: Arch) -> Result<(), Error> {
     let morestack = symbols.require("runtime.morestack", abi::STACK)?;
     let mut checker = Checker { symbols, arch, morestack, needs: FxHashMap::default() };
-    let Some(root) = functions.iter().copied().find(|&sym| checker.need(sym) > NO_SPLIT_LIMIT) else { return Ok(()) };
+    let limit = arch.no_split_limit;
+    let Some(root) = functions.iter().copied().find(|&sym| checker.need(sym) > limit) else { return Ok(()) };
     let chain = std::iter::successors(Some(root), |sym| checker.needs.get(sym)?.through);
     // A chain that is a cycle has no end.
-    Err(Error::NoSplitOverflow(chain.take(12).map(|sym| symbols.view(sym).to_string()).collect()))
+    Err(Error::NoSplitOverflow { limit, chain: chain.take(12).map(|sym| symbols.view(sym).to_string()).collect() })
 }
 
 impl Checker<'_, '_> {
@@ -63,7 +62,7 @@ impl Checker<'_, '_> {
             consider(0, None);
             while let Some(reloc) = relocs.next_if(|reloc| reloc.offset < end) {
                 match (reloc.kind, view.follow(reloc.target)) {
-                    (reloc::CALL | reloc::CALL_ARM64, Some(callee)) => {
+                    (kind, Some(callee)) if self.arch.calls.contains(&kind) => {
                         consider(self.need(callee).saturating_add(call), Some(callee));
                     }
                     (reloc::CALL_INDIRECT, _) => consider(2 * call, None),

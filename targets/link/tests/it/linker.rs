@@ -58,10 +58,14 @@ fn link_with(libraries: &[Library], strings: &[(&str, &[u8])]) -> Result<Vec<u8>
     link(&libraries.iter().collect::<Vec<_>>(), &Settings { strings, ..Settings::default() })
 }
 
+fn information() -> Vec<u8> {
+    let marks = [0x3077af0c9274080241e1c107e6d618e6_u128, 0xf932433186182072008242104116d8f2].map(u128::to_be_bytes);
+    [&marks[0][..], b"path\texample.com/tool\n", &marks[1]].concat()
+}
+
 #[test]
 fn programs_run_and_gos_tools_read_them() {
-    let marks = [0x3077af0c9274080241e1c107e6d618e6_u128, 0xf932433186182072008242104116d8f2].map(u128::to_be_bytes);
-    let information = [&marks[0][..], b"path\texample.com/tool\n", &marks[1]].concat();
+    let information = information();
     let strings: [(&str, &[u8]); 3] =
         [("main.version", b"0"), ("main.version", b"1.2"), ("runtime.modinfo", &information)];
     for family in [&ingot_amd64::AMD64, &ingot_arm64::ARM64] {
@@ -100,4 +104,20 @@ fn faults_of_the_whole_program_are_named() {
         refusal(&format!("{}{}func main() {{ outer(0) }}", fat("outer", "inner(i)"), fat("inner", "i"))),
         "nosplit stack over 792 byte limit: main.outer calls main.inner calls runtime.panicBounds"
     );
+}
+
+#[test]
+fn calls_that_cannot_reach_take_trampolines() {
+    // The collector and a traceback must still find every function, with islands between them.
+    for family in [&ingot_arm64::ARM64] {
+        let (folder, libraries) = build(family.arch, PROGRAM);
+        let libraries: Vec<&Library> = libraries.iter().collect();
+        let strings: &[(&str, &[u8])] = &[("runtime.modinfo", &information())];
+        let [near, far] = [None, Some(1 << 16)]
+            .map(|call_reach| link(&libraries, &Settings { strings, call_reach, ..<_>::default() }).unwrap());
+        let islands = |executable: &[u8]| executable.windows(19).filter(|name| name == b"runtime.trampolines").count();
+        assert_eq!(islands(&near), 0);
+        assert!(islands(&far) > 10);
+        assert_eq!(execute(folder.path(), family, 0, &far), execute(folder.path(), family, 0, &near));
+    }
 }

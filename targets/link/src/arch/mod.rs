@@ -1,0 +1,121 @@
+//! What objects and executables differ in by architecture. Each family has one file, and one entry in [`ARCHES`].
+
+mod amd64;
+mod arm64;
+mod ppc64;
+mod s390x;
+
+use crate::Error;
+pub use crate::order::Order;
+
+const ARCHES: &[&Arch] = &[&amd64::AMD64, &arm64::ARM64, &ppc64::PPC64LE, &ppc64::PPC64, &s390x::S390X];
+
+#[derive(Clone, Copy)]
+pub struct Arch {
+    pub name: &'static str,
+    pub order: Order,
+    /// The unit in which the runtime's tables count offsets in code.
+    pub pc_quantum: u32,
+    pub function_align: u32,
+    /// What every data symbol is aligned to, at the least.
+    pub data_align: u32,
+    /// Fills the gaps between functions, and traps if it is run.
+    pub padding: u8,
+    /// What a call instruction pushes.
+    pub return_address: u32,
+    /// Where a call's relocation stands within its instruction.
+    pub call_operand: u32,
+    /// The most stack that functions without a check may use: the runtime's 800 bytes, less a return address or
+    /// a frame pointer that is saved below the stack pointer.
+    pub no_split_limit: u32,
+    pub elf_machine: u16,
+    pub elf_flags: u32,
+    pub base_address: u64,
+    /// The largest page that a kernel may use.
+    pub page_size: u64,
+    /// The kinds of relocation that are direct calls or tail calls.
+    pub calls: &'static [u16],
+    /// Applies any relocation but a plain address or offset. `None` if its kind is unknown, or it cannot reach.
+    pub relocate: fn(&mut Site) -> Option<()>,
+    /// `None` where a call reaches the whole program.
+    pub trampoline: Option<Trampoline>,
+}
+
+/// Code that the linker adds near a call, to pass it on to a callee that it cannot reach.
+#[derive(Clone, Copy)]
+pub struct Trampoline {
+    /// The kinds of relocation that may need one.
+    pub kinds: &'static [u16],
+    /// They reach anything that is less than this many bytes away.
+    pub reach: u64,
+    pub size: u32,
+    /// The site is the trampoline's own bytes, and its target the callee. It may use only the registers that Go
+    /// leaves to the linker in a call.
+    pub write: fn(&mut Site) -> Option<()>,
+}
+
+impl Arch {
+    /// From a header line such as `go object linux amd64 go1.26.3 ...`.
+    pub fn of(header: &str) -> Result<&'static Self, Error> {
+        let name = header.strip_prefix("go object linux ").and_then(|rest| rest.split(' ').next());
+        let found = ARCHES.iter().find(|arch| Some(arch.name) == name);
+        found.copied().ok_or_else(|| Error::Architecture(header.to_owned()))
+    }
+
+    /// The room and the alignment that a function gets, from those that it states.
+    pub fn code_extent(&self, (size, align): (u32, u32)) -> (u32, u32) {
+        (size.max(self.pc_quantum), align.max(self.function_align))
+    }
+}
+
+/// The bytes that one relocation fills.
+pub struct Site<'a> {
+    pub kind: u16,
+    pub field: &'a mut [u8],
+    /// Where the field is loaded.
+    pub address: i64,
+    /// The symbol's address plus the addend. Thread-local storage counts as address 0.
+    pub target: i64,
+    pub order: Order,
+}
+
+impl Site<'_> {
+    pub fn distance(&self) -> i64 {
+        self.target.wrapping_sub(self.address)
+    }
+
+    pub fn word(&self, at: usize) -> u32 {
+        self.order.word_at(self.field, at)
+    }
+
+    pub fn put_word(&mut self, at: usize, word: u32) -> Option<()> {
+        self.field.get_mut(at..at + 4)?.copy_from_slice(&self.order.word(word));
+        Some(())
+    }
+
+    pub fn put_words(&mut self, words: &[u32]) -> Option<()> {
+        words.iter().enumerate().try_for_each(|(index, &word)| self.put_word(4 * index, word))
+    }
+
+    /// Puts the low `bits` of `value` in place of those of the instruction at `at`, from its bit `low` up.
+    pub fn put_bits(&mut self, at: usize, value: i64, bits: u32, low: u32) -> Option<()> {
+        let mask = u32::MAX >> (32 - bits) << low;
+        self.put_word(at, self.word(at) & !mask | (value as u32) << low & mask)
+    }
+
+    /// Fills the whole field with a number, if it fits.
+    #[inline]
+    pub fn put_signed(&mut self, value: i64) -> Option<()> {
+        match self.field.len() {
+            8 => self.field.copy_from_slice(&self.order.long(value as u64)),
+            4 => self.field.copy_from_slice(&self.order.word(i32::try_from(value).ok()? as u32)),
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+/// `value`, if it fits in so many signed bits.
+pub fn fitting(value: i64, bits: u32) -> Option<i64> {
+    (value << (64 - bits) >> (64 - bits) == value).then_some(value)
+}
