@@ -1,0 +1,34 @@
+/** ingot's additions to the language server protocol. docs/language-server.md describes them. */
+
+import { NotificationType, RequestType } from "vscode-languageclient/node";
+import type { Location, Position, TextDocumentIdentifier } from "vscode-languageclient/node";
+
+/** What is left out comes from the settings. */
+export interface Side {
+  target?: string;
+  compiler?: "ingot" | "gc";
+}
+
+export interface Row {
+  kind: "title" | "warning" | "source" | "mark" | "instruction";
+  text: string;
+  line?: number;
+  /** Places in `Listing.rules`: for the row's instruction, or for each of its two. */
+  rules?: number[][];
+  /** The column at which the second instruction starts. */
+  split?: number;
+}
+
+export interface Listing {
+  stale: boolean;
+  rows: Row[];
+  rules: Location[];
+}
+
+export const paneRequest = new RequestType<
+  { textDocument: TextDocumentIdentifier; position: Position; sides: Side[] },
+  Listing,
+  void
+>("ingot/pane");
+
+export const changedNotification = new NotificationType<object>("ingot/changed");

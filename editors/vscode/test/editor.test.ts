@@ -1,0 +1,115 @@
+/** One session in VS Code. Each test goes on where the last one ended. */
+
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+
+import { Workbench, until } from "./workbench";
+
+const SOURCE = `package hot
+
+import "math/bits"
+
+func Mix(a, b uint64) uint64 {
+\t// arm64:"EOR"
+\tx := a ^ b
+\treturn bits.RotateLeft64(x, 13) + b
+}
+
+func Sum(table []uint32, keys []byte) uint32 {
+\tvar sum uint32
+\tfor _, k := range keys {
+\t\tsum += table[k] // <b>bold</b>
+\t}
+\treturn sum
+}
+
+func Larger[T int | float64](a, b T) T {
+\treturn max(a, b)
+}
+`;
+
+const code = new Workbench();
+const pane = (): Promise<string> => code.text(".ingot-asm");
+const source = (): Promise<string> => code.text("hot.go");
+const lenses = async (): Promise<string> => (await code.page.locator(".codelens-decoration").allInnerTexts()).join("\n");
+const settings = (own: object): void => code.write(".vscode/settings.json", JSON.stringify({ "ingot.targets": ["amd64"], ...own }));
+
+before(async () => {
+  code.write("go.mod", "module hot\n\ngo 1.26\n");
+  code.write("hot.go", SOURCE);
+  code.write("rules/arm64-mine.rules", "// Tried first.\n");
+  settings({});
+  await code.start();
+  await code.open("hot.go");
+  await code.page.keyboard.press("Control+b");
+});
+
+after(() => code.stop());
+
+void test("hints, marks and lenses appear in the source", async () => {
+  await until(source, /x := a \^ b.*XORQ[^]*table\[k\].*bounds check[^]*no instance/);
+  await until(lenses, /amd64\/v1: \d+ bytes, frame 0 \| checks: 2 passed/);
+});
+
+void test("a lens opens the pane, which follows the cursor", async () => {
+  await code.page.locator(".codelens-decoration a").first().click();
+  await until(pane, /hot\.Mix[^]*ROLQ \$13/);
+  await code.goToLine(14);
+  await until(pane, /hot\.Sum/);
+  await until(() => code.text(".ingot-asm", true), /^ {2}14 {2}sum \+= table\[k\] \/\/ <b>bold<\/b>\n[^]*ADDL/);
+  assert.doesNotMatch(await code.text(".ingot-asm", true), /RET/);
+});
+
+void test("the source follows the cursor in the pane", async () => {
+  await code.editor(".ingot-asm").getByText("RET", { exact: true }).click();
+  await until(() => code.text("hot.go", true), /^ *return sum[^\n]*$/);
+  await code.page.keyboard.press("Control+1");
+  await until(() => code.page.locator("#status\\.editor\\.selection").innerText(), /Ln 16,/);
+});
+
+void test("the pane changes with each key, and is marked stale while the function is broken", async () => {
+  await code.page.keyboard.press("Home");
+  await code.page.keyboard.press("Shift+End");
+  await code.page.keyboard.type("return sum ^ 4321");
+  await until(pane, /XORL \$4321/);
+  await code.page.keyboard.type(" +");
+  await until(pane, /stale[^]*XORL \$4321/);
+  await code.page.keyboard.type(" 77");
+  await until(pane, /^hot\.Sum[^]*\$77/);
+});
+
+void test("the picker changes the target of the pane and the hints", async () => {
+  await code.goToLine(7);
+  await code.command("ingot: Pick Target");
+  await code.choose("arm64/v8.0");
+  await until(pane, /arm64\/v8\.0[^]*EOR/);
+  await until(source, /x := a \^ b.*EOR/);
+});
+
+void test("two targets are compared, and ingot with gc", async () => {
+  await code.command("ingot: Compare With...");
+  await code.choose("amd64/v3");
+  await until(pane, /arm64\/v8\.0.*\| amd64\/v3[^]*EOR.*\| XORQ/);
+  await code.command("ingot: Compare With...");
+  await code.choose("gc");
+  await until(pane, /\| gc arm64\/v8\.0: \d+ B[^]*EOR.*\| EOR/);
+  await code.command("ingot: Compare With...");
+  await code.choose("Nothing");
+});
+
+void test("an unsaved rule changes the assembly, and the instruction leads back to it", async () => {
+  settings({ "ingot.rules": ["rules"] });
+  await code.open("arm64-mine.rules");
+  await code.page.keyboard.press("Control+End");
+  await code.page.keyboard.type("(Xor x y) => (ORR x z");
+  await code.editor(".rules").locator(".squiggly-error").waitFor({ state: "attached" });
+  await code.page.keyboard.press("Backspace");
+  await code.page.keyboard.type("y)");
+  await until(pane, /^hot\.Mix[^]*ORR R/);
+
+  await code.open("hot.go");
+  await code.editor(".ingot-asm").getByText("ORR", { exact: true }).click();
+  await code.page.keyboard.press("F12");
+  await until(() => code.text(".rules"), /\(Xor x y\) => \(ORR x y\)/);
+  await until(() => code.page.locator("#status\\.editor\\.selection").innerText(), /Ln 2,/);
+});
