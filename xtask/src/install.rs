@@ -19,6 +19,16 @@ pub struct Tools {
 }
 
 impl Tools {
+    pub fn inherited() -> Self {
+        Self { path: std::env::var_os("PATH").unwrap_or_default() }
+    }
+
+    /// Also finds what [`conda`] has installed in these folders.
+    pub fn with_conda(self, folders: &[&str]) -> Result<Self> {
+        let own = folders.iter().map(|folder| home().join(folder).join("bin"));
+        Ok(Self { path: std::env::join_paths(own.chain(std::env::split_paths(&self.path)))? })
+    }
+
     pub fn go() -> Result<Self> {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let own = ["go/bin", "conda-go/bin", "conda-llvm/bin", "bin"].map(|folder| home().join(folder));
@@ -76,7 +86,7 @@ pub fn qemu() -> &'static str {
 }
 
 /// Tries each way in turn until the program is there.
-fn provide(name: &str, is_there: impl Fn() -> bool, installers: &[Installer]) -> Result<()> {
+pub fn provide(name: &str, is_there: impl Fn() -> bool, installers: &[Installer]) -> Result<()> {
     let mut reasons = String::new();
     for install in installers {
         if is_there() {
@@ -96,7 +106,7 @@ fn conda_go(home: &Path) -> Result<()> {
     conda(home, "conda-go", &format!("go-nocgo={GO_RELEASE}"))
 }
 
-fn conda(home: &Path, folder: &str, package: &str) -> Result<()> {
+pub fn conda(home: &Path, folder: &str, package: &str) -> Result<()> {
     let is_installed = |name: &&str| text(Command::new(name).arg("--version")).is_ok();
     let client =
         ["micromamba", "mamba", "conda"].into_iter().find(is_installed).context("no conda client is on PATH")?;
@@ -123,7 +133,7 @@ fn download_go(home: &Path) -> Result<()> {
 }
 
 /// Installs a Debian package for the whole system, where that needs no password.
-fn apt(package: &str) -> Result<()> {
+pub fn apt(package: &str) -> Result<()> {
     let is_root = text(Command::new("id").arg("-u"))? == "0";
     if !is_root && text(Command::new("sudo").args(["-n", "true"])).is_err() {
         bail!("`apt-get install {package}` needs root");

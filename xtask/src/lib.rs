@@ -1,6 +1,6 @@
 //! What the project's tasks share with its tests: a client for `ingot lsp`.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdin, Command, Stdio};
@@ -19,13 +19,19 @@ pub struct Client {
     output: Receiver<Value>,
     /// Messages that came while something else was awaited.
     unread: VecDeque<Value>,
+    ignored: HashSet<i64>,
     last_id: i64,
     version: i64,
 }
 
 impl Client {
     /// Starts `ingot lsp` with the settings of `ingot`, and gives the client with the result of `initialize`.
-    pub fn start(mut ingot: Command, capabilities: Value) -> Result<(Self, Value)> {
+    pub fn start(ingot: Command, capabilities: Value) -> Result<(Self, Value)> {
+        Self::start_with(ingot, json!({"capabilities": capabilities}))
+    }
+
+    /// The same, with all the parameters of `initialize`.
+    pub fn start_with(mut ingot: Command, params: Value) -> Result<(Self, Value)> {
         let mut server =
             ingot.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().context("starting ingot")?;
         let (input, stdout) = server.stdin.take().zip(server.stdout.take()).context("the server has no pipes")?;
@@ -34,8 +40,9 @@ impl Client {
             let mut stdout = BufReader::new(stdout);
             std::iter::from_fn(|| read_message(&mut stdout)).try_for_each(|message| sender.send(message))
         });
-        let mut client = Self { server, input, output, unread: VecDeque::new(), last_id: 0, version: 0 };
-        let result = client.request("initialize", json!({"capabilities": capabilities}))?;
+        let (unread, ignored) = Default::default();
+        let mut client = Self { server, input, output, unread, ignored, last_id: 0, version: 0 };
+        let result = client.request("initialize", params)?;
         client.notify("initialized", json!({}))?;
         Ok((client, result))
     }
@@ -65,6 +72,13 @@ impl Client {
             }
             self.unread.push_back(self.output.recv_timeout(PATIENCE).context("the server ended or hangs")?);
         }
+    }
+
+    /// Drops the responses with these ids, and those of earlier calls that have come since.
+    pub fn ignore(&mut self, ids: impl IntoIterator<Item = i64>) {
+        self.ignored.extend(ids);
+        let is_ignored = |message: &Value| message["id"].as_i64().is_some_and(|id| self.ignored.contains(&id));
+        self.unread.retain(|message| message.get("method").is_some() || !is_ignored(message));
     }
 
     /// The whole response with this id.

@@ -2,6 +2,7 @@
 
 mod bench;
 mod conformance;
+mod editors;
 mod install;
 mod process;
 mod random;
@@ -12,6 +13,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Result, ensure};
 use clap::Parser;
 
+use editors::Editor;
 use install::Tools;
 use process::{Profile, build_ingot, cargo, root, run, text};
 
@@ -25,11 +27,18 @@ enum Task {
     },
     /// Find or install Go 1.26, qemu and llvm-mc, then run all tests
     Test {
-        /// Passed to `cargo test`
+        /// Passed to `cargo test`. With any, the editors are not tested
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
-    /// Check formatting and lints, of Rust and of Go
+    /// Test the plugin in Neovim and the extension in VS Code, installing them if need be
+    Editors {
+        #[arg(default_values = ["nvim", "vscode"])]
+        editors: Vec<Editor>,
+    },
+    /// Package the VS Code extension as editors/vscode/ingot.vsix
+    Vsix,
+    /// Check formatting, lints and types, of Rust, Go, TypeScript and Lua
     Lint,
     /// Time edits and rebuilds beside Go's own toolchain
     Bench(bench::Options),
@@ -43,6 +52,8 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::CodegenTest { arguments } => return codegen_test(arguments).unwrap_or_else(|error| fail(&error)),
         Task::Test { arguments } => test(&arguments),
+        Task::Editors { editors } => editors::test(&editors),
+        Task::Vsix => editors::package(),
         Task::Lint => lint(),
         Task::Bench(options) => bench::run(&options),
         Task::Conformance(options) => conformance::run(&options),
@@ -84,5 +95,6 @@ fn lint() -> Result<()> {
         text(tools.command(tools.goroot()?.join("bin/gofmt")).arg("-l").args(folders).current_dir(root()))?;
     ensure!(unformatted.is_empty(), "gofmt would change:\n{unformatted}");
     // Test programs do on purpose what vet warns of, and the library cannot be loaded beside the real one.
-    run(tools.command("go").args(["vet", "./..."]).current_dir(root().join("examples")))
+    run(tools.command("go").args(["vet", "./..."]).current_dir(root().join("examples")))?;
+    editors::lint()
 }

@@ -41,14 +41,18 @@ pub fn run(tools: &Tools, ingot: &Path, files: &[String], targets: &[String]) ->
     Ok(())
 }
 
-/// Adds a statement to each long function in turn. The times come sorted.
-fn time_edits(client: &mut Client, path: &Path, source: &str, target: &str) -> Result<Vec<Duration>> {
-    let lines: Vec<&str> = source.lines().collect();
+/// The numbers of their first lines, from 0.
+pub(super) fn long_functions(lines: &[&str]) -> Vec<usize> {
     let is_long = |&at: &usize| {
         let length = lines[at..].iter().take_while(|line| **line != "}").count();
         lines[at].starts_with("func ") && lines[at].ends_with('{') && length > LONG
     };
-    let mut headers: Vec<usize> = (0..lines.len()).filter(is_long).collect();
+    (0..lines.len()).filter(is_long).collect()
+}
+
+/// Adds a statement to each long function in turn. The times come sorted.
+fn time_edits(client: &mut Client, path: &Path, source: &str, target: &str) -> Result<Vec<Duration>> {
+    let mut headers = long_functions(&source.lines().collect::<Vec<_>>());
     ensure!(!headers.is_empty(), "{} has no function of more than {LONG} lines", path.display());
     let mut times = Vec::new();
     for edit in 0..EDITS {

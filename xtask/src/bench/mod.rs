@@ -1,6 +1,7 @@
 //! Measures ingot beside Go's own toolchain, and prints tables in Markdown.
 
 mod edit;
+mod live;
 mod rebuild;
 
 use std::time::Duration;
@@ -14,6 +15,10 @@ use crate::process::{Profile, build_ingot};
 enum Measure {
     /// From an edit in the editor to that function's new assembly
     Edit,
+    /// From a key to the answer to a hover, during continuous typing
+    Hover,
+    /// From an edit of a rule to the new assembly
+    Rules,
     /// From a saved edit to a new executable, on a generated module and on one ten times its size
     Rebuild,
     /// The build server's memory over 2,000 edits
@@ -22,7 +27,7 @@ enum Measure {
 
 #[derive(clap::Args)]
 pub struct Options {
-    #[arg(default_values = ["edit", "rebuild"])]
+    #[arg(default_values = ["edit", "hover", "rules", "rebuild"])]
     measures: Vec<Measure>,
     /// For `edit`: the targets
     #[arg(long, value_delimiter = ',', default_value = "amd64,arm64")]
@@ -37,6 +42,8 @@ pub fn run(options: &Options) -> Result<()> {
     for measure in &options.measures {
         match measure {
             Measure::Edit => edit::run(&tools, &ingot, &options.file, &options.target)?,
+            Measure::Hover => live::hover(&tools, &ingot)?,
+            Measure::Rules => live::rules(&tools, &ingot)?,
             Measure::Rebuild => rebuild::times(&tools, &ingot)?,
             Measure::Memory => rebuild::memory(&tools, &ingot)?,
         }
