@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use ingot_db::{Failure, Result, Setup, Target};
+use ingot_db::{Failure, Platform, Result, Setup, Target};
 use serde::{Deserialize, Serialize};
 
 /// An incremental Go compiler.
@@ -16,6 +16,9 @@ use serde::{Deserialize, Serialize};
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    /// Put this folder's .rules files over the built-in ones; it may be repeated
+    #[arg(long, global = true, value_name = "DIR")]
+    pub rules: Vec<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -57,13 +60,51 @@ pub struct Packages {
     /// Packages as `go` names them, or .go files [default: .]
     #[arg(value_name = "PKG")]
     pub names: Vec<String>,
+    /// What the client's environment selects, for a job that may run in the server.
+    #[arg(skip)]
+    default_target: String,
 }
 
 impl Packages {
     pub fn setup(&self) -> Result<Setup> {
         let target = self.target.as_deref().map_or_else(Target::from_environment, str::parse)?;
+        self.setup_for(target)
+    }
+
+    fn setup_for(&self, target: Target) -> Result<Setup> {
         let tags = self.tags.split([',', ' ']).filter(|tag| !tag.is_empty()).map(str::to_owned).collect();
         Ok(Setup { target, tags, folder: current_folder()? })
+    }
+
+    /// For a command that may be about gc's code, and so about a target that ingot lacks. Packages are then found
+    /// for one that it has.
+    pub fn resolve(&mut self, compiler: Compiler) -> Result<Setup> {
+        if self.target.is_none() {
+            self.default_target = match Target::from_environment() {
+                Err(_) if compiler != Compiler::Ingot => ingot_db::platform_from_environment()?.to_string(),
+                target => target?.to_string(),
+            };
+        }
+        let first = self.platforms(compiler)?[0];
+        self.setup_for(first.try_into().unwrap_or(Target::all().next().expect("ingot has targets")))
+    }
+
+    /// The targets of `--target`, where an architecture stands for all its variants, or else the environment's one.
+    pub fn platforms(&self, compiler: Compiler) -> Result<Vec<Platform>> {
+        let mut platforms = Vec::new();
+        // One variant of arm has a comma in it.
+        let names = self.target.as_ref().unwrap_or(&self.default_target).replace("/7,", "/7;");
+        for name in names.split(',').map(|name| name.replace("/7;softfloat", "/7,softfloat")) {
+            for name in name.split(';') {
+                let named = Platform::named(name).map_err(Failure::setup);
+                let is_lacking = |&platform: &Platform| Target::try_from(platform).is_err();
+                if compiler == Compiler::Ingot && named.iter().flatten().all(is_lacking) {
+                    name.parse::<Target>()?;
+                }
+                platforms.extend(named?.into_iter().filter(|it| !platforms.contains(it)).collect::<Vec<_>>());
+            }
+        }
+        Ok(platforms)
     }
 }
 
@@ -114,17 +155,34 @@ pub enum Compiler {
     Both,
 }
 
+impl Compiler {
+    pub fn each(self) -> Vec<ingot_db::Compiler> {
+        use ingot_db::Compiler::{Gc, Ingot};
+        match self {
+            Self::Ingot => vec![Ingot],
+            Self::Gc => vec![Gc],
+            Self::Both => vec![Ingot, Gc],
+        }
+    }
+}
+
 #[derive(Args, Clone, Serialize, Deserialize)]
 pub struct CodegenTest {
     /// Do it again whenever a source file changes
     #[arg(long)]
     pub watch: bool,
-    /// Whose code to check; only `ingot` works so far
+    /// Whose code to check: ingot's, that of the Go on PATH, or each
     #[arg(long, value_enum, default_value = "ingot")]
     pub compiler: Compiler,
     /// Print one JSON object a line: each failure, then a summary
     #[arg(long)]
     pub json: bool,
+    /// Also print failures and warnings as annotations for GitHub Actions
+    #[arg(long, conflicts_with = "json")]
+    pub github: bool,
+    /// Rewrite the patterns and CHECK lines that fail, from the current code
+    #[arg(long, conflicts_with = "watch")]
+    pub bless: bool,
     #[command(flatten)]
     pub packages: Packages,
 }
@@ -249,8 +307,20 @@ const LACKING: &[(&str, &str)] = &[
 pub fn respell(arguments: impl IntoIterator<Item = OsString>) -> Result<Vec<OsString>> {
     let mut rest = arguments.into_iter().peekable();
     let mut own: Vec<OsString> = rest.by_ref().take(2).collect();
-    let grammar = Cli::command();
-    let Some(command) = own.get(1).and_then(|name| grammar.find_subcommand(name)) else { return Ok(own) };
+    // `--rules DIR` may come before the command too.
+    while let Some(flag) =
+        own.last().and_then(|word| word.to_str()?.strip_prefix('-')).map(|it| it.trim_start_matches('-'))
+        && let Some(value) = flag.strip_prefix("rules").filter(|value| value.is_empty() || value.starts_with('='))
+        && rest.peek().is_some()
+    {
+        let (spelled, count) = (format!("--rules{value}"), if value.is_empty() { 2 } else { 1 });
+        own.pop();
+        own.extend([spelled.into()].into_iter().chain(rest.by_ref().take(count)));
+    }
+    let mut grammar = Cli::command();
+    // That hands the global flags down to each command.
+    grammar.build();
+    let Some(command) = own.last().and_then(|name| grammar.find_subcommand(name)) else { return Ok(own) };
     let mut passed_on: Vec<OsString> = Vec::new();
     while let Some(word) = rest.next() {
         let text = word.to_string_lossy().into_owned();
@@ -314,6 +384,7 @@ mod tests {
     fn go_spellings_are_understood() {
         assert_eq!(respelled("i build -tags a -ldflags -X -o=x ."), "i build --tags a --ldflags -X -o=x .");
         assert_eq!(respelled("i run -tags=a a.go b.go -race c.go"), "i run --tags=a a.go b.go -- -race c.go");
+        assert_eq!(respelled("i -rules a run -rules b . -c"), "i --rules a run --rules b . -- -c");
         assert_eq!(respelled("i run . a.go"), "i run . -- a.go");
         assert_eq!(
             respelled("i test -v -run A . -count=2 -json -mine 3 -args x"),

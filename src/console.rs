@@ -70,7 +70,16 @@ impl Console {
     /// Prints an error with its excerpt.
     pub fn report(&mut self, diagnostic: &Diagnostic) {
         self.blame(diagnostic.blame);
-        let mut group = Group::with_title(Level::ERROR.primary_title(&diagnostic.message));
+        self.show(Level::ERROR, diagnostic);
+    }
+
+    /// As [`Console::report`], for what leaves the exit status alone.
+    pub fn warn(&mut self, diagnostic: &Diagnostic) {
+        self.show(Level::WARNING, diagnostic);
+    }
+
+    fn show(&mut self, level: Level, diagnostic: &Diagnostic) {
+        let mut group = Group::with_title(level.primary_title(&diagnostic.message));
         if let Some(place) = &diagnostic.place {
             let path = self.shorten(&place.path).display().to_string();
             group = match excerpt(place) {

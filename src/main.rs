@@ -1,5 +1,6 @@
 //! The `ingot` command: a thin client of the database.
 
+mod bless;
 mod cli;
 mod codegen_test;
 mod compiler;
@@ -13,9 +14,11 @@ mod test;
 mod watch;
 
 use clap::Parser;
-use ingot_db::{Database, Failure, Options, Result, on_deep_stack, unless_cancelled};
+use ingot_db::{
+    Database, Failure, Finding, Gravity, Options, Result, RuleFiles, Setup, on_deep_stack, unless_cancelled,
+};
 
-use cli::{Cli, Command, Packages};
+use cli::{Cli, Command};
 use compiler::Compiler;
 use console::Console;
 use jobs::Job;
@@ -27,30 +30,55 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
     let mut console = Console::new();
-    let work = || dispatch(&Cli::parse_from(cli::respell(std::env::args_os())?).command, &mut console);
+    let work = || {
+        let cli = Cli::parse_from(cli::respell(std::env::args_os())?);
+        choose_rules(&cli, &mut console)?;
+        dispatch(&cli.command, &mut console)
+    };
     if let Some(Err(failure) | Ok(Err(failure))) = on_deep_stack(|| unless_cancelled(work)) {
         console.report(&failure.into());
     }
     std::process::exit(console.finish());
 }
 
+/// The language server reviews its rule files by itself.
+fn choose_rules(cli: &Cli, console: &mut Console) -> Result<()> {
+    RuleFiles::choose(&cli.rules)?;
+    if cli.rules.is_empty() || matches!(cli.command, Command::Lsp { .. }) {
+        return Ok(());
+    }
+    let findings = Database::new(Options::default()).review_rules()?;
+    for Finding { gravity, diagnostic } in &findings {
+        if *gravity == Gravity::Mistake { console.report(diagnostic) } else { console.warn(diagnostic) }
+    }
+    match findings.iter().any(|finding| finding.gravity == Gravity::Mistake) {
+        true => Err(Failure::setup("the rules of --rules cannot be loaded")),
+        false => Ok(()),
+    }
+}
+
 fn dispatch(command: &Command, console: &mut Console) -> Result<()> {
-    let mut job = |packages, watches, job: Job| {
-        run(packages, watches, console, |compiler, console, _| compiler.perform(&job, console).map(drop))
+    let mut job = |setup, watches, job: Job| {
+        run(setup, watches, console, |compiler, console, _| compiler.perform(&job, console).map(drop))
     };
     match command {
-        Command::Asm(asm) => job(&asm.packages, false, Job::Asm(asm.clone())),
-        Command::Ssa(ssa) => job(&ssa.packages, false, Job::Ssa(ssa.clone())),
-        Command::Check(check) => job(&check.packages, false, Job::Check(check.clone())),
-        Command::CodegenTest(test) => job(&test.packages, test.watch, Job::CodegenTest(test.clone())),
-        Command::Build(build) => {
-            run(&build.packages, build.watch, console, |compiler, console, _| programs::build(compiler, build, console))
+        Command::Asm(asm) => job(asm.packages.setup()?, false, Job::Asm(asm.clone())),
+        Command::Ssa(ssa) => job(ssa.packages.setup()?, false, Job::Ssa(ssa.clone())),
+        Command::Check(check) => job(check.packages.setup()?, false, Job::Check(check.clone())),
+        Command::CodegenTest(test) => {
+            let mut test = test.clone();
+            job(test.packages.resolve(test.compiler)?, test.watch, Job::CodegenTest(test))
         }
-        Command::Run(program) => run(&program.packages, program.watch, console, |compiler, console, watcher| {
-            programs::run(compiler, program, console, watcher)
+        Command::Build(build) => run(build.packages.setup()?, build.watch, console, |compiler, console, _| {
+            programs::build(compiler, build, console)
         }),
+        Command::Run(program) => {
+            run(program.packages.setup()?, program.watch, console, |compiler, console, watcher| {
+                programs::run(compiler, program, console, watcher)
+            })
+        }
         Command::Test(test) => {
-            run(&test.packages, test.watch, console, |compiler, console, _| test::run(compiler, test, console))
+            run(test.packages.setup()?, test.watch, console, |compiler, console, _| test::run(compiler, test, console))
         }
         Command::Serve(serve) => {
             let address = Address::of(&cli::current_folder()?)?;
@@ -71,12 +99,12 @@ fn dispatch(command: &Command, console: &mut Console) -> Result<()> {
 
 /// Runs a command once, or else after every change.
 fn run(
-    packages: &Packages,
+    setup: Setup,
     watches: bool,
     console: &mut Console,
     mut command: impl FnMut(&mut Compiler, &mut Console, Option<&mut Watcher>) -> Result<()>,
 ) -> Result<()> {
-    let compiler = &mut Compiler::new(packages.setup()?, watches);
+    let compiler = &mut Compiler::new(setup, watches);
     if watches {
         return Watcher::repeat(compiler, console, |compiler, console, watcher| {
             command(compiler, console, Some(watcher))

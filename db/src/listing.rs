@@ -1,17 +1,20 @@
 //! Listings: which functions a declaration has, and their instructions with lines.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ingot_check::Platform;
 use ingot_lower::declaration_of;
 use ingot_ssa::Symbol;
-use ingot_syntax::DeclKind;
-use serde::Serialize;
+use ingot_syntax::{DeclKind, LineMap};
 use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize};
 
 use crate::database::file;
 use crate::diagnostic::{self, Diagnostic, Place};
 use crate::errors::decl_errors;
+use crate::explain::{self, Hidden, Inlined, Mark, Rule};
 use crate::fault::contain;
 use crate::instances::{instances, is_generic};
 use crate::package::{files, index};
@@ -21,31 +24,82 @@ use crate::syntax::{lines, outline, tree};
 use crate::types::{Decl, View, chunk};
 use crate::{Blame, Database, Db, Failure, Target, Unit};
 
+/// Whose code a result is about.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Compiler {
+    Ingot,
+    Gc,
+}
+
+impl fmt::Display for Compiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Ingot { "ingot" } else { "gc" })
+    }
+}
+
+/// How much a listing says. Each level adds to the one before, and costs more.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Detail {
+    Instructions,
+    Origins,
+    Reasons,
+}
+
+impl From<Target> for Platform {
+    fn from(target: Target) -> Self {
+        target.to_string().parse().expect("each of ingot's targets is one of Go's")
+    }
+}
+
+impl TryFrom<Platform> for Target {
+    type Error = Failure;
+
+    fn try_from(platform: Platform) -> Result<Self, Failure> {
+        platform.to_string().parse()
+    }
+}
+
 /// One function, closure, instance or initializer. It serializes as `ingot asm --json` prints it.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Listing {
     pub name: String,
     pub file: PathBuf,
-    pub target: Target,
+    pub target: Platform,
+    pub compiler: Compiler,
     /// The errors are never empty.
     pub body: Result<Body, Vec<Diagnostic>>,
     /// The whole file as it was compiled.
     pub source: Arc<[u8]>,
 }
 
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub struct Body {
     /// Before relocation.
     pub code: Vec<u8>,
     pub instructions: Vec<Instruction>,
+    /// In bytes, with the saved registers.
+    pub frame: u32,
+    /// In order of line. Empty unless reasons were asked for.
+    pub marks: Vec<Mark>,
+    pub(crate) hidden: Hidden,
 }
 
-#[derive(Clone, PartialEq, Eq, Debug, Serialize)]
+#[derive(Clone, PartialEq, Eq, Debug, Default, Serialize)]
 pub struct Instruction {
     pub offset: u32,
     pub size: u32,
+    /// 0 for code of gc's that stands on no line of the file.
     pub line: u32,
     pub text: String,
+    /// The offset that it may jump to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub jump: Option<u32>,
+    /// The callees that it was inlined from, outermost first. gc names only the innermost.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inlined: Vec<Inlined>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Rule>,
 }
 
 impl Serialize for Listing {
@@ -53,7 +107,8 @@ impl Serialize for Listing {
         let mut object = serializer.serialize_map(None)?;
         object.serialize_entry("name", &self.name)?;
         object.serialize_entry("file", &self.file.to_string_lossy())?;
-        object.serialize_entry("target", &self.target)?;
+        object.serialize_entry("target", &format_args!("{}", self.target))?;
+        object.serialize_entry("compiler", &self.compiler)?;
         match &self.body {
             Ok(body) => {
                 object.serialize_entry("code", &hex(&body.code))?;
@@ -73,12 +128,64 @@ fn hex(bytes: &[u8]) -> String {
         .collect()
 }
 
+impl Instruction {
+    /// Whether it is one of gc's notes to the linker, which take no room.
+    pub fn is_bookkeeping(&self) -> bool {
+        self.size == 0
+            && (self.text == "NOP" || ["PCDATA ", "FUNCDATA ", "NOP "].iter().any(|it| self.text.starts_with(it)))
+    }
+
+    /// Its mnemonic and all but the last of its operands, then `last`.
+    fn ending_with(&self, last: &str) -> String {
+        format!("{} {last}", self.text.rsplit_once(' ').map_or(self.text.as_str(), |(start, _)| start))
+    }
+}
+
+/// Names for the offsets that a function jumps to: `L1`, `L2` and so on, in order.
+pub struct Labels(Vec<u32>);
+
+impl Labels {
+    fn name(&self, offset: u32) -> Option<String> {
+        self.0.binary_search(&offset).ok().map(|index| format!("L{}", index + 1))
+    }
+
+    pub fn before(&self, instruction: &Instruction) -> Option<String> {
+        self.name(instruction.offset).filter(|_| instruction.size > 0)
+    }
+
+    pub fn jumped_to(&self, instruction: &Instruction) -> Option<String> {
+        self.name(instruction.jump?)
+    }
+
+    /// The instruction's text, with a label in place of the offset that it jumps to.
+    pub fn text(&self, instruction: &Instruction) -> String {
+        self.jumped_to(instruction).map_or_else(|| instruction.text.clone(), |label| instruction.ending_with(&label))
+    }
+}
+
 impl Body {
-    /// Some of its instructions in columns: offset, bytes and text.
+    pub fn labels(&self) -> Labels {
+        let mut offsets: Vec<u32> = self.instructions.iter().filter_map(|instruction| instruction.jump).collect();
+        offsets.sort_unstable();
+        offsets.dedup();
+        Labels(offsets)
+    }
+
+    pub fn bytes(&self, instruction: &Instruction) -> &[u8] {
+        self.code
+            .get(instruction.offset as usize..)
+            .and_then(|rest| rest.get(..instruction.size as usize))
+            .unwrap_or(&[])
+    }
+
+    /// Some of its instructions in columns: offset, bytes, label if the function has any, and text.
     pub fn rows<'a>(&self, instructions: impl IntoIterator<Item = &'a Instruction>) -> Vec<String> {
         let width = self.instructions.iter().map(|instruction| 2 * instruction.size as usize).max().unwrap_or_default();
-        let row = |Instruction { offset, size, text, .. }: &Instruction| {
-            format!("{offset:04x}  {:width$}  {text}", hex(&self.code[*offset as usize..][..*size as usize]))
+        let labels = self.labels();
+        let label_width = labels.0.len().checked_ilog10().map_or(0, |digits| digits as usize + 4);
+        let row = |it: &Instruction| {
+            let label = labels.before(it).map(|label| label + ":").unwrap_or_default();
+            format!("{:04x}  {:width$}  {label:label_width$}{}", it.offset, hex(self.bytes(it)), labels.text(it))
         };
         instructions.into_iter().map(row).collect()
     }
@@ -165,14 +272,15 @@ fn narrow<'db>(db: &'db dyn Db, root: Root<'db>, name: &str) -> Option<Root<'db>
 }
 
 /// The listings of a root and of its closures.
-pub(crate) fn list_root(db: &dyn Db, root: &Root) -> Vec<Listing> {
+pub(crate) fn list_root(db: &dyn Db, root: &Root, detail: Detail) -> Vec<Listing> {
     let view = View::new(db, root.decl.config(db));
     let Some(file) = chunk(db, root.decl).map(|chunk| chunk.file(db)) else { return Vec::new() };
     let target = view.config.setup(db).target;
     let listing = |name: &str, body: Result<Body, Stop>| Listing {
         name: name.into(),
         file: file.path(db).into(),
-        target,
+        target: target.into(),
+        compiler: Compiler::Ingot,
         body: body.map_err(|stop| explain(db, root.decl, name, &stop)),
         source: file.content(db).clone().unwrap_or_default(),
     };
@@ -181,18 +289,25 @@ pub(crate) fn list_root(db: &dyn Db, root: &Root) -> Vec<Listing> {
         Ok(contain(db, "the listing", || {
             let line = physical_lines(view, code);
             let describe = |it: ingot_targets::Instruction| Instruction {
+                jump: it.jump,
+                inlined: if detail >= Detail::Origins { explain::origins(view, code, it.pos) } else { Vec::new() },
+                rules: Vec::new(),
                 offset: it.offset,
                 size: it.size,
                 line: line(it.pos),
                 text: it.text,
             };
             let instructions = code.instructions(target.parts().back_end).into_iter().map(describe).collect();
-            Body { code: code.bytes.to_vec(), instructions }
+            Body { code: code.bytes.to_vec(), instructions, frame: code.frame.size, ..Body::default() }
         })?)
     };
     match root.symbol.as_ref().and_then(|&symbol| ssa(db, view.item(symbol)).as_ref()) {
         Ok(lowered) => {
-            lowered.symbols.iter().filter(|&&it| root.wants(it)).map(|&it| listing(it.name(), body(it))).collect()
+            let mut bodies: Vec<_> = lowered.symbols.iter().map(|&it| root.wants(it).then(|| body(it))).collect();
+            if detail == Detail::Reasons {
+                explain::add_reasons(view, &lowered.symbols, &mut bodies);
+            }
+            lowered.symbols.iter().zip(bodies).filter_map(|(it, body)| Some(listing(it.name(), body?))).collect()
         }
         Err(stop) => vec![listing(&root.name, Err(stop.clone()))],
     }
@@ -223,7 +338,7 @@ impl Database {
         if name.is_none() {
             self.check(std::slice::from_ref(unit));
         }
-        let listings = self.map(&selected(self, unit, name), |db, root| list_root(db, root)).concat();
+        let listings = self.map(&selected(self, unit, name), |db, root| list_root(db, root, Detail::Origins)).concat();
         let stops: Vec<Diagnostic> =
             listings.iter().filter_map(|listing| listing.body.as_ref().err()).flatten().cloned().collect();
         let is_enough = name.is_some() && !listings.is_empty() && stops.is_empty();
@@ -242,9 +357,18 @@ impl Database {
 
     /// The functions of an open file, or of the declarations on one of its lines.
     pub fn list_file(&self, unit: &Unit, path: &Path, line: Option<u32>) -> Vec<Listing> {
+        self.list_lines(unit, path, line, Detail::Instructions)
+    }
+
+    /// As [`Database::list_file`], with each instruction's origin and rules, and with marks. It compiles them twice.
+    pub fn explain_file(&self, unit: &Unit, path: &Path, line: Option<u32>) -> Vec<Listing> {
+        self.list_lines(unit, path, line, Detail::Reasons)
+    }
+
+    fn list_lines(&self, unit: &Unit, path: &Path, line: Option<u32>, detail: Detail) -> Vec<Listing> {
         let roots: Vec<Root> =
             decls_on(self, unit, path, line).into_iter().flat_map(|decl| roots(self, unit, decl)).collect();
-        self.map(&roots, |db, root| list_root(db, root)).into_iter().flatten().collect()
+        self.map(&roots, |db, root| list_root(db, root, detail)).into_iter().flatten().collect()
     }
 
     /// The physical line, from 1, of an offset in a file.
@@ -257,10 +381,13 @@ impl Database {
 pub(crate) fn decls_on<'db>(db: &'db dyn Db, unit: &Unit, path: &Path, line: Option<u32>) -> Vec<Decl<'db>> {
     let Some((package, number)) = unit.find_file(db, path) else { return Vec::new() };
     let file = files(db, package)[number];
-    let (chunks, lines) = (&outline(db, file).chunks, lines(db, file));
-    let range = line.map_or(0..chunks.len(), |line| {
-        let before = chunks.partition_point(|chunk| lines.line(chunk.range.end.saturating_sub(1)) < line);
-        before..chunks.partition_point(|chunk| lines.line(chunk.range.start) <= line).max(before)
-    });
+    let chunks = &outline(db, file).chunks;
+    let range = line.map_or(0..chunks.len(), |line| chunks_on(chunks, lines(db, file), line));
     index(db, package).in_file(number)[range].iter().map(|&key| Decl::new(db, package.config(db), key)).collect()
+}
+
+/// The numbers of the declarations that touch a line.
+pub(crate) fn chunks_on(chunks: &[ingot_syntax::Chunk], lines: &LineMap, line: u32) -> std::ops::Range<usize> {
+    let before = chunks.partition_point(|chunk| lines.line(chunk.range.end.saturating_sub(1)) < line);
+    before..chunks.partition_point(|chunk| lines.line(chunk.range.start) <= line).max(before)
 }

@@ -1,6 +1,6 @@
 //! Collects a function's instructions and labels, and turns them into bytes once every branch reaches.
 
-use ingot_ssa::{Pos, Symbol};
+use ingot_ssa::{Pos, Symbol, ValueId};
 
 use crate::code::{Listing, PcTable, PcTables};
 use crate::{Inst, Label, Operand, Reloc, RelocKind, Target};
@@ -25,6 +25,7 @@ enum Item {
 struct Emitted {
     inst: Inst,
     notes: Notes,
+    value: Option<ValueId>,
 }
 
 /// The instructions emitted so far.
@@ -34,6 +35,8 @@ pub struct Asm {
     labels: u32,
     pub(crate) notes: Notes,
     pub(crate) flags_live: bool,
+    /// The value that the next instructions compute. `None` for moves, stubs and the frame.
+    pub(crate) value: Option<ValueId>,
 }
 
 /// A function's bytes, with everything that is indexed by offset.
@@ -43,19 +46,21 @@ pub(crate) struct Assembled {
     pub listing: Listing,
     pub tables: PcTables,
     pub label_offsets: Vec<u32>,
+    /// By instruction.
+    pub values: Vec<Option<ValueId>>,
 }
 
 impl Default for Asm {
     fn default() -> Self {
         let notes = Notes { pos: Pos::default(), frame_depth: 0, unsafe_depth: 0, stack_map: -1, bounds: -1 };
-        Self { items: Vec::new(), emitted: Vec::new(), labels: 0, notes, flags_live: false }
+        Self { items: Vec::new(), emitted: Vec::new(), labels: 0, notes, flags_live: false, value: None }
     }
 }
 
 impl Asm {
     pub fn emit(&mut self, inst: Inst) {
         self.items.push(Item::Inst(self.emitted.len() as u32));
-        self.emitted.push(Emitted { inst, notes: self.notes });
+        self.emitted.push(Emitted { inst, notes: self.notes, value: self.value });
     }
 
     /// The last instruction, to be merged with the next: `None` if a label stands between them, or if the
@@ -115,9 +120,11 @@ impl Asm {
         let mut out = Encoder::default();
         out.bytes.reserve(draft.encoder.bytes.len());
         let (mut listing, mut tables) = (Listing::default(), PcTables::default());
+        let mut values = Vec::with_capacity(self.emitted.len());
         for item in &self.items {
             let Item::Inst(index) = *item else { continue };
-            let Emitted { inst, notes } = &mut self.emitted[index as usize];
+            let Emitted { inst, notes, value } = &mut self.emitted[index as usize];
+            values.push(*value);
             let offset = out.bytes.len() as u32;
             match draft.pieces[index as usize].label {
                 None => draft.copy(index as usize, &mut out),
@@ -141,7 +148,7 @@ impl Asm {
             }
         }
         listing.shrink();
-        Assembled { bytes: out.bytes, relocs: out.relocs, listing, tables, label_offsets }
+        Assembled { bytes: out.bytes, relocs: out.relocs, listing, tables, label_offsets, values }
     }
 
     fn label_offsets(&self, draft: &Draft) -> Vec<u32> {
@@ -169,7 +176,7 @@ impl Asm {
                 let emitted = &self.emitted[index as usize];
                 if distance.is_some_and(|distance| !target.reaches(&emitted.inst, distance)) {
                     let inst = emitted.inst.clone();
-                    self.notes = emitted.notes;
+                    (self.notes, self.value) = (emitted.notes, emitted.value);
                     target.widen(self, &inst);
                     widened = true;
                     continue;

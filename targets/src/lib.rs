@@ -20,7 +20,7 @@ mod target;
 
 pub use asm::{Asm, Encoder};
 pub use code::{Code, Instruction, JumpTable, PcTable, PcTables, Reloc, RelocKind, StackObject};
-pub use encode::encode;
+pub use encode::{Spill, Trace, encode, trace};
 pub use family::{Family, Variant};
 pub use funcdata::{AssemblyFuncdata, assembly_funcdata};
 pub use ingot_ssa::Op;

@@ -36,6 +36,7 @@ fn a_function_is_listed_in_the_documented_shape() {
     let project = shapes();
     let expected = json!({
         "name": "example.com/p.Add", "file": project.path("p.go"), "target": "arm64/v8.0", "code": "0000018bc0035fd6",
+        "compiler": "ingot",
         "instructions": [
             {"offset": 0, "size": 0, "line": 3, "text": "TEXT example.com/p.Add(SB), LEAF|NOFRAME|ABIInternal, $0-16"},
             {"offset": 0, "size": 4, "line": 4, "text": "ADD R1, R0, R0"},

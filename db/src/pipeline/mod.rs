@@ -14,6 +14,7 @@
 mod escape;
 mod handoff;
 mod show;
+pub(crate) mod trace;
 
 use std::cell::RefCell;
 use std::sync::Arc;

@@ -9,6 +9,7 @@ mod combine;
 mod edit;
 mod escape;
 mod expand;
+pub mod explain;
 mod inline;
 mod memory;
 mod pipeline;

@@ -10,6 +10,8 @@ use crate::Subject;
 pub struct Comment {
     pub range: Range<usize>,
     pub subject: Option<Subject>,
+    /// The number of the top-level declaration that the subject is in.
+    pub declaration: u32,
 }
 
 struct Scanner {
@@ -19,27 +21,34 @@ struct Scanner {
     line: u32,
     /// Where the current line's code starts.
     code: Option<usize>,
+    /// How many brackets are open, now and at the start of the line.
+    depth: u32,
+    depth_at_start: u32,
+    declaration: u32,
 }
 
 impl Scanner {
     fn comment(&mut self, range: Range<usize>) {
-        self.comments.push(Comment { range, subject: None });
+        self.comments.push(Comment { range, subject: None, declaration: u32::MAX });
     }
 
     fn end_line(&mut self) {
         if let Some(offset) = self.code.take() {
+            self.declaration += u32::from(self.depth_at_start == 0);
             for comment in &mut self.comments[self.placed..] {
                 comment.subject = Some(Subject { line: self.line, offset });
+                comment.declaration = self.declaration;
             }
             self.placed = self.comments.len();
         }
-        self.line += 1;
+        (self.line, self.depth_at_start) = (self.line + 1, self.depth);
     }
 }
 
 pub fn find(text: &str) -> Vec<Comment> {
     let bytes = text.as_bytes();
-    let mut scanner = Scanner { comments: Vec::new(), placed: 0, line: 1, code: None };
+    let mut scanner =
+        Scanner { comments: Vec::new(), placed: 0, line: 1, code: None, depth: 0, depth_at_start: 0, declaration: 0 };
     let position_of = |needle: &str, from: usize| text[from..].find(needle).map_or(text.len(), |at| from + at);
     let newlines = |range: Range<usize>| range.filter(|&at| bytes[at] == b'\n');
     let mut at = text.len() - text.trim_start_matches('\u{feff}').len();
@@ -77,8 +86,10 @@ pub fn find(text: &str) -> Vec<Comment> {
                 scanner.code.get_or_insert(start);
                 at = end_of_literal(bytes, at, quote);
             }
-            _ => {
+            (byte, _) => {
                 scanner.code.get_or_insert(start);
+                scanner.depth += u32::from(b"([{".contains(&byte));
+                scanner.depth = scanner.depth.saturating_sub(u32::from(b")]}".contains(&byte)));
             }
         }
     }

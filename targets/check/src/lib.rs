@@ -1,12 +1,16 @@
 //! The language of assembly assertions: comments such as `// arm64:"ADDS" -"CMP"`.
 //!
-//! [`scan`] finds them in a file's text, and [`Check::evaluate`] holds one against a line's instructions.
+//! [`scan`] finds the three kinds in a file's text: a [`Check`] of one line's instructions, a [`Claim`] about the
+//! meaning of a statement's code, and an [`Ordered`] group in FileCheck's notation.
 //!
-//! Invariant: text that looks like a check becomes a [`Check`] or an [`Error`]; none is dropped.
+//! Invariant: text that looks like an assertion becomes one, or an [`Error`]; none is dropped.
 //!
 //! Knows nothing of the compiler, not even which targets it has.
 
+mod amend;
+mod claim;
 mod comments;
+mod ordered;
 mod parse;
 mod pattern;
 mod platform;
@@ -16,6 +20,9 @@ mod unquote;
 use std::fmt;
 use std::ops::Range;
 
+pub use amend::pinning;
+pub use claim::{Claim, Property};
+pub use ordered::{Directive, Mismatch, Ordered};
 pub use parse::scan;
 pub use pattern::Pattern;
 pub use platform::Platform;
@@ -24,6 +31,8 @@ pub use platform::Platform;
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub struct Assertions {
     pub checks: Vec<Check>,
+    pub claims: Vec<Claim>,
+    pub ordered: Vec<Ordered>,
     pub errors: Vec<Error>,
 }
 

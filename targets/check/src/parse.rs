@@ -8,7 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::unquote::{literal_len, unquote};
-use crate::{Assertions, Check, Error, Expect, Pattern, Platform, Subject, comments, platform};
+use crate::{Assertions, Check, Error, Expect, Pattern, Platform, Subject, claim, comments, ordered, platform};
 
 const QUOTES: [char; 2] = ['"', '`'];
 /// What editors and other languages put in place of those.
@@ -25,15 +25,23 @@ pub fn scan(text: &str) -> Assertions {
         patterns: FxHashMap::default(),
         found: <_>::default(),
     };
+    let mut groups = ordered::Groups::default();
     for comment in comments::find(text) {
+        if groups.read(text, &comment, &mut parser.found.errors) {
+            parser.open = None;
+            continue;
+        }
         if comment.subject != parser.subject {
             parser.open = None;
         }
         parser.at = comment.range.start;
-        parser.end = parser.at + text[comment.range].trim_end().len();
+        parser.end = parser.at + text[comment.range.clone()].trim_end().len();
         parser.subject = comment.subject;
         parser.comment();
+        claim::read(text, &comment, &mut parser.found);
     }
+    parser.found.ordered = groups.finish(&mut parser.found.errors);
+    parser.found.errors.sort_by_key(|error| error.range.start);
     parser.found
 }
 
@@ -209,7 +217,7 @@ fn expectation(prefix: &str) -> Result<Expect, String> {
 
 /// Whether `rest`, which follows a check after `gap`, is neither another assertion nor a remark.
 fn is_damaged_check(gap: &str, rest: &str) -> bool {
-    if rest.starts_with("//") || rest.starts_with('(') && !gap.is_empty() {
+    if rest.starts_with("//") || rest.starts_with("ingot:") || rest.starts_with('(') && !gap.is_empty() {
         return false;
     }
     // The words up to the next assertion.

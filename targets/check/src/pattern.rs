@@ -5,6 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use regex::bytes::Regex;
+use regex_automata::hybrid::dfa::DFA;
+use regex_automata::{Anchored, Input};
 
 use crate::regexp;
 
@@ -43,6 +45,38 @@ impl Pattern {
             None => text.starts_with(&*self.source),
             Some(regex) => regex.find(text.as_bytes()).is_some_and(|found| !found.is_empty()),
         }
+    }
+
+    /// Whether it might match some instruction that has one of these mnemonics. True if that cannot be told.
+    pub fn admits_any(&self, mnemonics: &[String]) -> bool {
+        if self.regex.is_some() {
+            return self.automaton_admits_any(mnemonics).unwrap_or(true);
+        }
+        let first_word = self.source.split_once(' ').map(|(word, _)| word);
+        mnemonics.iter().any(|known| first_word.map_or(known.starts_with(&*self.source), |word| known == word))
+    }
+
+    /// Feeds each mnemonic to the automaton, with each byte that can follow one, and sees whether it has given up.
+    fn automaton_admits_any(&self, mnemonics: &[String]) -> Option<bool> {
+        let automaton = DFA::new(&regexp::translate(&self.source).ok()?).ok()?;
+        let cache = &mut automaton.create_cache();
+        for (mnemonic, end) in mnemonics.iter().flat_map(|mnemonic| [(mnemonic, b' '), (mnemonic, b'.')]) {
+            let mut state = automaton.start_state_forward(cache, &Input::new("").anchored(Anchored::Yes)).ok()?;
+            for (index, byte) in mnemonic.bytes().chain([end]).enumerate() {
+                if index == mnemonic.len() && automaton.next_eoi_state(cache, state).ok()?.is_match() {
+                    return Some(true);
+                }
+                state = automaton.next_state(cache, state, byte).ok()?;
+                // A match shows one byte late, and an empty one does not count.
+                if state.is_dead() || state.is_match() && index > 0 {
+                    break;
+                }
+            }
+            if !state.is_dead() {
+                return Some(true);
+            }
+        }
+        Some(false)
     }
 }
 

@@ -25,6 +25,24 @@ impl fmt::Display for Platform {
     }
 }
 
+/// Reads one platform as `--target` takes it. An architecture alone means its lowest variant.
+impl std::str::FromStr for Platform {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Ok(Self::named(name)?[0])
+    }
+}
+
+impl Platform {
+    /// All that a name stands for in an assertion. Never empty.
+    pub fn named(name: &str) -> Result<Vec<Self>, String> {
+        expand(name).unwrap_or_else(|| {
+            Err(format!("Go has no target `{name}`; it has {}", names().collect::<Vec<_>>().join(", ")))
+        })
+    }
+}
+
 const POWER: &[&str] = &["power8", "power9", "power10"];
 const FLOAT_MODES: &[&str] = &["hardfloat", "softfloat"];
 
@@ -32,7 +50,7 @@ const ARCHITECTURES: &[(&str, &[&str])] = &[
     ("amd64", &["v1", "v2", "v3", "v4"]),
     ("arm64", &["v8.0", "v8.1"]),
     ("386", &["sse2", "softfloat"]),
-    ("arm", &["5", "6", "7"]),
+    ("arm", &["5", "6", "7", "7,softfloat"]),
     ("loong64", &[""]),
     ("mips", FLOAT_MODES),
     ("mipsle", FLOAT_MODES),

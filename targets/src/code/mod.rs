@@ -105,6 +105,8 @@ pub struct Instruction {
     pub size: u32,
     pub pos: Pos,
     pub text: String,
+    /// The offset that it may jump to.
+    pub jump: Option<u32>,
 }
 
 impl Code {
@@ -120,14 +122,15 @@ impl Code {
 
     /// The listing, starting with the `TEXT` pseudo-instruction.
     pub fn instructions(&self, target: &dyn Target) -> Vec<Instruction> {
-        let mut lines = vec![Instruction { offset: 0, size: 0, pos: self.pos, text: self.header(target) }];
+        let mut lines = vec![Instruction { offset: 0, size: 0, pos: self.pos, text: self.header(target), jump: None }];
         let mut positions = self.positions().peekable();
         let mut pos = self.pos;
         for (offset, size, inst) in self.insts() {
             while let Some(change) = positions.next_if(|change| change.0 <= offset) {
                 pos = change.1;
             }
-            lines.push(Instruction { offset, size, pos, text: self.text(&inst, offset, target) });
+            let jump = inst.label().map(|label| label.0);
+            lines.push(Instruction { offset, size, pos, text: self.text(&inst, offset, target), jump });
         }
         lines
     }

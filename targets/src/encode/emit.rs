@@ -99,7 +99,9 @@ impl<'a> Emitter<'a> {
                 }
             }
             self.set_pos(node.pos, node.has(Traits::MEMORY));
+            self.asm.value = Some(node.value);
             self.node(node, place, block, next);
+            self.asm.value = None;
             (previous, steps) = (node, &steps[upcoming + 1..]);
         }
     }

@@ -14,11 +14,25 @@ mod order;
 mod program;
 mod schedule;
 mod stubs;
+mod trace;
+
+use ingot_ssa::ValueId;
+pub use trace::{Spill, Trace, trace};
 
 use crate::abi::{Assignment, abi_of};
 use crate::{Code, Fault, Options, Selected, Target, funcdata};
 
 pub fn encode(selected: &Selected, target: &dyn Target, options: &Options) -> Result<Code, Fault> {
+    encode_observed(selected, target, options, |_, _| {})
+}
+
+/// `observe` is shown the allocation, and the value behind each instruction.
+fn encode_observed(
+    selected: &Selected,
+    target: &dyn Target,
+    options: &Options,
+    observe: impl FnOnce((emit::Allocated, &liveness::Liveness), &[Option<ValueId>]),
+) -> Result<Code, Fault> {
     let (func, machine) = (&selected.func, target.machine());
     let abi = Assignment::new(&func.signature, abi_of(func.symbol), machine);
     let order = order::Order::new(func);
@@ -40,6 +54,7 @@ pub fn encode(selected: &Selected, target: &dyn Target, options: &Options) -> Re
 
     let function = emit::Allocated { selected, program: &program, allocation: &allocation, frame: &frame, maps: &maps };
     let (assembled, jump_tables) = emit::emit(function, &abi, target);
+    observe((function, &liveness), &assembled.values);
     Ok(Code {
         symbol: func.symbol,
         flags: func.flags,

@@ -27,6 +27,11 @@ pub(super) struct Flows {
 
 impl Flows {
     pub fn new(func: &Function) -> Self {
+        Self::observed(func, |_, _| {})
+    }
+
+    /// `observe` is shown the graph just before each value's edges and calls are added.
+    pub fn observed(func: &Function, mut observe: impl FnMut(ValueId, &Graph)) -> Self {
         let count = func.values.len();
         let mut flows = Self {
             graph: Graph::new(func.signature.params.len(), func.signature.results.len()),
@@ -49,7 +54,10 @@ impl Flows {
         let order = func.reverse_postorder();
         let listed = || order.iter().flat_map(|&block| func[block].values.iter().copied());
         listed().for_each(|value| flows.nodes[value.index()] = flows.node_for(func, value));
-        listed().for_each(|value| flows.add_edges(func, value));
+        for value in listed() {
+            observe(value, &flows.graph);
+            flows.add_edges(func, value);
+        }
         flows
     }
 

@@ -13,13 +13,13 @@ pub(super) type Node = u32;
 
 pub(super) const HEAP: Node = 0;
 /// Counting stops here, which errs toward escaping and bounds the work on recursive types.
-const MOST_DEREFS: i8 = 8;
+pub(super) const MOST_DEREFS: i8 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub(super) struct Edge {
-    to: Node,
-    from: Node,
-    derefs: i8,
+    pub to: Node,
+    pub from: Node,
+    pub derefs: i8,
 }
 
 /// A call whose flows depend on the callee's summary. `HEAP` stands in for what holds no pointers.
@@ -38,7 +38,7 @@ pub(super) struct Graph {
     param_count: u32,
     result_count: u32,
     node_count: u32,
-    edges: Vec<Edge>,
+    pub edges: Vec<Edge>,
     pub calls: Vec<Call>,
 }
 
@@ -87,6 +87,19 @@ impl Graph {
         for leak in of_args() {
             let to = leak.result.map_or(HEAP, |result| results[usize::from(result)]);
             self.flow(to, args[usize::from(leak.param)], leak.derefs.min(MOST_DEREFS as u8) as i8);
+        }
+    }
+
+    /// Adds the flows of one of `calls`, given what its callee leaks.
+    pub fn resolve(&mut self, call: &Call, leaks: Option<&[Leak]>) {
+        if !call.makes_closure {
+            return self.apply(&call.args, &call.results, leaks);
+        }
+        // Whoever calls the closure takes its results for pointers to the heap.
+        let of_closure =
+            |leaks: &[Leak]| leaks.iter().filter(|leak| leak.param == Summary::CONTEXT).map(|leak| leak.derefs).min();
+        if let Some(derefs) = leaks.map_or(Some(1), of_closure) {
+            self.flow(HEAP, call.args[0], derefs.min(MOST_DEREFS as u8) as i8);
         }
     }
 
@@ -169,20 +182,7 @@ pub(super) struct Walker {
 impl Walker {
     pub fn new<'a>(graph: &Graph, summary_of: impl Fn(Symbol) -> Option<&'a Summary>) -> Self {
         let mut resolved = Graph { edges: graph.edges.clone(), calls: Vec::new(), ..*graph };
-        for call in &graph.calls {
-            let leaks = summary_of(call.callee).map(Summary::leaks);
-            if !call.makes_closure {
-                resolved.apply(&call.args, &call.results, leaks);
-                continue;
-            }
-            // Whoever calls the closure takes its results for pointers to the heap.
-            let of_closure = |leaks: &[Leak]| {
-                leaks.iter().filter(|leak| leak.param == Summary::CONTEXT).map(|leak| leak.derefs).min()
-            };
-            if let Some(derefs) = leaks.map_or(Some(1), of_closure) {
-                resolved.flow(HEAP, call.args[0], derefs.min(MOST_DEREFS as u8) as i8);
-            }
-        }
+        graph.calls.iter().for_each(|call| resolved.resolve(call, summary_of(call.callee).map(Summary::leaks)));
         Self::over(graph.node_count, resolved.edges)
     }
 

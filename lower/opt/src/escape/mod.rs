@@ -7,6 +7,7 @@
 //! an unknown closure leaks its arguments, but not the closure.
 
 mod build;
+pub(crate) mod explain;
 mod graph;
 mod loops;
 mod place;

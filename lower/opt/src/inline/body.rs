@@ -14,7 +14,7 @@ pub(super) const CALL_COST: u32 = 48;
 /// Calling a parameter, which inlining is likely to make direct.
 const PARAMETER_CALL_COST: u32 = 14;
 /// The most values in a body, for each unit of its budget.
-const VALUES_PER_COST: u32 = 8;
+pub(super) const VALUES_PER_COST: u32 = 8;
 
 /// A function that is not too big in itself. It holds no inlined callees.
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -39,8 +39,16 @@ pub(super) fn most_for(func: &Function) -> u32 {
 /// What callers may inline of a prepared function.
 pub fn inline_body(func: &Function) -> Option<InlineBody> {
     let most = most_for(func);
+    if func.values.len() > (most * VALUES_PER_COST) as usize {
+        return None;
+    }
+    let (cost, callees) = measure(func)?;
+    (cost <= most).then(|| InlineBody { func: func.clone(), cost, callees })
+}
+
+/// A function's own cost, and its direct callees. `None` if it needs a frame of its own.
+pub(super) fn measure(func: &Function) -> Option<(u32, Vec<Symbol>)> {
     if func.flags.intersects(FuncFlags::NO_INLINE | FuncFlags::ABI_WRAPPER | FuncFlags::PACKAGE_INIT)
-        || func.values.len() > (most * VALUES_PER_COST) as usize
         || func.slots.iter().any(|slot| slot.kind == SlotKind::Pinned)
     {
         return None;
@@ -68,7 +76,7 @@ pub fn inline_body(func: &Function) -> Option<InlineBody> {
     }
     by_node.sort_unstable();
     cost += by_node.chunk_by(|a, b| a.0 == b.0).map(|node| node[node.len() - 1].1).sum::<u32>();
-    (cost <= most).then(|| InlineBody { func: func.clone(), cost, callees })
+    Some((cost, callees))
 }
 
 /// Whether the value is a parameter, or a variable that the function captured.

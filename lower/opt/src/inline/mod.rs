@@ -2,6 +2,7 @@
 //! promotes objects to registers, which can reveal more targets.
 
 mod body;
+pub(crate) mod explain;
 mod splice;
 
 use ingot_ssa::{

@@ -1,0 +1,71 @@
+//! Judges the assertions that are about text: a pattern on one line's instructions, and a group of ordered checks.
+
+use ingot_check::{Check, Mismatch, Ordered};
+
+use super::evidence::Compiled;
+use super::{Complaint, Judgement};
+use crate::{Body, Database, Instruction};
+
+/// How many lines of its input a failed group shows.
+const MOST_SHOWN: usize = 40;
+
+pub(super) fn judge_check(check: &Check, line: u32, compiled: &Compiled) -> Judgement {
+    let mut judgement = Judgement::default();
+    for copy in &compiled.copies {
+        let all = copy.iter().flat_map(|(_, body)| &body.instructions);
+        let instructions: Vec<&Instruction> = all.filter(|instruction| instruction.line == line).collect();
+        let texts: Vec<&str> = instructions.iter().map(|instruction| instruction.text.as_str()).collect();
+        judgement.seen.push(texts.join("\n"));
+        let Err(failure) = check.evaluate(&texts) else { continue };
+        let is_shown = |index: &usize| !instructions[*index].is_bookkeeping() || failure.matched.contains(index);
+        let (shown, name): (Vec<&str>, _) =
+            ((0..texts.len()).filter(is_shown).map(|at| texts[at]).collect(), &copy[0].0);
+        let note = match shown[..] {
+            [] => format!("line {line} has no instructions in {name}"),
+            _ => format!("line {line} in {name} is:\n    {}", shown.join("\n    ")),
+        };
+        judgement.complaint.get_or_insert(Complaint { notes: vec![note], ..Complaint::new(failure.to_string()) });
+    }
+    judgement
+}
+
+pub(super) fn judge_group(db: &Database, group: &Ordered, compiled: &Compiled) -> Result<Judgement, Complaint> {
+    let seen = match &group.pass {
+        None => compiled.copies.iter().map(|copy| copy.iter().map(|(_, body)| body.assembly()).collect()).collect(),
+        Some(pass) => match compiled.ssa(db, pass) {
+            Some(texts) => texts?,
+            None => return Ok(Judgement::skipped()),
+        },
+    };
+    let complaint = seen.iter().zip(&compiled.copies).find_map(|(input, copy): (&String, _)| {
+        let mismatch = group.run(input).err()?;
+        let what = group.pass.as_ref().map_or("the assembly".into(), |pass| format!("the SSA after {pass}"));
+        let notes = vec![format!("it was looked for here, in {what} of {}:{}", copy[0].0, excerpt(input, &mismatch))];
+        Some(Complaint {
+            notes,
+            range: Some(group.directives[mismatch.directive].range.clone()),
+            ..Complaint::new(mismatch.reason)
+        })
+    });
+    Ok(Judgement { complaint, seen, ..Judgement::default() })
+}
+
+fn excerpt(input: &str, Mismatch { searched, found, .. }: &Mismatch) -> String {
+    let first = found.map_or(0, |found| (found + 1).saturating_sub(MOST_SHOWN)).max(searched.start);
+    let lines = input.lines().enumerate().take(searched.end).skip(first).take(MOST_SHOWN);
+    let mut text: String =
+        lines.map(|(at, line)| format!("\n  {} {line}", if Some(at) == *found { '>' } else { ' ' })).collect();
+    if first + MOST_SHOWN < searched.end.min(input.lines().count()) {
+        text += "\n    ...";
+    }
+    text
+}
+
+impl Body {
+    /// What ordered checks read: an instruction or a label on each line.
+    fn assembly(&self) -> String {
+        let labels = self.labels();
+        let lines = |it| labels.before(it).map(|label| label + ":\n").unwrap_or_default() + &labels.text(it) + "\n";
+        self.instructions.iter().filter(|instruction| !instruction.is_bookkeeping()).map(lines).collect()
+    }
+}

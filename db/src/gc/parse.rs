@@ -1,0 +1,137 @@
+//! Reads what gc prints: the listing of `-S`, and the remarks of `-m` and of `-d=ssa/check_bce`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::unit::normalize;
+
+/// A file and a physical line.
+pub(super) type Position = (Arc<Path>, u32);
+
+pub(super) struct Row {
+    pub offset: u32,
+    /// For inlined code, that of the outermost call. `None` for generated code.
+    pub at: Option<Position>,
+    /// Where the code is written.
+    pub origin: Option<Position>,
+    pub text: String,
+}
+
+#[derive(Default)]
+pub(super) struct Function {
+    pub name: String,
+    pub frame: u32,
+    pub rows: Vec<Row>,
+    pub code: Vec<u8>,
+}
+
+#[derive(PartialEq)]
+pub(super) struct Remark {
+    pub column: u32,
+    /// One that goes on from the one before starts with a space.
+    pub text: String,
+}
+
+#[derive(Default)]
+pub(super) struct Report {
+    pub functions: Vec<Function>,
+    pub remarks: BTreeMap<Position, Vec<Remark>>,
+}
+
+struct Reader<'a> {
+    /// Where `go` ran, which it shortens paths by.
+    folder: &'a Path,
+    paths: FxHashMap<&'a str, Arc<Path>>,
+    report: Report,
+    /// From the last header line.
+    frame: u32,
+    is_in_function: bool,
+}
+
+pub(super) fn report(printed: &str, folder: &Path) -> Report {
+    let mut reader =
+        Reader { folder, paths: <_>::default(), report: Report::default(), frame: 0, is_in_function: false };
+    // A package that is compiled again with its tests is read only that time.
+    let retested: FxHashSet<&str> =
+        printed.lines().filter_map(|line| Some(line.strip_prefix("# ")?.split_once(" [")?.0)).collect();
+    let mut is_wanted = true;
+    for line in printed.lines() {
+        match (line.strip_prefix("# "), line.strip_prefix("\t0x")) {
+            (Some(package), _) => is_wanted = !retested.contains(package),
+            _ if !is_wanted => {}
+            (_, Some(row)) => _ = reader.row(row),
+            _ if line.starts_with('\t') => {}
+            _ => _ = reader.remark(line),
+        }
+    }
+    // Each package of a test has its own copy of an instance.
+    let mut seen = FxHashSet::default();
+    reader.report.functions.retain(|function| seen.insert(function.rows[0].text.clone()));
+    reader.report
+}
+
+impl Report {
+    /// Takes the positions of a listing of the same code as the origins of this one's.
+    pub fn add_origins(&mut self, innermost: Report) {
+        let mut others: FxHashMap<String, Function> =
+            innermost.functions.into_iter().map(|function| (function.rows[0].text.clone(), function)).collect();
+        for function in &mut self.functions {
+            let other = others.remove(&function.rows[0].text).filter(|other| other.rows.len() == function.rows.len());
+            for (row, other) in function.rows.iter_mut().zip(other.into_iter().flat_map(|other| other.rows)) {
+                row.origin = other.at;
+            }
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// Reads `file:line`. After a `//line` directive, the physical one follows in brackets.
+    fn position(&mut self, text: &'a str) -> Option<Position> {
+        let (path, line) = physical(text).rsplit_once(':')?;
+        let line = line.parse().ok().filter(|_| !path.starts_with('<'))?;
+        Some((self.paths.entry(path).or_insert_with(|| normalize(&self.folder.join(path)).into()).clone(), line))
+    }
+
+    /// After the `0x`: `0004 00004 (p.go:3)\tADDQ\tBX, AX`, or else up to sixteen bytes and their characters.
+    fn row(&mut self, row: &'a str) -> Option<()> {
+        let (_, rest) = row.split_once(' ')?;
+        let Some((offset, rest)) = rest.split_once(" (").filter(|(digits, _)| !digits.contains(' ')) else {
+            let bytes = rest.split("  ").next()?.split(' ').filter_map(|byte| u8::from_str_radix(byte, 16).ok());
+            return self.report.functions.last_mut().filter(|_| self.is_in_function).map(|it| it.code.extend(bytes));
+        };
+        let (position, text) = rest.split_once(")\t")?;
+        let (at, text) = (self.position(position), text.replace('\t', " "));
+        if let Some(header) = text.strip_prefix("TEXT ") {
+            let name = header.rsplit_once("(SB)")?.0.to_owned();
+            self.report.functions.push(Function { name, frame: self.frame, ..Function::default() });
+            self.is_in_function = true;
+        }
+        let function = self.report.functions.last_mut().filter(|_| self.is_in_function)?;
+        function.rows.push(Row { offset: offset.parse().ok()?, origin: at.clone(), at, text });
+        Some(())
+    }
+
+    /// A line at the margin: `p.go:3:8: text`, or the header of a symbol.
+    fn remark(&mut self, line: &'a str) -> Option<()> {
+        self.is_in_function = false;
+        if let Some((_, rest)) = line.rsplit_once(" locals=0x").filter(|_| line.contains(" STEXT")) {
+            self.frame = u32::from_str_radix(rest.split(' ').next()?, 16).ok()?;
+            return Some(());
+        }
+        let ends_position = |&(at, _): &(usize, &str)| line[..at].ends_with(|c: char| c.is_ascii_digit() || c == ']');
+        let (end, _) = line.match_indices(": ").find(ends_position)?;
+        let (position, column) = physical(&line[..end]).rsplit_once(':')?;
+        let remark = Remark { column: column.parse().ok()?, text: line[end + 2..].into() };
+        let position = self.position(position)?;
+        self.report.remarks.entry(position).or_default().push(remark);
+        Some(())
+    }
+}
+
+fn physical(position: &str) -> &str {
+    let start = position.match_indices('[').find(|&(at, _)| position[..at].ends_with(|c: char| c.is_ascii_digit()));
+    start.and_then(|(at, _)| position[at + 1..].strip_suffix(']')).unwrap_or(position)
+}
