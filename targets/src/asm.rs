@@ -112,7 +112,7 @@ impl Asm {
         let label_offsets = loop {
             draft.extend(&self.emitted, target);
             let label_offsets = self.label_offsets(&draft);
-            if !self.widen_short_branches(&draft, &label_offsets, target) {
+            if !self.widen_short_branches(&draft, &label_offsets, target) && !self.pad_at_boundaries(&draft, target) {
                 break label_offsets;
             }
         };
@@ -185,6 +185,26 @@ impl Asm {
             self.items.push(item);
         }
         widened
+    }
+
+    /// Puts a filler before each instruction that would cross a [`Target::boundary`]. Returns whether there were any.
+    fn pad_at_boundaries(&mut self, draft: &Draft, target: &dyn Target) -> bool {
+        let Some(boundary) = target.boundary() else { return false };
+        let (items, count) = (std::mem::take(&mut self.items), self.emitted.len());
+        let mut offset = 0;
+        for item in items {
+            if let Item::Inst(index) = item {
+                let size = draft.pieces[index as usize].size;
+                if offset % boundary + size > boundary {
+                    self.notes = self.emitted[index as usize].notes;
+                    target.filler(self);
+                    offset = offset.next_multiple_of(boundary);
+                }
+                offset += size;
+            }
+            self.items.push(item);
+        }
+        self.emitted.len() > count
     }
 }
 

@@ -186,6 +186,11 @@ pub trait Target: Send + Sync {
     fn reaches(&self, inst: &Inst, distance: i64) -> bool;
     /// Emits what replaces an instruction that does not reach.
     fn widen(&self, asm: &mut Asm, inst: &Inst);
+    /// A number of bytes, no more than a function's alignment, such that no emitted instruction may cross a
+    /// multiple of it. One [`Target::filler`] must be enough to move any that would.
+    fn boundary(&self) -> Option<u32> {
+        None
+    }
     /// Writes an emitted instruction's bytes. Their number must not depend on [`Encoder::distance`].
     fn encode(&self, inst: &Inst, out: &mut Encoder);
     /// An emitted instruction as `go build -gcflags=-S` spells it, with a space after the mnemonic.
