@@ -88,6 +88,8 @@ pub enum Accepts {
     Memory,
     /// The same, for operands of 32 and 64 bits only.
     WideMemory,
+    /// As `Memory`, but not a load whose address has an index.
+    UnindexedMemory,
     /// For the first input of an addressing mode: a `SlotAddr`, as the stack pointer and a larger `imm`.
     Slot,
     /// The same, or an `Addr`, as [`Folded::symbol`](crate::Folded) without a register.

@@ -1,8 +1,8 @@
 //! Removes loads whose result is known, copies of copies, and stores that change nothing or that nothing reads.
 
 use ingot_ssa::{
-    Aux, Dominators, Function, Op, OpFlags, OpTable, Reach, SymbolKind, Ty, ValueId, eliminate_copies,
-    merge_equal_values,
+    Aux, Dominators, Function, Op, OpFlags, OpTable, Reach, SlotId, SlotKind, SymbolKind, Ty, ValueId,
+    eliminate_copies, merge_equal_values,
 };
 use rustc_hash::FxHashMap;
 
@@ -21,11 +21,20 @@ fn last_write(func: &Function, span: &Span, mut memory: ValueId) -> ValueId {
     for _ in 0..REACH {
         match Span::written_by(func, memory) {
             Some(written) if !written.may_overlap(span, func) => memory = memory_of(func, memory),
-            None if only_reads(func, memory) => memory = memory_of(func, memory),
+            None if only_reads(func, memory) || joins_readers(func, memory) => memory = memory_of(func, memory),
             _ => break,
         }
     }
     memory
+}
+
+/// Whether the state is a phi of two that differ only by a call that reads, as after a comparison of strings.
+fn joins_readers(func: &Function, memory: ValueId) -> bool {
+    let before_reader = |index| match func.arg(memory, index) {
+        call if only_reads(func, call) => memory_of(func, call),
+        other => other,
+    };
+    func[memory].op == Op::Phi && func[memory].args.len() == 2 && before_reader(0) == before_reader(1)
 }
 
 /// Whether `write` leaves the whole span zero.
@@ -175,6 +184,9 @@ pub(crate) fn remove_dead_stores(func: &mut Function, _: &Context) {
                     if OpTable::GENERIC.info(op).flags.contains(OpFlags::MEMORY) {
                         later.clear();
                     }
+                    if op == Op::Return {
+                        later.extend(dying_slots(func).take(REACH / 2));
+                    }
                     None
                 }
             };
@@ -186,6 +198,17 @@ pub(crate) fn remove_dead_stores(func: &mut Function, _: &Context) {
     if changed {
         eliminate_copies(func);
     }
+}
+
+/// The slots that nothing can read once the function has returned.
+fn dying_slots(func: &Function) -> impl Iterator<Item = Span> {
+    let slots = func.slots.iter().zip(0..).take(REACH);
+    slots.filter(|(slot, _)| matches!(slot.kind, SlotKind::Local | SlotKind::Param(_))).map(|(slot, index)| Span {
+        base: Base::Slot(SlotId(index)),
+        index: None,
+        offset: 0,
+        size: slot.layout.size as i64,
+    })
 }
 
 fn is_covered(mut span: Span, later: &[Span]) -> bool {

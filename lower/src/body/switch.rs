@@ -120,6 +120,7 @@ impl Body<'_> {
             cases.iter().filter(|case| !std::mem::replace(&mut seen[usize::from(case.0[position])], true)).count()
         };
         let telling = (0..cases[0].0.len())
+            .rev()
             .filter(|_| cases.len() >= SORTED_LEAST_CASES)
             .max_by_key(|&position| variety(position));
         if let Some(position) = telling.filter(|&position| variety(position) > 1) {

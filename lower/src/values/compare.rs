@@ -15,6 +15,9 @@ impl<S> Lowerer<'_, S> {
         if let Some(equal) = self.equal_without_branches(ty, x, y) {
             return equal;
         }
+        if let (&Val::At(x), &Val::At(y), true) = (x, y, self.cx.repr(ty).plain) {
+            return self.same_bytes(x, y, self.cx.size(ty));
+        }
         self.boolean_from_jumps(|this, yes, no| {
             this.unless_equal_jump(ty, x, y, no);
             this.b.jump(yes);

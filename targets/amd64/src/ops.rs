@@ -215,7 +215,8 @@ instructions! {
     MOVZX: int(&[REG_MEM]).with(Traits::ZERO_EXTENSION).with(Traits::CLEARS_ABOVE_WIDTH), Form::Special;
     MOVSX: int(&[REG_MEM]).with(CLEARS), Form::Special;
 
-    CMP: compare(&[REG_MEM, REG_IMM.or(Accepts::Memory)]), Form::Special;
+    /// With an index, Intel's cores split the load off again, and may then not fuse the comparison with its branch.
+    CMP: compare(&[REG.or(Accepts::UnindexedMemory), REG_IMM.or(Accepts::UnindexedMemory)]), Form::Special;
     TEST: compare(&[REG_MEM, REG_IMM]), Form::InPlace(x86::TEST);
     /// Only for the zero flag, like the next.
     BLSRflags: compare(&[REG_WIDE_MEM]).temps(&[INTS]), Form::Separate(x86::BLSR);

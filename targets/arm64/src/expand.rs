@@ -70,7 +70,7 @@ fn sequence(asm: &mut Asm, inst: &Inst, has_atomics: bool) {
         table::SetCarry => asm.op(table::ADDS, ZR, &[inst.operands[0], (-1).into()]),
         table::GetBorrow => asm.op_imm(table::CSET, table::LO, result, &[]),
         table::SetBorrow => asm.op(table::NEGS, ZR, &inst.operands),
-        table::UField => unsigned_field(asm, result, inst.operands[0], Field::unpack(inst.imm)),
+        table::UField => unsigned_field(asm, inst, Field::unpack(inst.imm)),
         table::SField => signed_field(asm, result, inst.operands[0], Field::unpack(inst.imm)),
         table::Insert => {
             let op = if Field::unpack(inst.imm).to == 0 { table::BFXIL } else { table::BFI };
@@ -85,7 +85,10 @@ fn sequence(asm: &mut Asm, inst: &Inst, has_atomics: bool) {
     }
 }
 
-fn unsigned_field(asm: &mut Asm, result: Reg, operand: Operand, field: Field) {
+fn unsigned_field(asm: &mut Asm, inst: &Inst, field: Field) {
+    let (result, operand) = (inst.results[0], inst.operands[0]);
+    // One instruction has both names. Go spells it as a shift unless it also widens its operand.
+    let widens = inst.from.size() < inst.ty.size() && field.width <= inst.from.bits().into();
     match (field.from, field.to, field.width) {
         (0, 0, 64) => asm.op(table::MOVD, result, &[operand]),
         (0, 0, 8) => asm.op(table::MOVBU, result, &[operand]),
@@ -94,7 +97,7 @@ fn unsigned_field(asm: &mut Asm, result: Reg, operand: Operand, field: Field) {
         (from, to, _) if from == to => asm.op(table::AND, result, &[operand, field.mask().into()]),
         // More execution units can add than can shift.
         (0, 1, 63) => asm.op(table::ADD, result, &[operand, operand]),
-        (0, to, width) if to + width == 64 => asm.op(table::LSL, result, &[operand, to.into()]),
+        (0, to, width) if to + width == 64 && !widens => asm.op(table::LSL, result, &[operand, to.into()]),
         (from, 0, width) if from + width == 64 => asm.op(table::LSR, result, &[operand, from.into()]),
         (0, ..) => asm.op_imm(table::UBFIZ, field.pack(), result, &[operand]),
         _ => asm.op_imm(table::UBFX, field.pack(), result, &[operand]),
@@ -115,6 +118,12 @@ fn signed_field(asm: &mut Asm, result: Reg, operand: Operand, field: Field) {
 /// Jumps to `to` if the folded `condition` comes out as `when`.
 pub fn branch(asm: &mut Asm, condition: &Inst, when: bool, to: Label) {
     let (op, imm) = match (condition.op, condition.imm) {
+        (table::IfSign, condition) => {
+            let (is_at_most, next) = ((condition == table::LE) == when, asm.new_label());
+            asm.branch_if(table::EQ, if is_at_most { to } else { next });
+            asm.branch_if(table::MI ^ i64::from(!is_at_most), to);
+            return asm.bind(next);
+        }
         (table::IfFlags, condition) => (table::B, condition),
         (table::IfZero, table::EQ) => (table::CBZ, 0),
         (table::IfZero, _) => (table::CBNZ, 0),

@@ -56,7 +56,9 @@ pub const CONDITIONS: [&str; 14] = ["EQ", "NE", "HS", "LO", "MI", "PL", "VS", "V
 pub const EQ: i64 = 0;
 pub const NE: i64 = 1;
 pub const LO: i64 = 3;
+pub const MI: i64 = 4;
 pub const LS: i64 = 9;
+pub const LE: i64 = 13;
 
 const R: Input = Input::reg(INTS);
 const F: Input = Input::reg(FLOATS);
@@ -132,6 +134,8 @@ instructions! { Form;
 
     /// Branch conditions. `imm` is the condition under which the flags, or the operand and zero, compare true.
     IfFlags: part(&[FLAGS]), Part;
+    /// `LE` or `GT`, of a result that may have overflowed: by the sign and zero flags alone.
+    IfSign: part(&[FLAGS]), Part;
     IfZero: part(&[R]), Part;
     IfZeroW: part(&[R]), Part;
     /// `imm` is the bit's number.

@@ -396,12 +396,18 @@ impl Builder<'_> {
     }
 
     fn accepts_memory(&self, id: ValueId, input: &Input) -> bool {
-        input.accepts == Accepts::Memory || input.accepts == Accepts::WideMemory && self.func[id].ty.size() >= 4
+        matches!(input.accepts, Accepts::Memory | Accepts::UnindexedMemory)
+            || input.accepts == Accepts::WideMemory && self.func[id].ty.size() >= 4
     }
 
     fn can_fuse(&self, id: ValueId, input: &Input) -> bool {
         let node = self.load_nodes[id.index()];
-        node != NONE && node > self.last_write && self.use_counts[id.index()] == 1 && self.accepts_memory(id, input)
+        let is_unindexed = || self.func[self.func[id].args[0]].op == self.machine.address;
+        node != NONE
+            && node > self.last_write
+            && self.use_counts[id.index()] == 1
+            && self.accepts_memory(id, input)
+            && (input.accepts != Accepts::UnindexedMemory || is_unindexed())
     }
 
     /// Adds the shapes and uses of a value's operands, and gives [`Inst::from`](crate::Inst).

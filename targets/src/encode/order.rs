@@ -110,6 +110,7 @@ impl Order {
             (.., Likely::Second) => (UNLIKELY, Some(0)),
             (.., Likely::First) => (1.0 - UNLIKELY, Some(1)),
             // An early return is usually the exception.
+            _ if returns(first) && returns(second) => (0.5, None),
             _ if returns(first) => (0.4, None),
             _ if returns(second) => (0.6, None),
             _ => (0.5, None),
