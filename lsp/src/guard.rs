@@ -23,12 +23,14 @@ impl Ending {
 pub struct Guard<S> {
     inner: S,
     ending: Ending,
+    /// Before that, `shutdown` is refused like any request.
+    has_started: bool,
 }
 
 impl<S> Guard<S> {
     pub fn new(inner: S) -> (Self, Ending) {
         let ending = Ending::default();
-        (Self { inner, ending: ending.clone() }, ending)
+        (Self { inner, ending: ending.clone(), has_started: false }, ending)
     }
 }
 
@@ -48,7 +50,8 @@ where
 
     fn call(&mut self, request: Request) -> Self::Future {
         match request.method() {
-            "shutdown" => self.ending.0.store(true, Ordering::Relaxed),
+            "initialize" => self.has_started = true,
+            "shutdown" if self.has_started && request.id().is_some() => self.ending.0.store(true, Ordering::Relaxed),
             "exit" => {
                 let ending = self.ending.clone();
                 return Box::pin(async move {

@@ -1,125 +1,214 @@
 //! The thread that owns the database. It alone writes; whatever reads gets a snapshot and a worker.
 
-use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use crossbeam::channel::{self, Receiver, Sender};
-use ingot_db::{Database, Diagnostic, Options, Pool, Result, Target, unless_cancelled};
+use ingot_db::{Database, Options, Pool, RuleFiles, module_root};
 use tokio::sync::mpsc::UnboundedSender;
-use tower_lsp::lsp_types::{self as lsp, DiagnosticSeverity, PublishDiagnosticsParams, Url};
+use tower_lsp::lsp_types::PublishDiagnosticsParams;
 
-use crate::positions::{Encoding, Positions};
+use crate::context::{Context, Document, Session, Shared, is_rule_file};
+use crate::features::diagnostics;
+use crate::gc::Gc;
+use crate::settings::{Abilities, Settings};
 
 /// Diagnostics wait for a pause in typing, which leaves the processors to a request that follows an edit.
 const PAUSE: Duration = Duration::from_millis(40);
-
-#[derive(Clone)]
-pub struct Document {
-    pub uri: Url,
-    pub path: PathBuf,
-    pub version: i32,
-    pub text: Arc<str>,
-}
-
-/// What the client chose at the start.
-#[derive(Clone, Copy, Default)]
-pub struct Settings {
-    pub encoding: Encoding,
-    pub target: Option<Target>,
-}
+/// How often an idle server looks at the disk. Not every client reports changes, and none does outside its folders.
+const POLL: Duration = Duration::from_millis(700);
+/// A file can change again within this long and keep its time.
+const CLOCK_TICK: Duration = Duration::from_millis(50);
 
 pub enum Message {
     Text(Document),
     Closed(PathBuf),
+    Settings(Settings),
+    Folders {
+        added: Vec<PathBuf>,
+        removed: Vec<PathBuf>,
+    },
     /// Something may have changed on disk.
     Refresh,
-    Read(Box<dyn FnOnce(&Database) + Send>),
+    GcHasRun,
+    Read(Box<dyn FnOnce(&Context) + Send>),
+    Stop,
+}
+
+/// What the owner has to tell the client.
+pub enum Event {
+    Diagnostics(PublishDiagnosticsParams),
+    /// Answers may have changed for a reason other than an edit of their own document.
+    Changed,
+    Complaint(String),
 }
 
 struct Owner {
     db: Database,
     pool: Pool,
-    settings: Settings,
-    open: BTreeMap<PathBuf, Document>,
-    publish: UnboundedSender<PublishDiagnosticsParams>,
+    session: Arc<Session>,
+    shared: Arc<Shared>,
+    events: UnboundedSender<Event>,
+    folders: Vec<PathBuf>,
+    last_edited: Option<PathBuf>,
+    /// Whether [`Event::Changed`] is due at the next pause.
+    owes_notice: bool,
+    /// The time of the latest change on disk that has been taken in.
+    disk_time: SystemTime,
+    /// Why the folders of rules cannot be read, which is said only once.
+    rules_failure: Option<String>,
 }
 
-pub fn spawn(settings: Settings, publish: UnboundedSender<PublishDiagnosticsParams>) -> Sender<Message> {
+pub fn spawn(abilities: Abilities, events: UnboundedSender<Event>) -> Sender<Message> {
     let (sender, messages) = channel::unbounded();
+    let own = sender.clone();
     std::thread::spawn(move || {
-        let db = Database::new(Options { editable: true, ..Options::default() });
-        Owner { db, pool: Pool::default(), settings, open: BTreeMap::new(), publish }.run(&messages);
+        let gc = Gc::spawn(move || _ = own.send(Message::GcHasRun));
+        let owner = Owner {
+            db: Database::new(Options { editable: true, ..Options::default() }),
+            pool: Pool::default(),
+            session: Session { abilities, ..Session::default() }.into(),
+            shared: Shared { gc, memory: Default::default(), assertions: Default::default() }.into(),
+            events,
+            folders: Vec::new(),
+            last_edited: None,
+            owes_notice: false,
+            disk_time: SystemTime::now(),
+            rules_failure: None,
+        };
+        owner.run(&messages);
     });
     sender
 }
 
 impl Owner {
     fn run(mut self, messages: &Receiver<Message>) {
-        let mut due = None;
+        let (mut deadline, mut has_written) = (Instant::now() + POLL, false);
         loop {
-            let message = match due {
-                Some(deadline) => messages.recv_deadline(deadline),
-                None => messages.recv().map_err(Into::into),
-            };
-            match message {
+            let message = match messages.recv_deadline(deadline) {
                 Ok(Message::Read(read)) => {
                     self.read(read);
                     continue;
                 }
-                Ok(Message::Text(document)) => {
-                    self.db.set_text(&document.path, document.text.clone().into());
-                    self.open.insert(document.path.clone(), document);
-                }
-                Ok(Message::Closed(path)) => {
-                    self.db.forget_text(&path);
-                    self.db.refresh();
-                    if let Some(document) = self.open.remove(&path) {
-                        _ = self.publish.send(PublishDiagnosticsParams::new(document.uri, Vec::new(), None));
-                    }
-                }
-                Ok(Message::Refresh) => self.db.refresh(),
+                Ok(Message::Stop) => return,
+                Ok(message) => message,
                 Err(error) if error.is_disconnected() => return,
+                Err(_) if !has_written && self.has_disk_changed() => Message::Refresh,
                 Err(_) => {
-                    due = None;
-                    self.open.values().for_each(|document| self.diagnose(document.clone()));
+                    if std::mem::take(&mut has_written) {
+                        self.report();
+                    }
+                    deadline = Instant::now() + POLL;
                     continue;
                 }
+            };
+            if catch_unwind(AssertUnwindSafe(|| self.write(message))).is_err() {
+                _ = self.events.send(Event::Complaint("internal error while taking in a change".into()));
             }
-            due = Some(Instant::now() + PAUSE);
+            (deadline, has_written) = (Instant::now() + PAUSE, true);
         }
     }
 
-    fn read(&self, read: impl FnOnce(&Database) + Send + 'static) {
-        let snapshot = self.db.clone();
-        self.pool.run(move || read(&snapshot));
+    fn read(&self, read: impl FnOnce(&Context) + Send + 'static) {
+        let context = Context { db: self.db.clone(), session: self.session.clone(), shared: self.shared.clone() };
+        self.pool.run(move || read(&context));
     }
 
-    /// The job publishes while it still holds its snapshot, so its result cannot overtake that of a later edit.
-    fn diagnose(&self, document: Document) {
-        let (settings, publish) = (self.settings, self.publish.clone());
-        self.read(move |db| {
-            let gather = || -> Result<Vec<Diagnostic>> {
-                let errors = db.check_file(&db.unit_of(&document.path, settings.target)?, &document.path);
-                Ok([errors, db.check_assertions_in(&document.path)].concat())
-            };
-            let Some(found) = unless_cancelled(gather) else { return };
-            let positions = Positions::new(&document.text, settings.encoding);
-            let found = found.flatten().unwrap_or_else(|failure| vec![failure.into()]);
-            let diagnostics = found.iter().map(|diagnostic| convert(diagnostic, &positions)).collect();
-            _ = publish.send(PublishDiagnosticsParams::new(document.uri, diagnostics, Some(document.version)));
+    fn write(&mut self, message: Message) {
+        let session = Arc::make_mut(&mut self.session);
+        session.revision += 1;
+        self.owes_notice |= !matches!(message, Message::Text(_)) || session.open.len() > 1;
+        match message {
+            Message::Text(document) => self.edit(document),
+            Message::Closed(path) => {
+                let closed = session.open.remove(&path);
+                self.db.forget_text(&path);
+                self.refresh();
+                self.shared.memory.forget(&path);
+                self.shared.assertions.remove(&path);
+                // After the write, which has waited for any job that could still publish.
+                let cleared = closed.map(|document| PublishDiagnosticsParams::new(document.uri, Vec::new(), None));
+                cleared.into_iter().for_each(|cleared| _ = self.events.send(Event::Diagnostics(cleared)));
+            }
+            Message::Settings(settings) => {
+                session.settings = settings;
+                self.refresh();
+            }
+            Message::Folders { added, removed } => {
+                self.folders.retain(|folder| !removed.contains(folder));
+                self.folders.extend(added);
+                self.refresh();
+            }
+            Message::Refresh => self.refresh(),
+            Message::GcHasRun => self.db.interrupt(),
+            Message::Read(_) | Message::Stop => {}
+        }
+    }
+
+    fn edit(&mut self, document: Document) {
+        let session = Arc::make_mut(&mut self.session);
+        let is_new = session.open.insert(document.path.clone(), document.clone()).is_none();
+        if is_rule_file(&document.path) {
+            // A file that is not in effect is no input, but its review is out of date all the same.
+            self.db.interrupt();
+            self.load_rules();
+        } else {
+            session.source_revision += 1;
+            self.db.set_text(&document.path, document.text.clone().into());
+            if is_new {
+                self.shared.memory.note_sound(&document.path, &document.text);
+            }
+        }
+        self.last_edited = Some(document.path);
+    }
+
+    fn refresh(&mut self) {
+        Arc::make_mut(&mut self.session).source_revision += 1;
+        self.disk_time = self.disk_time.max(SystemTime::now() - CLOCK_TICK);
+        self.db.refresh();
+        let mut folders = self.folders.clone();
+        for root in self.session.open.keys().filter_map(|path| module_root(path.parent()?)) {
+            if !folders.iter().any(|known| known == root) {
+                folders.push(root.into());
+            }
+        }
+        self.db.set_workspace(&self.session.settings.tags, &folders);
+        self.load_rules();
+    }
+
+    fn load_rules(&mut self) {
+        let open = self.session.open.values().filter(|document| is_rule_file(&document.path));
+        let unsaved: Vec<_> = open.map(|document| (&*document.path, document.text.clone())).collect();
+        let files = RuleFiles::read(&self.session.settings.rule_folders(&self.folders), &unsaved);
+        let failure = files.as_ref().err().map(|failure| format!("{failure}; only the built-in rules are used"));
+        if failure != self.rules_failure {
+            failure.iter().for_each(|message| _ = self.events.send(Event::Complaint(message.clone())));
+            self.rules_failure = failure;
+        }
+        self.db.set_live_rules(files.unwrap_or_default());
+    }
+
+    fn has_disk_changed(&mut self) -> bool {
+        let latest = self.db.latest_change().filter(|&latest| latest > self.disk_time);
+        // A file server's clock may be ahead of ours, and its files should not count as new for ever.
+        self.disk_time = latest.filter(|&latest| latest > SystemTime::now()).unwrap_or(self.disk_time);
+        latest.is_some()
+    }
+
+    /// One job does all files, which leaves the other workers to requests. It publishes while it still holds its
+    /// snapshot, so its result cannot overtake that of a later edit.
+    fn report(&mut self) {
+        if std::mem::take(&mut self.owes_notice) {
+            _ = self.events.send(Event::Changed);
+        }
+        let (events, first) = (self.events.clone(), self.last_edited.clone());
+        self.read(move |cx| {
+            let mut documents: Vec<&Document> = cx.session.open.values().collect();
+            documents.sort_by_key(|document| Some(&document.path) != first.as_ref());
+            let reports = documents.into_iter().map_while(|document| diagnostics::report(cx, document));
+            reports.for_each(|report| _ = events.send(Event::Diagnostics(report)));
         });
-    }
-}
-
-fn convert(diagnostic: &Diagnostic, positions: &Positions) -> lsp::Diagnostic {
-    let lines: Vec<&str> = [&diagnostic.message].into_iter().chain(&diagnostic.notes).map(String::as_str).collect();
-    lsp::Diagnostic {
-        range: diagnostic.place.as_ref().map(|place| positions.range(&place.range)).unwrap_or_default(),
-        severity: Some(DiagnosticSeverity::ERROR),
-        source: Some("ingot".into()),
-        message: lines.join("\n"),
-        ..lsp::Diagnostic::default()
     }
 }

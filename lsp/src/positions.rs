@@ -70,15 +70,60 @@ impl<'a> Positions<'a> {
         };
         self.text[start..].find(is_reached).map_or(self.text.len(), |length| start + length)
     }
+}
+
+/// For a request that converts many positions. Its own lines are Go's: from 1, and ended only by `\n`.
+pub struct Lines<'a> {
+    text: &'a str,
+    positions: Positions<'a>,
+    starts: Vec<usize>,
+    /// The protocol's, which are more if the text has a lone carriage return.
+    protocol_starts: Vec<usize>,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(text: &'a str, encoding: Encoding) -> Self {
+        let starts_in = |text: &str| -> Vec<usize> {
+            [0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1)).collect()
+        };
+        let positions = Positions::new(text, encoding);
+        Self { text, starts: starts_in(text), protocol_starts: starts_in(&positions.text), positions }
+    }
+
+    pub fn offset(&self, position: Position) -> usize {
+        self.positions.offset(position)
+    }
+
+    /// In the protocol's columns.
+    pub fn width(&self, text: &str) -> u32 {
+        text.chars().map(|character| self.positions.width(character) as u32).sum()
+    }
 
     pub fn position(&self, offset: usize) -> Position {
-        let before = &self.text[..self.text.floor_char_boundary(offset)];
-        let column: usize = before.chars().rev().take_while(|&it| it != '\n').map(|it| self.width(it)).sum();
-        Position::new(line_ends(before.as_bytes()) as u32, column as u32)
+        let offset = self.text.floor_char_boundary(offset);
+        let line = self.protocol_starts.partition_point(|&start| start <= offset) - 1;
+        Position::new(line as u32, self.width(self.text[self.protocol_starts[line]..offset].trim_end_matches('\r')))
     }
 
     pub fn range(&self, range: &Range<usize>) -> lsp::Range {
         lsp::Range::new(self.position(range.start), self.position(range.end))
+    }
+
+    pub fn line_at(&self, offset: usize) -> u32 {
+        self.starts.partition_point(|&start| start <= offset) as u32
+    }
+
+    pub fn start(&self, line: u32) -> usize {
+        self.starts.get(line.saturating_sub(1) as usize).copied().unwrap_or(self.text.len())
+    }
+
+    /// Before its line break.
+    pub fn end(&self, line: u32) -> usize {
+        self.start(line) + self.text(line).len()
+    }
+
+    pub fn text(&self, line: u32) -> &'a str {
+        self.text[self.start(line)..].lines().next().unwrap_or_default()
     }
 }
 
@@ -90,7 +135,7 @@ mod tests {
     fn positions_convert_both_ways_and_are_clamped() {
         let text = "a\r\né😀x\ry";
         for (encoding, column) in [(Encoding::Utf8, 6), (Encoding::Utf16, 3)] {
-            let positions = Positions::new(text, encoding);
+            let positions = Lines::new(text, encoding);
             assert_eq!(positions.offset(Position::new(1, column)), 9);
             assert_eq!(positions.position(9), Position::new(1, column));
             assert_eq!(positions.offset(Position::new(0, u32::MAX)), 1);

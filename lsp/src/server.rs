@@ -1,37 +1,50 @@
 //! The protocol's handlers. They share one task, so none of them computes: each hands its work to the owner
 //! before its first `await`, which keeps edits and requests in order.
 
-use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
-use crossbeam::channel::Sender;
 use dashmap::DashMap;
-use ingot_db::{Blame, CancellationToken, Database, Failure, Listing, Target, unless_cancelled};
+use ingot_db::{Failure, Listing, Target};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot};
-use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
+use tokio::sync::mpsc::UnboundedSender;
+use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::*;
 use tower_lsp::{Client, LanguageServer};
 
-use crate::hover;
-use crate::owner::{self, Document, Message, Settings};
-use crate::positions::{Encoding, Positions};
+use crate::announce;
+use crate::context::{Context, Document, is_rule_file};
+use crate::features::pane::{self, Choice, Pane};
+use crate::features::{actions, definition, hints, hover, lens};
+use crate::owner::{self, Event, Message};
+use crate::positions::Positions;
+use crate::requests::Requests;
+use crate::settings::{self, Abilities, Settings};
 
-/// The protocol's code for a sound request that could not be carried out.
-const REQUEST_FAILED: ErrorCode = ErrorCode::ServerError(-32803);
+/// Some editors ask for the hints of a whole file after every key. More lines than this wait for a pause.
+const MOST_URGENT_LINES: u32 = 600;
+const TYPING_PAUSE: Duration = Duration::from_millis(250);
 
-/// A request has a token once a worker has taken it up.
-type InFlight = DashMap<u64, Option<CancellationToken>>;
+/// What `initialize` has fixed.
+struct Start {
+    abilities: Abilities,
+    /// Its options, which stand where later settings are silent.
+    settings: Settings,
+    events: UnboundedSender<Event>,
+}
 
+/// A clone is for a task.
+#[derive(Clone)]
 pub struct Backend {
     client: Client,
-    session: OnceLock<(Settings, Sender<Message>)>,
-    documents: DashMap<Url, Document>,
-    in_flight: Arc<InFlight>,
-    next_ticket: AtomicU64,
-    can_watch_files: AtomicBool,
+    start: Arc<OnceLock<Start>>,
+    requests: Arc<Requests>,
+    /// What was wrong with the last settings, which some clients send again and again.
+    complaints: Arc<Mutex<Vec<String>>>,
+    /// The listings that were written to files.
+    listings: Arc<DashMap<Url, Pane>>,
 }
 
 #[derive(Deserialize)]
@@ -47,216 +60,285 @@ pub struct Assembly {
     functions: Vec<Listing>,
 }
 
-/// A cancellation only drops the handler's future, so this stops the query behind it.
-struct Ticket<'a> {
-    number: u64,
-    in_flight: &'a InFlight,
-}
-
-impl Drop for Ticket<'_> {
-    fn drop(&mut self) {
-        if let Some((_, Some(token))) = self.in_flight.remove(&self.number) {
-            token.cancel();
-        }
-    }
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PaneParams {
+    text_document: TextDocumentIdentifier,
+    position: Position,
+    #[serde(default)]
+    sides: Vec<Choice>,
 }
 
 impl Backend {
     pub fn new(client: Client) -> Self {
-        Self {
-            client,
-            session: OnceLock::new(),
-            documents: DashMap::new(),
-            in_flight: Arc::default(),
-            next_ticket: AtomicU64::new(0),
-            can_watch_files: AtomicBool::new(false),
-        }
+        let (start, requests, complaints, listings) = Default::default();
+        Self { client, start, requests, complaints, listings }
     }
 
-    fn settings(&self) -> Settings {
-        self.session.get().map(|session| session.0).unwrap_or_default()
+    fn abilities(&self) -> Abilities {
+        self.start.get().map(|start| start.abilities).unwrap_or_default()
     }
 
-    fn send(&self, message: Message) {
-        if let Some((_, owner)) = self.session.get() {
-            _ = owner.send(message);
-        }
+    fn complain(&self, message: String) {
+        self.start.get().into_iter().for_each(|start| _ = start.events.send(Event::Complaint(message.clone())));
     }
 
     fn store(&self, document: Document) {
-        self.send(Message::Text(document.clone()));
-        self.documents.insert(document.uri.clone(), document);
+        self.requests.send(Message::Text(document.clone()));
+        self.requests.documents.insert(document.uri.clone(), document);
     }
 
-    /// Runs `query` on a snapshot that has every edit so far. `None` if a later write cancelled it.
-    async fn read<T: Send + 'static>(
-        &self,
-        query: impl FnOnce(&Database) -> ingot_db::Result<T> + Send + 'static,
-    ) -> Option<Result<T>> {
-        let (number, in_flight) = (self.next_ticket.fetch_add(1, Ordering::Relaxed), self.in_flight.clone());
-        in_flight.insert(number, None);
-        let _ticket = Ticket { number, in_flight: &self.in_flight };
-        let (reply, answer) = oneshot::channel();
-        self.send(Message::Read(Box::new(move |db| {
-            let is_wanted =
-                in_flight.get_mut(&number).map(|mut token| *token = Some(db.cancellation_token())).is_some();
-            if is_wanted {
-                _ = reply.send(unless_cancelled(|| query(db)));
-            }
-        })));
-        match answer.await {
-            Ok(outcome) => Some(outcome?.flatten().map_err(refusal)),
-            Err(_) => Some(Err(Error::internal_error())),
+    fn open(&self, uri: Url, version: i32, text: String) {
+        let is_ours = |path: &PathBuf| is_rule_file(path) || path.extension().is_some_and(|end| end == "go");
+        if let Some(path) = uri.to_file_path().ok().filter(|path| uri.scheme() == "file" && is_ours(path)) {
+            self.store(Document { uri, path, version, text: text.into() });
+            self.requests.send(Message::Refresh);
         }
     }
 
-    /// Runs `query` on a document, and on the offset of `position` in it. It starts again after any write but
-    /// an edit of this document, which makes the question out of date.
-    async fn read_document<T: Send + 'static>(
+    fn close(&self, uri: &Url) -> bool {
+        let closed = self.requests.documents.remove(uri);
+        closed.map(|(_, document)| self.requests.send(Message::Closed(document.path))).is_some()
+    }
+
+    fn source(&self, uri: &Url) -> Result<Document> {
+        let document = self.requests.document(uri).filter(|document| !is_rule_file(&document.path));
+        document.ok_or_else(|| Error::invalid_params(format!("{uri} is not an open Go file")))
+    }
+
+    /// For the standard requests, which clients send about any document. `None` unless it is an open Go file.
+    async fn ask<T: Send + 'static>(
         &self,
         uri: &Url,
-        position: Option<Position>,
-        query: impl Fn(&Database, &Path, Option<usize>) -> ingot_db::Result<T> + Copy + Send + 'static,
-    ) -> Result<T> {
-        let current = || self.documents.get(uri).map(|document| document.clone());
-        let document = current().ok_or_else(|| Error::invalid_params(format!("{uri} is not an open Go file")))?;
-        let encoding = self.settings().encoding;
-        loop {
-            let Document { path, text, .. } = document.clone();
-            let offset = move || position.map(|position| Positions::new(&text, encoding).offset(position));
-            if let Some(answer) = self.read(move |db| query(db, &path, offset())).await {
-                return answer;
-            }
-            if current().is_none_or(|now| !Arc::ptr_eq(&now.text, &document.text)) {
-                return Err(Error::content_modified());
-            }
-        }
+        query: impl Fn(&Context, &Document) -> ingot_db::Result<T> + Clone + Send + 'static,
+    ) -> Result<Option<T>> {
+        let Ok(document) = self.source(uri) else { return Ok(None) };
+        self.requests.read_document(document, query).await.map(Some)
+    }
+
+    fn configure(&self, given: &Value) {
+        let Some(start) = self.start.get() else { return };
+        let mut settings = start.settings.clone();
+        let complaints = settings::section(given).map(|fields| settings.update(fields)).unwrap_or_default();
+        self.requests.send(Message::Settings(settings));
+        let mut earlier = self.complaints.lock().unwrap_or_else(PoisonError::into_inner);
+        complaints.iter().filter(|it| !earlier.contains(it)).for_each(|it| self.complain(it.clone()));
+        *earlier = complaints;
+    }
+
+    fn fetch_settings(&self) {
+        let backend = self.clone();
+        tokio::spawn(async move {
+            let item = ConfigurationItem { scope_uri: None, section: Some("ingot".into()) };
+            let answers = backend.client.configuration(vec![item]).await.unwrap_or_default();
+            answers.iter().filter(|it| settings::section(it).is_some()).for_each(|it| backend.configure(it));
+        });
     }
 
     pub async fn assembly(&self, params: AssemblyParams) -> Result<Assembly> {
-        let target = parse_target(params.target.as_deref())?.or(self.settings().target);
-        let list = move |db: &Database, path: &Path, offset: Option<usize>| {
-            Ok(db.list_file(&db.unit_of(path, target)?, path, offset.map(|offset| db.line_at(path, offset))))
+        let target: Option<Target> = params.target.as_deref().map(str::parse).transpose().map_err(invalid)?;
+        let list = move |Context { db, session, .. }: &Context, Document { path, text, .. }: &Document| {
+            let unit = match target {
+                Some(_) => db.unit_of(path, target)?,
+                None => db.units_of(path, &session.settings.targets)?.swap_remove(0),
+            };
+            let offset = params.position.map(|at| Positions::new(text, session.abilities.encoding).offset(at));
+            Ok(db.list_file(&unit, path, offset.map(|offset| db.line_at(path, offset))))
         };
-        Ok(Assembly { functions: self.read_document(&params.text_document.uri, params.position, list).await? })
+        Ok(Assembly { functions: self.requests.read_document(self.source(&params.text_document.uri)?, list).await? })
+    }
+
+    pub async fn pane(&self, PaneParams { text_document, position, sides }: PaneParams) -> Result<Pane> {
+        if sides.len() > 2 {
+            return Err(Error::invalid_params("a pane has at most two sides"));
+        }
+        let show = move |cx: &Context, document: &Document| pane::show(cx, document, position, &sides);
+        self.requests.read_document(self.source(&text_document.uri)?, show).await
     }
 
     pub async fn stats(&self, _: Value) -> Result<Value> {
-        self.read(|db| Ok(json!({"executed": db.executed()}))).await.unwrap_or_else(|| Err(Error::content_modified()))
+        let counts = self.requests.read(|cx| Ok(json!({"executed": cx.db.executed()}))).await;
+        counts.unwrap_or_else(|| Err(Error::content_modified()))
+    }
+
+    /// Stands for a `didChange` that could not be read. The server's copy of the text is wrong from then on.
+    pub async fn lost_edit(&self, TextDocumentIdentifier { uri }: TextDocumentIdentifier) {
+        if self.close(&uri) {
+            self.complain(format!("an edit of {uri} could not be read; reopen the file to see its assembly"));
+        }
     }
 }
 
-fn parse_target(name: Option<&str>) -> Result<Option<Target>> {
-    name.map(str::parse).transpose().map_err(|failure: Failure| Error::invalid_params(failure.message))
+fn invalid(failure: Failure) -> Error {
+    Error::invalid_params(failure.message)
 }
 
-fn refusal(failure: Failure) -> Error {
-    let code = if failure.blame == Blame::Ingot { ErrorCode::InternalError } else { REQUEST_FAILED };
-    Error { code, message: failure.message.into(), data: None }
+fn paths(folders: Vec<WorkspaceFolder>) -> Vec<PathBuf> {
+    folders.into_iter().filter_map(|folder| folder.uri.to_file_path().ok()).collect()
 }
 
 #[tower_lsp::async_trait]
 impl LanguageServer for Backend {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
-        let encoding = Encoding::negotiate(&params.capabilities);
-        let target =
-            parse_target(params.initialization_options.as_ref().and_then(|options| options["target"].as_str()))?;
-        let watching = params.capabilities.workspace.and_then(|workspace| workspace.did_change_watched_files);
-        self.can_watch_files.store(watching.is_some_and(|it| it.dynamic_registration == Some(true)), Ordering::Relaxed);
+        let (abilities, mut settings) = (Abilities::of(&params.capabilities), Settings::default());
+        let options = params.initialization_options.unwrap_or_default();
+        options["target"].as_str().map(str::parse::<Target>).transpose().map_err(invalid)?;
+        let complaints = settings::section(&options).map(|fields| settings.update(fields)).unwrap_or_default();
 
-        let (publish, mut published) = mpsc::unbounded_channel();
-        let settings = Settings { encoding, target };
-        self.session.get_or_init(|| (settings, owner::spawn(settings, publish)));
-        let client = self.client.clone();
-        tokio::spawn(async move {
-            while let Some(params) = published.recv().await {
-                client.send_notification::<notification::PublishDiagnostics>(params).await;
-            }
-        });
+        let events = announce::spawn(self.client.clone(), abilities);
+        self.requests.owner.get_or_init(|| owner::spawn(abilities, events.clone()));
+        let root = params.root_uri.and_then(|root| root.to_file_path().ok());
+        let added = params.workspace_folders.map_or_else(|| root.into_iter().collect(), paths);
+        self.requests.send(Message::Folders { added, removed: Vec::new() });
+        self.requests.send(Message::Settings(settings.clone()));
+        self.start.get_or_init(|| Start { abilities, settings, events });
+        complaints.iter().for_each(|complaint| self.complain(complaint.clone()));
+        *self.complaints.lock().unwrap_or_else(PoisonError::into_inner) = complaints;
 
-        let sync = TextDocumentSyncOptions {
-            open_close: Some(true),
-            change: Some(TextDocumentSyncKind::INCREMENTAL),
-            save: Some(true.into()),
-            ..TextDocumentSyncOptions::default()
-        };
-        Ok(InitializeResult {
-            capabilities: ServerCapabilities {
-                position_encoding: Some(encoding.kind()),
-                text_document_sync: Some(sync.into()),
-                hover_provider: Some(true.into()),
-                ..ServerCapabilities::default()
-            },
-            server_info: Some(ServerInfo { name: "ingot".into(), version: Some(env!("CARGO_PKG_VERSION").into()) }),
-        })
+        let server_info = ServerInfo { name: "ingot".into(), version: Some(env!("CARGO_PKG_VERSION").into()) };
+        Ok(InitializeResult { capabilities: announce::capabilities(abilities), server_info: Some(server_info) })
     }
 
     async fn initialized(&self, _: InitializedParams) {
-        if self.can_watch_files.load(Ordering::Relaxed) {
-            let registration = Registration {
-                id: "sources".into(),
-                method: "workspace/didChangeWatchedFiles".into(),
-                register_options: Some(json!({"watchers": [{"globPattern": "**/*.{go,s,mod,sum,work}"}]})),
-            };
-            // Cancelling a handler that awaits the client would crash tower-lsp.
-            let client = self.client.clone();
-            tokio::spawn(async move { client.register_capability(vec![registration]).await });
+        if self.abilities().watches_files {
+            announce::watch_files(self.client.clone());
+        }
+        // ingot's own clients send theirs, with what the user has picked in the pane.
+        if self.abilities().gives_settings && !self.abilities().has_pane {
+            self.fetch_settings();
         }
     }
 
     async fn shutdown(&self) -> Result<()> {
+        self.requests.send(Message::Stop);
         Ok(())
+    }
+
+    async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
+        if settings::section(&params.settings).is_none() && self.abilities().gives_settings {
+            self.fetch_settings();
+        } else {
+            self.configure(&params.settings);
+        }
+    }
+
+    async fn did_change_workspace_folders(
+        &self,
+        DidChangeWorkspaceFoldersParams { event }: DidChangeWorkspaceFoldersParams,
+    ) {
+        self.requests.send(Message::Folders { added: paths(event.added), removed: paths(event.removed) });
     }
 
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
         let TextDocumentItem { uri, version, text, .. } = params.text_document;
-        if let Some(path) = uri.to_file_path().ok().filter(|path| path.extension().is_some_and(|end| end == "go")) {
-            self.store(Document { uri, path, version, text: text.into() });
-            self.send(Message::Refresh);
-        }
+        self.open(uri, version, text);
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
-        let Some(mut document) = self.documents.get(&params.text_document.uri).map(|open| open.clone()) else { return };
-        for change in params.content_changes {
+        let (VersionedTextDocumentIdentifier { uri, version }, mut changes) =
+            (params.text_document, params.content_changes);
+        let Some(mut document) = self.requests.document(&uri) else {
+            // A whole text makes up for a lost edit.
+            let whole = changes.pop().filter(|change| change.range.is_none());
+            return whole.into_iter().for_each(|change| self.open(uri.clone(), version, change.text));
+        };
+        for change in changes {
             let old = &document.text;
             document.text = match change.range {
                 Some(range) => {
-                    let positions = Positions::new(old, self.settings().encoding);
+                    let positions = Positions::new(old, self.abilities().encoding);
                     let (start, end) = (positions.offset(range.start), positions.offset(range.end));
                     [&old[..start.min(end)], &change.text, &old[start.max(end)..]].concat().into()
                 }
                 None => change.text.into(),
             };
         }
-        self.store(Document { version: params.text_document.version, ..document });
+        self.store(Document { version, ..document });
     }
 
     async fn did_save(&self, _: DidSaveTextDocumentParams) {
-        self.send(Message::Refresh);
+        self.requests.send(Message::Refresh);
     }
 
     async fn did_change_watched_files(&self, _: DidChangeWatchedFilesParams) {
-        self.send(Message::Refresh);
+        self.requests.send(Message::Refresh);
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
-        if let Some((_, document)) = self.documents.remove(&params.text_document.uri) {
-            self.send(Message::Closed(document.path));
-        }
+        self.close(&params.text_document.uri);
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let TextDocumentPositionParams { text_document, position } = params.text_document_position_params;
-        if !self.documents.contains_key(&text_document.uri) {
-            return Ok(None);
-        }
-        let target = self.settings().target;
-        let describe = move |db: &Database, path: &Path, offset: Option<usize>| {
-            hover::describe(db, path, offset.unwrap_or_default(), target)
+        self.ask(&text_document.uri, move |cx, document| hover::describe(cx, document, position))
+            .await
+            .map(Option::flatten)
+    }
+
+    async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
+        let TextDocumentPositionParams { text_document: TextDocumentIdentifier { uri }, position } =
+            params.text_document_position_params;
+        let in_listing = self.listings.get(&uri).map(|listing| listing.rules_at(position));
+        let found = match in_listing {
+            None => self.ask(&uri, move |cx, document| definition::of_source(cx, document, position)).await?,
+            found => found,
         };
-        let markdown = self.read_document(&text_document.uri, Some(position), describe).await?;
-        let contents = |value| HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value });
-        Ok(markdown.map(|value| Hover { contents: contents(value), range: None }))
+        Ok(found.filter(|found| !found.is_empty()).map(GotoDefinitionResponse::Array))
+    }
+
+    async fn inlay_hint(
+        &self,
+        InlayHintParams { text_document, range, .. }: InlayHintParams,
+    ) -> Result<Option<Vec<InlayHint>>> {
+        let Ok(document) = self.source(&text_document.uri) else { return Ok(None) };
+        let lines = || memchr::memchr_iter(b'\n', document.text.as_bytes()).count() as u32;
+        if range.end.line.min(lines()).saturating_sub(range.start.line) > MOST_URGENT_LINES {
+            tokio::time::sleep(TYPING_PAUSE).await;
+        }
+        self.requests.read_document(document, move |cx, document| hints::within(cx, document, range)).await.map(Some)
+    }
+
+    async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
+        self.ask(&params.text_document.uri, lens::all).await
+    }
+
+    async fn code_lens_resolve(&self, lens: CodeLens) -> Result<CodeLens> {
+        let subject: lens::Subject = serde_json::from_value(lens.data.clone().unwrap_or_default())
+            .map_err(|_| Error::invalid_params("this is not one of ingot's lenses"))?;
+        let uri = subject.uri.clone();
+        let command = self.ask(&uri, move |cx, document| lens::resolve(cx, document, &subject)).await?;
+        Ok(CodeLens { command: Some(command.flatten().ok_or_else(Error::content_modified)?), ..lens })
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        let CodeActionParams { text_document, range, context: CodeActionContext { only, .. }, .. } = params;
+        let is_wanted = |action: &CodeAction| {
+            let kind = action.kind.as_ref().map_or("", CodeActionKind::as_str);
+            only.as_ref().is_none_or(|only| only.iter().any(|wanted| kind.starts_with(wanted.as_str())))
+        };
+        let found = self.ask(&text_document.uri, move |cx, document| actions::at(cx, document, range)).await?;
+        Ok(found.map(|found| found.into_iter().filter(is_wanted).map(CodeActionOrCommand::CodeAction).collect()))
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
+        let arguments = serde_json::from_value(params.arguments.into()).ok();
+        let Some((uri, position)): Option<(Url, Position)> =
+            arguments.filter(|_| params.command == actions::OPEN_LISTING)
+        else {
+            return Err(Error::invalid_params(format!("the one command is {}(uri, position)", actions::OPEN_LISTING)));
+        };
+        let write = move |cx: &Context, document: &Document| pane::write_out(cx, document, position);
+        let (file, listing) = self.requests.read_document(self.source(&uri)?, write).await?;
+        self.listings.insert(file.clone(), listing);
+        let (client, uri) = (self.client.clone(), file.clone());
+        if self.abilities().shows_documents {
+            let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None };
+            tokio::spawn(async move { client.show_document(params).await });
+        } else {
+            tokio::spawn(
+                async move { client.show_message(MessageType::INFO, format!("The listing is in {uri}")).await },
+            );
+        }
+        Ok(Some(json!({"uri": file})))
     }
 }

@@ -4,10 +4,15 @@ use std::io::{self, BufRead, Read, Write};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tower_lsp::jsonrpc::{Error, Request, Response};
+use tower_lsp::lsp_types::DidChangeTextDocumentParams;
+
+/// What a `didChange` with unsound parameters is turned into.
+pub const LOST_EDIT: &str = "$/ingot/lostEdit";
 
 pub struct Input {
     frames: UnboundedReceiver<Vec<u8>>,
@@ -106,9 +111,16 @@ fn filter(body: &[u8]) -> Result<Value, (Value, Error)> {
     if fields.get("method").is_some_and(|name| name == "ingot/stats") {
         fields.insert("params".into(), json!({}));
     }
+    let is_edit = fields.get("method").is_some_and(|name| name == "textDocument/didChange");
+    if let Some(params) = fields.get("params").filter(|_| is_edit)
+        && DidChangeTextDocumentParams::deserialize(params).is_err()
+    {
+        // tower-lsp would drop it without a word, and the server would go on with text that the editor has not.
+        return Ok(json!({"jsonrpc": "2.0", "method": LOST_EDIT, "params": {"uri": params["textDocument"]["uri"]}}));
+    }
     let is_sound = match fields.contains_key("method") {
-        true => <Request as serde::Deserialize>::deserialize(&message).is_ok(),
-        false => <Response as serde::Deserialize>::deserialize(&message).is_ok(),
+        true => Request::deserialize(&message).is_ok(),
+        false => Response::deserialize(&message).is_ok(),
     };
     if is_sound { Ok(message) } else { Err((message["id"].take(), Error::invalid_request())) }
 }

@@ -18,7 +18,7 @@ fn session(text: &str, capabilities: Value) -> (Project, PathBuf, Client) {
     (project, path, client)
 }
 
-fn at(path: &Path, line: usize) -> Value {
+pub fn at(path: &Path, line: usize) -> Value {
     json!({"textDocument": {"uri": uri(path)}, "position": position((line, 1))})
 }
 

@@ -1,0 +1,82 @@
+//! What the server says of itself, and what it says unasked. Cancelling a handler that awaits the client would
+//! crash tower-lsp, so that happens in tasks of its own.
+
+use ingot_db::Target;
+use serde_json::{Value, json};
+use tokio::sync::mpsc::{self, UnboundedSender};
+use tower_lsp::Client;
+use tower_lsp::lsp_types::notification::{Notification, PublishDiagnostics};
+use tower_lsp::lsp_types::*;
+
+use crate::features::actions::OPEN_LISTING;
+use crate::owner::Event;
+use crate::settings::Abilities;
+
+enum Changed {}
+
+impl Notification for Changed {
+    type Params = Value;
+    const METHOD: &'static str = "ingot/changed";
+}
+
+pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
+    let sync = TextDocumentSyncOptions {
+        open_close: Some(true),
+        change: Some(TextDocumentSyncKind::INCREMENTAL),
+        save: Some(true.into()),
+        ..TextDocumentSyncOptions::default()
+    };
+    let folders =
+        WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
+    let commands = ExecuteCommandOptions { commands: vec![OPEN_LISTING.into()], ..ExecuteCommandOptions::default() };
+    ServerCapabilities {
+        position_encoding: Some(abilities.encoding.kind()),
+        text_document_sync: Some(sync.into()),
+        hover_provider: Some(true.into()),
+        definition_provider: Some(OneOf::Left(true)),
+        inlay_hint_provider: Some(OneOf::Left(true)),
+        code_lens_provider: Some(CodeLensOptions { resolve_provider: Some(true) }),
+        code_action_provider: Some(true.into()),
+        execute_command_provider: Some(commands),
+        workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
+        experimental: Some(json!({"ingotTargets": Target::all().collect::<Vec<_>>()})),
+        ..ServerCapabilities::default()
+    }
+}
+
+pub fn spawn(client: Client, abilities: Abilities) -> UnboundedSender<Event> {
+    let (sender, mut events) = mpsc::unbounded_channel();
+    tokio::spawn(async move {
+        while let Some(event) = events.recv().await {
+            match event {
+                Event::Diagnostics(params) => client.send_notification::<PublishDiagnostics>(params).await,
+                Event::Complaint(message) => client.show_message(MessageType::ERROR, format!("ingot: {message}")).await,
+                Event::Changed => refresh(&client, abilities).await,
+            }
+        }
+    });
+    sender
+}
+
+async fn refresh(client: &Client, abilities: Abilities) {
+    if abilities.has_pane {
+        client.send_notification::<Changed>(json!({})).await;
+    }
+    if abilities.refreshes_hints {
+        let client = client.clone();
+        tokio::spawn(async move { client.inlay_hint_refresh().await });
+    }
+    if abilities.refreshes_lenses {
+        let client = client.clone();
+        tokio::spawn(async move { client.code_lens_refresh().await });
+    }
+}
+
+pub fn watch_files(client: Client) {
+    let registration = Registration {
+        id: "sources".into(),
+        method: "workspace/didChangeWatchedFiles".into(),
+        register_options: Some(json!({"watchers": [{"globPattern": "**/*.{go,s,mod,sum,work,rules}"}]})),
+    };
+    tokio::spawn(async move { client.register_capability(vec![registration]).await });
+}

@@ -1,0 +1,109 @@
+//! All that a request may read: a snapshot of the database, and the session as it was at that moment.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use dashmap::DashMap;
+use ingot_db::{Compiler, Database, Outcome, Result, Unit};
+use tower_lsp::lsp_types::Url;
+
+use crate::gc::Gc;
+use crate::memory::Memory;
+use crate::positions::Lines;
+use crate::settings::{Abilities, Settings};
+
+#[derive(Clone)]
+pub struct Document {
+    pub uri: Url,
+    pub path: PathBuf,
+    pub version: i32,
+    pub text: Arc<str>,
+}
+
+pub fn is_rule_file(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "rules")
+}
+
+#[derive(Clone, Default)]
+pub struct Session {
+    pub abilities: Abilities,
+    pub settings: Settings,
+    pub open: BTreeMap<PathBuf, Document>,
+    /// Counts the changes to anything that an answer depends on.
+    pub revision: u64,
+    /// Counts those of them that gc could see.
+    pub source_revision: u64,
+}
+
+/// What outlives a revision.
+pub struct Shared {
+    pub gc: Gc,
+    pub memory: Memory,
+    /// Each lens and each code action needs the whole file's.
+    pub assertions: DashMap<PathBuf, (u64, Arc<Outcome>)>,
+}
+
+pub struct Context {
+    pub db: Database,
+    pub session: Arc<Session>,
+    pub shared: Arc<Shared>,
+}
+
+/// One compiler's code for one target.
+#[derive(Clone)]
+pub struct Side {
+    pub unit: Unit,
+    pub compiler: Compiler,
+}
+
+impl Side {
+    /// ingot's own code goes by its target alone.
+    pub fn label(&self) -> String {
+        match self.compiler {
+            Compiler::Ingot => self.unit.target().to_string(),
+            Compiler::Gc => format!("gc {}", self.unit.target()),
+        }
+    }
+}
+
+impl Context {
+    pub fn lines<'a>(&self, document: &'a Document) -> Lines<'a> {
+        Lines::new(&document.text, self.session.abilities.encoding)
+    }
+
+    /// Never empty.
+    pub fn units(&self, path: &Path) -> Result<Vec<Unit>> {
+        self.db.units_of(path, &self.session.settings.targets)
+    }
+
+    /// Each chosen compiler on each of the `units`.
+    pub fn sides(&self, units: &[Unit]) -> Vec<Side> {
+        let compilers = self.session.settings.compilers;
+        units.iter().flat_map(|unit| compilers.iter().map(|&compiler| Side { unit: unit.clone(), compiler })).collect()
+    }
+
+    /// The file's assertions, held against each chosen compiler's code. gc's verdicts are there once it has run.
+    pub fn assertions(&self, path: &Path) -> Result<Arc<Outcome>> {
+        let revision = self.session.revision;
+        if let Some(known) = self.shared.assertions.get(path).filter(|known| known.0 == revision) {
+            return Ok(known.1.clone());
+        }
+        let (units, compilers) = (self.units(path)?, self.session.settings.compilers);
+        let targets: Vec<_> = units.iter().map(Unit::target).collect();
+        let mut outcome = self.db.check_file_assertions(&units[0], path, &targets);
+        let has_assertions = !outcome.verdicts.is_empty();
+        outcome.problems.retain(|problem| problem.compiler.is_none_or(|compiler| compilers.contains(&compiler)));
+        outcome.verdicts.retain(|verdict| compilers.contains(&verdict.compiler));
+        for unit in units.iter().filter(|_| has_assertions && compilers.contains(&Compiler::Gc)) {
+            if let Some(Ok(output)) = self.shared.gc.output(self, unit) {
+                let gc = self.db.check_gc_assertions(unit, path, &output);
+                outcome.problems.extend(gc.problems.into_iter().filter(|problem| problem.compiler.is_some()));
+                outcome.verdicts.extend(gc.verdicts);
+            }
+        }
+        let outcome = Arc::new(outcome);
+        self.shared.assertions.insert(path.into(), (revision, outcome.clone()));
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,77 @@
+//! Code actions: pin a line's assembly, update a failed assertion, and open the listing.
+
+use ingot_db::{Compiler, Edit, Listing, Result};
+use serde_json::json;
+use tower_lsp::lsp_types::*;
+
+use super::diagnostics::convert;
+use crate::context::{Context, Document, Side};
+use crate::markup::on_one_line;
+use crate::view::declaration_at;
+
+/// The server's command, which writes the listing to a file. It takes a URI and a position.
+pub const OPEN_LISTING: &str = "ingot.openListing";
+/// The same in ingot's own clients, which show their pane.
+const SHOW_ASSEMBLY: &str = "ingot.showAssembly";
+
+pub fn open_listing(cx: &Context, document: &Document, position: Position, title: String) -> Command {
+    let name = if cx.session.abilities.has_pane { SHOW_ASSEMBLY } else { OPEN_LISTING };
+    Command::new(title, name.into(), Some(vec![json!(document.uri), json!(position)]))
+}
+
+pub fn at(cx: &Context, document: &Document, range: Range) -> Result<Vec<CodeAction>> {
+    let lines = cx.lines(document);
+    let [first, last] = [range.start, range.end].map(|position| lines.line_at(lines.offset(position)));
+    let mut actions = Vec::new();
+    for problem in &cx.assertions(&document.path)?.problems {
+        let is_here = problem.diagnostic.place.as_ref().is_some_and(|place| (first..=last).contains(&place.line));
+        let title = match &problem.fix[..] {
+            _ if !is_here || problem.fix.is_empty() => continue,
+            [only] if !only.text.trim().is_empty() => {
+                format!("Update the assertion to {:.80}", on_one_line(&only.text))
+            }
+            _ => "Update the assertion to the current code".into(),
+        };
+        let diagnostics = Some(vec![convert(DiagnosticSeverity::ERROR, &problem.diagnostic, &lines)]);
+        actions
+            .push(CodeAction { diagnostics, ..editing(cx, document, title, CodeActionKind::QUICKFIX, &problem.fix) });
+    }
+    if declaration_at(cx, document, first).is_none() {
+        return Ok(actions);
+    }
+    for side in cx.sides(&cx.units(&document.path)?) {
+        if let Some(edit) = ingot_db::pin(&present_listings(cx, document, &side, first), first) {
+            let title = format!("Pin this line's assembly as an assertion ({})", side.label());
+            actions.push(editing(cx, document, title, CodeActionKind::REFACTOR_REWRITE, &[edit]));
+        }
+    }
+    let title = "Open the assembly listing".to_owned();
+    let command = Some(open_listing(cx, document, range.start, title.clone()));
+    actions.push(CodeAction { title, kind: Some(CodeActionKind::EMPTY), command, ..CodeAction::default() });
+    Ok(actions)
+}
+
+/// Stale code is never pinned.
+fn present_listings(cx: &Context, document: &Document, side: &Side, line: u32) -> Vec<Listing> {
+    match side.compiler {
+        Compiler::Ingot => cx.db.list_file(&side.unit, &document.path, Some(line)),
+        Compiler::Gc => match cx.shared.gc.output(cx, &side.unit) {
+            Some(Ok(output)) => output.list_file(&document.path, Some(line)),
+            _ => Vec::new(),
+        },
+    }
+}
+
+fn editing(cx: &Context, document: &Document, title: String, kind: CodeActionKind, edits: &[Edit]) -> CodeAction {
+    let (uri, lines) = (document.uri.clone(), cx.lines(document));
+    let edits = edits.iter().map(|edit| TextEdit::new(lines.range(&edit.range), edit.text.clone()));
+    let edit = if cx.session.abilities.checks_versions {
+        let text_document = OptionalVersionedTextDocumentIdentifier::new(uri, document.version);
+        let changes =
+            DocumentChanges::Edits(vec![TextDocumentEdit { text_document, edits: edits.map(OneOf::Left).collect() }]);
+        WorkspaceEdit { document_changes: Some(changes), ..WorkspaceEdit::default() }
+    } else {
+        WorkspaceEdit::new([(uri, edits.collect())].into())
+    };
+    CodeAction { title, kind: Some(kind), edit: Some(edit), ..CodeAction::default() }
+}

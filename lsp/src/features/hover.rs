@@ -1,0 +1,84 @@
+//! The text of a hover: one line's instructions, their bytes, and the reasons and rules behind them.
+
+use ingot_db::{Compiler, Instruction, Result, Rule};
+use tower_lsp::lsp_types::{Hover, HoverContents, Position};
+
+use super::definition::Locator;
+use crate::context::{Context, Document};
+use crate::markup::Markup;
+use crate::memory::Function;
+use crate::view::{Depth, View, caveats, declaration_at};
+
+/// The listing has the rest.
+const MOST_ROWS: usize = 60;
+const MOST_RULES: usize = 12;
+
+/// For the chosen targets and those that the line's assertions name. `None` if there is nothing to say.
+pub fn describe(cx: &Context, document: &Document, position: Position) -> Result<Option<Hover>> {
+    let (path, lines) = (&document.path, cx.lines(document));
+    let line = lines.line_at(lines.offset(position));
+    let Some(declaration) = declaration_at(cx, document, line) else { return Ok(None) };
+    let mut units = cx.units(path)?;
+    for named in cx.db.asserted_targets(path, line) {
+        let new = cx.db.units_of(path, &[named])?.into_iter().find(|unit| !units.contains(unit));
+        units.extend(new);
+    }
+    let (sides, mut text) = (cx.sides(&units), Markup::new(cx.session.abilities.reads_markdown));
+    for side in &sides {
+        let view = View::new(cx, document, &declaration, side, Depth::Closeup);
+        let target = side.unit.target();
+        let place =
+            if side.compiler == Compiler::Gc { format!(" on {target}, by gc") } else { format!(" on {target}") };
+        if let Some(warning) = view.warning() {
+            text.paragraph().code(&declaration.name).words(&place).words(": ").words(&warning);
+        }
+        for (function, instructions) in view.on_line(line) {
+            text.paragraph().code(&function.name).words(&place).words(if view.is_stale { " (stale)" } else { "" });
+            list(&mut text, function, &instructions);
+            if !view.is_stale {
+                explain(&mut text, function, &instructions, line);
+                cite(&mut text, &instructions, Locator::new(cx));
+            }
+        }
+    }
+    if text.is_empty() {
+        return Ok(None);
+    }
+    caveats(cx, &sides[0]).iter().for_each(|caveat| _ = text.paragraph().words(caveat));
+    Ok(Some(Hover { contents: HoverContents::Markup(text.finish()), range: None }))
+}
+
+fn list(text: &mut Markup, function: &Function, instructions: &[&Instruction]) {
+    let mut rows = function.body.rows(instructions.iter().copied().take(MOST_ROWS));
+    rows.extend((instructions.len() > MOST_ROWS).then(|| format!("; and {} more", instructions.len() - MOST_ROWS)));
+    text.block("asm", &rows);
+}
+
+fn explain(text: &mut Markup, function: &Function, instructions: &[&Instruction], line: u32) {
+    let mut inlined: Vec<&str> = instructions.iter().flat_map(|it| &it.inlined).map(|it| &*it.function).collect();
+    inlined.sort_unstable();
+    inlined.dedup();
+    for callee in inlined {
+        text.item().words("inlined: ").code(callee);
+    }
+    for mark in function.body.marks.iter().filter(|mark| mark.line == line).take(MOST_RULES) {
+        text.item().words(&mark.message);
+        mark.reasons.iter().for_each(|reason| _ = text.words("; ").words(reason));
+    }
+}
+
+fn cite(text: &mut Markup, instructions: &[&Instruction], mut locator: Locator) {
+    let mut cited: Vec<&Rule> = Vec::new();
+    for instruction in instructions {
+        for rule in &instruction.rules {
+            if cited.contains(&rule) || cited.len() == MOST_RULES {
+                continue;
+            }
+            cited.push(rule);
+            let mnemonic = instruction.text.split(' ').next().unwrap_or_default();
+            let address = locator.locate(rule).map(|place| format!("{}#L{}", place.uri, rule.line));
+            text.item().code(mnemonic).words(" ").link(&format!("{}:{}", rule.file, rule.line), address.as_deref());
+            text.words(" ").code(&rule.text);
+        }
+    }
+}

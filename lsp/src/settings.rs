@@ -1,0 +1,137 @@
+//! What the user has chosen, and what the client can do.
+
+use std::path::{Path, PathBuf};
+
+use ingot_db::{Compiler, Failure, RuleFiles, Target};
+use serde_json::{Map, Value};
+use tower_lsp::lsp_types::{ClientCapabilities, MarkupKind};
+
+use crate::positions::Encoding;
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Settings {
+    /// Empty for the first target that each file is built for.
+    pub targets: Vec<Target>,
+    pub tags: Vec<String>,
+    /// Never empty.
+    pub compilers: &'static [Compiler],
+    /// Folders as they were written.
+    pub rules: Vec<PathBuf>,
+    pub type_errors: bool,
+    pub instruction_hints: bool,
+    pub mark_hints: bool,
+    pub code_lens: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            targets: Vec::new(),
+            tags: Vec::new(),
+            compilers: &[Compiler::Ingot],
+            rules: Vec::new(),
+            type_errors: true,
+            instruction_hints: true,
+            mark_hints: true,
+            code_lens: true,
+        }
+    }
+}
+
+/// The settings in a value that holds them itself or under `ingot`.
+pub fn section(value: &Value) -> Option<&Map<String, Value>> {
+    value.get("ingot").unwrap_or(value).as_object().filter(|fields| !fields.is_empty())
+}
+
+impl Settings {
+    /// Takes each sound setting, and says what is wrong with the others.
+    pub fn update(&mut self, fields: &Map<String, Value>) -> Vec<String> {
+        let given = fields.iter().filter(|(_, value)| !value.is_null());
+        given
+            .filter_map(|(name, value)| Some(format!("the setting `{name}`: {}", self.set(name, value).err()?)))
+            .collect()
+    }
+
+    fn set(&mut self, name: &str, value: &Value) -> Result<(), String> {
+        let flag = || value.as_bool().ok_or(format!("{value} is not true or false"));
+        match name {
+            "target" | "targets" => {
+                let targets: Result<Vec<Target>, Failure> = words(value)?.into_iter().map(str::parse).collect();
+                self.targets = targets.map_err(|failure| failure.message)?;
+                let mut seen = std::collections::BTreeSet::new();
+                self.targets.retain(|&target| seen.insert(target));
+            }
+            "tags" => self.tags = words(value)?.into_iter().map(str::to_owned).collect(),
+            "compiler" => {
+                self.compilers = match value.as_str() {
+                    Some("ingot") => &[Compiler::Ingot],
+                    Some("gc") => &[Compiler::Gc],
+                    Some("both") => &[Compiler::Ingot, Compiler::Gc],
+                    _ => return Err(format!("{value} is not \"ingot\", \"gc\" or \"both\"")),
+                }
+            }
+            "rules" => self.rules = strings(value)?.into_iter().map(PathBuf::from).collect(),
+            "typeErrors" => self.type_errors = flag()?,
+            "instructionHints" => self.instruction_hints = flag()?,
+            "markHints" => self.mark_hints = flag()?,
+            "codeLens" => self.code_lens = flag()?,
+            // Clients keep their own settings in the same section.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A relative folder is looked for in each of the `workspace`. Without any, those of `--rules` count.
+    pub fn rule_folders(&self, workspace: &[PathBuf]) -> Vec<PathBuf> {
+        let resolve = |folder: &PathBuf| {
+            let at_home = folder.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+            let inside = || workspace.iter().map(|base| Path::join(base, folder)).find(|path| path.is_dir());
+            at_home.or_else(inside).unwrap_or_else(|| folder.clone())
+        };
+        if self.rules.is_empty() { RuleFiles::default_folders() } else { self.rules.iter().map(resolve).collect() }
+    }
+}
+
+/// One string, or a list of them.
+fn strings(value: &Value) -> Result<Vec<&str>, String> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let strings = items.iter().map(|item| item.as_str().ok_or(format!("{value} is not a string or a list of strings")));
+    strings.filter(|item| *item != Ok("")).collect()
+}
+
+fn words(value: &Value) -> Result<Vec<&str>, String> {
+    Ok(strings(value)?.into_iter().flat_map(|text| text.split([',', ' '])).filter(|word| !word.is_empty()).collect())
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Abilities {
+    pub encoding: Encoding,
+    pub reads_markdown: bool,
+    pub watches_files: bool,
+    pub gives_settings: bool,
+    pub refreshes_hints: bool,
+    pub refreshes_lenses: bool,
+    pub shows_documents: bool,
+    pub checks_versions: bool,
+    /// It is one of ingot's own clients: it has the command `ingot.showAssembly`, and wants `ingot/changed`.
+    pub has_pane: bool,
+}
+
+impl Abilities {
+    pub fn of(client: &ClientCapabilities) -> Self {
+        let all = serde_json::to_value(client).unwrap_or_default();
+        let has = |path: &str| all.pointer(path) == Some(&Value::Bool(true));
+        let formats = client.text_document.as_ref().and_then(|it| it.hover.as_ref()?.content_format.as_ref());
+        Self {
+            encoding: Encoding::negotiate(client),
+            reads_markdown: formats.is_none_or(|formats| formats.contains(&MarkupKind::Markdown)),
+            watches_files: has("/workspace/didChangeWatchedFiles/dynamicRegistration"),
+            gives_settings: has("/workspace/configuration"),
+            refreshes_hints: has("/workspace/inlayHint/refreshSupport"),
+            refreshes_lenses: has("/workspace/codeLens/refreshSupport"),
+            shows_documents: has("/window/showDocument/support"),
+            checks_versions: has("/workspace/workspaceEdit/documentChanges"),
+            has_pane: has("/experimental/ingotPane"),
+        }
+    }
+}
