@@ -1,5 +1,5 @@
 " Instructions in ingot's pane. The plugin colours the other rows by their kind.
-syntax match ingotMnemonic /\%(^ \+\d\+  \|^ \{6}\|| \)\@12<=\u[A-Z0-9.]*/
+syntax match ingotMnemonic /\%(  \|L\d\+: \)\@8<=\u[A-Z0-9.]*\ze\%( \|$\)/
 syntax match ingotNumber /\$-\=\d\w*/
 syntax match ingotSymbol /[^ ,$]\+\ze(SB)/
 syntax match ingotOrigin /  ; .*/

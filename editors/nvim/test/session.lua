@@ -102,7 +102,7 @@ run(
 
 step('hints, marks, lenses and hover appear', function()
   press(':edit hot.go<CR>')
-  expect('Hints()', '4:11 XORQ.*11:46 ⚑ bounds check')
+  expect('Hints()', '4:11 XORQ.*11:45 ⚑ bounds check')
   expect('Lenses()', 'amd64/v1: %d+ bytes, frame 0')
   press('4GK')
   expect('Floats()', '4831%x%x +XORQ.*amd64%.rules:%d+')
@@ -129,7 +129,7 @@ step('the pane changes with each key, and is marked stale while the function is 
   press(' +')
   expect('Pane()', 'stale.*XORL %$4321')
   press(' 77<Esc>')
-  expect('Pane()', '^hot%.Sum.*%$77')
+  expect('Pane()', '^hot%.Sum.*77%(')
 end)
 
 step('a line is pinned, and its assertion updated when it fails', function()
@@ -157,9 +157,9 @@ end)
 
 step('two targets are compared, and ingot with gc', function()
   press(':IngotCompare amd64/v3<CR>')
-  expect('Pane()', 'ORR[^\n]*| ORQ')
+  expect('Pane()', 'ORR[^\n]*| +ORQ')
   press(':IngotCompare gc<CR>')
-  expect('Pane()', '| gc arm64/v8%.0: %d+ B.*ORR[^\n]*| ORR')
+  expect('Pane()', '| gc arm64/v8%.0: %d+ B.*ORR[^\n]*| +ORR')
   press(':IngotCompare nothing<CR>')
 end)
 

@@ -75,7 +75,7 @@ void test("the pane changes with each key, and is marked stale while the functio
   await code.page.keyboard.type(" +");
   await until(pane, /stale[^]*XORL \$4321/);
   await code.page.keyboard.type(" 77");
-  await until(pane, /^hot\.Sum[^]*\$77/);
+  await until(pane, /^hot\.Sum[^]*LEAL 77/);
 });
 
 void test("the picker changes the target of the pane and the hints", async () => {
@@ -89,10 +89,10 @@ void test("the picker changes the target of the pane and the hints", async () =>
 void test("two targets are compared, and ingot with gc", async () => {
   await code.command("ingot: Compare With...");
   await code.choose("amd64/v3");
-  await until(pane, /arm64\/v8\.0.*\| amd64\/v3[^]*EOR.*\| XORQ/);
+  await until(pane, /arm64\/v8\.0.*\| amd64\/v3[^]*EOR.*\| +XORQ/);
   await code.command("ingot: Compare With...");
   await code.choose("gc");
-  await until(pane, /\| gc arm64\/v8\.0: \d+ B[^]*EOR.*\| EOR/);
+  await until(pane, /\| gc arm64\/v8\.0: \d+ B[^]*EOR.*\| +EOR/);
   await code.command("ingot: Compare With...");
   await code.choose("Nothing");
 });

@@ -159,7 +159,11 @@ local function go_to_rules()
     return vim.notify('ingot: no rule made this')
   end
   if #places > 1 then
-    vim.fn.setqflist({}, ' ', { title = 'ingot: rules', items = vim.lsp.util.locations_to_items(places, 'utf-8') })
+    -- One at a time, or Neovim would sort them.
+    local items = vim.tbl_map(function(place)
+      return vim.lsp.util.locations_to_items({ place }, 'utf-8')[1]
+    end, places)
+    vim.fn.setqflist({}, ' ', { title = 'ingot: rules', items = items })
   end
   if api.nvim_win_is_valid(source.window) then
     api.nvim_set_current_win(source.window)
