@@ -25,6 +25,8 @@ pub struct Cli {
 pub enum Command {
     /// Print source lines interleaved with their assembly
     Asm(Asm),
+    /// Say why a line's code is as it is: its rules, bounds checks, allocations, calls and spills
+    Explain(Explain),
     /// Print a function's IR as text
     Ssa(Ssa),
     /// Report all errors that need no code generation
@@ -49,7 +51,7 @@ pub enum Command {
     },
 }
 
-#[derive(Args, Clone, Serialize, Deserialize)]
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
 pub struct Packages {
     /// Such as amd64, amd64/v3 or arm64 [default: GOARCH and its kin, else the host]
     #[arg(long)]
@@ -89,23 +91,36 @@ impl Packages {
         self.setup_for(first.try_into().unwrap_or(Target::all().next().expect("ingot has targets")))
     }
 
-    /// The targets of `--target`, where an architecture stands for all its variants, or else the environment's one.
-    pub fn platforms(&self, compiler: Compiler) -> Result<Vec<Platform>> {
-        let mut platforms = Vec::new();
+    /// For each name in `--target`, all that it stands for in an assertion. Without one, the environment's target.
+    fn named_platforms(&self, compiler: Compiler) -> Result<Vec<Vec<Platform>>> {
         // One variant of arm has a comma in it.
-        let names = self.target.as_ref().unwrap_or(&self.default_target).replace("/7,", "/7;");
-        for name in names.split(',').map(|name| name.replace("/7;softfloat", "/7,softfloat")) {
-            for name in name.split(';') {
-                let named = Platform::named(name).map_err(Failure::setup);
-                let is_lacking = |&platform: &Platform| Target::try_from(platform).is_err();
-                if compiler == Compiler::Ingot && named.iter().flatten().all(is_lacking) {
-                    name.parse::<Target>()?;
-                }
-                platforms.extend(named?.into_iter().filter(|it| !platforms.contains(it)).collect::<Vec<_>>());
+        let names = self.target.as_ref().unwrap_or(&self.default_target).replace(",softfloat", "\0softfloat");
+        let read = |name: &str| {
+            let name = name.replace('\0', ",");
+            let named = Platform::named(&name).map_err(Failure::setup);
+            if compiler == Compiler::Ingot && named.iter().flatten().all(|&it| Target::try_from(it).is_err()) {
+                name.parse::<Target>()?;
             }
-        }
-        Ok(platforms)
+            named
+        };
+        names.split(',').map(read).collect()
     }
+
+    /// An architecture stands for all its variants.
+    pub fn platforms(&self, compiler: Compiler) -> Result<Vec<Platform>> {
+        Ok(without_repeats(self.named_platforms(compiler)?.concat()))
+    }
+
+    /// An architecture stands for its lowest variant.
+    pub fn lowest_platforms(&self, compiler: Compiler) -> Result<Vec<Platform>> {
+        Ok(without_repeats(self.named_platforms(compiler)?.iter().map(|named| named[0]).collect()))
+    }
+}
+
+fn without_repeats(mut platforms: Vec<Platform>) -> Vec<Platform> {
+    let mut seen = std::collections::BTreeSet::new();
+    platforms.retain(|&platform| seen.insert(platform));
+    platforms
 }
 
 pub fn current_folder() -> Result<PathBuf> {
@@ -117,11 +132,66 @@ pub struct Asm {
     /// Only F, T.M or a full symbol name, with its closures and instances
     #[arg(long, value_name = "NAME")]
     pub func: Option<String>,
+    /// Whose code to list: ingot's, that of the Go on PATH, or each
+    #[arg(long, value_enum, default_value = "ingot")]
+    pub compiler: Compiler,
+    /// Compare, line by line, with `gc`, with another target or with a git revision
+    #[arg(long, value_name = "OTHER")]
+    pub diff: Option<String>,
+    #[arg(long, value_enum, default_value = "go")]
+    pub syntax: Syntax,
     /// Print one JSON object a line
     #[arg(long)]
     pub json: bool,
+    /// Print a web page that links source and assembly by colour
+    #[arg(long, conflicts_with_all = ["json", "diff"])]
+    pub html: bool,
     #[command(flatten)]
     pub packages: Packages,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
+pub enum Syntax {
+    /// That of Go's assembler, which assertions use
+    Go,
+    /// Intel's for amd64, and Arm's for arm64
+    Native,
+}
+
+#[derive(Args, Clone, Serialize, Deserialize)]
+pub struct Explain {
+    #[arg(value_name = "FILE:LINE")]
+    place: String,
+    /// Whose code to explain: ingot's, that of the Go on PATH, or each
+    #[arg(long, value_enum, default_value = "ingot")]
+    pub compiler: Compiler,
+    /// Such as amd64, amd64/v3 or arm64 [default: GOARCH and its kin, else the host]
+    #[arg(long)]
+    target: Option<String>,
+    /// Build tags, separated by commas
+    #[arg(long, default_value = "", hide_default_value = true)]
+    tags: String,
+    /// Print one JSON object for each function that has the line
+    #[arg(long)]
+    pub json: bool,
+    /// Set by [`Explain::resolve`].
+    #[arg(skip)]
+    pub packages: Packages,
+}
+
+impl Explain {
+    pub fn resolve(&mut self) -> Result<Setup> {
+        self.packages = Packages { target: self.target.clone(), tags: self.tags.clone(), ..Packages::default() };
+        self.packages.resolve(self.compiler)
+    }
+
+    /// The file and the line. A column may follow, as in an error message.
+    pub fn place(&self) -> Result<(&str, u32)> {
+        let place = self.place.rsplit_once(".go:").and_then(|(stem, numbers)| {
+            Some((&self.place[..stem.len() + ".go".len()], numbers.split(':').next()?.parse().ok()?))
+        });
+        place.ok_or_else(|| Failure::setup(format!("expected FILE.go:LINE, not `{}`", self.place)))
+    }
 }
 
 #[derive(Args, Clone, Serialize, Deserialize)]

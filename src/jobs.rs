@@ -6,11 +6,12 @@ use ingot_db::{Database, Diagnostic, Linking, Progress, Result, Setup, Unit, unl
 use serde::{Deserialize, Serialize};
 
 use crate::console::Console;
-use crate::{cli, codegen_test, listings};
+use crate::{asm, cli, codegen_test, explain, listings};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Job {
     Asm(cli::Asm),
+    Explain(cli::Explain),
     Ssa(cli::Ssa),
     Check(cli::Check),
     CodegenTest(cli::CodegenTest),
@@ -57,7 +58,14 @@ impl Job {
                 reply.has_errors = !errors.is_empty();
             };
             match self {
-                Job::Asm(asm) => listings::asm(db, &units(db, setup, &asm.packages, console)?, asm, console)?,
+                Job::Asm(arguments) => {
+                    name_the_library(db, console)?;
+                    asm::run(db, setup, arguments, console)?
+                }
+                Job::Explain(arguments) => {
+                    name_the_library(db, console)?;
+                    explain::run(db, setup, arguments, console)?
+                }
                 Job::Ssa(ssa) => listings::ssa(db, &units(db, setup, &ssa.packages, console)?, ssa, console)?,
                 Job::Check(check) => listings::check(db, &units(db, setup, &check.packages, console)?, check, console),
                 Job::CodegenTest(test) => {
@@ -84,11 +92,17 @@ impl Job {
     }
 }
 
-/// The packages that a command line names. Says so if the embedded library will stand in for Go's.
+/// The packages that a command line names.
 fn units(db: &Database, setup: &Setup, packages: &cli::Packages, console: &mut Console) -> Result<Vec<Unit>> {
     let units = db.units(setup, &packages.names)?;
+    name_the_library(db, console)?;
+    Ok(units)
+}
+
+/// Says so if the embedded library will stand in for Go's.
+fn name_the_library(db: &Database, console: &mut Console) -> Result<()> {
     if db.uses_embedded_library()? {
         console.say("note: no Go is on PATH, so imports come from ingot's embedded library");
     }
-    Ok(units)
+    Ok(())
 }

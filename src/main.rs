@@ -1,10 +1,12 @@
 //! The `ingot` command: a thin client of the database.
 
+mod asm;
 mod bless;
 mod cli;
 mod codegen_test;
 mod compiler;
 mod console;
+mod explain;
 mod jobs;
 mod listings;
 mod programs;
@@ -62,7 +64,14 @@ fn dispatch(command: &Command, console: &mut Console) -> Result<()> {
         run(setup, watches, console, |compiler, console, _| compiler.perform(&job, console).map(drop))
     };
     match command {
-        Command::Asm(asm) => job(asm.packages.setup()?, false, Job::Asm(asm.clone())),
+        Command::Asm(asm) => {
+            let mut asm = asm.clone();
+            job(asm.packages.resolve(asm.compiler)?, false, Job::Asm(asm))
+        }
+        Command::Explain(explain) => {
+            let mut explain = explain.clone();
+            job(explain.resolve()?, false, Job::Explain(explain))
+        }
         Command::Ssa(ssa) => job(ssa.packages.setup()?, false, Job::Ssa(ssa.clone())),
         Command::Check(check) => job(check.packages.setup()?, false, Job::Check(check.clone())),
         Command::CodegenTest(test) => {

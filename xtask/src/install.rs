@@ -47,6 +47,7 @@ impl Tools {
             has_llvm,
             &[|_| apt("llvm-19"), |_| apt("llvm"), |home| conda(home, "conda-llvm", "llvm-tools=19")],
         )?;
+        provide("FileCheck", || tools.has("FileCheck-19") || tools.has("FileCheck"), &[|_| apt("llvm-19-tools")])?;
         Ok(tools)
     }
 

@@ -92,12 +92,19 @@ fn left_of(compiled: &Compiled, call: &Call) -> Option<(String, Mark)> {
         let message = format!("`{}` is the call of a `defer` or `go` statement, which is never inlined", call.text);
         return Some((compiled.copies[0][0].0.clone(), Mark::new(MarkKind::Call, call.line, message)));
     }
-    let is_it = |mark: &&Mark| {
-        mark.site.is_written && mark.line == call.line && mark.site.column.is_none_or(|column| column == call.column)
+    // gc gives a call no column, so the callee's name must tell it from the line's others.
+    let has_other_name = |mark: &Mark| match (mark.site.callee.flatten(), call.callee) {
+        (Some(symbol), Some(key)) => !symbol.name().split(['.', '[']).any(|part| part == key.name),
+        (symbol, key) => symbol.is_some() != key.is_some(),
+    };
+    let is_there = |mark: &&Mark| {
+        mark.site.is_written && mark.line == call.line && mark.site.column.is_none_or(|it| it == call.column)
     };
     let mut bodies =
         compiled.bodies().filter(|(_, body)| !body.hidden.inlined_calls.contains(&(call.line, call.column)));
-    bodies.find_map(|(name, body)| Some((name.clone(), body.marks.iter().find(is_it)?.clone())))
+    bodies.find_map(|(name, body)| {
+        Some((name.clone(), body.marks.iter().filter(is_there).min_by_key(|it| has_other_name(it))?.clone()))
+    })
 }
 
 impl Judge<'_> {
@@ -107,11 +114,10 @@ impl Judge<'_> {
 
     /// `offences` has each mark with where it is.
     fn complain(&self, offences: Vec<(String, Mark)>) -> Result<(), Complaint> {
-        let mut notes: Vec<String> = Vec::new();
+        let (mut notes, mut seen) = (Vec::new(), FxHashSet::default());
         for (place, Mark { line, message, reasons, .. }) in offences.iter().take(16 * MOST_SHOWN) {
             let lines = [format!("line {line} in {place}: {message}")].into_iter().chain(reasons.iter().cloned());
-            let note = lines.collect::<Vec<_>>().join("\n    ");
-            notes.extend((!notes.contains(&note)).then_some(note));
+            notes.extend(seen.insert((line, message, reasons)).then(|| lines.collect::<Vec<_>>().join("\n    ")));
         }
         if notes.len() > MOST_SHOWN {
             notes.splice(MOST_SHOWN.., ["and more".to_owned()]);
@@ -176,7 +182,11 @@ impl Judge<'_> {
         if self.property == Property::Inline || left.len() == calls.len() {
             self.complain(left)?;
         }
-        Ok(Judgement::default())
+        // Such as the call that a range over a function makes, which has no parentheses.
+        self.forbid(
+            |body| &body.marks,
+            if self.property == Property::Inline { |mark| mark.site.is_written } else { |_| false },
+        )
     }
 
     /// The callers are looked for in all packages that are being checked, and in the tests of a test's function.

@@ -379,7 +379,7 @@ impl<'a> Run<'a> {
         let subject = assertion.parts().1.ok_or_else(|| Complaint::new("no line of code follows the comment"))?;
         let compiled = compiled.as_ref().map_err(Complaint::clone)?;
         match assertion {
-            Assertion::Check(check) => Ok(texts::judge_check(check, subject.line, compiled)),
+            Assertion::Check(check) => Ok(texts::judge_check(db, file(db, self.path), check, subject.line, compiled)),
             Assertion::Ordered(group) => texts::judge_group(db, group, compiled),
             Assertion::Claim(claim) => {
                 claims::judge(db, evidence, (self.unit, self.path), claim.property, subject, compiled)

@@ -106,13 +106,17 @@ impl<'db> Declaration<'db> {
             });
             lines = *lines.start()..=starts.filter(|start| lines.contains(start)).min().unwrap_or(*lines.end());
         }
-        let encloses = |node| match tree.node(node) {
+        Ok(Scope { lines, is_function: false, is_nested: self.inner_body(line).is_some() })
+    }
+
+    /// The lines after the opening brace of the innermost function literal or range loop around a line.
+    pub fn inner_body(self, line: u32) -> Option<RangeInclusive<u32>> {
+        self.excerpt.all().find_map(|node| match self.excerpt.tree.node(node) {
             Node::Expr(Expr::FuncLit { body, .. }) | Node::Stmt(Stmt::Range { body, .. }) => {
-                *self.span(body).start() < line && line <= *self.span(body).end()
+                Some(self.span(body).start() + 1..=*self.span(body).end()).filter(|lines| lines.contains(&line))
             }
-            _ => false,
-        };
-        Ok(Scope { lines, is_function: false, is_nested: all().any(encloses) })
+            _ => None,
+        })
     }
 
     fn expressions(self, lines: RangeInclusive<u32>) -> impl Iterator<Item = (NodeId, Expr)> {

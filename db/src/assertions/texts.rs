@@ -1,16 +1,30 @@
 //! Judges the assertions that are about text: a pattern on one line's instructions, and a group of ordered checks.
 
-use ingot_check::{Check, Mismatch, Ordered};
+use std::ops::RangeInclusive;
+
+use ingot_check::{Check, Expect, Mismatch, Ordered};
 
 use super::evidence::Compiled;
+use super::scope::{Declaration, chunk_on};
 use super::{Complaint, Judgement};
+use crate::database::File;
 use crate::{Body, Database, Instruction};
 
 /// How many lines of its input a failed group shows.
 const MOST_SHOWN: usize = 40;
 
-pub(super) fn judge_check(check: &Check, line: u32, compiled: &Compiled) -> Judgement {
+pub(super) fn judge_check(db: &Database, file: File, check: &Check, line: u32, compiled: &Compiled) -> Judgement {
     let mut judgement = Judgement::default();
+    let has_code = |lines: RangeInclusive<u32>| {
+        compiled.bodies().flat_map(|it| &it.1.instructions).any(|it| lines.contains(&it.line))
+    };
+    let inner_body = || Declaration::new(db, chunk_on(db, file, line)?).inner_body(line);
+    if check.expect == Expect::None && !has_code(line..=line) && inner_body().is_some_and(|lines| !has_code(lines)) {
+        judgement.warnings.push(
+            "this holds because no instruction has a line of the body around it: inlined code has the line of its call"
+                .into(),
+        );
+    }
     for copy in &compiled.copies {
         let all = copy.iter().flat_map(|(_, body)| &body.instructions);
         let instructions: Vec<&Instruction> = all.filter(|instruction| instruction.line == line).collect();

@@ -96,9 +96,21 @@ impl Mark {
         Self { kind, line, message, reasons: Vec::new(), site: Site::default() }
     }
 
+    /// Whether it is on this line, or in a function literal that is inlined there.
+    pub fn touches(&self, line: u32) -> bool {
+        self.line == line || self.site.outer_lines.contains(&line)
+    }
+
     pub(crate) fn sort(marks: &mut Vec<Self>) {
         marks.sort_by(|a, b| (a.line, a.kind, &a.message, &a.reasons).cmp(&(b.line, b.kind, &b.message, &b.reasons)));
         marks.dedup();
+    }
+}
+
+impl Body {
+    /// The objects that move to the heap, and the parameters that leak. Empty unless reasons were asked for.
+    pub fn escapes(&self) -> &[Mark] {
+        &self.hidden.escapes
     }
 }
 

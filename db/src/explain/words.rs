@@ -3,7 +3,7 @@
 use ingot_lower::{declaration_of, has_visible_body, root_of};
 use ingot_opt::explain::{Flow, Hop, Refusal, Trail};
 use ingot_ssa::Symbol;
-use ingot_syntax::{Node, Pragmas};
+use ingot_syntax::{Expr, Node, NodeId, Pragmas, Stmt};
 use ingot_types::Env;
 
 use super::{Helper, Mark, MarkKind, Spot};
@@ -63,8 +63,8 @@ fn made_at(spot: Spot) -> String {
     let excerpt = spot.excerpt();
     match excerpt.tree.node(spot.node) {
         _ if excerpt.tree.func().is_some_and(|func| func.name == spot.node) => "a parameter or result".into(),
-        Node::Expr(ingot_syntax::Expr::FuncLit { .. }) => "a func literal".into(),
-        Node::Expr(ingot_syntax::Expr::Call { .. }) => format!("an object made for `{}`", excerpt.quote(spot.node)),
+        Node::Expr(Expr::FuncLit { .. }) => "a func literal".into(),
+        Node::Expr(Expr::Call { .. }) => format!("an object made for `{}`", excerpt.quote(spot.node)),
         Node::Expr(_) => format!("`{}`", excerpt.quote(spot.node)),
         _ => format!("an object made in `{}`", excerpt.quote(spot.node)),
     }
@@ -84,9 +84,17 @@ fn describe_hop(view: View, Hop { at, flow }: &Hop) -> String {
         Flow::OutlivesIteration => "it may still be in use when the loop makes the next one".into(),
     };
     match Spot::last(view, at) {
-        Some(spot) => format!("{}: {what}: `{}`", spot.place(), spot.excerpt().quote(spot.node)),
+        Some(spot) if spot.excerpt().tree.node(spot.node) == Node::Brace => format!("{}: {what}", spot.place()),
+        Some(spot) => format!("{}: {what}: `{}`", spot.place(), spot.excerpt().quote(assignment_to(spot))),
         None => what,
     }
+}
+
+/// A store stands at its target, which alone says little.
+fn assignment_to(spot: Spot) -> NodeId {
+    let excerpt = spot.excerpt();
+    let assigns = |&node: &NodeId| matches!(excerpt.tree.node(node), Node::Stmt(Stmt::Assign { targets, .. }) if excerpt.tree[targets].contains(&spot.node));
+    excerpt.all().skip(spot.node.index()).find(assigns).unwrap_or(spot.node)
 }
 
 fn describe_refusal(view: View, refusal: &Refusal) -> String {

@@ -46,14 +46,11 @@ struct Reader<'a> {
     folder: &'a Path,
     paths: FxHashMap<&'a str, Arc<Path>>,
     report: Report,
-    /// From the last header line.
-    frame: u32,
     is_in_function: bool,
 }
 
 pub(super) fn report(printed: &str, folder: &Path) -> Report {
-    let mut reader =
-        Reader { folder, paths: <_>::default(), report: Report::default(), frame: 0, is_in_function: false };
+    let mut reader = Reader { folder, paths: <_>::default(), report: Report::default(), is_in_function: false };
     // A package that is compiled again with its tests is read only that time.
     let retested: FxHashSet<&str> =
         printed.lines().filter_map(|line| Some(line.strip_prefix("# ")?.split_once(" [")?.0)).collect();
@@ -106,7 +103,9 @@ impl<'a> Reader<'a> {
         let (at, text) = (self.position(position), text.replace('\t', " "));
         if let Some(header) = text.strip_prefix("TEXT ") {
             let name = header.rsplit_once("(SB)")?.0.to_owned();
-            self.report.functions.push(Function { name, frame: self.frame, ..Function::default() });
+            // It ends in `$frame-arguments`. A function without a frame may say `$-8-0`.
+            let frame = header.rsplit_once('$')?.1.split('-').next()?.parse().unwrap_or(0);
+            self.report.functions.push(Function { name, frame, ..Function::default() });
             self.is_in_function = true;
         }
         let function = self.report.functions.last_mut().filter(|_| self.is_in_function)?;
@@ -117,10 +116,6 @@ impl<'a> Reader<'a> {
     /// A line at the margin: `p.go:3:8: text`, or the header of a symbol.
     fn remark(&mut self, line: &'a str) -> Option<()> {
         self.is_in_function = false;
-        if let Some((_, rest)) = line.rsplit_once(" locals=0x").filter(|_| line.contains(" STEXT")) {
-            self.frame = u32::from_str_radix(rest.split(' ').next()?, 16).ok()?;
-            return Some(());
-        }
         let ends_position = |&(at, _): &(usize, &str)| line[..at].ends_with(|c: char| c.is_ascii_digit() || c == ']');
         let (end, _) = line.match_indices(": ").find(ends_position)?;
         let (position, column) = physical(&line[..end]).rsplit_once(':')?;

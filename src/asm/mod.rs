@@ -1,0 +1,211 @@
+//! `ingot asm`: gathers the listings that are asked for, and prints them as text, JSON, a page or a comparison.
+
+mod diff;
+mod html;
+mod native;
+mod revision;
+
+use std::path::Path;
+
+use ingot_db::{Body, Compiler, Database, Failure, Inlined, Instruction, Listing, Platform, Result, Setup};
+
+use self::revision::Checkout;
+use crate::cli::{Asm, Syntax};
+use crate::console::Console;
+use crate::listings::no_such_function;
+
+/// A line of generated code can be megabytes long, and is repeated above each run of its instructions.
+const MAX_WIDTH: usize = 200;
+/// Where the origin of an inlined instruction starts, unless the instruction is wider.
+const ORIGIN_COLUMN: usize = 64;
+
+/// One compiler's code for one target.
+#[derive(Clone, Copy, PartialEq)]
+struct Side {
+    compiler: Compiler,
+    platform: Platform,
+}
+
+struct Gatherer<'a> {
+    arguments: &'a Asm,
+    console: &'a mut Console,
+    /// Whether there has been a listing or an error.
+    has_answer: bool,
+}
+
+pub fn run(db: &Database, setup: &Setup, arguments: &Asm, console: &mut Console) -> Result<()> {
+    let platforms = arguments.packages.lowest_platforms(arguments.compiler)?;
+    let with_each = |platform| arguments.compiler.each().into_iter().map(move |compiler| Side { compiler, platform });
+    let sides: Vec<Side> = platforms.into_iter().flat_map(with_each).collect();
+    let mut gatherer = Gatherer { arguments, console, has_answer: false };
+    let names = &arguments.packages.names;
+    match &arguments.diff {
+        Some(other) => gatherer.compare(db, setup, &sides, other)?,
+        None if arguments.html => {
+            let mut listings = Vec::new();
+            for &side in &sides {
+                listings.append(&mut gatherer.collect(db, setup, names, side)?);
+            }
+            if !listings.is_empty() {
+                gatherer.console.print(html::page(&listings, &setup.folder));
+            }
+        }
+        None => {
+            for &side in &sides {
+                gatherer.gather(db, setup, names, side, &mut |listings, console| {
+                    print(&listings, arguments.json, console)
+                })?;
+            }
+        }
+    }
+    match &arguments.func {
+        Some(name) if !gatherer.has_answer => Err(no_such_function(name)),
+        _ => Ok(()),
+    }
+}
+
+impl Gatherer<'_> {
+    /// Hands on each package's listings, and reports its errors.
+    fn gather(
+        &mut self,
+        db: &Database,
+        setup: &Setup,
+        names: &[String],
+        Side { compiler, platform }: Side,
+        take: &mut dyn FnMut(Vec<Listing>, &mut Console),
+    ) -> Result<()> {
+        let is_native = self.arguments.syntax == Syntax::Native;
+        if is_native {
+            native::require_syntax(platform)?;
+        }
+        let target = platform
+            .try_into()
+            .or_else(|lacking| if compiler == Compiler::Gc { Ok(setup.target) } else { Err(lacking) })?;
+        let func = self.arguments.func.as_deref();
+        for unit in db.units(&Setup { target, ..setup.clone() }, names)? {
+            let (mut listings, errors) = match compiler {
+                Compiler::Ingot => db.list(&unit, func),
+                Compiler::Gc => match db.gc_job(&unit, platform, &[])?.run() {
+                    Ok(output) => (output.list(func), Vec::new()),
+                    Err(failure) => (Vec::new(), vec![failure.into()]),
+                },
+            };
+            if is_native {
+                listings.iter_mut().for_each(native::respell);
+            }
+            self.has_answer |= !listings.is_empty() || !errors.is_empty();
+            take(listings, self.console);
+            errors.iter().for_each(|error| self.console.report(error));
+        }
+        Ok(())
+    }
+
+    fn collect(&mut self, db: &Database, setup: &Setup, names: &[String], side: Side) -> Result<Vec<Listing>> {
+        let mut all = Vec::new();
+        self.gather(db, setup, names, side, &mut |listings, _| all.extend(listings))?;
+        Ok(all)
+    }
+
+    /// `other` is a compiler, a target or a revision. `git:` before it makes it a revision whatever its name.
+    fn compare(&mut self, db: &Database, setup: &Setup, sides: &[Side], other: &str) -> Result<()> {
+        let (&[own], names) = (sides, &self.arguments.packages.names) else {
+            return Err(Failure::setup("--diff names the second side, so give one target and one compiler"));
+        };
+        let second = match (other, other.parse()) {
+            ("gc", _) => Some(Side { compiler: Compiler::Gc, ..own }),
+            ("ingot", _) => Some(Side { compiler: Compiler::Ingot, ..own }),
+            (_, Ok(platform)) => Some(Side { platform, ..own }),
+            _ => None,
+        };
+        let title = |side: Side| format!("{} {}", side.compiler, side.platform);
+        let columns = match second {
+            Some(second) if second == own => return Err(Failure::setup(format!("both sides would be {}", title(own)))),
+            Some(second) => [
+                (title(own), self.collect(db, setup, names, own)?),
+                (title(second), self.collect(db, setup, names, second)?),
+            ],
+            None => {
+                let revision = other.strip_prefix("git:").unwrap_or(other);
+                let checkout = Checkout::new(&setup.folder, revision)?;
+                let old_setup = Setup { folder: checkout.counterpart(&setup.folder)?, ..setup.clone() };
+                let old_names: Vec<String> = names.iter().map(|name| checkout.rename(name)).collect();
+                let old = self.collect(&Database::new(<_>::default()), &old_setup, &old_names, own);
+                let old = old.map_err(|it| Failure { message: format!("at {revision}: {it}"), ..it })?;
+                let new = self.collect(db, setup, names, own)?;
+                [(format!("{} at {revision}", title(own)), old), (format!("{} now", title(own)), new)]
+            }
+        };
+        diff::print(&columns, self.arguments.json, self.console);
+        Ok(())
+    }
+}
+
+fn print(listings: &[Listing], as_json: bool, console: &mut Console) {
+    for in_file in listings.chunk_by(|a, b| a.file == b.file) {
+        let source = Source::new(&in_file[0].source);
+        for listing in in_file {
+            match &listing.body {
+                _ if as_json => console.print(serde_json::to_string(listing).expect("a listing is plain data")),
+                Ok(body) => interleave(listing, body, &source, console),
+                Err(_) => {}
+            }
+        }
+    }
+}
+
+/// A file's lines.
+pub struct Source<'a>(Vec<&'a [u8]>);
+
+impl<'a> Source<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self(text.split(|&byte| byte == b'\n').collect())
+    }
+
+    pub fn has(&self, line: u32) -> bool {
+        (1..=self.0.len()).contains(&(line as usize))
+    }
+
+    /// With its indentation, and cut short if it is long. Line 0 stands for generated code.
+    pub fn line(&self, line: u32) -> String {
+        let text =
+            (line as usize).checked_sub(1).map_or(&b"(generated)"[..], |index| self.0.get(index).unwrap_or(&&[][..]));
+        let text = String::from_utf8_lossy(&text[..text.len().min(8 * MAX_WIDTH)]);
+        format!("{:.MAX_WIDTH$}", text.trim_end())
+    }
+}
+
+pub fn heading(listing: &Listing, console: &Console) -> String {
+    let Listing { name, target, file, compiler, .. } = listing;
+    format!("{name}  {target}  {}  [{compiler}]", console.shorten(file).display())
+}
+
+/// Such as `bits.Len at bits.go:12`, for the innermost callee, with those around it.
+pub fn origin(instruction: &Instruction) -> Option<String> {
+    let short = |inlined: &Inlined| {
+        let path_end = inlined.function.split('[').next().and_then(|name| name.rfind('/'));
+        inlined.function[path_end.map_or(0, |slash| slash + 1)..].to_owned()
+    };
+    let (Inlined { file, line, .. }, names) = (instruction.inlined.last()?, instruction.inlined.iter().map(short));
+    let name = Path::new(file.file_name().unwrap_or_default()).display();
+    Some(format!("{} at {name}:{line}", names.collect::<Vec<_>>().join(" > ")))
+}
+
+fn shown(body: &Body) -> impl Iterator<Item = &Instruction> {
+    body.instructions.iter().filter(|instruction| !instruction.is_bookkeeping())
+}
+
+/// Instructions stay in the order they run, each run of them under its source line.
+fn interleave(listing: &Listing, body: &Body, source: &Source, console: &mut Console) {
+    console.print(heading(listing, console));
+    let mut line = None;
+    for (instruction, row) in shown(body).zip(body.rows(shown(body))) {
+        if line.replace(instruction.line) != Some(instruction.line) {
+            console.print(format_args!("{:>5}  {}", instruction.line, source.line(instruction.line).trim()));
+        }
+        match origin(instruction) {
+            Some(origin) => console.print(format_args!("{:9}{row:ORIGIN_COLUMN$} // {origin}", "")),
+            None => console.print(format_args!("{:9}{row}", "")),
+        }
+    }
+    console.print("");
+}
