@@ -21,20 +21,28 @@ fn last_write(func: &Function, span: &Span, mut memory: ValueId) -> ValueId {
     for _ in 0..REACH {
         match Span::written_by(func, memory) {
             Some(written) if !written.may_overlap(span, func) => memory = memory_of(func, memory),
-            None if only_reads(func, memory) || joins_readers(func, memory) => memory = memory_of(func, memory),
-            _ => break,
+            Some(_) => break,
+            None => match before_readers(func, memory, 3) {
+                same if same == memory => break,
+                earlier => memory = earlier,
+            },
         }
     }
     memory
 }
 
-/// Whether the state is a phi of two that differ only by a call that reads, as after a comparison of strings.
-fn joins_readers(func: &Function, memory: ValueId) -> bool {
-    let before_reader = |index| match func.arg(memory, index) {
-        call if only_reads(func, call) => memory_of(func, call),
-        other => other,
-    };
-    func[memory].op == Op::Phi && func[memory].args.len() == 2 && before_reader(0) == before_reader(1)
+/// The state before any calls that only read, through at most `depth` joins, as a comparison of strings makes.
+fn before_readers(func: &Function, memory: ValueId, depth: u32) -> ValueId {
+    let earlier = |state| before_readers(func, state, depth - 1);
+    match func[memory].op {
+        _ if depth == 0 => memory,
+        Op::Call if only_reads(func, memory) => earlier(memory_of(func, memory)),
+        Op::Phi if func[memory].args.len() == 2 => {
+            let first = earlier(func.arg(memory, 0));
+            if first == earlier(func.arg(memory, 1)) { first } else { memory }
+        }
+        _ => memory,
+    }
 }
 
 /// Whether `write` leaves the whole span zero.

@@ -85,7 +85,7 @@ impl Body<'_> {
         }
     }
 
-    /// Branches on a number, and has `group` end the block that is made for the items with each number.
+    /// Branches on a signed number, and has `group` end the block that is made for the items with each number.
     fn dispatch_groups<T>(
         &mut self,
         number: ingot_ssa::ValueId,
@@ -96,7 +96,7 @@ impl Body<'_> {
         let mut groups = BTreeMap::<_, Vec<T>>::new();
         items.for_each(|(key, item)| groups.entry(key).or_default().push(item));
         let targets: Vec<_> = groups.keys().map(|&key| (key, self.b.block())).collect();
-        self.b.dispatch(number, false, &targets, otherwise);
+        self.b.dispatch(number, true, &targets, otherwise);
         for ((_, block), items) in targets.into_iter().zip(groups.into_values()) {
             self.b.enter(block);
             group(self, items);
@@ -125,7 +125,7 @@ impl Body<'_> {
             .max_by_key(|&position| variety(position));
         if let Some(position) = telling.filter(|&position| variety(position) > 1) {
             let byte = self.b.load(Ty::I8, tag.scalar(), position as u64);
-            let by_byte = cases.into_iter().map(|case| (i64::from(case.0[position]), case));
+            let by_byte = cases.into_iter().map(|case| (i64::from(case.0[position] as i8), case));
             return self
                 .dispatch_groups(byte, by_byte, otherwise, |this, cases| this.match_texts(tag, cases, otherwise));
         }

@@ -1,12 +1,15 @@
 //! Every generic rule against the interpreter, on instances of its own pattern.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use ingot_ssa::{Dice, Function, Interpreter, OpTable, Order, Ty, verify};
+use ingot_ssa::{Dice, Function, Interpreter, Op, OpTable, Order, RuleName, Ty, Verdict, verify};
 
 use crate::support::{RULES, Random, compile, parse_all, show};
 
 const PHASES: i64 = 4;
+const HITS_PER_TYPE: u32 = 25;
+const LEAST_ATTEMPTS: u32 = 100;
+const MOST_ATTEMPTS: u32 = 4000;
 
 /// Any NaN is as good as another.
 fn result(func: &Function, args: &[i64]) -> Option<i64> {
@@ -19,7 +22,9 @@ fn result(func: &Function, args: &[i64]) -> Option<i64> {
     Some(if is_nan { -1 } else { bits })
 }
 
-fn compare(before: &Function, after: &Function, random: &mut Random) {
+/// Says whether any run was defined.
+fn compare(before: &Function, after: &Function, random: &mut Random) -> bool {
+    let mut is_compared = false;
     let constants: Vec<_> = before.values.iter().filter_map(|value| value.constant()).collect();
     for _ in 0..24 {
         let arg = |ty: Ty| match random.below(3) {
@@ -36,13 +41,15 @@ fn compare(before: &Function, after: &Function, random: &mut Random) {
             before.signature.params.iter().map(|param| param.parts.as_ref().unwrap()[0].ty).map(arg).collect();
         if let Some(expected) = result(before, &args) {
             assert_eq!(result(after, &args), Some(expected), "on {args:?}:\n{}became\n{}", show(before), show(after));
+            is_compared = true;
         }
     }
+    is_compared
 }
 
 /// For the rules that instances do not reach: mostly those about memory and addresses.
 const ADDRESSES: &str = r#"
-func "f" (Ptr, I64, Bool) (I64, Bool, Bool, Bool, Bool, Ptr, Ptr, I64, F64)
+func "f" (Ptr, I64, Bool) (I64, Bool, Bool, Bool, Bool, Ptr, Ptr, Ptr, Ptr, I64, F64)
   slot s local 16/8
 b0:
   m = EntryMemory <Mem>
@@ -73,6 +80,14 @@ b0:
   again = IntToPtr <Ptr> number m
   sum = Add <I64> number n
   further = IntToPtr <Ptr> sum m
+  less = Sub <I64> number n
+  nearer = IntToPtr <Ptr> less m
+  once = Add <I64> number n
+  twice = Add <I64> once n
+  farthest = IntToPtr <Ptr> twice m
+  first = Const <I64> [0]
+  any = Ne <Bool> n first
+  CheckBounds [0] any first n m
   zero = PtrToInt <I64> nil m
   old = Load <F64> p m
   rounded = FRounded <F64> old
@@ -80,40 +95,63 @@ b0:
   not = Not <Bool> c
   bit = ZExt <I64> c
   none = And <I64> bit two
+  next = Add <I64> n two
   If not -> b1 b2
 b1:
-  Return word is_nil is_same is_a is_start again further zero rounded m1
+  Return word is_nil is_same is_a is_start again further nearer farthest zero rounded m1
 b2:
-  Return none c c c c p p n old m1
+  is_two = Eq <Bool> next two
+  Return none is_two c c c p p p p n old m1
 "#;
+
+/// Tries one alternative of a rule until it has held at each type. Gives the types of its instances' first operands,
+/// each with how often the rule fired.
+fn try_at_each_type(index: usize, name: RuleName, random: &mut Random) -> BTreeMap<&'static str, u32> {
+    let mut hits = BTreeMap::new();
+    for attempt in 0..MOST_ATTEMPTS {
+        let is_done = hits.values().all(|&count| count == HITS_PER_TYPE || count > 0 && attempt > MOST_ATTEMPTS / 8);
+        if attempt >= LEAST_ATTEMPTS && is_done {
+            break;
+        }
+        let Some(before) = RULES.instance(index, random) else { continue };
+        let leaves = before.values.iter().filter(|value| matches!(value.op, Op::Arg | Op::Const));
+        let count = hits.entry(leaves.map(|leaf| leaf.ty).next().unwrap().name()).or_insert(0);
+        if *count == HITS_PER_TYPE {
+            continue;
+        }
+        let mut after = before.clone();
+        for phase in random.0.i64(0..PHASES)..PHASES {
+            RULES.rewrite_in_phase(&mut after, Order::OperandsFirst, phase).unwrap();
+        }
+        if after.fired.iter().any(|&(_, rule)| rule == name) {
+            verify(&after, OpTable::GENERIC).unwrap_or_else(|error| panic!("{error}:\n{}", show(&after)));
+            *count += u32::from(compare(&before, &after, random));
+        }
+    }
+    hits
+}
 
 #[test]
 fn every_rule_fires_and_keeps_the_meaning() {
-    let mut fired = BTreeSet::new();
+    let (mut fired, mut unproven) = (BTreeSet::new(), BTreeSet::new());
     let mut random = Random(fastrand::Rng::with_seed(4));
     for (index, name) in RULES.names().enumerate() {
-        let mut hits = 0;
-        for _ in 0..if fired.contains(&name) { 400 } else { 4000 } {
-            let Some(before) = RULES.instance(index, &mut random) else { continue };
-            let mut after = before.clone();
-            for phase in random.0.i64(0..PHASES)..PHASES {
-                RULES.rewrite_in_phase(&mut after, Order::OperandsFirst, phase).unwrap();
-            }
-            verify(&after, OpTable::GENERIC).unwrap_or_else(|error| panic!("{error}:\n{}", show(&after)));
-            if after.fired.iter().any(|&(_, rule)| rule == name) {
-                compare(&before, &after, &mut random);
-                fired.insert(name);
-                hits += 1;
-            }
-            if hits == 100 {
-                break;
+        let hits = try_at_each_type(index, name, &mut random);
+        fired.extend(hits.values().any(|&count| count > 0).then_some(name));
+        // At some types the conditions cannot hold, or an earlier rule always comes first. Then it is tried by itself.
+        if hits.is_empty() || hits.values().any(|&count| count == 0) {
+            match RULES.trial(index, PHASES, &|| {}) {
+                Verdict::Refuted(example) => panic!("{name}: {example}"),
+                Verdict::Untried => _ = unproven.insert(name),
+                Verdict::Held => {}
             }
         }
     }
+    fired.retain(|name| !unproven.contains(name));
 
     let before = &parse_all(ADDRESSES)[0];
     let mut after = before.clone();
-    RULES.rewrite(&mut after, Order::OperandsFirst).unwrap();
+    RULES.rewrite_in_phase(&mut after, Order::OperandsFirst, PHASES - 1).unwrap();
     fired.extend(after.fired.iter().map(|&(_, rule)| rule));
     for choice in [0, 1] {
         let run = |func| {
@@ -124,8 +162,10 @@ fn every_rule_fires_and_keeps_the_meaning() {
         assert_eq!(run(before), run(&after));
     }
 
-    let idle: BTreeSet<_> = RULES.names().filter(|name| !fired.contains(name)).map(|name| name.to_string()).collect();
-    assert!(idle.is_empty(), "these rules never fired: {idle:?}");
+    let all: BTreeSet<_> = RULES.names().collect();
+    println!("generic.rules: {} of {} rules ran", fired.len(), all.len());
+    let idle: String = all.difference(&fired).map(|name| format!("{name}: {}\n", name.text)).collect();
+    assert!(idle.is_empty(), "no test fires these rules:\n{idle}");
 }
 
 #[test]
