@@ -242,3 +242,11 @@ func bump[T integer](s []T) {
 
 // hold makes a slice escape.
 func hold[T integer](s []T) { kept = s }
+
+// limbs gives the words of a long number, many of which carry.
+func limbs[T integer](s []T) (words []uint64) {
+	for _, v := range long(s) {
+		words = append(words, ^uint64(v>>1))
+	}
+	return clip(words)
+}
