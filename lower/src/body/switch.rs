@@ -125,6 +125,8 @@ impl Body<'_> {
             .max_by_key(|&position| variety(position));
         if let Some(position) = telling.filter(|&position| variety(position) > 1) {
             let byte = self.b.load(Ty::I8, tag.scalar(), position as u64);
+            // Widened once, for the machines that compare no bytes.
+            let byte = self.b.resize(byte, true, Ty::I32);
             let by_byte = cases.into_iter().map(|case| (i64::from(case.0[position] as i8), case));
             return self
                 .dispatch_groups(byte, by_byte, otherwise, |this, cases| this.match_texts(tag, cases, otherwise));

@@ -59,9 +59,9 @@ fn a_slot_that_may_be_unwritten_is_cleared_and_listed() {
         PUSHQ BP
         MOVQ SP, BP
         SUBQ $32, SP
-        MOVUPS X15, 8(SP)
-        MOVQ $0, 24(SP)
-        LEAQ 8(SP), AX
+        MOVUPS X15, .x+8(SP)
+        MOVQ $0, .x+24(SP)
+        LEAQ .x+8(SP), AX
         CALL g(SB)
         ADDQ $32, SP
         POPQ BP
@@ -115,11 +115,11 @@ b0:
         . POPQ BP
         . RET
         ! CALL runtime.gcWriteBarrier3(SB)
-        ! MOVQ BX, (R11)
         ! MOVQ (AX), R12
-        ! MOVQ R12, 8(R11)
+        ! MOVQ R12, (R11)
         ! MOVQ 8(AX), R12
-        ! MOVQ R12, 16(R11)
+        ! MOVQ R12, 8(R11)
+        ! MOVQ BX, 16(R11)
         ! JMP 13
     "#]]
     .assert_eq(&marked.collect::<String>());
