@@ -75,16 +75,18 @@ pub(crate) fn linknames<'db>(db: &'db dyn Db, package: Package<'db>) -> FxHashMa
 #[salsa::tracked]
 pub(crate) fn assembly<'db>(db: &'db dyn Db, package: Package<'db>) -> Result<FxHashMap<Ustr, AssemblyUse>> {
     let mut uses: FxHashMap<Ustr, AssemblyUse> = FxHashMap::default();
+    // Without argument registers the two ABIs are one, and need no bridges.
+    let has_registers = package.config(db).setup(db).target.parts().lowering.integer_registers > 0;
     for line in symbol_abis(db, package)?.lines() {
         let Some(((verb, name), abi)) =
             line.rsplit_once(' ').and_then(|(start, abi)| Some((start.split_once(' ')?, abi)))
         else {
             continue;
         };
-        let entry = uses.entry(name.into()).or_default();
+        let (entry, is_stack) = (uses.entry(name.into()).or_default(), has_registers && abi == "ABI0");
         match verb {
-            "def" => entry.defined = Some(if abi == "ABI0" { Abi::Stack } else { Abi::Internal }),
-            _ => entry.called_with_stack_abi |= abi == "ABI0",
+            "def" => entry.defined = Some(if is_stack { Abi::Stack } else { Abi::Internal }),
+            _ => entry.called_with_stack_abi |= is_stack,
         }
     }
     Ok(uses)

@@ -1,6 +1,7 @@
 //! Targets as users and the `go` command name them.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use ingot_targets::{Family, Variant};
@@ -8,10 +9,17 @@ use ingot_targets::{Family, Variant};
 use crate::{Failure, Result};
 
 /// The first is the default on a host that is none of them.
-static FAMILIES: &[&Family] = &[&ingot_amd64::AMD64, &ingot_arm64::ARM64];
+static FAMILIES: &[&Family] = &[
+    &ingot_amd64::AMD64,
+    &ingot_arm64::ARM64,
+    &ingot_riscv64::RISCV64,
+    &ingot_loong64::LOONG64,
+    &ingot_mips64::MIPS64,
+    &ingot_mips64::MIPS64LE,
+];
 
 /// A Linux architecture and one of its variants, such as `amd64/v3`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
     /// An index into `FAMILIES`.
     family: u8,
@@ -54,7 +62,7 @@ impl Target {
             .map_or(Ok(base), |variant| format!("{}/{variant}", base.arch()).parse())
     }
 
-    fn family(self) -> &'static Family {
+    pub fn family(self) -> &'static Family {
         FAMILIES[usize::from(self.family)]
     }
 
@@ -153,6 +161,13 @@ impl fmt::Display for Target {
             "" => f.write_str(self.arch()),
             variant => write!(f, "{}/{variant}", self.arch()),
         }
+    }
+}
+
+/// By name, since keys on disk outlive the order of `FAMILIES`.
+impl Hash for Target {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.arch(), self.variant()).hash(state);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ingot_db::{Database, Diagnostic, Listing, Options, Setup, on_deep_stack};
+use ingot_db::{Database, Diagnostic, Listing, Options, Setup, Target, on_deep_stack};
 
 use crate::support::{Project, TARGETS};
 
@@ -10,12 +10,13 @@ use crate::support::{Project, TARGETS};
 struct Editor {
     project: Project,
     db: Database,
-    target: &'static str,
+    target: Target,
     text: String,
 }
 
 impl Editor {
-    fn open(target: &'static str, text: &str) -> Self {
+    fn open(target: &str, text: &str) -> Self {
+        let target = target.parse().unwrap();
         let mut editor = Self { project: Project::loose(&[]), db: database(true), target, text: String::new() };
         editor.set(text.into());
         editor
@@ -33,7 +34,7 @@ impl Editor {
     }
 
     fn compile(&self, db: Database) -> (Vec<Listing>, Vec<Diagnostic>) {
-        let setup = Setup { target: self.target.parse().unwrap(), tags: Vec::new(), folder: self.project.path("") };
+        let setup = Setup { target: self.target, tags: Vec::new(), folder: self.project.path("") };
         on_deep_stack(move || db.list(&db.units(&setup, &["p.go".into()]).unwrap()[0], None))
     }
 
@@ -85,6 +86,19 @@ fn on_each_target(old: &str, new: &str) -> [u64; 4] {
     let [first, second] = TARGETS.map(|target| Editor::open(target, SHOP).replace(old, new));
     assert_eq!(first, second);
     first
+}
+
+#[test]
+fn another_target_parses_nothing_again() {
+    let mut editor = Editor::open("amd64/v1", SHOP);
+    let first = editor.db.executed();
+    assert!(first["parse"] > 0 && first["encode"] > 0);
+    for (target, count) in Target::all().zip(1..) {
+        editor.target = target;
+        assert_eq!(editor.compile(editor.db.clone()).1, []);
+        let runs = editor.db.executed();
+        assert_eq!([runs["parse"], runs["encode"]], [first["parse"], count * first["encode"]], "on {target}");
+    }
 }
 
 #[test]

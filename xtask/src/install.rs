@@ -10,6 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::process::{root, run, text};
 
 const GO_RELEASE: &str = "1.26.3";
+pub const ARCHITECTURES: [&str; 9] =
+    ["amd64", "arm64", "riscv64", "loong64", "ppc64le", "ppc64", "s390x", "mips64", "mips64le"];
 
 type Installer = fn(&Path) -> Result<()>;
 
@@ -51,9 +53,10 @@ impl Tools {
         Ok(tools)
     }
 
-    /// The emulator for whichever of amd64 and arm64 this machine is not.
+    /// The emulators for all targets.
     pub fn provide_qemu(&self) -> Result<()> {
-        provide(qemu(), || self.has(qemu()), &[|_| apt("qemu-user"), unpack_qemu])
+        let has_all = || ARCHITECTURES.iter().all(|arch| self.has(&qemu(arch)));
+        provide("qemu-user", has_all, &[|_| apt("qemu-user"), unpack_qemu])
     }
 
     fn has(&self, program: &str) -> bool {
@@ -82,8 +85,10 @@ fn home() -> PathBuf {
     root().join("target/tools")
 }
 
-pub fn qemu() -> &'static str {
-    if cfg!(target_arch = "aarch64") { "qemu-x86_64" } else { "qemu-aarch64" }
+/// The emulator for a `GOARCH`.
+pub fn qemu(arch: &str) -> String {
+    let names = [("amd64", "x86_64"), ("arm64", "aarch64"), ("loong64", "loongarch64"), ("mips64le", "mips64el")];
+    format!("qemu-{}", names.into_iter().find(|names| names.0 == arch).map_or(arch, |names| names.1))
 }
 
 /// Tries each way in turn until the program is there.
@@ -147,12 +152,14 @@ pub fn apt(package: &str) -> Result<()> {
     install().or_else(|_| apt_get(&["update"]).and_then(|()| install()))
 }
 
-/// Takes the static emulator out of Debian's package, which needs no root.
+/// Takes the static emulators out of Debian's package, which needs no root.
 fn unpack_qemu(home: &Path) -> Result<()> {
     let scratch = tempfile::tempdir_in(home)?;
     run(Command::new("apt-get").args(["download", "qemu-user-static"]).current_dir(&scratch))?;
     let package = fs::read_dir(&scratch)?.next().context("apt-get downloaded nothing")??.path();
     run(Command::new("dpkg-deb").arg("--extract").arg(package).arg(scratch.path()))?;
-    fs::copy(scratch.path().join(format!("usr/bin/{}-static", qemu())), home.join("bin").join(qemu()))?;
+    for name in ARCHITECTURES.map(qemu) {
+        fs::copy(scratch.path().join(format!("usr/bin/{name}-static")), home.join("bin").join(&name))?;
+    }
     Ok(())
 }

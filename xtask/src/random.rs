@@ -117,7 +117,8 @@ impl Compilers {
         let (executable, log) = (self.folder.path().join("program"), self.folder.path().join("log"));
         text(build.arg("-o").arg(&executable).arg("main.go").current_dir(&self.folder))?;
         let is_native = self.architecture() == host();
-        let mut command = if is_native { Command::new(&executable) } else { self.tools.command(qemu()) };
+        let mut command =
+            if is_native { Command::new(&executable) } else { self.tools.command(qemu(self.architecture())) };
         command.env("GODEBUG", "clobberfree=1");
         let mut child = command.args((!is_native).then_some(&executable)).stderr(File::create(&log)?).spawn()?;
         let started = Instant::now();

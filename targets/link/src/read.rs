@@ -44,7 +44,11 @@ impl Archive {
                         continue;
                     }
                     (Scope::Named, kind::TEXT | kind::FIPS_TEXT) => {
-                        SymbolKind::Func(if symbol.abi == abi::INTERNAL { Abi::Internal } else { Abi::Stack })
+                        SymbolKind::Func(if symbol.abi == abi::INTERNAL || unit.has_one_abi {
+                            Abi::Internal
+                        } else {
+                            Abi::Stack
+                        })
                     }
                     (Scope::Named, ..kind::SCALAR_DATA) => SymbolKind::ReadOnly,
                     (Scope::Named, _) => SymbolKind::Variable,

@@ -98,6 +98,8 @@ impl Reloc {
 
 pub struct Unit {
     pub header: String,
+    /// Where no argument travels in a register, a function has no second entry, and both ABIs name the one.
+    pub has_one_abi: bool,
     bytes: Box<[u8]>,
     blocks: [u32; Block::End as usize + 1],
     /// The definitions, table by table, and then the references.
@@ -138,8 +140,16 @@ impl Unit {
         if !blocks.is_sorted() || blocks[Block::End as usize] as usize > bytes.len() {
             return None;
         }
-        let mut unit =
-            Self { header, bytes: bytes.into(), blocks, symbols: Vec::new(), tables: [0; 5], in_interface: Vec::new() };
+        let has_one_abi = !header.contains("regabiwrappers");
+        let mut unit = Self {
+            header,
+            has_one_abi,
+            bytes: bytes.into(),
+            blocks,
+            symbols: Vec::new(),
+            tables: [0; 5],
+            in_interface: Vec::new(),
+        };
         let tables = [
             (Block::OwnDefs, Scope::Named, None),
             (Block::ShortHashedDefs, Scope::Hashed, Some((Block::ShortHashes, 8))),
@@ -183,6 +193,7 @@ impl Unit {
     fn symbol(&self, entry: &[u8; SYMBOL_SIZE], scope: Scope, hash: Option<Span>) -> Option<Symbol> {
         let name = Span { len: word_at(entry, 0), start: word_at(entry, 4) };
         let (abi, kind, name_bytes) = (u16::from_le_bytes(bytes_at(entry, 8)), entry[10], self.span(name)?);
+        let abi = if self.has_one_abi && abi == abi::INTERNAL { abi::STACK } else { abi };
         // Tables without a name are too many, and too small, to be worth merging across objects.
         let is_private = name.len == 0 || kind > kind::THREAD_LOCAL || abi == abi::PRIVATE && hash.is_none();
         let scope = if is_private { Scope::Private } else { scope };

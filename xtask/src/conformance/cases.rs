@@ -43,12 +43,12 @@ pub struct Runner<'a> {
     ingot: PathBuf,
     arch: &'a str,
     goroot: PathBuf,
-    emulator: Option<&'static str>,
+    emulator: Option<String>,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(tools: &'a Tools, ingot: PathBuf, arch: &'a str) -> Result<Self> {
-        let emulator = (text(tools.command("go").args(["env", "GOHOSTARCH"]))? != arch).then(qemu);
+        let emulator = (text(tools.command("go").args(["env", "GOHOSTARCH"]))? != arch).then(|| qemu(arch));
         if emulator.is_some() {
             tools.provide_qemu()?;
         }
@@ -115,7 +115,7 @@ impl<'a> Runner<'a> {
             finish(command.current_dir(&scratch))
         };
         let execute = |folder: PathBuf, arguments: &[&str]| {
-            succeeded(finish(self.limited().args(self.emulator).arg(&program).args(arguments).current_dir(folder))?)
+            succeeded(finish(self.limited().args(&self.emulator).arg(&program).args(arguments).current_dir(folder))?)
         };
         match case.suite {
             Suite::Run => {

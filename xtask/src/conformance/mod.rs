@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, ensure};
 
-use crate::install::Tools;
+use crate::install::{ARCHITECTURES, Tools};
 use crate::process::{Profile, build_ingot, root};
 use cases::{Case, Runner, Suite};
 
@@ -16,7 +16,7 @@ const KNOWN_FAILURES: &str = "tests/known-failures.txt";
 
 #[derive(clap::Args)]
 pub struct Options {
-    #[arg(long, default_value = "amd64", value_parser = ["amd64", "arm64"])]
+    #[arg(long, default_value = "amd64", value_parser = ARCHITECTURES)]
     target: String,
     /// The suites to run
     #[arg(long, value_delimiter = ',', default_value = "run,errorcheck,compile,std")]

@@ -2,13 +2,26 @@
 
 mod amd64;
 mod arm64;
+mod loong64;
+mod mips64;
 mod ppc64;
+mod riscv64;
 mod s390x;
 
 use crate::Error;
 pub use crate::order::Order;
 
-const ARCHES: &[&Arch] = &[&amd64::AMD64, &arm64::ARM64, &ppc64::PPC64LE, &ppc64::PPC64, &s390x::S390X];
+const ARCHES: &[&Arch] = &[
+    &amd64::AMD64,
+    &arm64::ARM64,
+    &loong64::LOONG64,
+    &mips64::MIPS64,
+    &mips64::MIPS64LE,
+    &ppc64::PPC64LE,
+    &ppc64::PPC64,
+    &riscv64::RISCV64,
+    &s390x::S390X,
+];
 
 #[derive(Clone, Copy)]
 pub struct Arch {

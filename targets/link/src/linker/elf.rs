@@ -159,7 +159,10 @@ impl SymbolTable {
                     continue;
                 }
                 let name = view.name();
-                let has_twin = || str::from_utf8(name).is_ok_and(|name| symbols.find(name, abi::INTERNAL).is_some());
+                let has_twin = || {
+                    str::from_utf8(name)
+                        .is_ok_and(|name| symbols.find(name, abi::INTERNAL).is_some_and(|twin| twin != sym))
+                };
                 let is_marked = view.is_text() && view.symbol.abi == abi::STACK && has_twin();
                 let name = intern(&mut strings, &[name, if is_marked { b".abi0" } else { b"" }]);
                 put_symbol(&mut entries, order, name, section, addresses.of(sym), symbols.extent(sym).0);

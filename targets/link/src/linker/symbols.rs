@@ -141,6 +141,7 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn find(&self, name: &str, abi: u16) -> Option<Sym> {
+        let abi = if self.units.first()?.digest.unit.has_one_abi { abi::STACK } else { abi };
         self.winners.get(&Key::new(name.as_bytes(), abi)).copied()
     }
 

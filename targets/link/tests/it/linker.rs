@@ -68,7 +68,7 @@ fn programs_run_and_gos_tools_read_them() {
     let information = information();
     let strings: [(&str, &[u8]); 3] =
         [("main.version", b"0"), ("main.version", b"1.2"), ("runtime.modinfo", &information)];
-    for family in [&ingot_amd64::AMD64, &ingot_arm64::ARM64] {
+    for family in [&ingot_amd64::AMD64, &ingot_arm64::ARM64, &ingot_mips64::MIPS64] {
         let arch = family.arch;
         let (folder, libraries) = build(arch, PROGRAM);
         let executable = link_with(&libraries, &strings).unwrap();
@@ -109,7 +109,7 @@ fn faults_of_the_whole_program_are_named() {
 #[test]
 fn calls_that_cannot_reach_take_trampolines() {
     // The collector and a traceback must still find every function, with islands between them.
-    for family in [&ingot_arm64::ARM64] {
+    for family in [&ingot_arm64::ARM64, &ingot_loong64::LOONG64, &ingot_riscv64::RISCV64] {
         let (folder, libraries) = build(family.arch, PROGRAM);
         let libraries: Vec<&Library> = libraries.iter().collect();
         let strings: &[(&str, &[u8])] = &[("runtime.modinfo", &information())];

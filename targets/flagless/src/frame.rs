@@ -1,0 +1,55 @@
+//! Stack checks, prologues and epilogues.
+//!
+//! A frame holds the return address at its bottom. A signal may walk the stack at any instruction, so the stack
+//! pointer moves in one step, and the return address is in its place by then.
+
+use ingot_ssa::Ty;
+use ingot_targets::{Frame, Label, Reg, STACK_GUARD, StackCheck};
+
+use crate::{Conventions, Emitter, fits_signed, table};
+
+impl Emitter<'_> {
+    pub(crate) fn check_stack(&mut self, check: StackCheck, grow: Label) {
+        let Conventions { machine, core, temp, g, .. } = *self.conventions;
+        let (sp, scratch) = (machine.stack_pointer, machine.scratch);
+        match check {
+            StackCheck::Small => {}
+            StackCheck::Medium(amount) => self.add_constant(temp, sp, -i64::from(amount)),
+            StackCheck::Large(amount) => {
+                self.constant(scratch, amount.into());
+                self.branch_if(table::LTU, [sp, scratch], grow);
+                self.op(core.sub, temp, &[sp.into(), scratch.into()]);
+            }
+        }
+        self.load(Ty::I64, scratch, machine.at(g, STACK_GUARD));
+        self.branch_if(table::GEU, [scratch, if check == StackCheck::Small { sp } else { temp }], grow);
+    }
+
+    pub(crate) fn enter(&mut self, frame: &Frame) {
+        let Conventions { machine, link, temp, offset_bits, .. } = *self.conventions;
+        let (sp, step) = (machine.stack_pointer, -i64::from(frame.size));
+        if step == 0 {
+            return;
+        }
+        if fits_signed(step, offset_bits) {
+            self.store(Ty::I64, link, machine.at(sp, step));
+            // Preemption would build its own frame over that word.
+            self.uninterruptible(|emit| emit.add_constant(sp, sp, step));
+        } else {
+            self.add_constant(temp, sp, step);
+            self.store(Ty::I64, link, machine.at(temp, 0));
+            self.op(table::MOVE, sp, &[temp.into()]);
+        }
+        self.asm.set_frame_depth(frame.size);
+    }
+
+    pub(crate) fn leave(&mut self, frame: &Frame) {
+        let Conventions { machine, link, .. } = *self.conventions;
+        if frame.size > 0 {
+            self.load(Ty::I64, link, machine.at(machine.stack_pointer, 0));
+            self.add_constant(machine.stack_pointer, machine.stack_pointer, frame.size.into());
+            self.asm.set_frame_depth(0);
+        }
+        self.op(table::JUMP, Reg::NONE, &[link.into()]);
+    }
+}

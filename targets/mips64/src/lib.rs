@@ -1,0 +1,128 @@
+//! The mips64 and mips64le targets: MIPS III with hardware floats, as Go assumes. Arguments travel on the stack.
+//!
+//! A branch and the `NOP` in its delay slot are one emitted instruction, so nothing can come between them.
+
+mod encode;
+mod expand;
+mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use ingot_flagless::table::{At, CALL, FLOATS, MOVE};
+use ingot_flagless::{Conventions, Dialect, Emitter, FRAME, Flagless, Isa};
+use ingot_ssa::{Features, Symbol, Ty};
+use ingot_targets::{Encoder, Family, Inst, Label, Machine, Reg, RegSet, Variant};
+
+pub static MIPS64: Family = Family {
+    arch: "mips64",
+    variable: Some("GOMIPS64"),
+    processor: "mips64",
+    variants: &[variant(&Flagless(Mips64 { big_endian: true }))],
+};
+
+pub static MIPS64LE: Family = Family {
+    arch: "mips64le",
+    variable: Some("GOMIPS64"),
+    processor: "mips64el",
+    variants: &[variant(&Flagless(Mips64 { big_endian: false }))],
+};
+
+const fn variant(back_end: &'static Flagless<Mips64>) -> Variant {
+    let features = Features { big_endian: back_end.0.big_endian, ..Features::BASELINE };
+    Variant { name: "hardfloat", back_end, features, defines: &["GOMIPS64_hardfloat"], emulated_cpu: None }
+}
+
+const R1: Reg = Reg(1);
+/// Takes the return address to `morestack`.
+const R3: Reg = Reg(3);
+const TEMP: Reg = Reg(23);
+/// Holds the upper half of every symbol's address.
+const STATIC_BASE: Reg = Reg(28);
+const LINK: Reg = Reg(31);
+
+const fn machine(big_endian: bool) -> Machine {
+    Machine {
+        big_endian,
+        instructions: table::DEFS,
+        int_regs: RegSet::range(R1, Reg(25)).without(&[TEMP]),
+        float_regs: FLOATS,
+        int_args: &[],
+        float_args: &[],
+        stack_pointer: Reg(29),
+        context: Reg(22),
+        scratch: R1,
+        barrier_buffer: Reg(25),
+        barrier_clobbers: FLOATS,
+        bounds_regs: const { &Reg::run::<16>(R1) },
+        address: At,
+        carry: None,
+        frame: FRAME,
+    }
+}
+
+const fn conventions(machine: &'static Machine) -> Conventions {
+    Conventions {
+        machine,
+        core: table::CORE,
+        link: LINK,
+        temp: TEMP,
+        g: Reg(30),
+        offset_bits: 16,
+        has_words: false,
+        unaligned_access: false,
+        dialect: Dialect::Mips,
+    }
+}
+
+/// Little-endian, then big-endian.
+static MACHINES: [Machine; 2] = [machine(false), machine(true)];
+static CONVENTIONS: [Conventions; 2] = [conventions(&MACHINES[0]), conventions(&MACHINES[1])];
+
+struct Mips64 {
+    big_endian: bool,
+}
+
+impl Isa for Mips64 {
+    fn conventions(&self) -> &'static Conventions {
+        &CONVENTIONS[usize::from(self.big_endian)]
+    }
+
+    fn rules(&self) -> (&'static str, &'static str) {
+        ("mips64.rules", include_str!("mips64.rules"))
+    }
+
+    fn expand(&self, emit: &mut Emitter, inst: Inst) {
+        expand::operation(emit, inst, self.conventions().machine);
+    }
+
+    fn builds_constant(&self, value: i64) -> bool {
+        encode::constant(TEMP, value).len() <= 3
+    }
+
+    fn branch_if(&self, emit: &mut Emitter, condition: i64, operands: [Reg; 2], to: Label) {
+        expand::branch_if(emit, condition, operands, to);
+    }
+
+    fn branch_if_floats(&self, emit: &mut Emitter, condition: i64, ty: Ty, operands: [Reg; 2], to: Label) {
+        expand::compare_floats(emit, condition, ty, operands);
+        emit.op_imm(table::FBRANCH, condition & 1, Reg::NONE, &[to.into()]);
+    }
+
+    fn call_morestack(&self, emit: &mut Emitter, morestack: Symbol) {
+        emit.op(MOVE, R3, &[LINK.into()]);
+        emit.op(CALL, LINK, &[morestack.into()]);
+    }
+
+    fn reach(&self, inst: &Inst) -> u32 {
+        if inst.op == table::FARJUMP { 32 } else { 18 }
+    }
+
+    fn encode(&self, inst: &Inst, out: &mut Encoder) {
+        encode::encode(inst, self.conventions(), out);
+    }
+
+    fn text(&self, inst: &Inst) -> String {
+        text::text(inst, self.conventions())
+    }
+}
