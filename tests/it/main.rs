@@ -5,6 +5,7 @@ mod bad_input;
 mod build_server;
 mod builds;
 mod editing;
+mod families;
 mod go_tests;
 mod incremental;
 mod language_server;
