@@ -1,11 +1,16 @@
 //! Random functions of three numbers and a buffer, shaped so that selection rules often apply.
 
+mod expected;
+mod shapes;
+
 use fastrand::Rng;
 use ingot_ssa::{
-    Aux, BlockId, Function, Intern, Layout, Op, OpTable, Pos, Symbol, Ty, ValueId, evaluate, parse, remove_dead_code,
+    Aux, BlockId, Function, Intern, Layout, Op, OpTable, Pos, Symbol, Ty, ValueId, parse, remove_dead_code,
 };
 
-pub const BUFFER_SIZE: i64 = 1024;
+pub use self::shapes::Patterns;
+
+pub const BUFFER_SIZE: i64 = 4096;
 const INTS: [Ty; 6] = [Ty::I8, Ty::I16, Ty::I32, Ty::I32, Ty::I64, Ty::I64];
 const FLOATS: [Ty; 2] = [Ty::F32, Ty::F64];
 
@@ -211,7 +216,7 @@ impl Builder<'_> {
     /// The address of `size` bytes in the buffer, at a multiple of their size.
     fn address(&mut self, size: i64) -> ValueId {
         if self.random.u32(..3) > 0 {
-            let limit = self.pick(&[3, BUFFER_SIZE / size]);
+            let limit = self.pick(&[3, 3, 1024 / size, BUFFER_SIZE / size]);
             let offset = self.random.i64(0..limit) * size;
             return self.at(offset);
         }
@@ -233,7 +238,7 @@ impl Builder<'_> {
             0 => {
                 let (limit, unit) = (self.pick(&[20, 70, 300]), self.pick(&[1, 2, 4, 8, 8]));
                 let size = self.random.i64(1..limit) / unit * unit + unit;
-                let [low, high] = [0, BUFFER_SIZE / 2].map(|half| half + self.random.i64(0..24) * unit);
+                let [low, high] = [0, 512].map(|half| half + self.random.i64(0..24) * unit);
                 let mut blocks = [self.at(low), self.at(high)];
                 self.random.shuffle(&mut blocks);
                 let effect = if self.random.bool() {
@@ -326,75 +331,4 @@ impl Case {
         let result = (0..length).fold(ValueId(3), step);
         builder.finish(result)
     }
-
-    /// What the driver prints for these inputs, or `None` if an operation on the way has no defined result.
-    pub fn expected(&self, inputs: [i64; 3], big_endian: bool) -> Option<u64> {
-        let function = &self.function;
-        let in_order =
-            |bytes: &[u8]| -> Vec<u8> { if big_endian { bytes.iter().rev().copied().collect() } else { bytes.into() } };
-        let fill = |word: u64| in_order(&word.wrapping_mul(0x9e37_79b9_7f4a_7c15).to_le_bytes());
-        let mut buffer: Vec<u8> = (1..=BUFFER_SIZE as u64 / 8).flat_map(fill).collect();
-        let read = |bytes: &[u8]| in_order(bytes).iter().rev().fold(0, |word, &byte| word << 8 | i64::from(byte));
-        let mut results = vec![0_i64; function.values.len()];
-        let mut pending = function[BlockId::ENTRY].values.iter();
-        loop {
-            let id = *pending.next()?;
-            let value = &function[id];
-            let args: Vec<i64> = value.args.iter().map(|arg| results[arg.index()]).collect();
-            let type_of = |index: usize| function[value.args[index]].ty;
-            let span = |index: usize, size: i64| args[index] as usize..(args[index] + size) as usize;
-            let write = |buffer: &mut [u8], size: i64, bits: i64| {
-                buffer[span(0, size)].copy_from_slice(&in_order(&bits.to_le_bytes()[..size as usize]));
-                bits
-            };
-            let block_size = if let Aux::Layout(layout) = value.aux { layout.size as i64 } else { 0 };
-            results[id.index()] = value.ty.normalize(match value.op {
-                Op::EntryMemory => 0,
-                // A pointer is its offset in the buffer.
-                Op::Arg => inputs.get(value.imm as usize).copied().unwrap_or(0),
-                Op::Const => value.imm,
-                Op::OffPtr | Op::Pick => args[0] + value.imm,
-                Op::Load => read(&buffer[span(0, value.ty.size().into())]),
-                Op::Store | Op::AtomicStore => write(&mut buffer, type_of(1).size().into(), args[1]),
-                Op::Zero | Op::Move => {
-                    let from = if value.op == Op::Move {
-                        buffer[span(1, block_size)].to_vec()
-                    } else {
-                        vec![0; block_size as usize]
-                    };
-                    buffer[span(0, block_size)].copy_from_slice(&from);
-                    0
-                }
-                op if value.ty == Ty::Mem => {
-                    let old = read(&buffer[span(0, value.imm)]);
-                    let (new, result) = match op {
-                        Op::AtomicSwap => (args[1], old),
-                        Op::AtomicAdd => (old.wrapping_add(args[1]), old.wrapping_add(args[1])),
-                        Op::AtomicAnd => (old & args[1], old),
-                        Op::AtomicOr => (old | args[1], old),
-                        Op::AtomicCas if type_of(1).normalize(old) == args[1] => (args[2], 1),
-                        Op::AtomicCas => (old, 0),
-                        _ => (old, old),
-                    };
-                    write(&mut buffer, value.imm, new);
-                    result
-                }
-                Op::If => {
-                    pending = function[function[value.block].succs[usize::from(args[0] == 0)]].values.iter();
-                    0
-                }
-                Op::Return => {
-                    let mix = |sum: i64, word| sum.wrapping_mul(31).wrapping_add(read(word));
-                    return Some(buffer.chunks(8).fold(args[0], mix) as u64);
-                }
-                // Which NaN arithmetic gives is up to the processor.
-                op => evaluate(op, value.ty, type_of(0), &args)
-                    .filter(|&bits| op == Op::Bitcast || !is_nan(value.ty, bits))?,
-            });
-        }
-    }
-}
-
-fn is_nan(ty: Ty, bits: i64) -> bool {
-    ty.is_float() && evaluate(Op::FNe, Ty::Bool, ty, &[bits, bits]) == Some(1)
 }
