@@ -14,6 +14,9 @@ static FAMILIES: &[&Family] = &[
     &ingot_arm64::ARM64,
     &ingot_riscv64::RISCV64,
     &ingot_loong64::LOONG64,
+    &ingot_ppc64::PPC64LE,
+    &ingot_ppc64::PPC64,
+    &ingot_s390x::S390X,
     &ingot_mips64::MIPS64,
     &ingot_mips64::MIPS64LE,
 ];

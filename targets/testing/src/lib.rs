@@ -5,11 +5,13 @@ mod coverage;
 mod form_table;
 mod forms;
 mod generate;
+mod object_code;
 mod program;
 mod run;
 
 pub use coverage::RuleCoverage;
 pub use form_table::samples_from;
 pub use forms::{Sample, agree_with_go, agree_with_llvm, assert_covered, bytes, llvm};
+pub use object_code::agree_with_llvms_bytes;
 pub use program::{Driver, PACKAGE_FILE, addresses, compile, execute, libraries, tool};
 pub use run::{check_long_branches, check_random_functions};

@@ -109,7 +109,7 @@ fn faults_of_the_whole_program_are_named() {
 #[test]
 fn calls_that_cannot_reach_take_trampolines() {
     // The collector and a traceback must still find every function, with islands between them.
-    for family in [&ingot_arm64::ARM64, &ingot_loong64::LOONG64, &ingot_riscv64::RISCV64] {
+    for family in [&ingot_arm64::ARM64, &ingot_loong64::LOONG64, &ingot_ppc64::PPC64, &ingot_riscv64::RISCV64] {
         let (folder, libraries) = build(family.arch, PROGRAM);
         let libraries: Vec<&Library> = libraries.iter().collect();
         let strings: &[(&str, &[u8])] = &[("runtime.modinfo", &information())];

@@ -1,0 +1,55 @@
+//! Stack checks, prologues and epilogues.
+//!
+//! A frame holds the return address at `0(R1)`. A signal may walk the stack at any instruction, so one store
+//! both puts it there and moves the stack pointer.
+
+use ingot_targets::{Frame, Label, STACK_GUARD, StackCheck};
+
+use crate::emit::{Emitter, at, indexed};
+use crate::regs::{G, LR, R12, SP, TMP};
+use crate::table::{self, fits};
+
+impl Emitter<'_> {
+    pub fn check_stack(&mut self, check: StackCheck, grow: Label) {
+        self.load(8, R12, at(G, STACK_GUARD));
+        match check {
+            StackCheck::Small => {}
+            StackCheck::Medium(amount) => self.add_constant(TMP, SP, -i64::from(amount)),
+            StackCheck::Large(amount) => {
+                self.constant(TMP, amount.into());
+                self.effect(table::CMPU, &[SP.into(), TMP.into()]);
+                self.branch_if(table::LT, grow);
+                self.op(table::SUB, TMP, &[SP.into(), TMP.into()]);
+            }
+        }
+        let lowest = if check == StackCheck::Small { SP } else { TMP };
+        self.effect(table::CMPU, &[lowest.into(), R12.into()]);
+        self.branch_if(table::LE, grow);
+    }
+
+    pub fn enter(&mut self, frame: &Frame) {
+        let step = -i64::from(frame.size);
+        if step == 0 {
+            return;
+        }
+        self.copy(R12, LR);
+        let bottom = if fits(step, 16) { at(SP, step) } else { indexed(TMP, SP) };
+        if bottom.op == table::AtIndex {
+            self.constant(TMP, step);
+        }
+        self.effect(table::MOVDU, &[bottom.into(), R12.into()]);
+        self.asm.set_frame_depth(frame.size);
+    }
+
+    pub fn leave(&mut self, frame: &Frame) {
+        if frame.size != 0 {
+            if !frame.is_leaf {
+                self.load(8, TMP, at(SP, 0));
+                self.copy(LR, TMP);
+            }
+            self.add_constant(SP, SP, frame.size.into());
+        }
+        self.asm.set_frame_depth(0);
+        self.effect(table::JMP, &[LR.into()]);
+    }
+}
