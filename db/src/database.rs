@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use dashmap::DashMap;
+use rustc_hash::FxHashMap;
 use salsa::{Durability, Setter};
 
 use crate::build::{Libraries, Resident};
@@ -286,11 +287,18 @@ impl Database {
     /// Finds what has changed on disk, without a write.
     pub(crate) fn survey(&self) -> Changes {
         let world = &*self.world;
+        let surveys = self.map(&world.loader.standard_in_use(), |_, package| {
+            let mut seen = Vec::new();
+            let note = |name: &_, stamp| seen.push((package.dir.join(name).into_os_string(), stamp));
+            package.state.survey(&package.dir, note).then_some(seen)
+        });
+        let staleness = world.loader.survey(surveys.iter().all(Option::is_some));
+        let seen: FxHashMap<_, _> = surveys.into_iter().flatten().flatten().collect();
         let known: Vec<(File, Origin)> = world.files.iter().map(|entry| *entry.value()).collect();
-        let mut changes = Changes { files: Vec::new(), staleness: world.loader.survey() };
+        let mut changes = Changes { files: Vec::new(), staleness };
         for (file, origin) in known {
             let (Origin::Disk(old), path) = (origin, file.path(self)) else { continue };
-            let new = Stamp::settled(path);
+            let new = seen.get(path.as_os_str()).copied().or_else(|| Stamp::settled(path));
             if new.is_some() && new == old {
                 continue;
             }

@@ -155,14 +155,20 @@ impl Loader {
         Ok(listing.packages.iter().filter(|package| !package.dep_only).cloned().collect())
     }
 
+    /// The standard packages that it has given out.
+    pub fn standard_in_use(&self) -> Vec<Arc<Listed>> {
+        self.known().standard_in_use.clone()
+    }
+
     /// Brings what it knows up to date with the disk, and says how far its earlier answers are now wrong.
-    pub fn survey(&self) -> Staleness {
+    /// The caller has looked at [`Loader::standard_in_use`], which is most of the work.
+    pub fn survey(&self, is_standard_current: bool) -> Staleness {
         let identity = |go: Option<&Toolchain>| go.map(|go| go.identity);
         let Ok(Some(go)) = self.toolchain() else { return Staleness::Current };
         let known = &mut *self.known();
         let mut staleness = Staleness::Current;
         if Toolchain::find(&self.cache).map(|now| identity(now.as_ref())) != Ok(identity(Some(go)))
-            || !known.standard_in_use.iter().all(|package| package.is_current())
+            || !is_standard_current
             || !known.listings.values().flatten().all(Listing::has_current_modules)
         {
             *known = Known::default();

@@ -55,12 +55,18 @@ pub(crate) struct FolderState {
 
 impl FolderState {
     pub fn of(folder: &Path, with_headers: bool) -> Self {
-        let stamps = stamps(folder);
+        let stamps = stamps(folder, |_, _| {});
         Self { stamps, headers: (with_headers || stamps.is_none()).then(|| headers(folder)) }
     }
 
     pub fn still_holds(&self, folder: &Path) -> bool {
-        self.stamps.is_some() && self.stamps == stamps(folder) || self.headers.is_some_and(|old| old == headers(folder))
+        self.survey(folder, |_, _| {})
+    }
+
+    /// Whether it still holds. Tells `seen` of settled files on the way.
+    pub fn survey(&self, folder: &Path, seen: impl FnMut(&OsStr, Stamp)) -> bool {
+        self.stamps.is_some() && self.stamps == stamps(folder, seen)
+            || self.headers.is_some_and(|old| old == headers(folder))
     }
 }
 
@@ -99,12 +105,14 @@ fn source_entries(folder: &Path) -> impl Iterator<Item = (OsString, fs::DirEntry
     entries.filter(move |(name, _)| is_source(name.as_ref()))
 }
 
-fn stamps(folder: &Path) -> Option<u64> {
+fn stamps(folder: &Path, mut seen: impl FnMut(&OsStr, Stamp)) -> Option<u64> {
     source_entries(folder).try_fold(0, |digest, (name, entry)| {
         // Asking through the open folder spares a walk down the whole path, but does not follow a link.
         let is_file = entry.file_type().is_ok_and(|kind| kind.is_file());
         let file = if is_file { entry.metadata() } else { fs::metadata(entry.path()) };
-        Some(fold(digest, &name, Stamp::if_settled(file)?.0))
+        let stamp = Stamp::if_settled(file)?;
+        seen(&name, stamp);
+        Some(fold(digest, &name, stamp.0))
     })
 }
 
