@@ -10,7 +10,7 @@ use super::reach::Live;
 use super::relocate::Relocator;
 use super::symbols::{Sym, Symbols, natural_alignment};
 use super::trampolines::{self, Trampolines};
-use super::{Settings, globals, init, stack};
+use super::{Settings, fips, globals, init, stack};
 use crate::Error;
 use crate::arch::Arch;
 use crate::format::{MAX_SIZE, abi, aux, flag, kind, put_varint};
@@ -74,6 +74,7 @@ struct Presets<'s> {
     runtime_tasks: Option<Sym>,
     /// Set if nothing can read a memory profile.
     no_profile: Option<Sym>,
+    fips: Option<Sym>,
     strings: Vec<(Sym, &'s [u8])>,
 }
 
@@ -96,12 +97,13 @@ impl<'s> Presets<'s> {
             last_module: variable("runtime.lastmoduledatap"),
             runtime_tasks: variable("runtime.runtime_inittasks"),
             no_profile: variable("runtime.disableMemoryProfiling").filter(|_| !profiles),
+            fips: variable(fips::VARIABLE),
             strings,
         })
     }
 
     fn section(&self, sym: Sym) -> Option<Section> {
-        if [Some(self.module), self.last_module, self.runtime_tasks, self.no_profile].contains(&Some(sym)) {
+        if [Some(self.module), self.last_module, self.runtime_tasks, self.no_profile, self.fips].contains(&Some(sym)) {
             return Some(Section::ScalarData);
         }
         self.strings.iter().any(|string| string.0 == sym).then_some(Section::Data)
@@ -268,6 +270,16 @@ impl Image {
             symbol_table: None,
             trampolines,
         })
+    }
+
+    /// Writes the checksum of the symbols from `first` on into `record`.
+    pub fn seal(&mut self, record: Sym, first: Sym) {
+        let covered = [Section::Text, Section::ReadOnly].map(|section| {
+            let (members, end) = (&self.members[section as usize], self.section(section).end);
+            members.get(members.partition_point(|&sym| sym < first)).map_or(end, |&sym| self.addresses.of(sym))..end
+        });
+        let address = self.addresses.of(record);
+        self.put(address, &fips::record(address, covered, &self.bytes, self.arch.base_address, self.arch.order));
     }
 
     fn put(&mut self, address: u64, bytes: &[u8]) {

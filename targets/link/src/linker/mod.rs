@@ -5,6 +5,7 @@
 
 mod digest;
 mod elf;
+mod fips;
 mod functions;
 mod globals;
 mod image;
@@ -55,7 +56,10 @@ pub fn link(libraries: &[&Library], settings: &Settings) -> Result<Vec<u8>, Erro
     if let (Some(trampoline), Some(reach)) = (&mut arch.trampoline, settings.call_reach) {
         trampoline.reach = trampoline.reach.min(reach);
     }
-    let symbols = Symbols::resolve(libraries)?;
+    // The cryptographic module goes last, in one piece.
+    let (module, others): (Vec<&Library>, Vec<_>) = libraries.iter().partition(|library| fips::is_in_module(library));
+    let first_of_module = others.iter().flat_map(|library| &library.units).map(|it| it.unit.symbols.len() as u32).sum();
+    let symbols = Symbols::resolve(&[others, module].concat())?;
     let init = init::Order::of(&symbols);
     let entry = symbols.require(&format!("_rt0_{}_linux", arch.name), crate::format::abi::STACK)?;
     let live = reach::find(&symbols, init.tasks().chain([entry]))?;
@@ -64,6 +68,9 @@ pub fn link(libraries: &[&Library], settings: &Settings) -> Result<Vec<u8>, Erro
     let defaults =
         [("runtime.buildVersion", version.as_bytes()), ("runtime.defaultGOROOT", settings.goroot.as_bytes())];
     let settings = Settings { strings: &[&defaults, settings.strings].concat(), ..*settings };
-    let image = image::build(&symbols, &live, &init, arch, &settings)?;
+    let mut image = image::build(&symbols, &live, &init, arch, &settings)?;
+    if let Some(record) = symbols.find(fips::VARIABLE, crate::format::abi::STACK).filter(|&sym| live.contains(sym)) {
+        image.seal(record, symbols::Sym(first_of_module));
+    }
     Ok(elf::finish(image, entry))
 }
