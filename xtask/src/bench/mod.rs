@@ -1,8 +1,11 @@
 //! Measures ingot beside Go's own toolchain, and prints tables in Markdown.
 
+mod code;
+mod cold;
 mod edit;
 mod live;
 mod rebuild;
+mod usage;
 
 use std::time::Duration;
 
@@ -23,11 +26,17 @@ enum Measure {
     Rebuild,
     /// The build server's memory over 2,000 edits
     Memory,
+    /// The processor time to build a program from empty caches
+    Cold,
+    /// Time and memory for a very long function, switch and table, and for ten times each
+    Sizes,
+    /// The run time of the compiled code
+    Code,
 }
 
 #[derive(clap::Args)]
 pub struct Options {
-    #[arg(default_values = ["edit", "hover", "rules", "rebuild"])]
+    #[arg(default_values = ["edit", "hover", "rules", "rebuild", "cold", "sizes", "code"])]
     measures: Vec<Measure>,
     /// For `edit`: the targets
     #[arg(long, value_delimiter = ',', default_value = "amd64,arm64")]
@@ -45,6 +54,9 @@ pub fn run(options: &Options) -> Result<()> {
             Measure::Hover => live::hover(&tools, &ingot)?,
             Measure::Rules => live::rules(&tools, &ingot)?,
             Measure::Rebuild => rebuild::times(&tools, &ingot)?,
+            Measure::Cold => cold::program(&tools, &ingot)?,
+            Measure::Sizes => cold::sizes(&tools, &ingot)?,
+            Measure::Code => code::run(&tools, &ingot)?,
             Measure::Memory => rebuild::memory(&tools, &ingot)?,
         }
         println!();

@@ -1,0 +1,25 @@
+//! What a command costs in processor time and memory.
+
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+pub struct Usage {
+    /// Of the command and of all that it waited for.
+    pub cpu: Duration,
+    pub peak_megabytes: i64,
+}
+
+pub fn measure(command: &mut Command) -> Result<Usage> {
+    let id = command.spawn().with_context(|| format!("cannot run {command:?}"))?.id() as libc::pid_t;
+    let mut status = 0;
+    // SAFETY: all zeros is a valid `rusage`, and the child is ours and has not been waited for.
+    let (waited, usage) = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::wait4(id, &mut status, 0, &mut usage), usage)
+    };
+    ensure!(waited == id && status == 0, "{command:?} failed");
+    let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    Ok(Usage { cpu: time(usage.ru_utime) + time(usage.ru_stime), peak_megabytes: usage.ru_maxrss >> 10 })
+}
