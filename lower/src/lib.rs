@@ -19,7 +19,7 @@ mod program;
 mod source;
 mod values;
 
-pub use data::{define_data, init_task, static_number, static_word};
+pub use data::{define_data, init_task, itab, static_number, static_word};
 pub use declared::{assembly_function, assembly_header, declared_symbols};
 pub use ingot_ssa::{Features as Target, Support};
 use ingot_ssa::{Function, Symbol};

@@ -54,4 +54,7 @@ macro_rules! programs {
     };
 }
 
-programs!(carries, collector, control, floats, idioms, integers, memory, merging, preemption, pressure, shifts, types);
+programs!(
+    carries, collector, control, defers, floats, idioms, integers, loops, memory, merging, preemption, pressure,
+    shifts, types
+);

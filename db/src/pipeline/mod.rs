@@ -173,6 +173,10 @@ impl ingot_opt::Program for View<'_> {
         ingot_lower::static_word(self, symbol, offset)
     }
 
+    fn itab(&self, concrete: Symbol, interface: Symbol) -> Option<Symbol> {
+        ingot_lower::itab(self, concrete, interface)
+    }
+
     fn static_number(&self, symbol: Symbol, offset: u64, size: u32) -> Option<i64> {
         ingot_lower::static_number(self, symbol, offset, size)
     }
@@ -200,6 +204,10 @@ impl ingot_opt::Program for Asking<'_> {
 
     fn static_word(&self, symbol: Symbol, offset: u64) -> Option<Symbol> {
         self.view.static_word(symbol, offset)
+    }
+
+    fn itab(&self, concrete: Symbol, interface: Symbol) -> Option<Symbol> {
+        self.view.itab(concrete, interface)
     }
 }
 

@@ -10,6 +10,7 @@ mod edit;
 mod escape;
 mod expand;
 pub mod explain;
+mod hoist;
 mod inline;
 mod memory;
 mod pipeline;
@@ -50,6 +51,11 @@ pub trait Program {
 
     /// The symbol whose address is the word at this offset in a read-only symbol, such as a func value or an itab.
     fn static_word(&self, symbol: Symbol, offset: u64) -> Option<Symbol>;
+
+    /// The itab for two descriptors, if the concrete type implements the interface.
+    fn itab(&self, _concrete: Symbol, _interface: Symbol) -> Option<Symbol> {
+        None
+    }
 
     /// The number in `size` bytes at this offset in a read-only symbol, such as a descriptor.
     fn static_number(&self, _symbol: Symbol, _offset: u64, _size: u32) -> Option<i64> {

@@ -175,7 +175,7 @@ pub(crate) fn remove_dead_stores(func: &mut Function, _: &Context) {
             let value = func[block].values[index];
             let op = func[value].op;
             let read = match Span::written_by(func, value) {
-                Some(written) if op != Op::SlotDef && is_covered(written, &later) => {
+                Some(written) if op != Op::SlotDef && !is_pinned(func, written) && is_covered(written, &later) => {
                     func.replace(value, memory_of(func, value));
                     changed = true;
                     continue;
@@ -217,6 +217,11 @@ fn dying_slots(func: &Function) -> impl Iterator<Item = Span> {
         offset: 0,
         size: slot.layout.size as i64,
     })
+}
+
+/// Any access between two writes may fault, and a recovery then reads such a slot.
+fn is_pinned(func: &Function, span: Span) -> bool {
+    matches!(span.base, Base::Slot(slot) if func[slot].kind == ingot_ssa::SlotKind::Pinned)
 }
 
 fn is_covered(mut span: Span, later: &[Span]) -> bool {

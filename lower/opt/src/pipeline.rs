@@ -73,6 +73,8 @@ const OPTIMIZE: &[Pass] = &[
     code("stores", memory::remove_dead_stores),
     code("combine", combine::run),
     code("late-cse", cse),
+    // Last, since it hides loop counters, and a value that it moves may be part of a pattern.
+    code("hoist", crate::hoist::run),
     code("optimize", |func, _| {
         branches::tidy(func);
         compact(func);

@@ -1,6 +1,6 @@
 //! Builds SSA form for numbered variables: each read is joined to the writes that reach it.
 
-use ingot_ssa::{BlockId, Function, Op, Pos, Ty, ValueId};
+use ingot_ssa::{BlockId, Function, Op, Pos, Ty, ValueId, remove_unreachable};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
@@ -35,6 +35,25 @@ impl Variables {
         };
         self.latest.insert((start, variable), value);
         value
+    }
+
+    /// For values that have been copied, each a variable numbered as the value is: points each use at whichever
+    /// version reaches it.
+    pub fn mend(mut self, func: &mut Function, copied: &[ValueId]) {
+        remove_unreachable(func);
+        let mut is_copied = vec![false; func.values.len()];
+        copied.iter().for_each(|value| is_copied[value.index()] = true);
+        let uses_one = |&user: &ValueId| func[user].args.iter().any(|arg| is_copied[arg.index()]);
+        for user in func.listed().filter(uses_one).collect::<Vec<_>>() {
+            for (index, arg) in
+                func[user].args.clone().into_iter().enumerate().filter(|(_, arg)| is_copied[arg.index()])
+            {
+                let (block, ty, pos) = (func[user].block, func[arg].ty, func[arg].pos);
+                let block = if func[user].op == Op::Phi { func[block].preds[index] } else { block };
+                func[user].args[index] = self.read(func, block, arg.0, ty, pos);
+            }
+        }
+        self.finish(func);
     }
 
     pub fn finish(mut self, func: &mut Function) {

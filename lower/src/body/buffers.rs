@@ -39,7 +39,7 @@ impl Body<'_> {
             let is_small = |elem| (1..=SMALL_ARRAY_BYTES).contains(&view.cx.size(elem));
             var.reassigned
                 && !(var.shared || var.captured)
-                && !(frame.results.contains(&local) && usage.deferring.contains(&frame.owner))
+                && !(frame.results.contains(&local) && usage.deferring.contains_key(&frame.owner))
                 && matches!(*view.cx.kind(view.local_type(local)), TypeKind::Slice(elem) if is_small(elem))
         };
         let candidates = usage.appended.get(&frame.owner).into_iter().flatten().copied().filter(is_candidate);

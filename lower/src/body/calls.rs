@@ -82,6 +82,14 @@ impl Body<'_> {
         if let (Some(Target::Declared(callee)), None) = (target, &forwarded) {
             self.hold_uintptr_args(callee.uintptr_args, args, &mut kept_alive);
         }
+        // It keeps only a copy of a string, so that need not be a copy itself.
+        if let (Some(Target::Declared(callee)), &[text], None) = (target, args, &forwarded)
+            && callee.symbol.name() == "unique.Make[string]"
+            && view.checked.constant(text).is_none()
+        {
+            let value = self.glimpse(text);
+            self.s.hoisted.insert(view.unparen(text), value);
+        }
         let mut values = self.arguments(node, func, args, forwarded, spread);
         // A nil interface panics only after the arguments have been evaluated.
         if let Some((member, receiver_ty, value)) = receiver {

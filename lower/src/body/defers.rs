@@ -17,6 +17,9 @@ impl Body<'_> {
 
     pub(super) fn defer_stmt(&mut self, node: NodeId, call: NodeId) {
         let closure = self.postponed(Inner::Defer, node, call);
+        if self.s.frame.open_defers.is_some() {
+            return self.defer_openly(closure);
+        }
         let frame = &self.s.frame;
         let may_repeat = !frame.labels.is_empty() || frame.enclosing.iter().any(|enclosing| enclosing.next.is_some());
         match frame.range.as_ref().and_then(|range| range.defer_frame.clone()) {

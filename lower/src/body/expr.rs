@@ -57,7 +57,8 @@ impl Body<'_> {
         if view.is_nil(node) {
             return self.zero_value(to);
         }
-        match (view.checked.constant(node), self.cx.basic(from)) {
+        let source = if self.cx.is_interface(to) { self.only_value(node) } else { node };
+        match (view.checked.constant(source), self.cx.basic(from)) {
             (Some(constant), Some(basic)) if self.cx.is_interface(to) => {
                 let data = if self.cx.size(from) == 1 {
                     let byte = self.constant(constant, from);
@@ -73,6 +74,13 @@ impl Body<'_> {
                 self.assignable(value, from, to)
             }
         }
+    }
+
+    /// The expression that a variable of a basic type holds for good, or else the node itself.
+    fn only_value(&self, node: NodeId) -> NodeId {
+        let Meaning::Local(local) = self.s.view.checked.meaning(self.s.view.unparen(node)) else { return node };
+        let var = self.s.usage.var(local);
+        var.initial.filter(|_| !var.reassigned && !var.shared && self.cx.basic(self.ty(node)).is_some()).unwrap_or(node)
     }
 
     pub(super) fn constant(&mut self, constant: &Constant, ty: Type) -> Val {

@@ -4,6 +4,7 @@ use ingot_ssa::{FuncFlags, SlotId, SlotKind, Ty, ValueId};
 use ingot_syntax::{NodeId, Stmt};
 use ingot_types::{LocalId, Type};
 
+use super::open_defers::OpenDefers;
 use super::range_func::Exit;
 use super::{Body, Place, Val};
 use crate::emit::Runtime;
@@ -26,8 +27,9 @@ impl Body<'_> {
                 (local, value) => self.declare(local, Some(value)),
             }
         }
-        if self.s.usage.deferring.contains(&self.s.frame.owner) {
+        if let Some(&defers) = self.s.usage.deferring.get(&self.s.frame.owner) {
             self.prepare_to_defer();
+            self.plan_defers(defers);
         } else {
             let direct = self.returns_directly();
             for &field in results.iter().filter(|&&field| !direct || view.tree.field(field).name.is_some()) {
@@ -119,7 +121,8 @@ impl Body<'_> {
             return self.leave_range_body(Exit::Return);
         }
         if let Some((block, _)) = self.s.frame.deferring {
-            return self.b.jump(block);
+            let exit = self.s.frame.open_defers.as_ref().map_or(block, OpenDefers::exit);
+            return self.b.jump(exit);
         }
         let types = self.result_types();
         let mut read = |(index, &ty): (usize, &Type)| {
@@ -163,10 +166,18 @@ impl Body<'_> {
 
     fn run_deferred_calls(&mut self) {
         let Some((block, slots)) = self.s.frame.deferring.take() else { return };
+        if let Some(open) = self.s.frame.open_defers.take() {
+            self.run_open_defers(open);
+            self.return_pinned(&slots);
+        }
         self.b.enter(block);
         self.b.runtime(Runtime::DeferReturn, &[]);
+        self.return_pinned(&slots);
+    }
+
+    fn return_pinned(&mut self, slots: &[Option<SlotId>]) {
         let (types, mut values) = (self.result_types(), Vals::new());
-        for (index, slot) in slots.into_iter().enumerate() {
+        for (index, &slot) in slots.iter().enumerate() {
             let Some(slot) = slot else {
                 values.push(Val::of(&[]));
                 continue;

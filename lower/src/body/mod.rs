@@ -10,6 +10,7 @@ mod expr;
 mod functions;
 mod idioms;
 mod literals;
+mod open_defers;
 mod operators;
 mod order;
 mod range;
@@ -65,6 +66,7 @@ struct Frame {
     results: Vec<LocalId>,
     /// In a function that defers: the block that runs the deferred calls, and a slot for each result or its address.
     deferring: Option<(BlockId, Vec<Option<SlotId>>)>,
+    open_defers: Option<open_defers::OpenDefers>,
     /// The enclosing loops, switches and selects.
     enclosing: Vec<Enclosing>,
     labels: FxHashMap<NodeId, BlockId>,

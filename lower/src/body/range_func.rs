@@ -44,7 +44,7 @@ impl Body<'_> {
     pub(super) fn range_over_func(&mut self, node: NodeId, targets: &[NodeId], subject: NodeId, block: NodeId) {
         let (ty, iterator) = (self.ty(subject), self.evaluate(subject).scalar());
         self.at(node);
-        let defer_frame = self.s.usage.deferring.contains(&Some(node)).then(|| match &self.s.frame.range {
+        let defer_frame = self.s.usage.deferring.contains_key(&Some(node)).then(|| match &self.s.frame.range {
             Some(outer) => outer.defer_frame.clone().expect("what holds a deferring body defers"),
             None => Val::Scalars(self.b.runtime(Runtime::DeferFrame, &[])),
         });

@@ -2,7 +2,7 @@
 //!
 //! The body of a range over a function counts as a function here, like a literal.
 
-use ingot_syntax::{Expr, Node, NodeId, Stmt, UnaryOp};
+use ingot_syntax::{Expr, Node, NodeId, Spec, Stmt, UnaryOp};
 use ingot_types::{Builtin, LocalId, Meaning, Member, MethodTarget, Type, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -24,15 +24,24 @@ pub(super) struct VarUse {
     pub shared: bool,
     pub reassigned: bool,
     pub captured: bool,
+    /// The expression that it was declared with.
+    pub initial: Option<NodeId>,
     is_result: bool,
     loop_depth: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Defers {
+    pub count: usize,
+    /// One of them stands in a loop, or after a label.
+    pub may_repeat: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Usage {
     vars: Vec<VarUse>,
     /// The functions and range bodies with a `defer` in them.
-    pub deferring: FxHashSet<Owner>,
+    pub deferring: FxHashMap<Owner, Defers>,
     pub label_owners: FxHashMap<NodeId, Owner>,
     pub goto_targets: FxHashSet<NodeId>,
     /// The variables that each function assigns the result of an `append` to, with repeats.
@@ -65,12 +74,14 @@ struct Walker<'a> {
     owners: Vec<Owner>,
     results: &'a [NodeId],
     loop_depth: u32,
+    /// The depth at the start of the enclosing function.
+    first_depth: u32,
 }
 
 impl<'a> Walker<'a> {
     fn new(view: View<'a>) -> Self {
         let usage = Usage { vars: vec![VarUse::default(); view.checked.locals.len()], ..Usage::default() };
-        Self { view, usage, owners: vec![None], results: &[], loop_depth: 0 }
+        Self { view, usage, owners: vec![None], results: &[], loop_depth: 0, first_depth: 0 }
     }
 
     fn owner(&self) -> Owner {
@@ -88,9 +99,10 @@ impl<'a> Walker<'a> {
             let var = self.var(self.view.new_local(result));
             (var.is_result, var.reassigned) = (true, true);
         }
-        let outer = (std::mem::replace(&mut self.results, results), self.loop_depth);
+        let outer = (std::mem::replace(&mut self.results, results), self.loop_depth, self.first_depth);
+        self.first_depth = self.loop_depth;
         self.walk(body);
-        (self.results, self.loop_depth) = outer;
+        (self.results, self.loop_depth, self.first_depth) = outer;
     }
 
     fn mention(&mut self, local: LocalId) {
@@ -206,6 +218,7 @@ impl<'a> Walker<'a> {
         match stmt {
             Stmt::Assign { targets, values, .. } => {
                 tree[targets].iter().for_each(|&target| self.assign(target));
+                self.note_initials(&tree[targets], &tree[values]);
                 if let Meaning::Local(local) = self.view.checked.meaning(tree[targets][0])
                     && self.view.builtin_args(tree[values][0], Builtin::Append).is_some()
                 {
@@ -213,10 +226,31 @@ impl<'a> Walker<'a> {
                 }
             }
             Stmt::IncDec { target, .. } | Stmt::OpAssign { target, .. } => self.assign(target),
-            Stmt::Defer(_) => self.usage.deferring.extend(&self.owners),
+            Stmt::Decl(specs) => {
+                for &spec in &tree[specs] {
+                    if let Spec::Var { names, values, .. } = tree.spec(spec) {
+                        self.note_initials(&tree[names], &tree[values]);
+                    }
+                }
+            }
+            Stmt::Defer(_) => {
+                for &owner in &self.owners {
+                    let defers = self.usage.deferring.entry(owner).or_default();
+                    defers.count += 1;
+                    defers.may_repeat |= self.loop_depth > self.first_depth;
+                }
+            }
             Stmt::Return(_) => self.results.iter().for_each(|&result| self.mention(self.view.new_local(result))),
             Stmt::Goto(_) => drop(self.usage.goto_targets.insert(self.view.branch_target(node))),
             _ => {}
+        }
+    }
+
+    fn note_initials(&mut self, targets: &[NodeId], values: &[NodeId]) {
+        for (&target, &value) in targets.iter().zip(values).filter(|_| targets.len() == values.len()) {
+            if let Meaning::NewLocal(local) = self.view.checked.meaning(target) {
+                self.var(local).initial = Some(value);
+            }
         }
     }
 

@@ -78,6 +78,16 @@ fn write_itab(w: &mut Writer, concrete: Type, interface: Type) {
     w.data.flags |= DataFlags::ITAB;
 }
 
+/// The itab for two descriptors, if the concrete type implements the interface.
+pub fn itab(program: &dyn Program, concrete: Symbol, interface: Symbol) -> Option<Symbol> {
+    let (Entity::Descriptor(concrete), Entity::Descriptor(interface)) = (Entity::of(concrete)?, Entity::of(interface)?)
+    else {
+        return None;
+    };
+    let cx = Context::new(program);
+    cx.types.implements(concrete, interface).then(|| cx.interface_word(concrete, interface))
+}
+
 /// The symbol whose address a word of read-only data holds: the code of a func value, or an itab's type or method.
 pub fn static_word(program: &dyn Program, symbol: Symbol, offset: u64) -> Option<Symbol> {
     match (Entity::of(symbol)?, offset) {

@@ -4,7 +4,7 @@
 //! whose arguments are found when the function is finished. Needless phis and
 //! unreachable blocks are left for the first pass to remove.
 
-use ingot_ssa::{Aux, BlockId, Function, Likely, Op, Pos, Ty, ValueId};
+use ingot_ssa::{Aux, BlockId, Function, Likely, Op, Pos, SlotId, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
 /// A scalar that is assigned more than once.
@@ -21,6 +21,8 @@ struct BlockState {
 pub(crate) struct Builder {
     pub func: Function,
     pub pos: Pos,
+    /// Where the runtime finds the deferred calls that the function would make itself.
+    pub defer_record: Option<SlotId>,
     block: BlockId,
     memory: ValueId,
     entry_memory: ValueId,
@@ -42,6 +44,7 @@ impl Builder {
         let mut builder = Self {
             func,
             pos,
+            defer_record: None,
             block: BlockId::ENTRY,
             memory,
             entry_memory: memory,
@@ -235,7 +238,8 @@ impl Builder {
         let recovers = self.func[BlockId::ENTRY].succs.len() > 1;
         debug_assert_eq!(self.func[BlockId::ENTRY].succs[0], Self::BODY);
         let (op, args) = if recovers { (Op::Recoverable, &[self.entry_memory][..]) } else { (Op::Jump, &[][..]) };
-        self.func.append(BlockId::ENTRY, self.func.pos, op, Ty::Void, args);
+        let end = self.func.append(BlockId::ENTRY, self.func.pos, op, Ty::Void, args);
+        self.func[end].aux = self.defer_record.map_or(Aux::None, Aux::Slot);
         self.complete_phis();
         self.func
     }

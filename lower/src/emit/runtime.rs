@@ -96,6 +96,7 @@ runtime_functions! {
     DecodeRune = "decoderune"("si" -> "wi");
     CountRunes = "countrunes"("s" -> "i");
 
+    KnownItab = "knownItab"("ii" -> "ib") ASKS_ITAB;
     TypeAssert = "typeAssert"("pi" -> "i");
     InterfaceSwitch = "interfaceSwitch"("pi" -> "ii");
     EmptyInterfacesEqual = "efaceeq"("ipp" -> "b");

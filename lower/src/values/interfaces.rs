@@ -107,8 +107,11 @@ impl<S> Lowerer<'_, S> {
     }
 
     fn find_itab(&mut self, dynamic: ValueId, interface: Type, can_fail: bool) -> ValueId {
-        let [itab] = self.probe(Entity::AssertCache { interface, can_fail }, dynamic, Runtime::TypeAssert);
-        itab
+        let wanted = self.descriptor(interface);
+        let known = self.b.runtime(Runtime::KnownItab, &[dynamic, wanted]);
+        let cache = Entity::AssertCache { interface, can_fail };
+        let look_up = |this: &mut Self| this.probe::<1>(cache, dynamic, Runtime::TypeAssert)[0];
+        self.choose_one(known[1], Likely::Unknown, |_| known[0], look_up)
     }
 
     /// The number of the first of some interfaces with methods that a type implements, or else their count; and the itab.

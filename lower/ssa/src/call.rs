@@ -49,6 +49,9 @@ bitflags! {
         /// `runtime.deferproc` outside any loop: the closure is called before the frame ends, so only what
         /// that call leaks escapes.
         const DEFER = 1 << 2;
+        /// No function, but a question for the inliner. From the descriptors of a concrete type and of an interface
+        /// to their itab, and whether that is known.
+        const ASKS_ITAB = 1 << 3;
     }
 }
 

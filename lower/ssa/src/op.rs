@@ -279,8 +279,8 @@ generic_ops! {
     JumpTable(1) TERMINATOR;
     /// Ends the entry block of a function that defers. Goes to its first successor. The second stands for
     /// recovery from a panic: it starts with the function's only call of `runtime.deferreturn`, and from there
-    /// on only pinned slots hold anything.
-    Recoverable(1) MEMORY TERMINATOR;
+    /// on only pinned slots hold anything. A slot is the record of open-coded defers: func values, then their bits.
+    Recoverable(1, Place) MEMORY TERMINATOR;
     /// The scalars of the results with parts, then memory. The other results are in their slots.
     Return(_) MEMORY TERMINATOR;
     /// Never reached: follows a call that does not return.

@@ -4,7 +4,8 @@
 //! - each value has the operands, `aux` and types that its operation calls for, and calls match their signatures;
 //! - each operand is defined on every path to its use;
 //! - a value that takes memory takes the current state;
-//! - a `Pick` stands in the block of the value that it reads.
+//! - a `Pick` stands in the block of the value that it reads;
+//! - code that runs after a recovered panic uses nothing from before it but constants.
 //!
 //! Selection drops conversions that cost nothing, so types are checked only while all operations are generic.
 
@@ -157,6 +158,7 @@ impl Verifier<'_> {
                 _ => self.dominators.dominates(home, value.block),
             };
             require!(is_defined, "uses v{} before it is defined", arg.0);
+            require!(!self.is_lost_in_recovery(&func[arg], value), "uses v{} after a recovered panic", arg.0);
         }
         match value.op {
             Op::Pick => require!(func[value.args[0]].block == value.block, "is not in its operand's block"),
@@ -164,6 +166,20 @@ impl Verifier<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn is_lost_in_recovery(&self, operand: &Value, user: &Value) -> bool {
+        let func = self.func;
+        let (Op::Recoverable, &[_, recovery]) =
+            (func[func.terminator(BlockId::ENTRY)].op, &func[BlockId::ENTRY].succs[..])
+        else {
+            return false;
+        };
+        // Its edge may have been split.
+        let resume = if func[func.terminator(recovery)].op == Op::Jump { func[recovery].succs[0] } else { recovery };
+        let is_after = |block| self.dominators.dominates(resume, block);
+        let is_held = operand.ty.size() != 0 && matches!(operand.op, Op::Arg | Op::Context | Op::Phi | Op::Load);
+        is_held && is_after(user.block) && !is_after(operand.block)
     }
 
     fn check_memory(&self, value: &Value, id: ValueId, current: &mut Option<ValueId>) -> Result<(), String> {

@@ -121,6 +121,10 @@ impl Target for Amd64 {
     }
 
     fn branch(&self, asm: &mut Asm, condition: &Inst, when: bool, to: Label) {
+        if condition.op == ops::NotLast {
+            asm.one(x86::DEC, Ty::I64, condition.operands[0]);
+            return asm.jump_if(if when { cc::NE } else { cc::EQ }, to);
+        }
         match condition.imm ^ i64::from(!when) {
             cc::FLOAT_NE => {
                 asm.jump_if(cc::NE, to);

@@ -125,6 +125,8 @@ instructions! {
     Idx8: INDEXED, Form::Operand;
     /// The condition `imm` holds of the flags.
     Cond: InstDef::new(&[Input::FLAGS], &[]).with(Traits::FOLDED).with(IMM).with(Traits::GIVES_BOOL), Form::Operand;
+    /// The operand is not 1. Keeps the carry, which is all that a loop that ends so has in the flags.
+    NotLast: InstDef::new(&[REG.destroyed()], &[]).with(Traits::FOLDED).with(Traits::GIVES_BOOL), Form::Operand;
 
     LOAD: InstDef::new(&[ADDRESS], &[ANY]).with(READS).with(Traits::PLAIN_LOAD).with(Traits::CLEARS_ABOVE_WIDTH),
         Form::Special;

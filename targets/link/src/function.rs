@@ -101,7 +101,8 @@ impl<'a> Object<'a> {
         let mut blob = |bytes: &[u8], align| (!bytes.is_empty()).then(|| self.table(bytes, align));
         let (args, locals) = (blob(&code.args_maps, 4), blob(&code.locals_maps, 4));
         let (arg_info, arg_liveness) = (blob(&code.arg_info, 1), blob(&code.arg_liveness, 1));
-        let funcdata = [args, locals, self.stack_objects(&code.stack_objects), None, None, arg_info, arg_liveness];
+        let defers = blob(&code.open_defers, 1);
+        let funcdata = [args, locals, self.stack_objects(&code.stack_objects), None, defers, arg_info, arg_liveness];
         let used = funcdata.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
         tables.extend(funcdata[..used].iter().map(|&id| (aux::FUNCDATA, id)));
 

@@ -82,6 +82,8 @@ pub struct Code {
     pub args_maps: Box<[u8]>,
     /// Funcdata 1.
     pub locals_maps: Box<[u8]>,
+    /// Funcdata 4. Empty unless defers are open-coded.
+    pub open_defers: Box<[u8]>,
     /// Funcdata 5.
     pub arg_info: Box<[u8]>,
     /// Funcdata 6. Unless it is empty, pcdata 3 is 1 throughout.

@@ -136,6 +136,24 @@ impl FrameLayout {
         self.slots[slot.index()].expect("a slot that is mentioned has a place")
     }
 
+    /// How far below the top of the locals the bits and the func values of open-coded defers are, as varints.
+    pub fn open_defers(&self, func: &Function) -> Vec<u8> {
+        let record = func[func.terminator(ingot_ssa::BlockId::ENTRY)].slot();
+        let Some((record, start)) = record.and_then(|slot| Some((slot, self.slots[slot.index()]?))) else {
+            return Vec::new();
+        };
+        let mut bytes = Vec::new();
+        for offset in [start + func[record].layout.pointer_bytes as i64, start] {
+            let mut rest = self.pointers.end - offset;
+            while rest >= 0x80 {
+                bytes.push(rest as u8 | 0x80);
+                rest >>= 7;
+            }
+            bytes.push(rest as u8);
+        }
+        bytes
+    }
+
     /// Where each slot with a name lies.
     pub fn variables(&self, func: &Function) -> impl Iterator<Item = (std::ops::Range<i64>, &'static str)> {
         let named = func.slots.iter().zip(&self.slots).filter(|(slot, _)| !matches!(slot.name, "" | "_"));

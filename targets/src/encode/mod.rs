@@ -17,6 +17,7 @@ mod stubs;
 mod trace;
 
 use ingot_ssa::ValueId;
+pub(crate) use schedule::{flags_source, writes_flags};
 pub use trace::{Spill, Trace, trace};
 
 use crate::abi::{Assignment, abi_of};
@@ -65,6 +66,7 @@ fn encode_observed(
         tables: assembled.tables,
         args_maps: maps.args.into(),
         locals_maps: maps.locals.into(),
+        open_defers: frame.open_defers(func).into(),
         arg_info: funcdata::arg_info(&func.signature, &abi).into(),
         arg_liveness: funcdata::arg_liveness(&abi).into(),
         stack_objects: maps.objects.into(),

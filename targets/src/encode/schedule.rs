@@ -74,7 +74,11 @@ impl Schedule {
         };
         let mut flags_at_end = vec![NONE; func.blocks.len()];
         for &block in &order.blocks {
-            scheduler.flags = if let [pred] = func[block].preds[..] { flags_at_end[pred.index()] } else { NONE };
+            scheduler.flags = if let [pred] = func[block].preds[..] {
+                flags_at_end[pred.index()]
+            } else {
+                flags_phi(func, block).unwrap_or(NONE)
+            };
             scheduler.schedule(block);
             flags_at_end[block.index()] = scheduler.flags;
         }
@@ -82,9 +86,21 @@ impl Schedule {
     }
 }
 
+/// The carry that a loop keeps in the flags.
+fn flags_phi(func: &Function, block: BlockId) -> Option<ValueId> {
+    let phis = if func[block].preds.len() == 2 { func.phis(block) } else { &[] };
+    phis.iter().copied().find(|&phi| func[phi].ty == Ty::Flags)
+}
+
 /// The comparison or tuple whose flags `id` reads, itself or through a folded condition.
-pub(super) fn flags_source(func: &Function, id: ValueId, machine: &Machine) -> Option<ValueId> {
-    func[id].args.iter().find_map(|&arg| match (func[arg].ty, func[arg].op) {
+pub(crate) fn flags_source(func: &Function, id: ValueId, machine: &Machine) -> Option<ValueId> {
+    let mut args = &func[id].args[..];
+    if func[id].op == Op::Jump
+        && let Some(phi) = flags_phi(func, func[func[id].block].succs[0])
+    {
+        args = std::slice::from_ref(&func[phi].args[func.pred_index(func[id].block, 0)]);
+    }
+    args.iter().find_map(|&arg| match (func[arg].ty, func[arg].op) {
         (Ty::Flags, Op::Pick) => Some(func[arg].args[0]),
         (Ty::Flags, _) => Some(arg),
         (Ty::Bool, op) if machine.def(op).is_some_and(|def| def.has(Traits::FOLDED)) => {
@@ -94,7 +110,7 @@ pub(super) fn flags_source(func: &Function, id: ValueId, machine: &Machine) -> O
     })
 }
 
-pub(super) fn writes_flags(func: &Function, id: ValueId, machine: &Machine) -> bool {
+pub(crate) fn writes_flags(func: &Function, id: ValueId, machine: &Machine) -> bool {
     let value = &func[id];
     let op = if matches!(value.op, Op::If | Op::Check | Op::CheckBounds) { func[value.args[0]].op } else { value.op };
     match machine.def(op) {

@@ -2,6 +2,7 @@
 
 mod barriers;
 mod calls;
+mod carries;
 mod cursor;
 mod slots;
 
@@ -79,6 +80,7 @@ pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Res
     let areas = calls::expand(&mut func, machine)?;
     eliminate_copies(&mut func);
     slots::complete_definitions(&mut func);
+    let carries = carries::candidates(&func);
     wrap_conditions(&mut func);
     (options.poll)();
 
@@ -93,6 +95,7 @@ pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Res
         });
     }
     remove_dead_code(&mut func, ops);
+    carries::keep_in_flags(&mut func, &carries, machine);
     selector.target.refine(&mut func);
     func.split_critical_edges();
     if options.verify {

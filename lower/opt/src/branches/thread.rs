@@ -1,6 +1,6 @@
 //! Jump threading: sends an edge into a block without effects straight to where that block would send it.
 
-use ingot_ssa::{BlockId, Function, Op, Ty, ValueId, evaluate, remove_unreachable};
+use ingot_ssa::{BlockId, Function, Op, Ty, ValueId, evaluate};
 use smallvec::SmallVec;
 
 use super::{phi_args, successor_for};
@@ -139,22 +139,9 @@ impl Threader {
     }
 
     /// Points each use of a copied value at whichever of its versions reaches it.
-    fn finish(mut self, func: &mut Function) {
+    fn finish(self, func: &mut Function) {
         self.constants.iter().for_each(|&constant| func[constant].block = BlockId::ENTRY);
         func[BlockId::ENTRY].values.splice(0..0, self.constants);
-        remove_unreachable(func);
-        let mut is_copied = vec![false; func.values.len()];
-        self.copied.iter().for_each(|value| is_copied[value.index()] = true);
-        let uses_one = |&user: &ValueId| func[user].args.iter().any(|arg| is_copied[arg.index()]);
-        for user in func.listed().filter(uses_one).collect::<Vec<_>>() {
-            for (index, arg) in
-                func[user].args.clone().into_iter().enumerate().filter(|(_, arg)| is_copied[arg.index()])
-            {
-                let (block, ty, pos) = (func[user].block, func[arg].ty, func[arg].pos);
-                let block = if func[user].op == Op::Phi { func[block].preds[index] } else { block };
-                func[user].args[index] = self.variables.read(func, block, arg.0, ty, pos);
-            }
-        }
-        self.variables.finish(func);
+        self.variables.mend(func, &self.copied);
     }
 }

@@ -6,6 +6,8 @@
 use ingot_ssa::{CallFlags, FuncFlags, Function, Op, SlotKind, Symbol, Value};
 
 pub(super) const BUDGET: u32 = 78;
+/// For a call in a loop, of a function that would leave no call behind.
+pub(super) const LOOP_BUDGET: u32 = 120;
 pub(super) const LITERAL_BUDGET: u32 = 160;
 /// For a function literal that is called in one place, as the two halves of a range over a function are.
 pub(super) const ONLY_CALL_BUDGET: u32 = 800;
@@ -24,6 +26,8 @@ pub struct InlineBody {
     pub(super) cost: u32,
     /// One for each direct call that might be inlined in turn.
     pub(super) callees: Vec<Symbol>,
+    /// It has no other calls, but for those that stand for operators.
+    pub(super) has_only_callees: bool,
 }
 
 impl InlineBody {
@@ -38,12 +42,14 @@ pub(super) fn most_for(func: &Function) -> u32 {
 
 /// What callers may inline of a prepared function.
 pub fn inline_body(func: &Function) -> Option<InlineBody> {
-    let most = most_for(func);
+    let most = most_for(func).max(LOOP_BUDGET);
     if func.values.len() > (most * VALUES_PER_COST) as usize {
         return None;
     }
     let (cost, callees) = measure(func)?;
-    (cost <= most).then(|| InlineBody { func: func.clone(), cost, callees })
+    let has_only_callees = !func.values.iter().any(|value| matches!(value.op, Op::CallClosure | Op::CallCode));
+    let fits = cost <= most_for(func) || cost <= LOOP_BUDGET && has_only_callees;
+    fits.then(|| InlineBody { func: func.clone(), cost, callees, has_only_callees })
 }
 
 /// A function's own cost, and its direct callees. `None` if it needs a frame of its own.

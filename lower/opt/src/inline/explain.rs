@@ -2,7 +2,7 @@
 
 use ingot_ssa::{CallFlags, FuncFlags, Function, Symbol, ValueId};
 
-use super::body::{BUDGET, CALL_COST, LITERAL_BUDGET, VALUES_PER_COST, measure, most_for};
+use super::body::{CALL_COST, LITERAL_BUDGET, VALUES_PER_COST, measure, most_for};
 use super::{BUDGET_WHEN_HUGE, HUGE, Inliner};
 use crate::explain::Trail;
 use crate::pipeline::Context;
@@ -47,26 +47,26 @@ pub fn refusal_of_body(func: &Function) -> Refusal {
 
 /// For each call that is left in an inlined function, apart from those that stand for operators.
 pub(crate) fn refusals(func: &Function, cx: &Context) -> Vec<(Trail, Refusal)> {
-    let mut inliner = Inliner { cx, costs: <_>::default(), closure_calls: <_>::default() };
+    let mut inliner = Inliner::new(func, cx);
     let refuse = |call: ValueId| {
         let info = func[call].call_info().filter(|info| !info.flags.contains(CallFlags::NO_INLINE))?;
         let trail = Trail::of(func, func[call].pos);
-        let refusal = info.callee.map_or(Refusal::UnknownCallee, |callee| inliner.refusal(func, callee, &trail));
+        let refusal = info.callee.map_or(Refusal::UnknownCallee, |callee| inliner.refusal(func, call, callee, &trail));
         Some((trail, refusal))
     };
     func.listed().filter_map(refuse).collect()
 }
 
 impl Inliner<'_> {
-    fn refusal(&mut self, func: &Function, callee: Symbol, trail: &Trail) -> Refusal {
+    fn refusal(&mut self, func: &Function, call: ValueId, callee: Symbol, trail: &Trail) -> Refusal {
         if trail.0.iter().any(|&(around, _)| around == callee) {
             return Refusal::Recursive;
         }
         let Some(body) = self.cx.program.inline_body(callee) else { return Refusal::NoBody(callee) };
-        let budget = if body.func.flags.contains(FuncFlags::LITERAL) { LITERAL_BUDGET } else { BUDGET };
+        let budget = if body.func.flags.contains(FuncFlags::LITERAL) { LITERAL_BUDGET } else { self.budget_for(call) };
         // The inliner itself stops adding once it is over the budget.
         self.cost(callee, 0);
-        let of_call = |&inner| Some(self.cost(inner, 1)).filter(|&cost| cost <= BUDGET).unwrap_or(CALL_COST);
+        let of_call = |&inner| self.cost(inner, 1).total.min(CALL_COST);
         let calls: u32 = body.callees.iter().map(of_call).sum();
         match body.cost + calls {
             cost if cost > budget => Refusal::Costly { cost, calls, budget },

@@ -3,14 +3,16 @@
 
 mod body;
 pub(crate) mod explain;
+mod itabs;
 mod splice;
 
 use ingot_ssa::{
-    Abi, Aux, BlockId, CallFlags, CallInfo, FuncFlags, Function, Intern, Op, Symbol, SymbolKind, ValueId, compact,
+    Abi, Aux, BlockId, CallFlags, CallInfo, Dominators, FuncFlags, Function, Intern, Loops, Op, Symbol, SymbolKind,
+    ValueId, compact,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::body::{BUDGET, CALL_COST, LITERAL_BUDGET, ONLY_CALL_BUDGET};
+use self::body::{BUDGET, CALL_COST, LITERAL_BUDGET, LOOP_BUDGET, ONLY_CALL_BUDGET};
 pub use self::body::{InlineBody, inline_body};
 use crate::address::{closure_code, known_symbol, word_at};
 use crate::pipeline::Context;
@@ -22,10 +24,15 @@ const MOST_ROUNDS: usize = 12;
 const HUGE: usize = 20_000;
 const BUDGET_WHEN_HUGE: u32 = 20;
 const DEEPEST: usize = 32;
+/// What a chain of inlined calls may cost in all before its next large callee stays a call.
+const CHAIN_BUDGET: u32 = 160;
 
 pub(crate) fn run(func: &mut Function, cx: &Context) {
-    let mut inliner = Inliner { cx, costs: FxHashMap::default(), closure_calls: FxHashMap::default() };
+    let mut inliner = Inliner::new(func, cx);
     for round in 0..MOST_ROUNDS {
+        while itabs::settle(func, cx.program, false) {
+            branches::tidy(func);
+        }
         let found_targets = inliner.find_targets(func);
         if round > 0 && !found_targets || !inliner.inline_calls(func) {
             break;
@@ -33,22 +40,57 @@ pub(crate) fn run(func: &mut Function, cx: &Context) {
         branches::tidy(func);
         promote::run(func, cx);
     }
+    if itabs::settle(func, cx.program, true) {
+        branches::tidy(func);
+    }
     if !func.inlined.is_empty() {
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         func.markers.retain(|&marker| seen.insert(marker));
         compact(func);
     }
 }
 
+#[derive(Clone, Copy)]
+struct Cost {
+    own: u32,
+    /// With that of its callees, each counted at no more than the call that it replaces.
+    total: u32,
+    /// Nothing that it calls would stay a call.
+    is_leaf: bool,
+}
+
+impl Cost {
+    const NO_BODY: Cost = Cost { own: 0, total: u32::MAX, is_leaf: false };
+}
+
 struct Inliner<'a> {
     cx: &'a Context<'a>,
-    /// Each callee's cost with that of all it would inline; `u32::MAX` if it has no body to inline.
-    costs: FxHashMap<Symbol, u32>,
+    costs: FxHashMap<Symbol, Cost>,
     /// How many calls have turned out to reach each function.
     closure_calls: FxHashMap<Symbol, u32>,
+    /// The calls in the function's own loops, if any of them needs the larger budget.
+    in_loops: FxHashSet<ValueId>,
 }
 
 impl<'a> Inliner<'a> {
+    fn new(func: &Function, cx: &'a Context<'a>) -> Self {
+        let mut inliner = Self { cx, costs: <_>::default(), closure_calls: <_>::default(), in_loops: <_>::default() };
+        // Blocks are in reverse postorder here.
+        if func.block_ids().any(|block| func[block].succs.iter().any(|&succ| succ <= block)) {
+            let mut is_middling = |&call: &ValueId| {
+                let info = func[call].call_info().filter(|info| !info.flags.contains(CallFlags::NO_INLINE));
+                let cost = info.and_then(|info| Some(inliner.cost(info.callee?, 0)));
+                cost.is_some_and(|cost| cost.is_leaf && cost.total > BUDGET)
+            };
+            let calls: Vec<_> = func.listed().filter(&mut is_middling).collect();
+            if !calls.is_empty() {
+                let loops = Loops::new(func, &Dominators::new(func));
+                inliner.in_loops.extend(calls.into_iter().filter(|&call| loops.depth(func[call].block) > 0));
+            }
+        }
+        inliner
+    }
+
     /// Names the callee of each indirect call that can reach only one. A call that needs its closure stays a
     /// `CallClosure`. Says whether there were any.
     fn find_targets(&mut self, func: &mut Function) -> bool {
@@ -125,7 +167,7 @@ impl<'a> Inliner<'a> {
         let body = &self.cx.program.inline_body(callee)?.func;
         let budget = match self.closure_calls.get(&callee) {
             _ if func.values.len() > HUGE => BUDGET_WHEN_HUGE,
-            _ if !body.flags.contains(FuncFlags::LITERAL) => BUDGET,
+            _ if !body.flags.contains(FuncFlags::LITERAL) => self.budget_for(value),
             None | Some(1) => ONLY_CALL_BUDGET,
             Some(_) => LITERAL_BUDGET,
         };
@@ -133,24 +175,39 @@ impl<'a> Inliner<'a> {
         let frames = || std::iter::successors(frame_at(func[value].pos.frame), |frame| frame_at(frame.call.frame));
         let recurs =
             callee == func.symbol || frames().any(|frame| frame.callee == callee) || frames().count() >= DEEPEST;
-        (!recurs && self.cost(callee, 0) <= budget && splice::fits(func, value, body)).then_some(body)
+        if recurs {
+            return None;
+        }
+        let cost = self.cost(callee, 0);
+        let declared = frames().filter(|frame| !frame.flags.contains(FuncFlags::LITERAL));
+        let chain = || declared.filter_map(|frame| self.costs.get(&frame.callee)).map(|it| it.own).sum::<u32>();
+        let is_paid_for = cost.total <= CALL_COST || body.flags.contains(FuncFlags::LITERAL);
+        let fits = cost.total <= budget && (is_paid_for || chain() + cost.own <= CHAIN_BUDGET);
+        (fits && splice::fits(func, value, body)).then_some(body)
     }
 
-    fn cost(&mut self, callee: Symbol, depth: usize) -> u32 {
+    /// For a callee that is no literal.
+    fn budget_for(&self, call: ValueId) -> u32 {
+        if self.in_loops.contains(&call) { LOOP_BUDGET } else { BUDGET }
+    }
+
+    fn cost(&mut self, callee: Symbol, depth: usize) -> Cost {
         if let Some(&cost) = self.costs.get(&callee) {
             return cost;
         }
         // While it is being added up, a call of this function costs what any call does.
-        self.costs.insert(callee, u32::MAX);
-        let Some(body) = self.cx.program.inline_body(callee).filter(|_| depth < DEEPEST) else { return u32::MAX };
-        let mut total = body.cost;
+        self.costs.insert(callee, Cost::NO_BODY);
+        let Some(body) = self.cx.program.inline_body(callee).filter(|_| depth < DEEPEST) else { return Cost::NO_BODY };
+        let mut cost = Cost { own: body.cost, total: body.cost, is_leaf: body.has_only_callees };
         for &inner in &body.callees {
-            if total > body::most_for(&body.func) {
+            if cost.total > body::most_for(&body.func).max(if cost.is_leaf { LOOP_BUDGET } else { 0 }) {
                 break;
             }
-            total += Some(self.cost(inner, depth + 1)).filter(|&cost| cost <= BUDGET).unwrap_or(CALL_COST);
+            let inner = self.cost(inner, depth + 1);
+            cost.total += inner.total.min(CALL_COST);
+            cost.is_leaf &= inner.is_leaf && inner.total <= CALL_COST;
         }
-        self.costs.insert(callee, total);
-        total
+        self.costs.insert(callee, cost);
+        cost
     }
 }

@@ -1,6 +1,7 @@
 //! Recognizes loop counters: phis that only ever step one way, under a test that keeps them from wrapping around.
 
-use ingot_ssa::{BlockId, Dominators, Function, Op, ValueId};
+use ingot_ssa::{BlockId, Dominators, Function, Op, Ty, ValueId};
+use rustc_hash::FxHashSet;
 
 use super::facts::Facts;
 use super::interval::Interval;
@@ -8,15 +9,29 @@ use super::interval::Interval;
 /// How many dominators above a loop's last block its test is looked for.
 const FARTHEST_TEST: usize = 64;
 
-/// If `phi` is a counter: its first value, and whether it rises from there.
+/// A 64-bit counter that starts below half its range, and takes steps no longer than this up to a length, is taken
+/// never to come within [`MARGIN`] of overflow: that would need 2^54 trips over a slice larger than any memory.
+const LONGEST_STRIDE: i64 = 256;
+const MARGIN: i64 = 1 << 16;
+
+pub(super) struct Counter {
+    pub start: ValueId,
+    pub rises: bool,
+    /// The most that it can be, where its test does not show that.
+    pub ceiling: Option<i64>,
+}
+
+/// `lengths` are the values that are lengths of strings or slices.
 pub(super) fn counter(
     func: &Function,
     dominators: &Dominators,
     facts: &Facts,
+    lengths: &FxHashSet<ValueId>,
     phi: ValueId,
-) -> Option<(ValueId, bool)> {
+) -> Option<Counter> {
     let header = func[phi].block;
     let (mut start, mut rises) = (None, None);
+    let (mut has_room, mut walks_a_length) = (true, func[phi].ty == Ty::I64);
     for (&arg, &pred) in func[phi].args.iter().zip(&func[header].preds) {
         let arg = func.resolve(arg);
         if !dominators.dominates(header, pred) {
@@ -26,16 +41,39 @@ pub(super) fn counter(
             let step =
                 (func[arg].op == Op::Add && func[arg].args[0] == phi).then(|| func[func[arg].args[1]].constant())??;
             let above = std::iter::successors(Some(pred), |&block| dominators.parent(block));
-            let mut guards =
+            let guards =
                 above.take(FARTHEST_TEST).take_while(|&block| block != header).filter_map(|block| guard(func, block));
-            if *rises.get_or_insert(step > 0) != (step > 0)
-                || !guards.any(|guard| leaves_room(func, facts, phi, step, guard))
-            {
+            if *rises.get_or_insert(step > 0) != (step > 0) {
                 return None;
             }
+            walks_a_length &= (1..=LONGEST_STRIDE).contains(&step)
+                && guards.clone().any(|guard| stops_at_length(func, lengths, phi, guard));
+            has_room &= guards.clone().any(|guard| leaves_room(func, facts, phi, step, guard));
         }
     }
-    start.zip(rises)
+    let start = start?;
+    let ceiling = (walks_a_length && facts.interval(func, start).max < 1 << 62).then_some(i64::MAX - MARGIN);
+    (has_room || ceiling.is_some()).then_some(Counter { start, rises: rises?, ceiling })
+}
+
+/// Whether the guard keeps `phi`, perhaps plus a constant, below a length.
+fn stops_at_length(
+    func: &Function,
+    lengths: &FxHashSet<ValueId>,
+    phi: ValueId,
+    (test, holds): (ValueId, bool),
+) -> bool {
+    let (Op::SLt | Op::SLe, &[x, y]) = (func[test].op, &func[test].args[..]) else { return false };
+    let without_constant = |value: ValueId| match func[value].args[..] {
+        [rest, c]
+            if func[value].op == Op::Add && func[c].constant().is_some_and(|c| c.unsigned_abs() < MARGIN as u64) =>
+        {
+            rest
+        }
+        _ => value,
+    };
+    let (low, high) = if holds { (x, y) } else { (y, x) };
+    without_constant(low) == phi && lengths.contains(&without_constant(high))
 }
 
 /// The condition under which a block with one predecessor is entered.

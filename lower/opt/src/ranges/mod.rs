@@ -6,7 +6,7 @@ mod induction;
 mod interval;
 
 use ingot_ssa::{BlockId, BoundsKind, Dominators, Function, Op, Ty, ValueId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::facts::{Facts, Mark};
 use self::interval::Interval;
@@ -19,7 +19,10 @@ const MOST_PREDS: usize = 16;
 
 pub(crate) fn run(func: &mut Function, cx: &Context) {
     let dominators = Dominators::new(func);
-    let mut analysis = Analysis { facts: Facts::new(func), dominators: &dominators, merges: FxHashMap::default() };
+    let promises = func.listed().map(|value| &func[value]).filter(|value| value.op == Op::Length);
+    let lengths = promises.filter(|_| func.blocks.len() > 1).map(|promise| promise.args[0]).collect();
+    let mut analysis =
+        Analysis { facts: Facts::new(func), dominators: &dominators, merges: FxHashMap::default(), lengths };
     let mut path: Vec<(BlockId, Mark)> = Vec::new();
     for (count, &block) in dominators.preorder().iter().enumerate() {
         if count % 1024 == 1023 {
@@ -52,6 +55,7 @@ struct Analysis<'a> {
     facts: Facts,
     dominators: &'a Dominators,
     merges: FxHashMap<ValueId, Merge>,
+    lengths: FxHashSet<ValueId>,
 }
 
 fn is_tracked(ty: Ty) -> bool {
@@ -93,8 +97,11 @@ impl Analysis<'_> {
             self.facts.define(phi, merge.interval);
             merge.ceilings.into_iter().flatten().for_each(|ceiling| self.facts.order(func, phi, ceiling, 0));
             merge.floors.into_iter().flatten().for_each(|floor| self.facts.order(func, floor, phi, 0));
-        } else if let Some((start, rises)) = induction::counter(func, self.dominators, &self.facts, phi) {
-            let (low, high) = if rises { (start, phi) } else { (phi, start) };
+        } else if let Some(counter) = induction::counter(func, self.dominators, &self.facts, &self.lengths, phi) {
+            if let Some(ceiling) = counter.ceiling {
+                self.facts.define(phi, Interval::of(Ty::I64).clip(Ty::I64, i128::MIN, ceiling.into()));
+            }
+            let (low, high) = if counter.rises { (counter.start, phi) } else { (phi, counter.start) };
             self.facts.order(func, low, high, 0);
         }
     }
@@ -138,6 +145,8 @@ impl Analysis<'_> {
                 if let Some(holds) = self.facts.decide(func, id) {
                     func.reset(id, Op::Const, &[]);
                     func[id].imm = holds.into();
+                } else {
+                    self.test_for_zero(func, id);
                 }
             }
             _ if value.ty == Ty::Ptr && is_never_nil(func, id) => {
@@ -158,12 +167,25 @@ impl Analysis<'_> {
         for index in 0..cursor.func[id].args.len() {
             let arg = cursor.func[id].args[index];
             let (op, ty) = (cursor.func[arg].op, cursor.func[arg].ty);
+            let is_handed_on = || matches!((cursor.func[id].op, index), (Op::Return, _) | (Op::Store, 1));
             if op != Op::Const
-                && (ty.is_int() || ty == Ty::Bool)
+                && (ty.is_int() || ty == Ty::Bool || ty == Ty::Ptr && is_handed_on())
                 && let Some(bits) = self.facts.recorded(cursor.func, arg).only()
             {
                 cursor.func[id].args[index] = cursor.constant(ty, bits);
             }
+        }
+    }
+
+    /// Asks whether a number that is never negative is zero, rather than how it is ordered with zero.
+    fn test_for_zero(&self, func: &mut Function, id: ValueId) {
+        let (op, number, zero) = match (func[id].op, &func[id].args[..]) {
+            (Op::SLt, &[zero, number]) => (Op::Ne, number, zero),
+            (Op::SLe, &[number, zero]) => (Op::Eq, number, zero),
+            _ => return,
+        };
+        if func[zero].constant() == Some(0) && self.facts.interval(func, number).min >= 0 {
+            func.reset(id, op, &[number, zero]);
         }
     }
 

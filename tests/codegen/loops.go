@@ -1,0 +1,61 @@
+// asmcheck
+
+package codegen
+
+import (
+	"fmt"
+	"io"
+	"math/bits"
+	"sync"
+)
+
+func unrolledSum(a []int) (sum int) {
+	// ingot:nobounds
+	for i := 0; i+4 <= len(a); i += 4 {
+		sum += a[i] + a[i+1] + a[i+2] + a[i+3]
+	}
+	return sum
+}
+
+func everyOtherByte(s string) (sum byte) {
+	// ingot:nobounds
+	for i := 0; i < len(s); i += 2 {
+		sum += s[i]
+	}
+	return sum
+}
+
+func addVectors(z, x, y []uint64) (carry uint64) {
+	x, y = x[:len(z)], y[:len(z)]
+	for i := range z { // amd64:"DECQ" arm64:"CBNZ"
+		z[i], carry = bits.Add64(x[i], y[i], carry)
+	}
+	return carry
+}
+
+type gauge struct {
+	sync.Mutex
+	scale, level int
+}
+
+func (g *gauge) read() int {
+	g.Lock()
+	defer g.Unlock() // amd64:-"CALL runtime.deferproc" arm64:-"CALL runtime.deferproc"
+	return g.level
+}
+
+func (g *gauge) Close() error {
+	g.level = 0
+	return nil
+}
+
+// ingot:noalloc
+func closesThroughAnAssertion(level int) error {
+	var held any = &gauge{level: level}
+	return held.(io.Closer).Close()
+}
+
+func printsAConstantVariable() {
+	width := 2000
+	fmt.Println(width) // amd64:-"CALL runtime.convT" arm64:-"CALL runtime.convT"
+}
