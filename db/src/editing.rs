@@ -114,11 +114,20 @@ impl Database {
 
     /// When the last of the user's files that were read, their folders, or the module files above them changed.
     pub fn latest_change(&self) -> Option<SystemTime> {
-        let mut paths: FxHashSet<PathBuf> = self.world().own_files().into_iter().collect();
-        let folders: FxHashSet<PathBuf> = paths.iter().filter_map(|path| path.parent().map(Path::to_owned)).collect();
+        let files = self.world().own_files();
+        let mut paths: FxHashSet<PathBuf> = files.iter().cloned().collect();
+        let folders: FxHashSet<PathBuf> = files.iter().filter_map(|path| path.parent().map(Path::to_owned)).collect();
         for folder in &folders {
-            let root = load::module_root(folder).unwrap_or(folder);
-            paths.extend(folder.ancestors().take_while(|above| above.starts_with(root)).map(Path::to_owned));
+            match load::module_root(folder) {
+                Some(root) => {
+                    paths.extend(folder.ancestors().take_while(|it| it.starts_with(root)).map(Path::to_owned))
+                }
+                None if files.iter().any(|path| path.parent() == Some(folder) && !path.exists()) => {
+                    paths.insert(folder.clone());
+                }
+                // A lone file may lie in a folder as busy as /tmp, where gc's own runs would count as changes.
+                None => paths.extend(load::sources(folder)),
+            }
             paths.extend(folder.ancestors().flat_map(|it| ["go.mod", "go.sum", "go.work"].map(|name| it.join(name))));
         }
         paths.extend(Overlay::get(self).files(self).iter().flat_map(|files| files.paths()).cloned());

@@ -59,6 +59,20 @@ impl Markup {
         self
     }
 
+    /// A message of ingot's own, in which backticks enclose code.
+    pub fn prose(&mut self, prose: &str) -> &mut Self {
+        let parts: Vec<&str> = prose.split('`').collect();
+        // Otherwise some of the backticks are the source's.
+        if !self.is_markdown || parts.len().is_multiple_of(2) || prose.contains("``") {
+            return self.words(prose);
+        }
+        for pair in parts.chunks(2) {
+            self.words(pair[0]);
+            pair.get(1).into_iter().for_each(|code| _ = self.code(code));
+        }
+        self
+    }
+
     pub fn code(&mut self, code: &str) -> &mut Self {
         let code = on_one_line(code);
         let fence = if self.is_markdown { fence(&code, 1) } else { String::new() };

@@ -238,6 +238,25 @@ fn gcs_results_come_later_are_labelled_and_are_of_the_unsaved_text() {
 }
 
 #[test]
+fn gc_compiles_a_lone_file_in_a_busy_folder_and_says_when_it_cannot() {
+    let text = "package main\nfunc main() { println(4321) }\n";
+    let (project, mut command) = (Project::loose(&[("main.go", text)]), ingot());
+    command.env("TMPDIR", project.path(""));
+    let capabilities = json!({"experimental": {"ingotPane": true}});
+    let mut editor = Editor::start(project, command, capabilities, json!({"compiler": "gc"}));
+    editor.open("main.go");
+    for (line, words) in
+        [("func main() { println(8765) }", ["by gc\n", "$8765"]), ("func main() { x }", ["gc cannot", "$8765"])]
+    {
+        editor.set_line("main.go", 1, line);
+        while editor.hover("main.go", 1).contains("still compiling") {
+            editor.notification("ingot/changed");
+        }
+        shows(&editor.hover("main.go", 1), &words);
+    }
+}
+
+#[test]
 fn a_broken_function_keeps_its_last_good_listing_and_the_others_their_own() {
     let mut editor = Editor::with(&[("p.go", HOT)], json!({}));
     editor.set_line("p.go", 3, "\treturn a - b");

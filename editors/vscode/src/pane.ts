@@ -73,7 +73,10 @@ export class Pane implements vscode.TextDocumentContentProvider, vscode.Definiti
       vscode.window.onDidChangeTextEditorSelection(({ textEditor, kind }) => {
         if (!isPane(textEditor.document)) {
           this.followSource(textEditor);
-        } else if (kind === vscode.TextEditorSelectionChangeKind.Keyboard || kind === vscode.TextEditorSelectionChangeKind.Mouse) {
+        } else if (
+          kind === vscode.TextEditorSelectionChangeKind.Keyboard ||
+          kind === vscode.TextEditorSelectionChangeKind.Mouse
+        ) {
           this.followPane(textEditor);
         }
       }),
@@ -190,9 +193,18 @@ export class Pane implements vscode.TextDocumentContentProvider, vscode.Definiti
       this.listing.rows.flatMap((row, index) => (test(row) ? [pane.document.lineAt(index).range] : []));
     const linked = where((row) => line !== undefined && row.line === line);
     pane.setDecorations(this.styles.linked, linked);
-    pane.setDecorations(this.styles.title, where((row) => row.kind === "title"));
-    pane.setDecorations(this.styles.warning, where((row) => row.kind === "warning" || row.kind === "mark"));
-    pane.setDecorations(this.styles.stale, where((row) => this.listing.stale && row.line !== undefined));
+    pane.setDecorations(
+      this.styles.title,
+      where((row) => row.kind === "title"),
+    );
+    pane.setDecorations(
+      this.styles.warning,
+      where((row) => row.kind === "warning" || row.kind === "mark"),
+    );
+    pane.setDecorations(
+      this.styles.stale,
+      where((row) => this.listing.stale && row.line !== undefined),
+    );
     if (linked[0] !== undefined && !isInPane) {
       pane.revealRange(linked[0], vscode.TextEditorRevealType.InCenterIfOutsideViewport);
     }

@@ -16,6 +16,14 @@ const hasPane: StaticFeature = {
   clear: () => undefined,
 };
 
+/** VS Code's own padding is so thin that instructions would read as part of the line. */
+function setApart(hints: vscode.InlayHint[] | null | undefined): vscode.InlayHint[] {
+  for (const hint of hints ?? []) {
+    hint.label = typeof hint.label === "string" ? `  ${hint.label}` : hint.label;
+  }
+  return hints ?? [];
+}
+
 export class Server {
   private readonly changes = new vscode.EventEmitter<void>();
   /** Fires when the answers may have changed. */
@@ -35,6 +43,9 @@ export class Server {
         documentSelector: ["go", "ingot-rules"].map((language) => ({ scheme: "file", language })),
         outputChannel: this.log,
         initializationOptions: () => this.settings(),
+        middleware: {
+          provideInlayHints: async (document, range, token, next) => setApart(await next(document, range, token)),
+        },
       },
     );
     this.client = client;
@@ -53,7 +64,8 @@ export class Server {
 
   /** All that this ingot can compile for. */
   targets(): string[] {
-    const additions = this.client?.initializeResult?.capabilities.experimental as { ingotTargets?: string[] } | undefined;
+    const additions = this.client?.initializeResult?.capabilities.experimental as
+      { ingotTargets?: string[] } | undefined;
     return additions?.ingotTargets ?? [];
   }
 

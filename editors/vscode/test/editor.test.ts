@@ -31,8 +31,10 @@ func Larger[T int | float64](a, b T) T {
 const code = new Workbench();
 const pane = (): Promise<string> => code.text(".ingot-asm");
 const source = (): Promise<string> => code.text("hot.go");
-const lenses = async (): Promise<string> => (await code.page.locator(".codelens-decoration").allInnerTexts()).join("\n");
-const settings = (own: object): void => code.write(".vscode/settings.json", JSON.stringify({ "ingot.targets": ["amd64"], ...own }));
+const lenses = async (): Promise<string> =>
+  (await code.page.locator(".codelens-decoration").allInnerTexts()).join("\n");
+const settings = (own: object): void =>
+  code.write(".vscode/settings.json", JSON.stringify({ "ingot.targets": ["amd64"], ...own }));
 
 before(async () => {
   code.write("go.mod", "module hot\n\ngo 1.26\n");

@@ -97,7 +97,11 @@ export class Workbench {
     execFileSync(program("code-server"), [...common, "--install-extension", path.resolve("ingot.vsix")], { env });
 
     const quiet = ["telemetry", "update-check", "workspace-trust", "proxy"].map((name) => `--disable-${name}`);
-    const server = spawn(program("code-server"), [...common, ...quiet], { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
+    const server = spawn(program("code-server"), [...common, ...quiet], {
+      env,
+      detached: true,
+      stdio: ["ignore", "pipe", "ignore"],
+    });
     this.server = server;
     for await (const line of createInterface(server.stdout)) {
       const port = /listening on http:\/\/127\.0\.0\.1:(\d+)/.exec(line)?.[1];
@@ -145,11 +149,17 @@ export class Workbench {
       const top = (element: Element | null): number => parseFloat((element as HTMLElement | null)?.style.top ?? "");
       const all = (selector: string): Element[] => editors.flatMap((it) => [...it.querySelectorAll(selector)]);
       const marks = all(".view-overlays .cdr").filter((mark) => {
-        return mark.className.includes("TextEditorDecorationType") && getComputedStyle(mark).backgroundColor !== "rgba(0, 0, 0, 0)";
+        return (
+          mark.className.includes("TextEditorDecorationType") &&
+          getComputedStyle(mark).backgroundColor !== "rgba(0, 0, 0, 0)"
+        );
       });
       const linked = marks.map((mark) => top(mark.parentElement));
       const lines = all(".view-line").filter((line) => !onlyLinked || linked.includes(top(line)));
-      return lines.sort((a, b) => top(a) - top(b)).map((line) => line.textContent).join("\n");
+      return lines
+        .sort((a, b) => top(a) - top(b))
+        .map((line) => line.textContent)
+        .join("\n");
     };
     return (await this.editor(name).evaluateAll(read, onlyLinked)).replaceAll("\u00a0", " ").replaceAll("\u200c", "");
   }

@@ -62,8 +62,8 @@ fn explain(text: &mut Markup, function: &Function, instructions: &[&Instruction]
         text.item().words("inlined: ").code(callee);
     }
     for mark in function.body.marks.iter().filter(|mark| mark.line == line).take(MOST_RULES) {
-        text.item().words(&mark.message);
-        mark.reasons.iter().for_each(|reason| _ = text.words("; ").words(reason));
+        text.item().prose(&mark.message);
+        mark.reasons.iter().for_each(|reason| _ = text.words("; ").prose(reason));
     }
 }
 

@@ -10,6 +10,8 @@ const INSTANCES: u32 = 3000;
 const MATCHES: u32 = 150;
 const RUNS_PER_MATCH: u32 = 24;
 const SMALL_MATCHES: u32 = 15;
+/// Of so many counterexamples, the shortest is given.
+const EXAMPLES: usize = 10;
 
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Verdict {
@@ -65,7 +67,7 @@ impl RuleSet {
     pub fn trial(&self, index: usize, phases: i64, poll: &dyn Fn()) -> Verdict {
         let landmarks = spelled_numbers(&self.rules[index].name.text);
         let mut numbers = Numbers { random: fastrand::Rng::with_seed(1), are_small: true, landmarks };
-        let (mut matches, mut verdict) = (0, Verdict::Untried);
+        let (mut matches, mut verdict, mut examples) = (0, Verdict::Untried, Vec::new());
         for attempt in 0..INSTANCES {
             poll();
             numbers.are_small = matches < SMALL_MATCHES && attempt < INSTANCES / 10;
@@ -80,15 +82,18 @@ impl RuleSet {
                 match compare(&before, &after, &args) {
                     Verdict::Held => verdict = Verdict::Held,
                     Verdict::Untried => {}
-                    refuted => return refuted,
+                    Verdict::Refuted(example) => {
+                        examples.push(example);
+                        break;
+                    }
                 }
             }
             matches += 1;
-            if matches == MATCHES {
+            if matches == MATCHES || examples.len() == EXAMPLES {
                 break;
             }
         }
-        verdict
+        examples.into_iter().min_by_key(String::len).map_or(verdict, Verdict::Refuted)
     }
 }
 
