@@ -80,3 +80,13 @@ pub fn watch_files(client: Client) {
     };
     tokio::spawn(async move { client.register_capability(vec![registration]).await });
 }
+
+pub fn show_listing(client: Client, abilities: Abilities, uri: Url) {
+    tokio::spawn(async move {
+        if !abilities.shows_documents {
+            client.show_message(MessageType::INFO, format!("The listing is in {uri}")).await;
+        }
+        // Helix obeys this without announcing that it can.
+        client.show_document(ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None }).await
+    });
+}

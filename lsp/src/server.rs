@@ -330,15 +330,7 @@ impl LanguageServer for Backend {
         let write = move |cx: &Context, document: &Document| pane::write_out(cx, document, position);
         let (file, listing) = self.requests.read_document(self.source(&uri)?, write).await?;
         self.listings.insert(file.clone(), listing);
-        let (client, uri) = (self.client.clone(), file.clone());
-        if self.abilities().shows_documents {
-            let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None };
-            tokio::spawn(async move { client.show_document(params).await });
-        } else {
-            tokio::spawn(
-                async move { client.show_message(MessageType::INFO, format!("The listing is in {uri}")).await },
-            );
-        }
+        announce::show_listing(self.client.clone(), self.abilities(), file.clone());
         Ok(Some(json!({"uri": file})))
     }
 }

@@ -48,7 +48,7 @@ pub fn within(cx: &Context, document: &Document, range: Range) -> Result<Vec<Inl
         text_edits: None,
         tooltip: tooltip.map(InlayHintTooltip::String),
         padding_left: Some(true),
-        padding_right: None,
+        padding_right: Some(true),
         data: None,
     };
     Ok(hints.into_iter().map(convert).collect())
