@@ -1,7 +1,8 @@
 //! The last good code of each declaration, which stands in for it while it is broken.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use dashmap::DashMap;
 use ingot_db::{Body, Compiler, Declaration, Listing, Target};
@@ -64,15 +65,19 @@ type Key = (String, u32, Target, Compiler);
 
 #[derive(Default)]
 struct Past {
-    good: std::collections::HashMap<Key, Arc<Compiled>>,
+    good: HashMap<Key, Arc<Compiled>>,
     /// The last text that had no errors, or else the one that was opened.
     sound: Option<Arc<str>>,
     /// Those that have been looked for in `sound`.
-    searched: std::collections::HashSet<Key>,
+    searched: HashSet<Key>,
 }
 
 #[derive(Default)]
-pub struct Memory(DashMap<PathBuf, Past>);
+pub struct Memory {
+    files: DashMap<PathBuf, Past>,
+    /// Held while an earlier text is compiled, so that a second request waits for the result.
+    pub searching: Mutex<()>,
+}
 
 fn key(declaration: &Declaration, side: &Side) -> Key {
     (declaration.name.clone(), declaration.ordinal, side.unit.target(), side.compiler)
@@ -80,18 +85,18 @@ fn key(declaration: &Declaration, side: &Side) -> Key {
 
 impl Memory {
     pub fn keep(&self, path: &Path, declaration: &Declaration, side: &Side, code: Arc<Compiled>) {
-        if let Some(mut past) = self.0.get_mut(path) {
+        if let Some(mut past) = self.files.get_mut(path) {
             past.searched.insert(key(declaration, side));
             past.good.insert(key(declaration, side), code);
         }
     }
 
     pub fn recall(&self, path: &Path, declaration: &Declaration, side: &Side) -> Option<Arc<Compiled>> {
-        self.0.get(path)?.good.get(&key(declaration, side)).cloned()
+        self.files.get(path)?.good.get(&key(declaration, side)).cloned()
     }
 
     pub fn note_sound(&self, path: &Path, text: &Arc<str>) {
-        let mut past = self.0.entry(path.into()).or_default();
+        let mut past = self.files.entry(path.into()).or_default();
         if past.sound.as_ref().is_none_or(|known| !Arc::ptr_eq(known, text)) {
             past.sound = Some(text.clone());
             past.searched.clear();
@@ -100,14 +105,14 @@ impl Memory {
 
     /// A sound text that has a later state of the declaration than was kept. Each is given once.
     pub fn later_text(&self, path: &Path, declaration: &Declaration, side: &Side) -> Option<Arc<str>> {
-        let (mut past, key) = (self.0.get_mut(path)?, key(declaration, side));
+        let (mut past, key) = (self.files.get_mut(path)?, key(declaration, side));
         let sound = past.sound.clone()?;
         let is_kept = past.good.get(&key).is_some_and(|kept| sound.contains(&kept.source));
         (past.searched.insert(key) && !is_kept).then_some(sound)
     }
 
     pub fn forget(&self, path: &Path) {
-        self.0.remove(path);
+        self.files.remove(path);
     }
 }
 

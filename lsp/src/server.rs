@@ -23,7 +23,7 @@ use crate::positions::Positions;
 use crate::requests::Requests;
 use crate::settings::{self, Abilities, Settings};
 
-/// Some editors ask for the hints of a whole file after every key. More lines than this wait for a pause.
+/// Some editors ask for the hints and lenses of a whole file after every key. More lines than this wait for a pause.
 const MOST_URGENT_LINES: u32 = 600;
 const TYPING_PAUSE: Duration = Duration::from_millis(250);
 
@@ -169,6 +169,14 @@ impl Backend {
     }
 }
 
+/// Holds back a request about this many lines of a document, if that is a lot. The next key would only void it.
+async fn let_typing_pass(document: &Document, lines: u32) {
+    let is_long = || memchr::memchr_iter(b'\n', document.text.as_bytes()).nth(MOST_URGENT_LINES as usize).is_some();
+    if lines > MOST_URGENT_LINES && is_long() {
+        tokio::time::sleep(TYPING_PAUSE).await;
+    }
+}
+
 fn invalid(failure: Failure) -> Error {
     Error::invalid_params(failure.message)
 }
@@ -291,15 +299,14 @@ impl LanguageServer for Backend {
         InlayHintParams { text_document, range, .. }: InlayHintParams,
     ) -> Result<Option<Vec<InlayHint>>> {
         let Ok(document) = self.source(&text_document.uri) else { return Ok(None) };
-        let lines = || memchr::memchr_iter(b'\n', document.text.as_bytes()).count() as u32;
-        if range.end.line.min(lines()).saturating_sub(range.start.line) > MOST_URGENT_LINES {
-            tokio::time::sleep(TYPING_PAUSE).await;
-        }
+        let_typing_pass(&document, range.end.line.saturating_sub(range.start.line)).await;
         self.requests.read_document(document, move |cx, document| hints::within(cx, document, range)).await.map(Some)
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
-        self.ask(&params.text_document.uri, lens::all).await
+        let Ok(document) = self.source(&params.text_document.uri) else { return Ok(None) };
+        let_typing_pass(&document, u32::MAX).await;
+        self.requests.read_document(document, lens::all).await.map(Some)
     }
 
     async fn code_lens_resolve(&self, lens: CodeLens) -> Result<CodeLens> {

@@ -118,6 +118,7 @@ fn list(cx: &Context, document: &Document, line: u32, side: &Side, depth: Depth)
 /// Code is made only on request, so the declaration may have been good since it was last looked at.
 fn compile_earlier_text(cx: &Context, document: &Document, declaration: &Declaration, side: &Side) -> Option<()> {
     let (path, memory) = (&document.path, &cx.shared.memory);
+    let _turn = memory.searching.lock();
     let text = memory.later_text(path, declaration, side).filter(|text| *text != document.text)?;
     let past = cx.db.with_other_text(path, text.clone().into());
     let is_same = |old: &Declaration| old.name == declaration.name && old.ordinal == declaration.ordinal;

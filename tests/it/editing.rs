@@ -263,7 +263,9 @@ fn a_broken_function_keeps_its_last_good_listing_and_the_others_their_own() {
     assert_eq!(editor.problems(), "");
     // Nobody has asked for this function's code yet.
     editor.set_line("p.go", 2, "// Moved.\nfunc Add(a, b int) int {\n\tif a {");
+    let pane = editor.client.ask("ingot/pane", at(&editor.path("p.go"), 5)).unwrap();
     shows(&editor.hover("p.go", 5), &["stale", "SUBQ"]);
+    assert_eq!(editor.client.response(pane).unwrap()["result"]["stale"], true);
     shows(&editor.hints("p.go", 5), &["stale: SUBQ"]);
     shows(&editor.lenses("p.go"), &["4 bytes, frame 0 (stale)\n"]);
     shows(&editor.pane("p.go", 4), &["stale", "   6  return a - b", "SUBQ"]);

@@ -83,7 +83,8 @@ fn codegen_test(mut arguments: Vec<OsString>) -> Result<ExitCode> {
 
 fn test(arguments: &[OsString]) -> Result<()> {
     let tools = Tools::all()?;
-    run(tools.apply(&mut cargo()).args(["test", "--locked", "--workspace", "--no-fail-fast"]).args(arguments))
+    run(tools.apply(&mut cargo()).args(["test", "--locked", "--workspace", "--no-fail-fast"]).args(arguments))?;
+    if arguments.is_empty() { editors::test(&[Editor::Nvim, Editor::Vscode]) } else { Ok(()) }
 }
 
 fn lint() -> Result<()> {

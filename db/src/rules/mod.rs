@@ -143,6 +143,9 @@ pub(crate) fn with_rules<T>(
 
 /// `name` with the line that it has now. A result that an edit could not affect still holds the old one.
 pub(crate) fn locate(db: &dyn Db, target: Target, name: RuleName) -> RuleName {
+    if !Overlay::get(db).is_live(db) {
+        return name;
+    }
     let line_in = |stage| {
         let Loaded { rules, lines, .. } = loaded(db, Set::new(db, stage, target)).as_ref().ok()?;
         let index = || {

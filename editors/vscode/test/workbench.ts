@@ -103,6 +103,13 @@ export class Workbench {
       stdio: ["ignore", "pipe", "ignore"],
     });
     this.server = server;
+    // It has a process group of its own, which an interrupt would not reach.
+    for (const signal of ["SIGINT", "SIGTERM"]) {
+      process.once(signal, () => {
+        this.endServer();
+        process.exit(1);
+      });
+    }
     for await (const line of createInterface(server.stdout)) {
       const port = /listening on http:\/\/127\.0\.0\.1:(\d+)/.exec(line)?.[1];
       if (port !== undefined) {
@@ -113,12 +120,16 @@ export class Workbench {
     throw new Error("code-server ended before it listened");
   }
 
-  async stop(): Promise<void> {
-    await this.browser?.close();
-    if (this.server?.pid !== undefined) {
-      // Its whole group: the extension host and the language server too.
+  /** Its whole group: the extension host and the language server too. */
+  private endServer(): void {
+    if (this.server?.pid !== undefined && this.server.exitCode === null) {
       process.kill(-this.server.pid, "SIGKILL");
     }
+  }
+
+  async stop(): Promise<void> {
+    await this.browser?.close();
+    this.endServer();
     rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
   }
 

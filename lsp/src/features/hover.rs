@@ -7,6 +7,7 @@ use super::definition::Locator;
 use crate::context::{Context, Document};
 use crate::markup::Markup;
 use crate::memory::Function;
+use crate::positions::Lines;
 use crate::view::{Depth, View, caveats, declaration_at};
 
 /// The listing has the rest.
@@ -19,7 +20,7 @@ pub fn describe(cx: &Context, document: &Document, position: Position) -> Result
     let line = lines.line_at(lines.offset(position));
     let Some(declaration) = declaration_at(cx, document, line) else { return Ok(None) };
     let mut units = cx.units(path)?;
-    for named in cx.db.asserted_targets(path, line) {
+    for named in may_be_asserted(&lines, line).then(|| cx.db.asserted_targets(path, line)).into_iter().flatten() {
         let new = cx.db.units_of(path, &[named])?.into_iter().find(|unit| !units.contains(unit));
         units.extend(new);
     }
@@ -46,6 +47,13 @@ pub fn describe(cx: &Context, document: &Document, position: Position) -> Result
     }
     caveats(cx, &sides[0]).iter().for_each(|caveat| _ = text.paragraph().words(caveat));
     Ok(Some(Hover { contents: HoverContents::Markup(text.finish()), range: None }))
+}
+
+/// Whether a comment on the line or just above it quotes anything. It spares most hovers a scan of the whole file.
+fn may_be_asserted(lines: &Lines, line: u32) -> bool {
+    let is_comment_or_blank = |text: &&str| text.split("//").next().is_some_and(|code| code.trim().is_empty());
+    let above = (1..line).rev().map(|line| lines.text(line)).take_while(is_comment_or_blank);
+    above.chain([lines.text(line)]).any(|text| text.split_once("//").is_some_and(|(_, rest)| rest.contains(['"', '`'])))
 }
 
 fn list(text: &mut Markup, function: &Function, instructions: &[&Instruction]) {

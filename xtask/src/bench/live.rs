@@ -13,9 +13,13 @@ use xtask::{Client, position, uri};
 use crate::install::Tools;
 
 const FILE: &str = "src/net/http/h2_bundle.go";
-/// Each typed into a function of its own, key by key. Most of the states on the way do not compile.
-const STATEMENTS: [&str; 3] =
-    ["println(len(\"typed\") * 31)", "for i := range 9 { println(i << 3) }", "if n := 7; n > 2 { println(n) }"];
+/// Each is typed into a function of its own, key by key, between what the editor has put there already.
+/// About half of the states on the way compile.
+const STATEMENTS: [[&str; 3]; 3] = [
+    ["println(", "123456789 + 987654321*12", ")"],
+    ["", "for i := range 9 { println(i << 3) }", ""],
+    ["println(\"", "every key here leaves it valid", "\")"],
+];
 const FUNCTIONS: usize = 12;
 /// Milliseconds between keys, in turn. Diagnostics start in the longer gaps, and the next key cuts them short.
 const GAPS: [u64; 5] = [15, 45, 30, 60, 120];
@@ -72,12 +76,13 @@ impl Session {
 pub fn hover(tools: &Tools, ingot: &Path) -> Result<()> {
     let mut session = Session::start(tools, ingot, json!({"targets": ["amd64"]}))?;
     let (path, mut times) = (session.path.clone(), Vec::new());
-    for (body, statement) in session.bodies.clone().into_iter().zip(STATEMENTS.iter().cycle()) {
-        session.client.edit(&path, [(body, 0); 2], "\n")?;
+    for (body, [before, typed, after]) in session.bodies.clone().into_iter().zip(STATEMENTS.iter().cycle()) {
+        session.client.edit(&path, [(body, 0); 2], &format!("{before}{after}\n"))?;
+        session.client.request("ingot/pane", session.at(body))?;
         let hovered = session.line_with_code(body)?;
-        for (column, key) in statement.char_indices() {
+        for (column, key) in typed.char_indices() {
             let started = Instant::now();
-            session.client.edit(&path, [(body, column); 2], key.encode_utf8(&mut [0; 4]))?;
+            session.client.edit(&path, [(body, before.len() + column); 2], key.encode_utf8(&mut [0; 4]))?;
             let pane = session.client.ask("ingot/pane", session.at(body))?;
             let others = session.ask_for_decorations(body)?;
             let hover = session.client.request("textDocument/hover", session.at(hovered))?;
