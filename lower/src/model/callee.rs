@@ -26,6 +26,9 @@ const COPIED: &[&str] = &[
 /// Functions that gc builds and that keep no pointer to their arguments.
 const KEEP_NOTHING: &[&str] = &["runtime.Callers", "runtime.ReadMemStats", "runtime.(*Func).FileLine"];
 
+/// The methods of this type of gc's keep no pointer to their receiver, so `reflect` can walk a map from the stack.
+const MAP_ITERATOR: &str = "internal/runtime/maps.(*Iter).";
+
 /// Functions that only a compiler can provide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Special {
@@ -90,7 +93,12 @@ pub fn compute_callee(program: &dyn Program, instance: Instance) -> Intern<Calle
     };
 
     let keeps_nothing = (!has_body && pragmas.contains(Pragmas::NOESCAPE)) || KEEP_NOTHING.contains(&name.as_str());
-    let leaks = keeps_nothing.then(Box::<[Leak]>::default);
+    let all_but_receiver = || {
+        let to_heap = |param| Leak { param, result: None, derefs: u8::from(param == 0) };
+        (0..cx.func(ty).params.len() as u16).map(to_heap).collect()
+    };
+    let leaks =
+        keeps_nothing.then(Box::<[Leak]>::default).or_else(|| name.starts_with(MAP_ITERATOR).then(all_but_receiver));
     let call = CallInfo { callee: Some(direct), signature: cx.signature(ty), leaks, flags: CallFlags::empty() };
     let plain_name = if receiver.is_none() { decl.name.as_str() } else { "" };
     Intern::new(Callee {

@@ -1,6 +1,8 @@
 //! Questions about a function's shape, and edits that keep its edges and phis in step.
 
-use crate::{Aux, BlockId, Function, Likely, Op, Ty, ValueId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Aux, Block, BlockId, Function, Likely, Op, Ty, ValueId};
 
 impl Function {
     /// The last value of a block, which must be finished.
@@ -180,6 +182,13 @@ impl Function {
 
     /// Splits each edge from a block with several successors to one with several predecessors.
     pub fn split_critical_edges(&mut self) {
+        const WIDE: usize = 16;
+        // For the edges of wide blocks, their successor numbers, last first.
+        let mut numbers: FxHashMap<(BlockId, BlockId), Vec<usize>> = FxHashMap::default();
+        for from in self.block_ids().filter(|&from| self[from].succs.len() > WIDE) {
+            let edges = self[from].succs.iter().enumerate().rev().filter(|&(_, &to)| self[to].preds.len() > 1);
+            edges.for_each(|(succ, &to)| numbers.entry((from, to)).or_default().push(succ));
+        }
         for to in self.block_ids() {
             if self[to].preds.len() < 2 {
                 continue;
@@ -187,9 +196,12 @@ impl Function {
             for pred in 0..self[to].preds.len() {
                 let from = self[to].preds[pred];
                 // Earlier edges between the two are split by now, so the first that is left is this one.
-                if let (2.., Some(succ)) = (self[from].succs.len(), self[from].succs.iter().position(|&b| b == to)) {
-                    self.split_edge_at(from, succ, pred);
-                }
+                let succ = match self[from].succs.len() {
+                    ..2 => None,
+                    2..=WIDE => self[from].succs.iter().position(|&succ| succ == to),
+                    _ => numbers.get_mut(&(from, to)).and_then(Vec::pop),
+                };
+                succ.into_iter().for_each(|succ| _ = self.split_edge_at(from, succ, pred));
             }
         }
     }
@@ -231,5 +243,40 @@ impl Function {
         }
         self[to].succs = succs;
         self[to].likely = std::mem::take(&mut self[from].likely);
+    }
+}
+
+/// Gives the outgoing edges of many blocks to others. The successors learn of it only at the end, all at once:
+/// finding each edge among a join's thousands would take quadratic time.
+#[derive(Default)]
+pub struct Handover {
+    heirs: FxHashMap<BlockId, BlockId>,
+}
+
+impl Handover {
+    /// `to`, which has no successors, takes those that `edges` holds. They were `from`'s.
+    pub fn give(&mut self, func: &mut Function, from: BlockId, edges: Block, to: BlockId) {
+        (func[to].succs, func[to].likely) = (edges.succs, edges.likely);
+        if from != to {
+            self.heirs.insert(from, to);
+        }
+    }
+
+    /// Leaves a block without successors, until they are given to another.
+    pub fn take(func: &mut Function, from: BlockId) -> Block {
+        Block {
+            succs: std::mem::take(&mut func[from].succs),
+            likely: std::mem::take(&mut func[from].likely),
+            ..Block::default()
+        }
+    }
+
+    pub fn finish(self, func: &mut Function) {
+        let last_heir = |block| std::iter::successors(Some(block), |block| self.heirs.get(block).copied()).last();
+        let heirs = self.heirs.values().filter_map(|&heir| last_heir(heir));
+        let successors: FxHashSet<BlockId> = heirs.flat_map(|heir| func[heir].succs.clone()).collect();
+        for succ in successors {
+            func[succ].preds.iter_mut().for_each(|pred| *pred = last_heir(*pred).unwrap_or(*pred));
+        }
     }
 }

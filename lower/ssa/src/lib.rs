@@ -27,6 +27,7 @@ mod typing;
 mod value;
 mod verify;
 
+pub use crate::edit::Handover;
 pub use alloc::{Allocation, OnHeap};
 pub use bits::known_zeros;
 pub use call::{CallFlags, CallInfo, Leak, Param, Part, Signature};

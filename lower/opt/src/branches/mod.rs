@@ -3,7 +3,7 @@
 
 mod thread;
 
-use ingot_ssa::{BlockId, Function, Op, ValueId, eliminate_copies, fold};
+use ingot_ssa::{BlockId, Function, Handover, Op, ValueId, eliminate_copies, fold};
 use smallvec::SmallVec;
 
 use crate::pipeline::sweep;
@@ -73,11 +73,20 @@ pub(crate) fn phi_args(func: &Function, block: BlockId, succ: usize) -> SmallVec
 
 /// Appends to each block the blocks that only it jumps to.
 pub(crate) fn join_blocks(func: &mut Function, order: &[BlockId]) {
-    order.iter().for_each(|&block| while join_successor(func, block) {});
+    let mut handover = Handover::default();
+    order.iter().for_each(|&block| while join(func, block, &mut handover) {});
+    handover.finish(func);
 }
 
 /// Appends to `block` the block that it jumps to, if nothing else does. Says whether it did.
 pub(crate) fn join_successor(func: &mut Function, block: BlockId) -> bool {
+    let mut handover = Handover::default();
+    let joined = join(func, block, &mut handover);
+    handover.finish(func);
+    joined
+}
+
+fn join(func: &mut Function, block: BlockId, handover: &mut Handover) -> bool {
     let [next] = func[block].succs[..] else { return false };
     if func[next].preds.len() != 1 || func[func.terminator(block)].op != Op::Jump {
         return false;
@@ -92,6 +101,11 @@ pub(crate) fn join_successor(func: &mut Function, block: BlockId) -> bool {
         }
         func[block].values.push(value);
     }
-    func.move_successors(next, block);
+    if func[next].succs.iter().all(|&succ| func[succ].preds.len() < 32) {
+        func.move_successors(next, block);
+    } else {
+        let edges = Handover::take(func, next);
+        handover.give(func, next, edges, block);
+    }
     true
 }

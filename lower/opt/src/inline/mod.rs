@@ -7,8 +7,8 @@ mod itabs;
 mod splice;
 
 use ingot_ssa::{
-    Abi, Aux, BlockId, CallFlags, CallInfo, Dominators, FuncFlags, Function, Intern, Loops, Op, Symbol, SymbolKind,
-    ValueId, compact,
+    Abi, Aux, BlockId, CallFlags, CallInfo, Dominators, FuncFlags, Function, Handover, Intern, Loops, Op, Symbol,
+    SymbolKind, ValueId, compact,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -129,7 +129,7 @@ impl<'a> Inliner<'a> {
     }
 
     fn inline_calls(&mut self, func: &mut Function) -> bool {
-        let frames_before = func.inlined.len();
+        let (frames_before, mut handover) = (func.inlined.len(), Handover::default());
         let mut work: Vec<BlockId> = func.block_ids().rev().collect();
         while let Some(block) = work.pop() {
             let Some(first) = func[block].values.iter().position(|&value| self.body_for(func, value).is_some()) else {
@@ -137,8 +137,7 @@ impl<'a> Inliner<'a> {
             };
             (self.cx.options.poll)();
             let rest = func[block].values.split_off(first);
-            let holder = func.add_block();
-            func.move_successors(block, holder);
+            let edges = Handover::take(func, block);
             let (mut current, mut results) = (block, FxHashMap::default());
             for value in rest {
                 func[value].block = current;
@@ -155,8 +154,9 @@ impl<'a> Inliner<'a> {
                 func[value].block = current;
                 func[current].values.push(value);
             }
-            func.move_successors(holder, current);
+            handover.give(func, block, edges, current);
         }
+        handover.finish(func);
         func.inlined.len() != frames_before
     }
 
