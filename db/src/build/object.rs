@@ -97,6 +97,7 @@ impl Contents {
         let bytes = contain(db, "the object writer", || {
             let mut object =
                 Object::new(ingot_link::Package { header, is_main, imports: &imports, gc_itab: &gc_itab })?;
+            object.reserve(self.functions.len(), self.data.len());
             self.functions.iter().try_for_each(|code| object.add_function(code, &RuntimePlaces::new(view, code)))?;
             self.data.iter().try_for_each(|data| object.add_data(data))?;
             object.finish(&members)

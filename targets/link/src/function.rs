@@ -128,12 +128,13 @@ impl<'a> Object<'a> {
     }
 
     fn places(&mut self, code: &Code, source: &dyn SourceMap) -> Places {
-        let mut places = Places::default();
+        let room = || Vec::with_capacity(code.bytes.len() / 8);
+        let mut places = Places { lines: room(), inlined: room(), ..Places::default() };
         let nodes = self.inline_tree(code, source, &mut places.tree);
         let mut last_file = None;
         for (offset, pos) in code.positions() {
             let (path, line) = source.place(pos);
-            if last_file.replace(path) != Some(path) {
+            if last_file.replace(path).is_none_or(|last| !std::ptr::eq(last, path) && last != path) {
                 places.files.push((offset, self.file_number(path) as i32));
             }
             places.lines.push((offset, line as i32));
@@ -170,11 +171,17 @@ impl<'a> Object<'a> {
     /// that: every call may have been inlined. So it gets a stand-in that has those three and no code.
     fn inlined_callee(&mut self, frame: &InlineFrame, start_line: u32) -> Id {
         let name = frame.callee.name();
+        let key = (frame.callee, func_id(frame.flags), start_line);
+        if let Some(&id) = self.stand_ins.get(&key) {
+            return id;
+        }
         let identity = [b"inlined".as_slice(), &[func_id(frame.flags)], &start_line.to_le_bytes(), name.as_bytes()];
-        self.shared(&identity, |object| {
+        let id = self.shared(&identity, |object| {
             let info = object.push(func_info(0, 0, frame.flags, start_line, &Places::default()));
             Entry { name, aux: vec![(aux::FUNC_INFO, Some(info))], ..Entry::new(kind::TEXT, Vec::new()) }
-        })
+        });
+        self.stand_ins.insert(key, id);
+        id
     }
 
     /// A count, then for each object its offset, its size, the size of its part with pointers, and its mask.

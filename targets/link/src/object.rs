@@ -105,6 +105,8 @@ pub struct Object<'a> {
     /// Keyed by the address of the interned name, and the ABI.
     named: FxHashMap<(usize, u16), Id>,
     hashed: FxHashMap<ItabHash, Id>,
+    /// For inlined functions, by their kind and first line too.
+    pub(crate) stand_ins: FxHashMap<(Symbol, u8, u32), Id>,
     /// Keyed by a quick hash of the bytes.
     tables: FxHashMap<(u64, u32), Id>,
 }
@@ -120,7 +122,15 @@ impl<'a> Object<'a> {
             named: FxHashMap::default(),
             hashed: FxHashMap::default(),
             tables: FxHashMap::default(),
+            stand_ins: FxHashMap::default(),
         })
+    }
+
+    /// Makes room, so that its tables need not grow again and again.
+    pub fn reserve(&mut self, functions: usize, data: usize) {
+        self.entries.reserve(10 * functions + 3 * data);
+        self.named.reserve(3 * functions + 3 * data);
+        self.tables.reserve(6 * functions);
     }
 
     /// The package's archive: this object, then `members`.

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::elf::SymbolTable;
 use super::functions::{self, Tables};
+use super::pieces::Pieces;
 use super::reach::Live;
 use super::relocate::Relocator;
 use super::symbols::{Sym, Symbols, natural_alignment};
@@ -126,30 +127,31 @@ pub fn build(
     let (addresses, trampolines) = (&image.addresses, &image.trampolines);
     let relocator = Relocator { symbols, live, addresses, arch: &arch, trampolines, text: text.start, rodata };
     let members = &image.members;
-    let (functions, data) = (&members[Section::Text as usize], members[1..Section::Bss as usize].concat());
-    let (code, rest) = image.bytes.split_at_mut((text.end - arch.base_address) as usize);
-    let fill = |members: &[Sym], out: &mut [u8], start: u64| {
-        members.iter().try_for_each(|&sym| {
-            let address = relocator.addresses.of(sym);
-            let out = &mut out[(address - start) as usize..][..symbols.extent(sym).0 as usize];
-            relocator.write(symbols.view(sym), address, out)
-        })
-    };
-    // These share nothing that they write.
-    let (filled, tables, symbol_table, links) = std::thread::scope(|scope| {
-        let tables = scope.spawn(|| functions::build(&relocator, functions, text.end, arch, settings.goroot));
-        let filled_data = scope.spawn(|| {
-            let links = Links::among(symbols, &members[Section::ReadOnly as usize]);
-            (fill(&data, rest, text.end), links)
+    let functions = &members[Section::Text as usize];
+    let in_file =
+        |range: Range<u64>| (range.start - arch.base_address) as usize..(range.end - arch.base_address) as usize;
+    image.bytes[in_file(text.clone())].fill(arch.padding);
+    let pieces = Pieces::cut(&members[..Section::Bss as usize], &mut image.bytes, &relocator);
+    // These share nothing that they write. Each thread goes on with the pieces that are left.
+    let (checked, (tables, links), symbol_table) = std::thread::scope(|scope| {
+        let tables = scope.spawn(|| {
+            let tables = functions::build(&relocator, functions, text.end, arch, settings.goroot);
+            pieces.fill(&relocator);
+            tables
         });
-        let listed =
-            scope.spawn(|| (!settings.strip).then(|| SymbolTable::of(symbols, members, addresses, arch.order)));
-        code[(text.start - arch.base_address) as usize..].fill(arch.padding);
-        let filled = stack::check(symbols, functions, arch).and_then(|()| fill(functions, code, arch.base_address));
-        let filled = filled.and_then(|()| trampolines.write(code, |sym| addresses.of(sym), &arch));
-        let (filled_data, links) = joined(filled_data);
-        (filled.and(filled_data), joined(tables), joined(listed), links)
+        let links = scope.spawn(|| {
+            let links = Links::among(symbols, &members[Section::ReadOnly as usize]);
+            pieces.fill(&relocator);
+            links
+        });
+        let listed = (!settings.strip).then(|| SymbolTable::of(symbols, members, addresses, arch.order));
+        let checked = stack::check(symbols, functions, arch);
+        pieces.fill(&relocator);
+        (checked, (joined(tables), joined(links)), listed)
     });
+    let filled = checked.and(pieces.finish());
+    let code = &mut image.bytes[..in_file(text.clone()).end];
+    let filled = filled.and_then(|()| trampolines.write(code, |sym| addresses.of(sym), &arch));
     let tables = tables?;
     filled?;
     image.symbol_table = symbol_table;

@@ -10,6 +10,7 @@ mod functions;
 mod globals;
 mod image;
 mod init;
+mod pieces;
 mod reach;
 mod records;
 mod relocate;

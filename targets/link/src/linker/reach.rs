@@ -83,12 +83,8 @@ pub fn find(symbols: &Symbols, roots: impl Iterator<Item = Sym>) -> Result<Live,
     symbols.marked_in_interface().for_each(|descriptor| walk.in_interface[descriptor.index()] = true);
     roots.chain([dead_method, dead_initializer]).for_each(|root| walk.reach(root, root));
     while !walk.pending.is_empty() {
-        while let Some((sym, user)) = walk.pending.pop() {
-            symbols.edges(sym).for_each(|target| walk.reach(target, sym));
-            let (digest, index) = symbols.home(sym);
-            if digest.is_notable(index) {
-                walk.study(sym, user);
-            }
+        while !walk.pending.is_empty() {
+            walk.visit_pending();
         }
         walk.keep_called_methods();
     }
@@ -96,6 +92,24 @@ pub fn find(symbols: &Symbols, roots: impl Iterator<Item = Sym>) -> Result<Live,
 }
 
 impl<'a> Walk<'_, 'a> {
+    /// Nearly all the time goes in waiting for memory. In order of number, and one step at a time for all symbols,
+    /// the processor can wait for many at once.
+    fn visit_pending(&mut self) {
+        let (symbols, mut batch) = (self.symbols, std::mem::take(&mut self.pending));
+        batch.sort_unstable();
+        let lists: Vec<_> = batch.iter().map(|&(sym, _)| symbols.edges(sym)).collect();
+        let mut edges = Vec::with_capacity(8 * batch.len());
+        for (list, &(sym, _)) in lists.into_iter().zip(&batch) {
+            list.for_each(|target| edges.push((target, sym)));
+        }
+        edges.into_iter().for_each(|(target, user)| self.reach(target, user));
+        batch.retain(|&(sym, _)| {
+            let (digest, index) = symbols.home(sym);
+            digest.is_notable(index)
+        });
+        batch.into_iter().for_each(|(sym, user)| self.study(sym, user));
+    }
+
     fn reach(&mut self, sym: Sym, user: Sym) {
         if !std::mem::replace(&mut self.live.reached[sym.index()], true) {
             self.pending.push((sym, user));
