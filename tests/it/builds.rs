@@ -157,3 +157,21 @@ fn tracebacks_follow_inlining_and_line_directives() {
         ran.expect(1, &["main.at(...)", "/main.go:4\n", "\tgrammar.y:77 ", "exit status 2"]);
     }
 }
+
+#[test]
+fn fips_mode_accepts_the_executable_and_refuses_a_changed_one() {
+    let source = "package main\n\nimport (\n\t\"crypto/fips140\"\n\t\"crypto/sha256\"\n)\n\n\
+                  func main() { println(fips140.Enabled(), sha256.Sum256(nil)[0]) }\n";
+    let project = Project::module(&[("main.go", source)]);
+    project.ingot("build -o app").expect(0, &[]);
+    let run = || finish(Command::new(project.path("app")).env("GODEBUG", "fips140=on"));
+    run().expect(0, &["true 227"]);
+
+    let mut bytes = fs::read(project.path("app")).unwrap();
+    let magic = b"\xff Go fipsinfo \xff\0";
+    let record = bytes.windows(magic.len()).rposition(|window| window == magic).unwrap();
+    let last_constant = u64::from_le_bytes(bytes[record + 80..][..8].try_into().unwrap()) - 0x40_0000 - 1;
+    bytes[last_constant as usize] ^= 1;
+    fs::write(project.path("app"), bytes).unwrap();
+    run().expect(2, &["verification mismatch"]);
+}
