@@ -227,6 +227,10 @@ impl<I: Isa> Target for Flagless<I> {
         self.0.text(inst)
     }
 
+    fn name_variable(&self, text: String, name: &str, offset: i64, frame: &Frame) -> String {
+        self.0.conventions().name_variable(&text, name, offset, frame)
+    }
+
     fn text_header(&self, frame: &Frame) -> (i64, bool, bool) {
         let least = if self.0.conventions().dialect == Dialect::Riscv { 0 } else { -8 };
         ((i64::from(frame.size) - 8).max(least), frame.is_leaf, frame.size == 0)

@@ -1,7 +1,7 @@
 //! The shared rows as `go build -gcflags=-S` spells them.
 
 use ingot_ssa::Ty;
-use ingot_targets::{Inst, Operand, Reg, spelling};
+use ingot_targets::{Frame, Inst, Operand, Reg, spelling};
 
 use crate::{Conventions, ZERO, is_float, number, table};
 
@@ -78,6 +78,18 @@ impl Conventions {
             }
             (_, None) => if is_riscv { "ADDI $0, X0, X0" } else { "NOOP" }.to_owned(),
         }
+    }
+
+    /// `text`, with a variable's name in its operand at `offset` from the stack pointer.
+    pub(crate) fn name_variable(&self, text: &str, name: &str, offset: i64, frame: &Frame) -> String {
+        let named = match offset - i64::from(frame.size) {
+            _ if self.dialect == Dialect::Riscv => format!(" {name}+{offset}(SP)"),
+            // Arguments count up from their start, and locals down from the top of the frame.
+            8 => format!(" {name}(FP)"),
+            above @ 8.. => format!(" {name}+{}(FP)", above - 8),
+            below => format!(" {name}{below}(SP)"),
+        };
+        text.replace(&format!(" {}", self.operand(self.machine.at(self.machine.stack_pointer, offset).into())), &named)
     }
 
     /// The `MOV` of `size` bytes to or from `reg`.
