@@ -3,12 +3,42 @@
 //! Invariant: the output is the old file or the whole new one, and a device is only ever written to.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
 use crate::{Failure, Result, Unit};
+
+/// The file for a program that is still being linked.
+pub(super) struct Draft(File);
+
+impl Draft {
+    /// Fills it with about as many zeros as the program will have bytes. Finding memory for a new file takes several
+    /// times longer than writing over one, and this way another processor does it meanwhile.
+    pub fn create(path: &Path, likely_size: usize) -> io::Result<Self> {
+        static ZEROS: [u8; 1 << 16] = [0; _];
+        let draft = Self(File::options().write(true).create(true).truncate(true).mode(0o777).open(path)?);
+        draft.reserve(likely_size);
+        // If the disk is full, the real write says so.
+        _ = (0..likely_size / ZEROS.len()).try_for_each(|_| (&draft.0).write_all(&ZEROS));
+        Ok(draft)
+    }
+
+    pub fn finish(self, program: &[u8]) -> io::Result<()> {
+        self.reserve(program.len());
+        self.0.write_all_at(program, 0)?;
+        self.0.set_len(program.len() as u64)
+    }
+
+    /// Otherwise ext4 finds the file its blocks while the client waits to rename it.
+    fn reserve(&self, size: usize) {
+        // SAFETY: the descriptor is open, and the other arguments are plain numbers.
+        unsafe { libc::fallocate(self.0.as_raw_fd(), 0, 0, size as libc::off_t) };
+    }
+}
 
 /// It lies in a temporary folder, which goes when this does.
 pub struct Executable {

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dashmap::DashMap;
 use ingot_link::{Error, Library, Settings};
 use serde::{Deserialize, Serialize};
 
 use super::driver::Plan;
+use super::executable::Draft;
 use super::gc::Built;
 use super::{scratch_folder, write};
 use crate::cache::Key;
@@ -41,6 +41,8 @@ pub(crate) struct Libraries {
     gc: DashMap<PathBuf, Arc<Library>>,
     /// By the address of the object, which the entry keeps from being used again.
     own: DashMap<usize, (Arc<[u8]>, Arc<Library>)>,
+    /// The size of the last executable, as a guess at the next.
+    last_size: AtomicUsize,
 }
 
 pub(super) struct Link<'a> {
@@ -100,16 +102,20 @@ impl Link<'_> {
             call_reach: None,
         };
         let libraries: Vec<&Library> = libraries.iter().map(Arc::as_ref).collect();
-        let image =
-            contain(self.db, "the linker", || ingot_link::link(&libraries, &settings))?.map_err(
-                |error| match error {
-                    Error::NotAString { .. } | Error::NoSplitOverflow { .. } | Error::TooLarge(_) => {
-                        Failure::code(format!("cannot link: {error}"))
-                    }
-                    _ => self.blame(&error.to_string()),
-                },
-            )?;
-        write_executable(path, &image).map_err(|error| Failure::io("write", path, &error))
+        let last_size = &self.db.world().libraries.last_size;
+        let (image, draft) = std::thread::scope(|scope| {
+            let draft = scope.spawn(|| Draft::create(path, last_size.load(Ordering::Relaxed)));
+            let image = contain(self.db, "the linker", || ingot_link::link(&libraries, &settings));
+            (image, draft.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let image = image?.map_err(|error| match error {
+            Error::NotAString { .. } | Error::NoSplitOverflow { .. } | Error::TooLarge(_) => {
+                Failure::code(format!("cannot link: {error}"))
+            }
+            _ => self.blame(&error.to_string()),
+        })?;
+        last_size.store(image.len(), Ordering::Relaxed);
+        draft.and_then(|draft| draft.finish(&image)).map_err(|error| Failure::io("write", path, &error))
     }
 
     /// gc's in the order of their paths, then ingot's.
@@ -264,14 +270,6 @@ impl Link<'_> {
         }
         text
     }
-}
-
-fn write_executable(path: &Path, image: &[u8]) -> std::io::Result<()> {
-    let mut file = std::fs::File::options().write(true).create(true).truncate(true).mode(0o777).open(path)?;
-    // Otherwise ext4 finds the file its blocks while the client waits to rename it. The write reports any failure.
-    // SAFETY: the descriptor is open, and the other arguments are plain numbers.
-    unsafe { libc::fallocate(file.as_raw_fd(), 0, 0, image.len() as libc::off_t) };
-    std::io::Write::write_all(&mut file, image)
 }
 
 fn describe_module(text: &mut String, role: &str, module: &Module) {

@@ -133,21 +133,17 @@ pub fn build(
     image.bytes[in_file(text.clone())].fill(arch.padding);
     let pieces = Pieces::cut(&members[..Section::Bss as usize], &mut image.bytes, &relocator);
     // These share nothing that they write. Each thread goes on with the pieces that are left.
-    let (checked, (tables, links), symbol_table) = std::thread::scope(|scope| {
+    let (checked, tables, links, symbol_table) = std::thread::scope(|scope| {
         let tables = scope.spawn(|| {
             let tables = functions::build(&relocator, functions, text.end, arch, settings.goroot);
             pieces.fill(&relocator);
             tables
         });
-        let links = scope.spawn(|| {
-            let links = Links::among(symbols, &members[Section::ReadOnly as usize]);
-            pieces.fill(&relocator);
-            links
-        });
+        let links = Links::among(symbols, &members[Section::ReadOnly as usize]);
         let listed = (!settings.strip).then(|| SymbolTable::of(symbols, members, addresses, arch.order));
         let checked = stack::check(symbols, functions, arch);
         pieces.fill(&relocator);
-        (checked, (joined(tables), joined(links)), listed)
+        (checked, tables.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), links, listed)
     });
     let filled = checked.and(pieces.finish());
     let code = &mut image.bytes[..in_file(text.clone()).end];
@@ -157,10 +153,6 @@ pub fn build(
     image.symbol_table = symbol_table;
     image.describe(symbols, &presets, init, &tables, &links)?;
     Ok(image)
-}
-
-fn joined<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// The descriptors and itabs that the runtime must be able to find.
