@@ -25,6 +25,14 @@ func everyOtherByte(s string) (sum byte) {
 	return sum
 }
 
+func skipsBlocks(p []byte) (sum byte) {
+	for len(p) > 32 {
+		sum += p[:8][7]
+		p = p[32:] // amd64:-"SAR" arm64:-"ASR",-"AND"
+	}
+	return sum
+}
+
 func addVectors(z, x, y []uint64) (carry uint64) {
 	x, y = x[:len(z)], y[:len(z)]
 	for i := range z { // amd64:"DECQ" arm64:"CBNZ"

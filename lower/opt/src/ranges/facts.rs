@@ -9,6 +9,8 @@ use super::interval::Interval;
 const SEARCH_STEPS: u32 = 32;
 /// How far an interval is worked out again from operands, of which more may be known by now.
 const REFRESH_DEPTH: u32 = 2;
+/// How many orderings a new lower bound is passed along.
+const MOST_RAISED: usize = 4;
 const NONE: u32 = u32::MAX;
 
 /// `low <= high + slack`, between the exact signed numbers.
@@ -90,6 +92,9 @@ impl Facts {
             return;
         }
         self.narrowed.push((id, self.intervals[id.index()].replace(new)));
+        if new.min > old.min {
+            self.raise_those_above(func, id, new.min);
+        }
         // One step back is enough for `x - 'a' < 26` and `int(b) < n`.
         let operand = match value.op {
             Op::Add if func[value.args[1]].op == Op::Const => {
@@ -104,6 +109,20 @@ impl Facts {
         let narrower = self.recorded(func, id).meet(func[id].ty, operand);
         if func[id].op != Op::Const {
             self.narrowed.push((id, self.intervals[id.index()].replace(narrower)));
+        }
+    }
+
+    /// What is learnt of a length holds for its capacity too.
+    fn raise_those_above(&mut self, func: &Function, low: ValueId, least: i64) {
+        let mut next = self.newest[low.index()];
+        for _ in 0..MOST_RAISED {
+            let Some(&Ordering { high, slack, older, .. }) = self.orderings.get(next as usize) else { return };
+            let old = self.recorded(func, high);
+            let new = old.clip(func[high].ty, i128::from(least) - slack, i128::MAX);
+            if new != old && func[high].op != Op::Const {
+                self.narrowed.push((high, self.intervals[high.index()].replace(new)));
+            }
+            next = older;
         }
     }
 
