@@ -1,9 +1,10 @@
 //! `ingot codegen-test`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use ingot_db::{
-    Checking, Compiler, Database, Diagnostic, Failure, Outcome, Platform, Problem, Result, Status, Unit, Verdict,
+    Checking, Compiler, Database, Diagnostic, Failure, Outcome, Platform, Problem, Result, Setup, Status, Unit, Verdict,
 };
 use serde::Serialize;
 use serde_json::json;
@@ -37,7 +38,34 @@ impl std::fmt::Display for Tally {
     }
 }
 
-pub fn run(db: &Database, units: &[Unit], arguments: &CodegenTest, console: &mut Console) -> Result<()> {
+/// `./...` alone would pass over a package whose files are all for other architectures.
+fn units(db: &Database, setup: &Setup, names: &[String]) -> Result<Vec<Unit>> {
+    let matched = db.units(setup, names);
+    let known: BTreeSet<PathBuf> = matched.iter().flatten().map(|unit| db.folder(unit)).collect();
+    let trees = names.iter().filter_map(|name| name.strip_suffix("/...")).filter(|name| name.starts_with(['.', '/']));
+    let mut pending: Vec<PathBuf> = trees.filter_map(|name| setup.folder.join(name).canonicalize().ok()).collect();
+    let mut others = BTreeSet::new();
+    while let Some(folder) = pending.pop() {
+        for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.starts_with(['.', '_']) || ["testdata", "vendor"].contains(&name.as_str()) {
+                continue;
+            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !entry.path().join("go.mod").exists() {
+                pending.push(entry.path());
+            } else if name.ends_with(".go") && !known.contains(&folder) {
+                others.insert(folder.to_string_lossy().into_owned());
+            }
+        }
+    }
+    if others.is_empty() || ingot_db::module_root(&setup.folder).is_none() {
+        return matched;
+    }
+    let names: Vec<String> = names.iter().cloned().chain(others).collect();
+    db.units(setup, &names)
+}
+
+pub fn run(db: &Database, setup: &Setup, arguments: &CodegenTest, console: &mut Console) -> Result<()> {
+    let units = &units(db, setup, &arguments.packages.names)?;
     let compilers = arguments.compiler.each();
     let selected = arguments.packages.platforms(arguments.compiler)?;
     let is_narrowed = arguments.packages.target.is_some();

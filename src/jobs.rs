@@ -69,7 +69,8 @@ impl Job {
                 Job::Ssa(ssa) => listings::ssa(db, &units(db, setup, &ssa.packages, console)?, ssa, console)?,
                 Job::Check(check) => listings::check(db, &units(db, setup, &check.packages, console)?, check, console),
                 Job::CodegenTest(test) => {
-                    codegen_test::run(db, &units(db, setup, &test.packages, console)?, test, console)?
+                    name_the_library(db, console)?;
+                    codegen_test::run(db, setup, test, console)?
                 }
                 Job::Compile(units) => conclude(db.compile(units, progress), console),
                 Job::Link { unit, linking, output } => {

@@ -1,5 +1,13 @@
 //! `ingot codegen-test`: checks that hold, checks that fail, and checks that would pass without checking.
 
+mod bless;
+mod claims;
+mod gc;
+mod guide;
+mod ordered;
+mod reports;
+mod views;
+
 use crate::support::{Finished, Project, finish, ingot};
 
 fn checked(body: &str) -> Finished {

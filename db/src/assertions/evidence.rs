@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::Complaint;
 use crate::database::file;
+use crate::errors::decl_errors;
 use crate::instances::is_generic;
 use crate::listing::{Detail, decls_on, list_root, roots};
 use crate::types::View;
@@ -147,19 +148,27 @@ impl<'a> Evidence<'a> {
             if output.source(path) != Some(file(db, path).text(db)) {
                 return Err(Complaint::new("the file changed while gc compiled it"));
             }
-            return match gc_copies(&output, path, line) {
-                none if none.is_empty() => {
-                    Err(Complaint::new(if super::scope::is_generic(db, chunk) { NO_INSTANCE } else { NO_CODE }))
-                }
-                copies => Ok(Compiled { copies, maker: Maker::Gc(output) }),
-            };
+            let mut copies = gc_copies(&output, path, line);
+            if copies.is_empty() && chunk.head(db).kind == DeclKind::Var {
+                copies.push(static_data(&chunk.head(db).name));
+            }
+            if copies.is_empty() {
+                return Err(Complaint::new(if super::scope::is_generic(db, chunk) { NO_INSTANCE } else { NO_CODE }));
+            }
+            return Ok(Compiled { copies, maker: Maker::Gc(output) });
         }
         let unit = self.retarget(unit);
         let decl = *decls_on(db, &unit, path, Some(line)).first().ok_or_else(no_function)?;
         let (roots, mut copies) = (roots(db, &unit, decl), Vec::new());
         let Some(view) = roots.first().map(|root| View::new(db, root.decl.config(db))) else {
-            let is_generic = is_generic(View::new(db, decl.config(db)), decl.key(db));
-            return Err(Complaint::new(if is_generic { NO_INSTANCE } else { NO_CODE }));
+            let (view, key) = (View::new(db, decl.config(db)), decl.key(db));
+            if key.kind == DeclKind::Var && decl_errors(db, decl).is_empty() {
+                return Ok(Compiled {
+                    copies: vec![static_data(&key.name)],
+                    maker: Maker::Ingot(view, unit, vec![Vec::new()]),
+                });
+            }
+            return Err(Complaint::new(if is_generic(view, key) { NO_INSTANCE } else { NO_CODE }));
         };
         for root in &roots {
             let bodies = list_root(db, root, detail).into_iter().map(|listing| match listing.body {
@@ -180,6 +189,11 @@ impl<'a> Evidence<'a> {
         }
         Ok(Compiled { copies, maker: Maker::Ingot(view, unit, names) })
     }
+}
+
+/// A variable that needs no initializer. That it has no instructions is a fact worth asserting.
+fn static_data(name: &str) -> Vec<(String, Body)> {
+    vec![(name.into(), Body::default())]
 }
 
 fn gc_copies(output: &GcOutput, path: &Path, line: u32) -> Vec<Vec<(String, Body)>> {

@@ -179,7 +179,8 @@ impl Database {
                 let run = Run { checking, units, unit: &unit, path: &path, gc: &gc };
                 compiled.extend(run.check(self, &mut outcome));
             }
-            if compiled.len() == before && checking.compilers.contains(&Compiler::Ingot) {
+            let is_left_out = listed.go_files.is_empty() && !listed.ignored_go_files.is_empty();
+            if compiled.len() == before && !is_left_out && checking.compilers.contains(&Compiler::Ingot) {
                 compiled.push(unit.clone());
             }
         }
@@ -199,13 +200,6 @@ impl Database {
         let selected = vec![output.platform];
         let checking = Checking { compilers: vec![Compiler::Gc], selected, is_narrowed: true, wants_fixes: false };
         self.check_one(unit, path, &checking, &GcOutputs::only(output))
-    }
-
-    /// The failed and malformed assertions of an open file.
-    pub fn check_assertions_in(&self, path: &Path) -> Vec<Diagnostic> {
-        let Ok(unit) = self.unit_of(path, None) else { return Vec::new() };
-        let outcome = self.check_file_assertions(&unit, path, &[unit.target()]);
-        outcome.problems.into_iter().map(|problem| problem.diagnostic).collect()
     }
 
     fn check_one(&self, unit: &Unit, path: &Path, checking: &Checking, gc: &GcOutputs) -> Outcome {

@@ -8,6 +8,8 @@ use ingot_types::Checked;
 use super::{Mark, MarkKind};
 
 const LONGEST_QUOTE: usize = 60;
+/// How many nodes a search for context looks at, which keeps the marks of a huge function linear.
+const FARTHEST: u32 = 4096;
 
 /// One declaration's tree and text.
 #[derive(Clone, Copy)]
@@ -21,6 +23,12 @@ pub(crate) struct Excerpt<'a> {
 impl Excerpt<'_> {
     pub fn all(self) -> impl DoubleEndedIterator<Item = NodeId> {
         (0..self.tree.node_count() as u32).map(NodeId)
+    }
+
+    /// The nodes around one, innermost first, as far as they end nearby.
+    pub fn around(self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let (at, end) = (self.nodes.range(node).start, (self.tree.node_count() as u32).min(node.0 + FARTHEST));
+        (node.0 + 1..end).map(NodeId).filter(move |&outer| self.nodes.range(outer).contains(&at))
     }
 
     /// A node's text on one line, cut short if it is long.
@@ -92,9 +100,8 @@ impl Excerpt<'_> {
                 "what is known of `{slice}` is forgotten at a call or a store; a local copy keeps it"
             ));
         }
-        let (name, at) = (self.tree.name(index)?, self.nodes.range(node).start);
-        let mut around = self.all().filter(|&outer| outer > node && self.nodes.range(outer).contains(&at));
-        let limit = around.find_map(|outer| self.loop_limit(outer, &name, types))?;
+        let name = self.tree.name(index)?;
+        let limit = self.around(node).find_map(|outer| self.loop_limit(outer, &name, types))?;
         Some(if limit == format!("len({slice})") {
             format!("the loop tests that, but `{name}` or `{slice}` may have changed since")
         } else {
@@ -129,7 +136,7 @@ impl Excerpt<'_> {
     /// Whether something that a loop ranges over is a number or else a slice, where the text alone shows it.
     fn looks_like_number(self, subject: NodeId) -> Option<bool> {
         let text = self.quote(subject);
-        let declared = self.all().find_map(|node| match self.tree.node(node) {
+        let declared = self.all().take(FARTHEST as usize).find_map(|node| match self.tree.node(node) {
             Node::Field(field) if self.tree.name(field.name?)? == text => Some(self.quote(field.ty)),
             _ => None,
         });

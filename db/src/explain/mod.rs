@@ -199,10 +199,14 @@ fn rule(View { db, config }: View, name: RuleName) -> Rule {
     Rule { file: file.to_string(), line, text: text.to_string() }
 }
 
-/// For a root and each of its closures, whether the root's code leads to it.
+/// For a root and each of its closures, whether it may run. One that was inlined does only if code refers to it.
+/// Any other may be reached through static data.
 fn used(functions: &[Traced]) -> Vec<bool> {
     let numbers: rustc_hash::FxHashMap<&str, usize> = functions.iter().map(|it| it.symbol.name()).zip(0..).collect();
-    let (mut is_used, mut pending) = (vec![false; functions.len()], vec![0]);
+    let inlined: rustc_hash::FxHashSet<Symbol> = functions.iter().flat_map(|it| &it.inlined).copied().collect();
+    let is_start = |&number: &usize| number == 0 || !inlined.contains(&functions[number].symbol);
+    let (mut is_used, mut pending) =
+        (vec![false; functions.len()], Vec::from_iter((0..functions.len()).filter(is_start)));
     while let Some(number) = pending.pop() {
         if !std::mem::replace(&mut is_used[number], true) {
             let names = functions[number].references.iter().map(|symbol| symbol.name());
@@ -223,7 +227,9 @@ fn marks(view: View, traced: &Traced) -> (Vec<Mark>, Vec<Mark>) {
             trail.0.iter().filter(is_own).filter_map(|&step| Some(Spot::of(view, step)?.line_and_column())).collect();
         let (line, column) = places.pop().unwrap_or_default();
         let is_inside = trail.0.iter().rfind(|step| declaration_of(step.0).is_some()).is_some_and(|step| is_own(&step));
-        if let (false, Some(spot), Some(step)) = (is_inside, Spot::last(view, trail), trail.0.last()) {
+        if let (false, Some(spot), Some(step)) =
+            (is_inside || mark.kind == MarkKind::Spill, Spot::last(view, trail), trail.0.last())
+        {
             mark.reasons.insert(0, format!("it is in {}, inlined from {}", step.0, spot.place()));
         }
         mark.line = line;

@@ -94,7 +94,7 @@ fn describe_hop(view: View, Hop { at, flow }: &Hop) -> String {
 fn assignment_to(spot: Spot) -> NodeId {
     let excerpt = spot.excerpt();
     let assigns = |&node: &NodeId| matches!(excerpt.tree.node(node), Node::Stmt(Stmt::Assign { targets, .. }) if excerpt.tree[targets].contains(&spot.node));
-    excerpt.all().skip(spot.node.index()).find(assigns).unwrap_or(spot.node)
+    excerpt.around(spot.node).take(1).find(assigns).unwrap_or(spot.node)
 }
 
 fn describe_refusal(view: View, refusal: &Refusal) -> String {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ingot_check::Platform;
 use ingot_ssa::Symbol;
-use ingot_syntax::{Chunk, Expr, LineMap, Node, Outline};
+use ingot_syntax::{Chunk, Expr, LineMap, Node, NodeId, Outline, Parsed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::parse::{Function, Position, Remark, Report, Row};
@@ -30,12 +30,36 @@ struct SourceFile {
     lines: LineMap,
     /// By declaration: the listings that have code of it.
     listings: Vec<Vec<usize>>,
+    /// By declaration, once a bounds check in it needs words.
+    parsed: Vec<OnceLock<Accesses>>,
 }
+
+/// A declaration's tree, and its index and slice expressions with their columns, by line.
+type Accesses = (Parsed, BTreeMap<u32, Vec<(u32, NodeId)>>);
 
 impl SourceFile {
     fn new(text: Arc<[u8]>) -> Self {
         let outline = ingot_syntax::outline(&text);
-        Self { lines: LineMap::new(&text, &[]), listings: vec![Vec::new(); outline.chunks.len()], outline, text }
+        let (listings, parsed) = outline.chunks.iter().map(|_| Default::default()).unzip();
+        Self { lines: LineMap::new(&text, &[]), listings, parsed, outline, text }
+    }
+
+    /// The index and slice expressions on a line, with their columns.
+    fn accesses(&self, line: u32) -> Option<(Excerpt<'_>, &[(u32, NodeId)])> {
+        let number = self.numbers_on(line).next()?;
+        let range = &self.outline.chunks[number].range;
+        let text = &self.text[range.start as usize..range.end as usize];
+        let (parsed, by_line) = self.parsed[number].get_or_init(|| {
+            let (parsed, mut by_line) = (ingot_syntax::parse(text), BTreeMap::<_, Vec<_>>::new());
+            for node in (0..parsed.tree.node_count() as u32).map(NodeId) {
+                if let Node::Expr(Expr::Index { .. } | Expr::Slice { .. }) = parsed.tree.node(node) {
+                    let at = range.start + parsed.source_map.anchor(node);
+                    by_line.entry(self.lines.line(at)).or_default().push((self.lines.column(at), node));
+                }
+            }
+            (parsed, by_line)
+        });
+        Some((Excerpt { tree: &parsed.tree, nodes: &parsed.source_map, text }, by_line.get(&line)?))
     }
 
     fn numbers_on(&self, line: u32) -> std::ops::Range<usize> {
@@ -276,23 +300,16 @@ impl<'a> Reader<'a> {
         mark
     }
 
-    /// Adds the fact that would remove a check, if the line that it is written on has only one that could need any.
+    /// Adds the fact that would remove a check. gc does not say which of a line's checks a call is for.
     fn with_facts(&self, mut mark: Mark, row: &Row) -> Mark {
         let Some((path, line)) = row.origin.as_ref() else { return mark };
         let file = if path == self.path { Some(self.file) } else { self.callees.get(&**path).and_then(Option::as_ref) };
-        let Some((file, chunk)) = file.and_then(|file| Some((file, file.chunk_on(*line)?))) else { return mark };
-        let text = &file.text[chunk.range.start as usize..chunk.range.end as usize];
-        let parsed = ingot_syntax::parse(text);
-        let excerpt = Excerpt { tree: &parsed.tree, nodes: &parsed.source_map, text };
+        let Some((excerpt, accesses)) = file.and_then(|file| file.accesses(*line)) else { return mark };
         let found = self.remarks(*line).iter().filter(|it| row.origin == row.at && it.text.starts_with(FOUND));
         let columns: Vec<u32> = found.map(|remark| remark.column).collect();
-        let checked = excerpt.all().filter(|&node| {
-            let at = chunk.range.start + parsed.source_map.anchor(node);
-            matches!(parsed.tree.node(node), Node::Expr(Expr::Index { .. } | Expr::Slice { .. }))
-                && file.lines.line(at) == *line
-                && (columns.is_empty() || columns.contains(&file.lines.column(at)))
-        });
-        match &checked.map(|node| excerpt.bounds_check(node, None, None)).collect::<Vec<_>>()[..] {
+        let checked =
+            accesses.iter().filter(|(column, _)| columns.is_empty() || columns.contains(column)).take(MOST_FACTS);
+        match &checked.map(|&(_, node)| excerpt.bounds_check(node, None, None)).collect::<Vec<_>>()[..] {
             [only] => {
                 mark.message.clone_from(&only.message);
                 mark.reasons.extend_from_slice(&only.reasons);
@@ -347,6 +364,7 @@ impl<'a> Reader<'a> {
     }
 }
 
+const MOST_FACTS: usize = 8;
 const INLINING: &str = "inlining call to ";
 const FOUND: &str = "Found Is";
 const ESCAPES: [&str; 2] = ["moved to heap: ", "leaking param: "];

@@ -140,13 +140,14 @@ impl GcJob {
             let errors: Vec<&str> = errors.lines().filter(|line| !line.starts_with('#')).take(20).collect();
             return Err(Failure::code(format!("gc cannot compile this for {}: {}", self.platform, errors.join("\n"))));
         }
-        let folder = &self.unit.setup.folder;
+        let packages = packages(&done.stdout)?;
+        let folder = packages.first().map_or(&self.unit.setup.folder, |package| &package.dir);
         let mut report = parse::report(&String::from_utf8_lossy(&done.stderr), folder);
         if wants_origins {
             report.add_origins(parse::report(&String::from_utf8_lossy(&compile(tests, ORIGINS)?.stderr), folder));
         }
         let mut sources = BTreeMap::new();
-        for package in packages(&done.stdout)?.iter().filter(|package| !package.import_path.ends_with(".test")) {
+        for package in packages.iter().filter(|package| !package.import_path.ends_with(".test")) {
             let paths = package.go_files.iter().map(|name| package.dir.join(name));
             for path in paths.filter(|path| self.unit.tests || !is_test_file(path)) {
                 sources.insert(path.clone(), self.read(&path)?);

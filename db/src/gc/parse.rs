@@ -6,8 +6,6 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::unit::normalize;
-
 /// A file and a physical line.
 pub(super) type Position = (Arc<Path>, u32);
 
@@ -42,7 +40,7 @@ pub(super) struct Report {
 }
 
 struct Reader<'a> {
-    /// Where `go` ran, which it shortens paths by.
+    /// The package's. `go` shortens it, and its cache replays that for wherever the first run was.
     folder: &'a Path,
     paths: FxHashMap<&'a str, Arc<Path>>,
     report: Report,
@@ -89,7 +87,11 @@ impl<'a> Reader<'a> {
     fn position(&mut self, text: &'a str) -> Option<Position> {
         let (path, line) = physical(text).rsplit_once(':')?;
         let line = line.parse().ok().filter(|_| !path.starts_with('<'))?;
-        Some((self.paths.entry(path).or_insert_with(|| normalize(&self.folder.join(path)).into()).clone(), line))
+        let whole = || match Path::new(path) {
+            short if short.is_relative() => self.folder.join(short.file_name().unwrap_or_default()).into(),
+            whole => whole.into(),
+        };
+        Some((self.paths.entry(path).or_insert_with(whole).clone(), line))
     }
 
     /// After the `0x`: `0004 00004 (p.go:3)\tADDQ\tBX, AX`, or else up to sixteen bytes and their characters.

@@ -20,6 +20,7 @@ pub(crate) struct Traced {
     pub leaks: Vec<(u32, Vec<Hop>)>,
     /// The names that its code refers to.
     pub references: Vec<Symbol>,
+    pub inlined: Vec<Symbol>,
 }
 
 #[derive(PartialEq, Eq)]
@@ -64,7 +65,8 @@ fn trace_one(view: View, function: Function) -> Result<Traced, Stop> {
         (Trail::of(func, spill.pos), Finding::Spill { is_store: spill.is_store, across })
     }));
     let references = trace.code.references().collect();
-    Ok(Traced { symbol: func.symbol, rules: trace.rules, findings, leaks: reasons.leaks, references })
+    let inlined = func.inlined.iter().map(|frame| frame.callee).collect();
+    Ok(Traced { symbol: func.symbol, rules: trace.rules, findings, leaks: reasons.leaks, references, inlined })
 }
 
 /// They are read off the selected function, so the reasons cannot hide one or make one up.

@@ -15,7 +15,8 @@ impl Check {
             let source = self.pattern.source();
             let ranked: Vec<Vec<&str>> = copies.iter().map(|texts| nearest_first(source, texts, neighbours)).collect();
             let has_operands = source.trim_end().contains([' ', '\t']);
-            for &text in &ranked[0] {
+            // Any other instruction that all copies share, such as a `RET`, would pin less than the check did.
+            if let Some(text) = ranked[0].first() {
                 candidates.extend(has_operands.then(|| quoted(&escaped(text))));
                 candidates.push(quoted(&mnemonic(text)));
             }

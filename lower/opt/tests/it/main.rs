@@ -1,6 +1,5 @@
 mod escape;
 mod inline;
-mod passes;
 mod programs;
 mod rules;
 mod support;

@@ -1,4 +1,6 @@
 //! Tests of the assertion language.
 
+mod claims;
 mod language;
+mod ordered;
 mod regexp;

@@ -1,0 +1,91 @@
+// asmcheck
+
+package passes
+
+type pair struct{ a, b int }
+
+// ingot:filecheck after=loads
+// CHECK: [[X:v[0-9]+]] = Arg <I64> [1]
+// CHECK-COUNT-3: Store
+// CHECK: Return [[X]] v
+// ingot:filecheck after=stores
+// CHECK-NOT: = Load
+// CHECK-COUNT-2: = Store
+// CHECK-NOT: = Store
+func storesReachLoadsAndCoverStores(p *pair, x, y int) int {
+	p.a = x
+	p.b = y
+	r := p.a
+	p.a = y
+	return r
+}
+
+// A panic between two stores can see the first.
+//
+// ingot:filecheck after=optimize
+// CHECK: Store <Mem> [[P:v[0-9]+]] v
+// CHECK: NilCheck
+// CHECK: Store <Mem> [[P]] v
+func storeBeforeACheck(p, q *int, x, y int) {
+	*p = x
+	_ = *q
+	*p = y
+}
+
+// ingot:filecheck amd64 arm64 after=optimize
+// CHECK: [[BOTH:v[0-9]+]] = Load <I16>
+// CHECK-NEXT: ZExt <I64> [[BOTH]]
+// CHECK-NOT: {{Load|ByteSwap}}
+func lowByteFirst(b *[2]byte) uint64 { return uint64(b[0]) | uint64(b[1])<<8 }
+
+// ingot:filecheck amd64 arm64 after=optimize
+// CHECK: [[BOTH:v[0-9]+]] = Load <I16>
+// CHECK-NEXT: ByteSwap <I16> [[BOTH]]
+// CHECK-NOT: = Load
+func highByteFirst(b *[2]byte) uint64 { return uint64(b[1]) | uint64(b[0])<<8 }
+
+// ingot:filecheck amd64 arm64 after=optimize
+// CHECK: [[BOTH:v[0-9]+]] = Trunc <I16>
+// CHECK-NEXT: Store <Mem> {{v[0-9]+}} [[BOTH]]
+// CHECK-NOT: Store
+func storeLowByteFirst(b *[2]byte, x uint64) { b[0], b[1] = byte(x), byte(x>>8) }
+
+// ingot:filecheck amd64 arm64 after=optimize
+// CHECK: [[BOTH:v[0-9]+]] = ByteSwap <I16>
+// CHECK-NEXT: Store <Mem> {{v[0-9]+}} [[BOTH]]
+// CHECK-NOT: Store
+func storeHighByteFirst(b *[2]byte, x uint64) { b[1], b[0] = byte(x), byte(x>>8) }
+
+// ingot:filecheck after=optimize
+// CHECK-COUNT-2: Store
+func storeUnrelatedBytes(b *[2]byte, x uint64) { b[0], b[1] = byte(x), byte(x>>9) }
+
+// ingot:filecheck amd64 arm64 after=optimize
+// CHECK-NOT: Call
+// CHECK: Load <I64>
+// CHECK-NOT: Call
+func shortComparison(s string) bool { return s == "12345678" }
+
+var first, second [10]int
+var other int
+
+// ingot:filecheck after=optimize
+// CHECK-NOT: slot
+// CHECK: Store
+// CHECK: Move
+// CHECK-NOT: Move
+func copySkipsATemporary(x int) {
+	temporary := first
+	other = x
+	second = temporary
+}
+
+// ingot:filecheck after=optimize
+// CHECK: Move
+// CHECK: Store
+// CHECK: Move
+func copyOfWhatChanges(x int) {
+	temporary := first
+	first[0] = x
+	second = temporary
+}
