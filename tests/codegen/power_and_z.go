@@ -54,3 +54,7 @@ func compareAndBranch(x int, f func()) {
 		f()
 	}
 }
+
+func namedArgument(x [4]int) int {
+	return x[1] // ppc64x:`MOVD \S+[.]x[+]8[(]R1[)]` s390x:`MOVD \S+[.]x[+]8[(]FP[)]`
+}

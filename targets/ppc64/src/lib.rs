@@ -250,6 +250,16 @@ impl Target for Power {
         text::text(inst)
     }
 
+    fn name_variable(&self, text: String, name: &str, offset: i64, frame: &Frame) -> String {
+        // Arguments count up from their start, and locals down from the top of the frame.
+        let place = match offset - i64::from(frame.size) {
+            32 => String::new(),
+            above @ 32.. => format!("+{}", above - 32),
+            below => below.to_string(),
+        };
+        text.replace(&format!("{offset}(R1)"), &format!("{name}{place}(R1)"))
+    }
+
     fn text_header(&self, frame: &Frame) -> (i64, bool, bool) {
         (frame.size.into(), frame.is_leaf, frame.size == 0)
     }

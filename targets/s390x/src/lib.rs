@@ -183,6 +183,14 @@ impl Target for Z13 {
         text::text(inst)
     }
 
+    fn name_variable(&self, text: String, name: &str, offset: i64, frame: &Frame) -> String {
+        // Locals count down from the top of the frame, and arguments up from past the caller's return address.
+        let from_top = offset - i64::from(frame.size);
+        let (place, base) = if from_top < 0 { (from_top, "SP") } else { (from_top - 8, "FP") };
+        let place = if place == 0 { String::new() } else { format!("{place:+}") };
+        text.replace(&format!("{offset}(R15)"), &format!("{name}{place}({base})"))
+    }
+
     fn text_header(&self, frame: &Frame) -> (i64, bool, bool) {
         (frame.size.into(), frame.is_leaf, frame.size == 0)
     }
