@@ -12,9 +12,11 @@ use ingot_db::{Edit, Failure, Outcome, Status};
 
 use crate::console::Console;
 
+type EditsByOffset = BTreeMap<usize, Edit>;
+
 /// Takes the problems that it mends out of the outcome, and gives the number of edits.
 pub fn apply(outcome: &mut Outcome, console: &mut Console) -> usize {
-    let mut files: BTreeMap<PathBuf, (Arc<[u8]>, BTreeMap<usize, Edit>)> = BTreeMap::new();
+    let mut files: BTreeMap<PathBuf, (Arc<[u8]>, EditsByOffset)> = BTreeMap::new();
     for problem in &outcome.problems {
         for (edit, place) in problem.fix.iter().zip(problem.diagnostic.place.iter().cycle()) {
             let (_, edits) = files.entry(edit.path.clone()).or_insert_with(|| (place.text.clone(), BTreeMap::new()));

@@ -19,6 +19,9 @@ use crate::types::View;
 use crate::unit::Source;
 use crate::{Body, Compiler, Database, GcOutput, Mark, Result, Target, Unit, explain};
 
+/// With whether origins are asked for.
+type Question = (Unit, Platform, bool);
+
 const NO_INSTANCE: &str = "the function is generic, and neither the package nor its tests instantiate it";
 const NO_CODE: &str = "this declaration has no code";
 /// gc compiles a generic function once for each shape of its type arguments, and names the copies so.
@@ -29,8 +32,7 @@ const SHAPE: &str = "go.shape";
 pub(super) struct GcOutputs<'a> {
     /// If there is one, gc is not run.
     given: Option<&'a GcOutput>,
-    /// With whether origins were asked for.
-    outputs: Mutex<FxHashMap<(Unit, Platform, bool), Result<Arc<GcOutput>>>>,
+    outputs: Mutex<FxHashMap<Question, Result<Arc<GcOutput>>>>,
     built: Mutex<FxHashMap<(PathBuf, Platform), Result<bool>>>,
 }
 

@@ -42,11 +42,12 @@ pub enum Flow {
 
 /// A node, and the dereferences on the way from it to a root. At -1 the node is an object whose address gets there.
 type State = (Node, i8);
+type Step = (ValueId, Flow);
 
 struct Search<'a> {
     func: &'a Function,
     /// Each state's next one toward the root, and the value and flow that lead there.
-    onward: FxHashMap<State, (Option<State>, Option<(ValueId, Flow)>)>,
+    onward: FxHashMap<State, (Option<State>, Option<Step>)>,
     /// The hop at the root's end of each state's way.
     last: FxHashMap<State, (ValueId, Flow)>,
 }

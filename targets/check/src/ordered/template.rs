@@ -12,6 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::posix;
 
+type Spans = Vec<(usize, usize)>;
+
 pub type Variables = FxHashMap<String, Vec<u8>>;
 
 /// Two are equal if their sources are.
@@ -151,7 +153,7 @@ struct Search<'a> {
     /// The parts whose text a later part repeats.
     recalled: Vec<usize>,
     /// A part, where it starts, and the spans of the recalled parts before it. A second try could find no more.
-    tried: FxHashSet<(usize, usize, Vec<(usize, usize)>)>,
+    tried: FxHashSet<(usize, usize, Spans)>,
     /// Where each part so far starts.
     bounds: Vec<usize>,
     best: Option<Vec<usize>>,
