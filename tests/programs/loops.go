@@ -55,7 +55,7 @@ func farBeyond(n int) (sum int) {
 	s := cells[:n]
 	for range n {
 		trips++
-		sum += s[1<<34]
+		sum += s[1<<26]
 	}
 	return sum
 }

@@ -80,7 +80,10 @@ fn programs_run_and_gos_tools_read_them() {
         assert!(run("go", &["version", "-m", "program"]).contains("path\texample.com/tool"));
         let names = run("go", &["tool", "nm", "program"]);
         assert!(names.contains(" T main.T.Found\n") && !names.contains("neverCalled"));
-        assert!(run("go", &["tool", "objdump", "-s", "^main.recovered$", "program"]).contains("main.go:24"));
+        // Go has no disassembler for mips64.
+        if arch != "mips64" {
+            assert!(run("go", &["tool", "objdump", "-s", "^main.recovered$", "program"]).contains("main.go:24"));
+        }
 
         assert_eq!(link_with(&libraries, &[("main.count", b"1")]), Err(Error::NotAString("main.count".to_owned())));
         assert!(matches!(link_with(&libraries[1..], &[]), Err(Error::Undefined { .. })));
