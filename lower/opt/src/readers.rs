@@ -26,10 +26,7 @@ fn is_reader(func: &Function, call: ValueId) -> bool {
     only_reads(func, call)
         || matches!(
             callee(func, call),
-            "runtime.mapaccess1_faststr"
-                | "runtime.mapaccess2_faststr"
-                | "runtime.mapdelete_faststr"
-                | "unique.Make[string]"
+            "runtime.mapaccess1_faststr" | "runtime.mapaccess2_faststr" | "runtime.mapdelete_faststr"
         )
 }
 

@@ -10,6 +10,7 @@ use ingot_ssa::{OpTable, RuleName, RuleSet, Vocabulary, verify};
 use ingot_targets::{Family, Options, Selector, select};
 
 use crate::generate::{Case, Patterns, number};
+use crate::program::compile;
 use crate::run::{check, could_be_lowered};
 
 /// How many functions each rule should be run in.
@@ -29,6 +30,17 @@ const EDGE_INPUTS: [[i64; 3]; 6] =
 #[derive(Default)]
 pub struct RuleCoverage {
     examples: BTreeMap<RuleName, u32>,
+    /// Those that fired in a function with an optional instruction, which an emulator may lack.
+    compiled: BTreeSet<RuleName>,
+}
+
+/// How far the tests got with one rule.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Tested {
+    Never,
+    /// It fired, and the function was encoded, but cannot run here.
+    Compiled,
+    Run,
 }
 
 struct Search<'a> {
@@ -68,9 +80,17 @@ impl RuleCoverage {
         }
     }
 
-    /// Each rule of the families run so far, with whether it has fired.
-    pub fn rules(&self) -> impl Iterator<Item = (RuleName, bool)> {
-        self.examples.iter().map(|(&name, &examples)| (name, examples > 0))
+    /// Each rule of the families run so far.
+    pub fn rules(&self) -> impl Iterator<Item = (RuleName, Tested)> {
+        self.examples.keys().map(|&name| (name, self.tested(name)))
+    }
+
+    fn tested(&self, name: RuleName) -> Tested {
+        match self.examples[&name] {
+            0 if self.compiled.contains(&name) => Tested::Compiled,
+            0 => Tested::Never,
+            _ => Tested::Run,
+        }
     }
 }
 
@@ -91,7 +111,8 @@ impl Search<'_> {
                 self.consider(Case::random(self.kept.len() as u32, random), None);
                 self.consider(Case::with_accesses(&self.next_name(), random), None);
             }
-            let is_idle = |name: RuleName| self.coverage.examples[&name] == 0 && (round < 2 || name.file == own_file);
+            let is_idle =
+                |name: RuleName| self.coverage.tested(name) == Tested::Never && (round < 2 || name.file == own_file);
             if !rules.names().any(is_idle) {
                 break;
             }
@@ -105,18 +126,25 @@ impl Search<'_> {
     /// Keeps the case if it fires the rule that it was made for, and says so; or if it fires one that lacks examples.
     fn consider(&mut self, case: Case, aim: Option<RuleName>) -> bool {
         let variant = &self.family.variants[self.level];
-        if !could_be_lowered(&case, &variant.features, self.family.emulator().is_none()) {
+        if !could_be_lowered(&case, &variant.features, true) {
             return false;
         }
         let describe = || ingot_ssa::print(&case.function, OpTable::GENERIC);
         let selected = select(case.function.clone(), &self.selector, &Options { verify: false, poll: &|| {} });
         let selected = selected.unwrap_or_else(|fault| panic!("{fault}\n{}", describe()));
         let fired: BTreeSet<RuleName> = selected.function().fired.iter().map(|&(_, name)| name).collect();
+        if !could_be_lowered(&case, &variant.features, self.family.emulator().is_none()) {
+            let is_new = |&name: &RuleName| self.coverage.examples[&name] == 0 && self.coverage.compiled.insert(name);
+            if fired.iter().copied().filter(is_new).count() > 0 {
+                compile([case.function], variant.back_end);
+            }
+            return false;
+        }
         let is_hit = aim.is_some_and(|aim| fired.contains(&aim));
         if !is_hit && fired.iter().all(|name| self.coverage.examples[name] >= EXAMPLES) {
             return false;
         }
-        let is_defined = |&&input: &&[i64; 3]| case.expected(input, variant.features.big_endian).is_some();
+        let is_defined = |&&input: &&[i64; 3]| case.expected(input, self.family).is_some();
         if self.inputs.iter().filter(is_defined).nth(self.inputs.len() / 3).is_none() {
             return false;
         }

@@ -9,7 +9,7 @@ mod object_code;
 mod program;
 mod run;
 
-pub use coverage::RuleCoverage;
+pub use coverage::{RuleCoverage, Tested};
 pub use form_table::samples_from;
 pub use forms::{Sample, agree_with_go, agree_with_llvm, assert_covered, bytes, llvm};
 pub use object_code::agree_with_llvms_bytes;

@@ -68,7 +68,7 @@ pub(crate) fn check(family: &'static Family, level: usize, cases: &[Case], input
     let mut data: Vec<_> = codes.iter().map(closure).collect();
     data.push(addresses("main.functions", Section::Scalars, &data.iter().map(|data| data.symbol).collect::<Vec<_>>()));
     let rows: String = inputs.iter().map(|row| format!("{{{:#x}, {:#x}, {:#x}}}, ", row[0], row[1], row[2])).collect();
-    let results = |case: &Case| inputs.iter().map(|&input| case.expected(input, target.machine().big_endian)).collect();
+    let results = |case: &Case| inputs.iter().map(|&input| case.expected(input, family)).collect();
     let expected: Vec<Vec<Option<u64>>> = cases.iter().map(results).collect();
     let mask =
         |results: &[Option<u64>]| results.iter().rev().fold(0, |mask, result| 2 * mask + u32::from(result.is_some()));

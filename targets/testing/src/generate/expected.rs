@@ -1,6 +1,7 @@
 //! Works out what a generated function gives, from the definitions of its operations.
 
 use ingot_ssa::{Aux, BlockId, Function, Op, Ty, Value, evaluate};
+use ingot_targets::Family;
 
 use super::{BUFFER_SIZE, Case};
 
@@ -60,8 +61,8 @@ impl Buffer {
 
 impl Case {
     /// What the driver prints for these inputs, or `None` if an operation on the way has no defined result.
-    pub fn expected(&self, inputs: [i64; 3], big_endian: bool) -> Option<u64> {
-        let (function, mut buffer) = (&self.function, Buffer::new(big_endian));
+    pub fn expected(&self, inputs: [i64; 3], family: &Family) -> Option<u64> {
+        let (function, mut buffer) = (&self.function, Buffer::new(family.variants[0].features.big_endian));
         let mut results = vec![0_i64; function.values.len()];
         let mut pending = function[BlockId::ENTRY].values.iter();
         loop {
@@ -72,7 +73,7 @@ impl Case {
                 Op::EntryMemory | Op::NilCheck => 0,
                 Op::Arg => inputs.get(value.imm as usize).copied().unwrap_or(0),
                 Op::Const => value.imm,
-                Op::OffPtr | Op::Pick | Op::PtrToInt => args[0] + value.imm,
+                Op::OffPtr | Op::Pick | Op::PtrToInt => args[0].wrapping_add(value.imm),
                 Op::Load => buffer.read(args[0], value.ty.size().into()),
                 _ if value.ty == Ty::Mem => buffer.effect(function, value, &args),
                 Op::If => {
@@ -84,6 +85,12 @@ impl Case {
                     return Some((0..BUFFER_SIZE / 8).fold(args[0], mix) as u64);
                 }
                 Op::FAdd | Op::FSub | Op::FNeg if takes_inexact_product(function, value, &results) => return None,
+                // Before version 8, qemu's `ctzw` goes on into the upper half.
+                Op::TrailingZeros
+                    if family.arch == "riscv64" && args[0] == 0 && function[value.args[0]].ty == Ty::I32 =>
+                {
+                    return None;
+                }
                 // Which NaN arithmetic gives is up to the processor.
                 op => evaluate(op, value.ty, function[value.args[0]].ty, &args)
                     .filter(|&bits| op == Op::Bitcast || !is_nan(value.ty, bits))?,
