@@ -44,6 +44,11 @@ enum Task {
     Bench(bench::Options),
     /// Run Go's own suites against the list of known failures
     Conformance(conformance::Options),
+    /// Run every rewrite rule against the operations' definitions, and list the rules that no test fires
+    Rules {
+        /// `generic` or an architecture; by default, all of them
+        sets: Vec<String>,
+    },
     /// Compare ingot with gc on random programs
     Random(random::Options),
 }
@@ -57,6 +62,7 @@ fn main() -> ExitCode {
         Task::Lint => lint(),
         Task::Bench(options) => bench::run(&options),
         Task::Conformance(options) => conformance::run(&options),
+        Task::Rules { sets } => rules(sets),
         Task::Random(options) => random::run(&options),
     };
     outcome.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
@@ -85,6 +91,21 @@ fn test(arguments: &[OsString]) -> Result<()> {
     let tools = Tools::all()?;
     run(tools.apply(&mut cargo()).args(["test", "--locked", "--workspace", "--no-fail-fast"]).args(arguments))?;
     if arguments.is_empty() { editors::test(&[Editor::Nvim, Editor::Vscode]) } else { Ok(()) }
+}
+
+/// Runs the two tests that enforce this, and lets them print.
+fn rules(mut sets: Vec<String>) -> Result<()> {
+    let (tools, everything) = (Tools::all()?, sets.is_empty());
+    let generic = sets.extract_if(.., |set| set == "generic").count() > 0 || everything;
+    let tests = [("ingot-opt", generic), ("ingot-targets-testing", everything || !sets.is_empty())];
+    let packages = tests.into_iter().filter(|test| test.1).flat_map(|(package, _)| ["-p", package]);
+    let mut command = cargo();
+    tools
+        .apply(&mut command)
+        .env("INGOT_ARCHES", sets.join(","))
+        .args(["test", "--quiet", "--no-fail-fast"])
+        .args(packages);
+    run(command.args(["--test", "it", "every_rule", "--", "--nocapture"]))
 }
 
 fn lint() -> Result<()> {
