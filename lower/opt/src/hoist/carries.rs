@@ -38,7 +38,8 @@ impl Chain {
     /// Adds a phi of the trips that are left, which is right once the loop has been entered.
     pub fn count_down(&self, func: &mut Function, each: &Loop, preheader: BlockId) -> ValueId {
         for phi in func.phis(each.header).to_vec() {
-            if let Some(step) = step(func, phi, each).filter(|_| func[phi].ty == Ty::I64) {
+            // An offset of -1 is how targets know the count of trips.
+            if let Some(step) = step(func, phi, each).filter(|&step| step != -1 && func[phi].ty == Ty::I64) {
                 let next = func[phi].args[1 - each.entry];
                 func.reset(next, Op::OffPtr, &[phi]);
                 func[next].imm = step;
