@@ -30,7 +30,18 @@ use watch::Watcher;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Memory that goes back to the system after a second is soon needed again, and must then be cleared. That costs a
+/// cold build a fifteenth of its time, and a rebuild more.
+fn keep_freed_memory() {
+    // The bindings have no name for `mi_option_purge_delay`.
+    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
+    const MILLISECONDS: std::ffi::c_long = 60_000;
+    // SAFETY: it stores a number, before any other thread has started.
+    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, MILLISECONDS) };
+}
+
 fn main() {
+    keep_freed_memory();
     let mut console = Console::new();
     let work = || {
         let cli = Cli::parse_from(cli::respell(std::env::args_os())?);

@@ -19,7 +19,6 @@ use crate::jobs::Job;
 const IDLE: Duration = Duration::from_secs(2);
 /// How long a stop waits for that, which in turn waits for a build that is running.
 const GRACE: Duration = Duration::from_secs(2);
-const KEEP_MEMORY: Duration = Duration::from_secs(60);
 
 struct Server {
     address: Address,
@@ -29,7 +28,6 @@ struct Server {
 
 /// Serves until a signal or `--stop` ends the process.
 pub fn serve(address: Address, console: &mut Console) -> Result<Infallible> {
-    keep_freed_memory();
     let (worked, jobs) = mpsc::channel();
     let server = &Server { address, keeper: Keeper::default(), worked };
     server.keeper.read(Database::require_go)?;
@@ -50,14 +48,6 @@ pub fn serve(address: Address, console: &mut Console) -> Result<Infallible> {
             }
         }
     })
-}
-
-/// Each link needs tens of megabytes, and getting them back from the system can take a fifth of a rebuild.
-fn keep_freed_memory() {
-    // The bindings have no name for `mi_option_purge_delay`.
-    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
-    // SAFETY: it stores a number, before the server has started any thread.
-    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, KEEP_MEMORY.as_millis() as _) };
 }
 
 impl Server {
