@@ -1,5 +1,6 @@
 //! Turns the node numbers in compiled code into files and lines. Nothing cached depends on the answers.
 
+use ingot_lower::Initialization;
 use ingot_ssa::{Pos, Symbol};
 use ingot_syntax::{LineMap, NodeId, SourceMap};
 use ingot_targets::Code;
@@ -51,12 +52,13 @@ pub(crate) struct RuntimePlaces<'a> {
     code: &'a Code,
     /// By [`Pos::frame`].
     frames: Vec<Option<Source<'a>>>,
+    initialization: &'a Initialization,
 }
 
 impl<'a> RuntimePlaces<'a> {
-    pub fn new(view: View<'a>, code: &'a Code) -> Self {
+    pub fn new(view: View<'a>, code: &'a Code, initialization: &'a Initialization) -> Self {
         let symbols = [code.symbol].into_iter().chain(code.inlined.iter().map(|frame| frame.callee));
-        Self { code, frames: symbols.map(|symbol| Source::of(view, symbol)).collect() }
+        Self { code, frames: symbols.map(|symbol| Source::of(view, symbol)).collect(), initialization }
     }
 }
 
@@ -68,6 +70,10 @@ impl ingot_link::SourceMap for RuntimePlaces<'_> {
             (Some(name), line) if name.is_empty() => ("??", line),
             (Some(name), line) => (name.as_str(), line),
         }
+    }
+
+    fn runtime_name(&self, function: Symbol) -> Option<&'static str> {
+        self.initialization.runtime_name(function).map(|name| name.as_str())
     }
 
     fn start_line(&self, frame: u32) -> u32 {

@@ -6,7 +6,7 @@ use ingot_lower::{AssemblyUse, Callee, EmbeddedFile, Instance, PackageFacts, Pro
 use ingot_ssa::{Abi, Intern};
 use ingot_syntax::NodeId;
 use ingot_types::{DeclKey, Env, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::Ustr;
 
 use crate::build::{gc_packages, symbol_abis};
@@ -27,7 +27,15 @@ impl Program for View<'_> {
     }
 
     fn linkname(&self, package: Ustr, name: Ustr) -> Option<Ustr> {
-        linknames(self.db, self.package_at(package)).get(&name).copied()
+        linknames(self.db, self.package_at(package)).get(&name).copied().flatten()
+    }
+
+    fn is_linknamed(&self, package: Ustr, name: Ustr) -> bool {
+        linknames(self.db, self.package_at(package)).contains_key(&name)
+    }
+
+    fn is_early_initial(&self, decl: DeclKey, value: NodeId) -> bool {
+        is_early_initial(self.db, self.decl(decl), value)
     }
 
     fn assembly(&self, package: Ustr, symbol: Ustr) -> AssemblyUse {
@@ -66,9 +74,24 @@ fn facts<'db>(db: &'db dyn Db, package: Package<'db>) -> PackageFacts {
 }
 
 #[salsa::tracked]
-pub(crate) fn linknames<'db>(db: &'db dyn Db, package: Package<'db>) -> FxHashMap<Ustr, Ustr> {
-    let directives = files(db, package).iter().flat_map(|&file| &preamble(db, file).linknames);
-    directives.filter_map(|&(local, target)| Some((local, target?))).collect()
+pub(crate) fn linknames<'db>(db: &'db dyn Db, package: Package<'db>) -> FxHashMap<Ustr, Option<Ustr>> {
+    let mut targets: FxHashMap<Ustr, Option<Ustr>> = FxHashMap::default();
+    for &(local, target) in files(db, package).iter().flat_map(|&file| &preamble(db, file).linknames) {
+        let known = targets.entry(local).or_default();
+        *known = target.or(*known);
+    }
+    targets
+}
+
+/// Re-runs with the order of initialization, but is asked only in a package where one variable copies another.
+#[salsa::tracked]
+fn early_initials<'db>(db: &'db dyn Db, package: Package<'db>) -> FxHashSet<(DeclKey, NodeId)> {
+    ingot_lower::early_initials(&View::new(db, package.config(db)), &index(db, package).decls).into_iter().collect()
+}
+
+#[salsa::tracked(returns(copy))]
+fn is_early_initial<'db>(db: &'db dyn Db, decl: Decl<'db>, value: NodeId) -> bool {
+    early_initials(db, decl.package(db)).contains(&(decl.key(db), value))
 }
 
 /// What the package's `.s` files define and call. The package's diagnostics report an error here.

@@ -4,7 +4,7 @@ use ingot_ssa::{Abi, Intern, Signature, Symbol, SymbolKind};
 use ingot_syntax::{DeclKind, Spec};
 use ingot_types::{DeclKey, Header, HeaderKey, HeaderPart, Object, Type};
 
-use crate::data::dynamic_initializers;
+use crate::data::initializers;
 use crate::model::{Context, Entity, Func};
 use crate::{Instance, Program};
 
@@ -39,14 +39,19 @@ pub fn declared_symbols(program: &dyn Program, decl: DeclKey) -> Vec<Symbol> {
                 symbols.push(symbol);
             }
             let assembly = program.assembly(decl.package, symbol.interned_name());
-            if assembly.called_with_stack_abi && assembly.defined != Some(Abi::Stack) {
+            // Other packages' assembly is out of sight, so whatever they may name gets a bridge.
+            let is_offered = decl.kind == DeclKind::Func
+                && (has_body || assembly.defined.is_some())
+                && cx.target.integer_registers > 0
+                && program.is_linknamed(decl.package, decl.name);
+            if (assembly.called_with_stack_abi || is_offered) && assembly.defined != Some(Abi::Stack) {
                 symbols
                     .push(Entity::Func(Func::AbiBridge(instance)).named(symbol.name(), SymbolKind::Func(Abi::Stack)));
             }
         }
         DeclKind::Var => {
             symbols.extend(objects(program, decl).into_iter().map(|(var, _)| cx.global(var)));
-            symbols.extend(dynamic_initializers(&cx, decl).into_iter().map(|(_, code)| code));
+            symbols.extend(initializers(&cx, decl).into_iter().map(|initializer| initializer.symbol));
         }
         DeclKind::Type => {
             for (_, header) in objects(program, decl) {

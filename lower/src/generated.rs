@@ -56,6 +56,15 @@ pub(crate) fn forwarder(cx: &Context, symbol: Symbol, outer: Type, name: MemberN
     }))
 }
 
+pub(crate) fn unboxer(cx: &Context, symbol: Symbol, concrete: Type, name: MemberName) -> Result<Function, Error> {
+    let member = find_method(cx, symbol, concrete, name)?;
+    Ok(generate(cx, symbol, cx.with_receiver(Type::UNSAFE_POINTER, member.ty), FuncFlags::WRAPPER, |this, params| {
+        let value = this.unbox(concrete, params[0].scalar());
+        let (ty, receiver) = this.receiver(concrete, value.into(), &member);
+        this.return_method_call(&member, ty, receiver, &params[1..]);
+    }))
+}
+
 /// The type of a method value's closure.
 pub(crate) fn bound_closure(receiver: Type) -> Type {
     record(&[Type::UINTPTR, receiver])

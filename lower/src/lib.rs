@@ -18,8 +18,12 @@ mod model;
 mod program;
 mod source;
 mod values;
+mod walk;
 
-pub use data::{define_data, init_task, itab, static_number, static_word};
+pub use data::{
+    Initialization, define_data, early_initials, init_task, itab, static_callees, static_number, static_word,
+    string_box,
+};
 pub use declared::{assembly_function, assembly_header, declared_symbols};
 pub use ingot_ssa::{Features as Target, Support};
 use ingot_ssa::{Function, Symbol};
@@ -37,9 +41,10 @@ pub fn lower_function(program: &dyn Program, root: Symbol) -> Result<Vec<Functio
     let Some(Entity::Func(func)) = Entity::of(root) else { return Err(undefined) };
     Ok(match func {
         Func::Declared(instance) | Func::PrivateCopy(instance) => body::lower_declared(&cx, root, instance)?,
-        Func::Initializer(decl, index) => body::lower_initializer(&cx, root, decl, index)?,
+        Func::Initializer(decl, place) => body::lower_initializer(&cx, root, decl, place)?,
         Func::Closure(_) => return Err(undefined),
         Func::Forwarder(receiver, name) => vec![generated::forwarder(&cx, root, receiver, name)?],
+        Func::Unboxer(receiver, name) => vec![generated::unboxer(&cx, root, receiver, name)?],
         Func::Bound(receiver, name) => vec![generated::bound_method(&cx, root, receiver, name)?],
         Func::AbiBridge(instance) => vec![generated::abi_bridge(&cx, root, instance)],
         Func::Equal(ty) => vec![generated::equality(&cx, root, ty)],

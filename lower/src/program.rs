@@ -18,6 +18,16 @@ pub trait Program: Env {
     /// The symbol that a `//go:linkname` with two arguments gives to a package-level name.
     fn linkname(&self, package: Ustr, name: Ustr) -> Option<Ustr>;
 
+    /// Whether any `//go:linkname` names it, which opens it to other packages and their assembly.
+    fn is_linknamed(&self, package: Ustr, name: Ustr) -> bool {
+        self.linkname(package, name).is_some()
+    }
+
+    /// Whether [`early_initials`](crate::early_initials) lists this initial value. It is safe to say no.
+    fn is_early_initial(&self, _decl: DeclKey, _value: NodeId) -> bool {
+        false
+    }
+
     /// What the package's `.s` files do with a symbol.
     fn assembly(&self, package: Ustr, symbol: Ustr) -> AssemblyUse;
 

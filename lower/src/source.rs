@@ -2,33 +2,39 @@
 
 use std::sync::Arc;
 
-use ingot_ssa::Ty;
-use ingot_syntax::{Expr, NodeId, Tree};
+use ingot_ssa::{Intern, Ty};
+use ingot_syntax::{BinaryOp, Expr, NodeId, Tree, UnaryOp};
 use ingot_types::{Basic, Builtin, CallKind, Checked, Constant, Meaning, Member, Object, Type, TypeKind};
 use smallvec::{SmallVec, smallvec};
 
-use crate::model::{Context, scalar_ty};
+use crate::model::{Context, Site, scalar_ty};
 use crate::{Callee, Error, Instance, Program};
 
 pub(crate) struct Source {
-    instance: Instance,
+    site: Site,
     tree: Arc<Tree>,
     checked: Arc<Checked>,
 }
 
 impl Source {
     pub fn load(program: &dyn Program, instance: Instance) -> Result<Self, Error> {
-        let source = Self::unchecked(program, instance);
-        if source.checked.is_valid() { Ok(source) } else { Err(Error::Invalid(instance.decl)) }
+        Self::at(program, Site { instance, call: None })
+    }
+
+    pub fn at(program: &dyn Program, site: Site) -> Result<Self, Error> {
+        let source = Self { site, ..Self::unchecked(program, site.instance) };
+        if source.checked.is_valid() { Ok(source) } else { Err(Error::Invalid(site.instance.decl)) }
     }
 
     /// Its side tables may be incomplete.
     pub fn unchecked(program: &dyn Program, instance: Instance) -> Self {
-        Self { instance, tree: program.tree(instance.decl), checked: program.checked(instance.decl) }
+        let site = Site { instance, call: None };
+        Self { site, tree: program.tree(instance.decl), checked: program.checked(instance.decl) }
     }
 
     pub fn view<'a>(&'a self, cx: &'a Context<'a>) -> View<'a> {
-        View { cx, instance: self.instance, args: self.instance.args(), tree: &self.tree, checked: &self.checked }
+        let Site { instance, call } = self.site;
+        View { cx, instance, call, args: instance.args(), tree: &self.tree, checked: &self.checked }
     }
 }
 
@@ -36,6 +42,8 @@ impl Source {
 pub(crate) struct View<'a> {
     pub cx: &'a Context<'a>,
     pub instance: Instance,
+    /// As in [`Site`].
+    pub call: Option<Intern<(Site, NodeId)>>,
     args: &'a [Type],
     pub tree: &'a Tree,
     pub checked: &'a Checked,
@@ -53,6 +61,10 @@ pub(crate) struct Element {
 }
 
 impl<'a> View<'a> {
+    pub fn site(&self) -> Site {
+        Site { instance: self.instance, call: self.call }
+    }
+
     pub fn concrete(&self, ty: Type) -> Type {
         ty.substitute(self.args).defaulted()
     }
@@ -74,9 +86,27 @@ impl<'a> View<'a> {
         self.tree.name(self.tree.unparen(node)).is_some_and(|name| name == "_")
     }
 
-    pub fn callee(&self, func: Object, args: &[Type]) -> &'static Callee {
+    pub fn instance_of(&self, func: Object, args: &[Type]) -> Instance {
         let args: SmallVec<[Type; 4]> = args.iter().map(|&arg| self.concrete(arg)).collect();
-        self.cx.callee(Instance::new(func.decl, &args))
+        Instance::new(func.decl, &args)
+    }
+
+    pub fn callee(&self, func: Object, args: &[Type]) -> &'static Callee {
+        self.cx.callee(self.instance_of(func, args))
+    }
+
+    /// The value of a condition that constants decide, as one side can in `debug && verbose()`.
+    pub fn known_truth(&self, condition: NodeId) -> Option<bool> {
+        let node = self.unparen(condition);
+        match (self.checked.constant(node), self.tree.expr(node)) {
+            (Some(constant), _) => constant.as_bool(),
+            (_, Expr::Unary { op: UnaryOp::Not, operand }) => self.known_truth(operand).map(|truth| !truth),
+            (_, Expr::Binary { op: op @ (BinaryOp::LogicalAnd | BinaryOp::LogicalOr), left, right }) => {
+                let decisive = Some(op == BinaryOp::LogicalOr);
+                decisive.filter(|_| self.known_truth(right) == decisive || self.known_truth(left) == decisive)
+            }
+            _ => None,
+        }
     }
 
     /// The arguments, if the node is a call of this builtin that is not constant.
@@ -92,6 +122,16 @@ impl<'a> View<'a> {
     pub fn method(&self, receiver: Type, member: &Member) -> Member {
         let found = if self.args.is_empty() { None } else { self.cx.types.member(receiver, member.name) };
         found.filter(|found| found.method.is_some()).unwrap_or_else(|| member.clone())
+    }
+
+    /// Whether this is a method through which `reflect` can find others, used from outside its own definition.
+    pub fn finds_methods(&self, member: &Member) -> bool {
+        let is_finder = |name: &str| matches!(name, "Method" | "MethodByName");
+        let decl = self.instance.decl;
+        let result = || self.concrete(*member.ty.as_func()?.results.first()?).as_named();
+        is_finder(&member.name.name)
+            && !(decl.package == "reflect" && is_finder(&decl.name))
+            && result().is_some_and(|named| named.name.package == "reflect")
     }
 
     /// The type that a composite literal spells, or leaves out with `&`.

@@ -2,6 +2,7 @@
 
 mod assertions;
 mod bad_input;
+mod benchmark_loops;
 mod build_server;
 mod builds;
 mod editing;
@@ -9,8 +10,11 @@ mod families;
 mod go_tests;
 mod incremental;
 mod language_server;
+mod linking;
 mod listings;
 mod live_rules;
 mod loading;
+mod memory_use;
 mod programs;
+mod start_up;
 mod support;

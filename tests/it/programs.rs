@@ -1,5 +1,7 @@
 //! Compiles each program in tests/programs, runs it on every target, and compares what it prints with gc's build.
+//! Where gc is wrong, a `.out` file holds what the specification asks for.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -23,14 +25,15 @@ fn agrees_with_gc(name: &str) {
     let source = PathBuf::from_iter([env!("CARGO_MANIFEST_DIR"), "tests/programs", name]).with_extension("go");
     let scratch = Project::loose(&[]);
     for (target, emulator) in TARGETS {
-        let (ours, theirs) = (scratch.path("ours"), scratch.path("theirs"));
+        let ours = scratch.path("ours");
         finish(scratch.command(&format!("build --target {target} -o ours")).arg(&source)).expect(0, &[]);
-        // Without -N, gc gets some of the shifts wrong.
-        let mut gc = Command::new("go");
-        gc.args(["build", "-gcflags=-N", "-o"]).args([&theirs, &source]).current_dir(scratch.path(""));
-        finish(gc.envs([("GOARCH", &target[..5]), ("CGO_ENABLED", "0")])).expect(0, &[]);
-
-        let wanted = output_of(name, &theirs, emulator);
+        let wanted = fs::read_to_string(source.with_extension("out")).unwrap_or_else(|_| {
+            // Without -N, gc gets some of the shifts wrong.
+            let (mut gc, theirs) = (Command::new("go"), scratch.path("theirs"));
+            gc.args(["build", "-gcflags=-N", "-o"]).args([&theirs, &source]).current_dir(scratch.path(""));
+            finish(gc.envs([("GOARCH", &target[..5]), ("CGO_ENABLED", "0")])).expect(0, &[]);
+            output_of(name, &theirs, emulator)
+        });
         assert!(!wanted.is_empty() && !wanted.contains("wrong"), "gc's build of {name} printed:\n{wanted}");
         let got = output_of(name, &ours, emulator);
         let difference = got.lines().zip(wanted.lines()).find(|(got, wanted)| got != wanted);
@@ -49,12 +52,33 @@ macro_rules! programs {
         #[test]
         fn every_program_has_a_test() {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs");
-            assert_eq!(folder.read_dir().unwrap().count(), [$(stringify!($name)),*].len());
+            let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+            let programs = files.filter(|path| path.extension().is_some_and(|extension| extension == "go"));
+            assert_eq!(programs.count(), [$(stringify!($name)),*].len());
         }
     };
 }
 
 programs!(
-    carries, collector, control, defers, floats, idioms, integers, loops, memory, merging, preemption, pressure,
-    shifts, types
+    aliasing,
+    captures,
+    carries,
+    collector,
+    control,
+    defers,
+    floats,
+    idioms,
+    initialization,
+    integers,
+    lifetimes,
+    loops,
+    memory,
+    merging,
+    methods,
+    names,
+    preemption,
+    pressure,
+    ranges,
+    shifts,
+    types
 );

@@ -39,3 +39,20 @@ func main() {
 		println(z*z, z/(2-1i), -z, complex64(z)*2i, real(z), imag(complex64(z)))
 	}
 }
+
+type meters float64
+
+//go:noinline
+func stored(p *[2]float64, x, y, z float64) (float64, meters, float64) {
+	p[0], p[1] = x*y, -(x * y)
+	return float64(p[0]) + z, meters(p[0]) + meters(z), z - float64(p[1])
+}
+
+// A conversion rounds a product, though that has been through memory.
+func init() {
+	x := 1 + 1.0/(1<<29)
+	a, b, c := stored(new([2]float64), x, x, -(1 + 1.0/(1<<28)))
+	if a != 0 || b != 0 || c != 0 {
+		println("wrong: fused", a, b, c)
+	}
+}

@@ -104,6 +104,10 @@ impl Borrowed {
                 }
             }
         }
+        for &decl in contents.static_callees.iter().filter(|decl| matters(decl.package)) {
+            let (tree, place) = (tree_version(db, view.decl(decl)), Some(placement(db, view.decl(decl))));
+            found.insert(decl, Self { decl, tree, place, askers: Vec::new() });
+        }
         let mut found: Vec<Self> = found.into_values().collect();
         found.sort_unstable_by_key(|borrowed| borrowed.decl);
         found

@@ -4,9 +4,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use ingot_link::{Import, Member, Object};
-use ingot_lower::{Definer, declaration_of, definer};
+use ingot_lower::{Definer, Initialization, declaration_of, definer};
 use ingot_ssa::{Data, DataFlags, Section, Signature, Symbol, SymbolKind};
+use ingot_syntax::DeclKind;
 use ingot_targets::{AssemblyFuncdata, Code};
+use ingot_types::DeclKey;
 use rustc_hash::FxHashSet;
 use ustr::Ustr;
 
@@ -36,17 +38,24 @@ pub(super) fn warm(db: &dyn Db, decl: Decl) {
     }
 }
 
+#[salsa::tracked(returns(deref))]
+fn static_callees<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Vec<DeclKey> {
+    ingot_lower::static_callees(&View::new(db, decl.config(db)), decl.key(db))
+}
+
 fn is_function(symbol: Symbol) -> bool {
     matches!(symbol.kind(), SymbolKind::Func(_))
 }
 
 /// All that goes into an object but the lines.
-#[derive(Default)]
 pub(super) struct Contents {
     pub functions: Vec<Arc<Code>>,
     data: Vec<Arc<Data>>,
     /// The assembler's objects, and `.syso` files.
     foreign: Vec<Vec<u8>>,
+    initialization: Initialization,
+    /// The functions whose bodies the static data was read from, or might have been. Empty if files cannot change.
+    pub static_callees: Vec<DeclKey>,
 }
 
 impl Contents {
@@ -58,9 +67,11 @@ impl Contents {
             let symbols = symbols.map_err(|failure| explain(db, decl, &decl.key(db).name, &failure.clone().into()))?;
             declared.extend(symbols.iter().map(|&symbol| (symbol, decl)));
         }
-        let mut contents = define(view, path, &declared)?;
-        let task = contain(db, "lowering", || ingot_lower::init_task(&view, path, keys, imports(db, package)))?;
-        contents.data.push(task.into());
+        let Definitions { functions, data } = define(view, path, &declared)?;
+        let initialization = contain(db, "lowering", || Initialization::of(&view, path, keys, imports(db, package)))?;
+        let variables = keys.iter().filter(|key| key.kind == DeclKind::Var && db.world().options.editable);
+        let static_callees = variables.flat_map(|&key| static_callees(db, view.decl(key))).copied().collect();
+        let mut contents = Self { functions, data, foreign: Vec::new(), initialization, static_callees };
 
         let listed = listed(db, package);
         if !listed.s_files.is_empty() {
@@ -98,8 +109,11 @@ impl Contents {
             let mut object =
                 Object::new(ingot_link::Package { header, is_main, imports: &imports, gc_itab: &gc_itab })?;
             object.reserve(self.functions.len(), self.data.len());
-            self.functions.iter().try_for_each(|code| object.add_function(code, &RuntimePlaces::new(view, code)))?;
+            for code in &self.functions {
+                object.add_function(code, &RuntimePlaces::new(view, code, &self.initialization))?;
+            }
             self.data.iter().try_for_each(|data| object.add_data(data))?;
+            object.add_data(self.initialization.task())?;
             object.finish(&members)
         })?;
         bytes.map(Arc::from).map_err(|error| match error {
@@ -124,14 +138,24 @@ fn assembly_funcdata(function: Symbol, signature: &Signature, big_endian: bool) 
     })
 }
 
+#[derive(Default)]
+struct Definitions {
+    functions: Vec<Arc<Code>>,
+    data: Vec<Arc<Data>>,
+}
+
 /// In an order that follows from the source alone. Each symbol comes with the declaration to blame for it.
-fn define<'db>(view: View<'db>, package: Ustr, declared: &[(Symbol, Decl<'db>)]) -> Result<Contents, Vec<Diagnostic>> {
+fn define<'db>(
+    view: View<'db>,
+    package: Ustr,
+    declared: &[(Symbol, Decl<'db>)],
+) -> Result<Definitions, Vec<Diagnostic>> {
     let db = view.db;
     let identity = |symbol: Symbol| (symbol.interned_name(), symbol.kind());
     let mut seen = FxHashSet::default();
     let mut pending: VecDeque<_> =
         declared.iter().copied().filter(|&(symbol, _)| seen.insert(identity(symbol))).collect();
-    let (mut definitions, mut errors) = (Contents::default(), Vec::new());
+    let (mut definitions, mut errors) = (Definitions::default(), Vec::new());
     while let Some((symbol, user)) = pending.pop_front() {
         let mut follow = |next: Symbol| {
             let is_ours = || {

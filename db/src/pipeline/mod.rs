@@ -180,6 +180,10 @@ impl ingot_opt::Program for View<'_> {
     fn static_number(&self, symbol: Symbol, offset: u64, size: u32) -> Option<i64> {
         ingot_lower::static_number(self, symbol, offset, size)
     }
+
+    fn string_box(&self, bytes: Symbol) -> Option<Symbol> {
+        ingot_lower::string_box(bytes)
+    }
 }
 
 #[derive(PartialEq, Eq)]

@@ -61,6 +61,11 @@ pub trait Program {
     fn static_number(&self, _symbol: Symbol, _offset: u64, _size: u32) -> Option<i64> {
         None
     }
+
+    /// A read-only header for the string with all of these constant bytes.
+    fn string_box(&self, _bytes: Symbol) -> Option<Symbol> {
+        None
+    }
 }
 
 pub trait Summaries {

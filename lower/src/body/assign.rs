@@ -33,7 +33,9 @@ impl Body<'_> {
             targets.iter().for_each(|&target| self.pin_operands(target));
         }
         for (&target, (from, value)) in targets.iter().zip(values) {
-            if !self.s.view.is_blank(target) {
+            if self.s.view.is_blank(target) {
+                self.keep_for_benchmark(&[value]);
+            } else {
                 let value = self.assignable_result(value, from, self.ty(target));
                 self.assign(target, value);
             }
@@ -41,11 +43,20 @@ impl Body<'_> {
     }
 
     /// The pointers and indices in a target are evaluated before any assignment; its checks wait for its turn.
-    fn pin_operands(&mut self, target: NodeId) {
+    pub(super) fn pin_operands(&mut self, target: NodeId) {
         let (view, target) = (self.s.view, self.s.view.tree.unparen(target));
         match (view.checked.meaning(target), view.tree.expr(target)) {
-            (Meaning::Member(member), Expr::Selector { base, .. }) if member.indirect => self.pin(base),
-            (Meaning::Member(_), Expr::Selector { base, .. }) => self.pin_operands(base),
+            (Meaning::Member(member), Expr::Selector { base, name }) => {
+                let Some((steps, _)) = self.cx.last_pointer(self.ty(base), &member.path) else {
+                    return self.pin_operands(base);
+                };
+                // The pointer may be an embedded field, which has no node, so it is filed under the field's name.
+                let outer = self.place(base);
+                self.at(target);
+                let (ty, place) = self.follow(self.ty(base), outer, &member.path[..steps]);
+                let pointer = self.read(ty, &place);
+                self.s.hoisted.insert(name, pointer);
+            }
             (_, Expr::Unary { op: UnaryOp::Deref, operand }) => self.pin(operand),
             (_, Expr::Index { base, indices }) => {
                 if matches!(self.cx.kind(self.ty(base)), TypeKind::Array(..)) {
@@ -68,7 +79,8 @@ impl Body<'_> {
         self.hoist(value);
         if view.is_blank(target) {
             if !view.is_nil(value) {
-                self.expr(value);
+                let dropped = self.expr(value);
+                self.keep_for_benchmark(&[dropped]);
             }
             return;
         }
@@ -76,7 +88,8 @@ impl Body<'_> {
             if let Meaning::NewLocal(local) = view.checked.meaning(target) {
                 self.at(target);
                 let address = self.declare_in_memory(local, true);
-                return self.fill(address, value, ty);
+                self.fill(address, value, ty);
+                return self.keep_for_benchmark(&[Val::At(address)]);
             }
             if view.elements(value).next().is_none() && self.map_element(target).is_none() {
                 let address = self.place(target).address();
@@ -85,21 +98,23 @@ impl Body<'_> {
         }
         let mut computed = self.expr_as(value, ty);
         // Arrays made from slices can overlap in part, which a plain copy does not allow.
-        if matches!(self.cx.kind(ty), TypeKind::Array(..))
-            && self.is_behind_pointer(target)
-            && self.is_behind_pointer(value)
+        if matches!(self.cx.kind(ty), TypeKind::Array(..)) && self.is_indirection(target) && self.is_indirection(value)
         {
             computed = self.detach(ty, computed);
         }
         self.assign(target, computed);
     }
 
-    fn is_behind_pointer(&self, node: NodeId) -> bool {
-        matches!(self.s.view.tree.expr(node), Expr::Unary { op: UnaryOp::Deref, .. })
+    /// Whether the node is `*p`, under any number of conversions.
+    fn is_indirection(&self, node: NodeId) -> bool {
+        match self.s.view.converted(node) {
+            Some(operand) => self.is_indirection(operand),
+            None => matches!(self.s.view.tree.expr(node), Expr::Unary { op: UnaryOp::Deref, .. }),
+        }
     }
 
     /// The map and the key, if the node is an element of a map.
-    fn map_element(&self, node: NodeId) -> Option<(NodeId, NodeId)> {
+    pub(super) fn map_element(&self, node: NodeId) -> Option<(NodeId, NodeId)> {
         let Expr::Index { base, indices } = self.s.view.tree.expr(node) else { return None };
         matches!(self.cx.kind(self.ty(base)), TypeKind::Map(..)).then(|| (base, self.s.view.tree[indices][0]))
     }
@@ -124,24 +139,10 @@ impl Body<'_> {
             // Adding a key can move the element that the value is.
             value = self.detach(ty, value);
         }
+        let (ty, value) = self.stored_form(target, value);
         let place = self.assignable_place(target);
         self.at(target);
-        self.write_target(target, &place, value);
-    }
-
-    /// The `Data` of a `reflect` header is a `uintptr`, but behind a pointer it is a real slice's or string's pointer.
-    fn write_target(&mut self, target: NodeId, place: &Place, value: Val) {
-        let is_header = |base| {
-            let named = self.ty(base).as_pointer().and_then(Type::as_named);
-            named.is_some_and(|named| named.name.package == "reflect" && named.name.name.ends_with("Header"))
-        };
-        let tree = self.s.view.tree;
-        if matches!(tree.expr(target), Expr::Selector { base, name } if tree.name(name).is_some_and(|name| name == "Data") && is_header(base))
-        {
-            let pointer = self.convert(value, Type::UINTPTR, Type::UNSAFE_POINTER);
-            return self.write(Type::UNSAFE_POINTER, place, &pointer);
-        }
-        self.write(self.ty(target), place, &value);
+        self.write(ty, &place, &value);
     }
 
     /// `target op= value`, or with no value `++` or `--`.
@@ -163,12 +164,13 @@ impl Body<'_> {
         }
         let place = self.assignable_place(target);
         self.at(node);
-        let old = self.read(ty, &place);
+        let old = self.read_operand(target, &place);
         let new = match (operand, joined) {
             (Some(operand), None) => self.arithmetic(op, ty, &old, &operand),
             (Some(operand), Some(_)) => self.concatenate(&[old, operand], false),
             (None, sum) => self.concatenation(node, Some(old), sum.expect("only a sum of strings is left")),
         };
+        let (ty, new) = self.stored_form(target, new);
         self.write(ty, &place, &new);
         self.keep_for_benchmark(&[new]);
     }

@@ -10,11 +10,11 @@ use ingot_types::{Builtin, CallKind, LocalId, Meaning, Member, MethodTarget, Typ
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::walk::for_each_child;
 use super::{Body, Val};
 use crate::emit::Scalars;
 use crate::source::View;
 use crate::values::{Buffer, SMALL_ARRAY_BYTES};
+use crate::walk::for_each_child;
 
 /// Each costs a test and a call.
 const MOST_HANDOVERS: usize = 3;

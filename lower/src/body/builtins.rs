@@ -198,11 +198,7 @@ impl Body<'_> {
             (Builtin::Offsetof, Meaning::Member(member), ingot_syntax::Expr::Selector { base, .. }) => {
                 let base = self.ty(base);
                 let outer = if matches!(cx.kind(base), TypeKind::Pointer(_)) { cx.elem(base) } else { base };
-                let step = |(ty, total), &index: &u32| {
-                    let (field, offset) = cx.field(ty, index as usize);
-                    (field, total + offset)
-                };
-                member.path.iter().fold((outer, 0), step).1
+                cx.path_offset(outer, &member.path)
             }
             (Builtin::Sizeof, ..) => layout.size,
             _ => layout.align.into(),

@@ -2,11 +2,11 @@
 
 use ingot_ssa::{Abi, FuncFlags, Marker, Op, Symbol, SymbolKind, Ty, ValueId};
 use ingot_syntax::{Expr, NodeId};
-use ingot_types::{Basic, CallKind, Meaning, Member, Signature, Type, TypeKind};
+use ingot_types::{CallKind, Meaning, Member, Signature, Type, TypeKind};
 use smallvec::smallvec;
 
+use super::uintptrs::Argument;
 use super::{Body, Val};
-use crate::emit::Scalars;
 use crate::model::{Entity, Func, Special, UintptrArgs};
 use crate::values::{Target, Vals};
 
@@ -16,8 +16,8 @@ pub(super) struct Prepared {
     /// The function's type, with any receiver as the first parameter.
     pub ty: Type,
     pub args: Vals,
-    /// Pointers that the callee gets as integers.
-    pub kept_alive: Scalars,
+    /// The arguments that are pointers until the very call, since the stack may move before then.
+    pub pointers: Vec<(Argument, ValueId)>,
 }
 
 impl Body<'_> {
@@ -36,18 +36,36 @@ impl Body<'_> {
             }
             _ => {}
         }
+        self.glimpse_interned(callee, args);
         let prepared = self.prepare_call(node);
         self.at(node);
-        self.make_call(&prepared)
+        self.make_call(prepared)
     }
 
-    pub(super) fn make_call(&mut self, call: &Prepared) -> Vals {
+    /// `unique.Make` keeps only a copy of a string, so that need not be a copy itself.
+    fn glimpse_interned(&mut self, callee: NodeId, args: &[NodeId]) {
+        let view = self.s.view;
+        if let (Meaning::Func(func, types), &[text]) = (view.checked.meaning(callee), args)
+            && func.decl.package == "unique"
+            && view.callee(func, types).symbol.name() == "unique.Make[string]"
+            && let Some(bytes) = view.converted(view.unparen(text))
+            && view.checked.constant(text).is_none()
+        {
+            self.hoist(bytes);
+            let value = self.glimpse(text);
+            self.s.hoisted.insert(view.unparen(text), value);
+        }
+    }
+
+    pub(super) fn make_call(&mut self, mut call: Prepared) -> Vals {
         if matches!(call.target, Target::Declared(callee) if callee.intrinsic.is_some_and(|it| it.looks_at_caller())) {
             self.b.func.flags |= FuncFlags::NO_INLINE;
         }
+        self.convert_pointer_arguments(&mut call);
+        self.keep_for_benchmark(&call.args);
         let results = self.call(call.target, call.ty, &call.args);
-        self.keep_for_benchmark(if results.is_empty() { &call.args } else { &results });
-        for &pointer in &call.kept_alive {
+        self.keep_for_benchmark(&results);
+        for (_, pointer) in call.pointers {
             self.b.effect(Op::KeepAlive, &[pointer]);
         }
         results
@@ -78,18 +96,18 @@ impl Body<'_> {
             }
             _ => (Some(Target::Closure(self.expr(callee).scalar())), self.ty(callee)),
         };
-        let mut kept_alive = Scalars::new();
-        if let (Some(Target::Declared(callee)), None) = (target, &forwarded) {
-            self.hold_uintptr_args(callee.uintptr_args, args, &mut kept_alive);
-        }
-        // It keeps only a copy of a string, so that need not be a copy itself.
-        if let (Some(Target::Declared(callee)), &[text], None) = (target, args, &forwarded)
-            && callee.symbol.name() == "unique.Make[string]"
-            && view.checked.constant(text).is_none()
-        {
-            let value = self.glimpse(text);
-            self.s.hoisted.insert(view.unparen(text), value);
-        }
+        let declared = match (target, view.checked.meaning(callee)) {
+            (Some(Target::Declared(callee)), _) => Some(callee),
+            (_, Meaning::MethodExpr(member)) => self.cx.declared_method(member),
+            _ => None,
+        };
+        let treatment = declared.map_or(UintptrArgs::Plain, |callee| callee.uintptr_args);
+        let fixed = func.params.len() - usize::from(func.variadic);
+        let locate = |(index, pointer): (usize, _)| match index.checked_sub(fixed) {
+            Some(element) => (Argument::Variadic(element as u64), pointer),
+            None => (Argument::Fixed(index + usize::from(receiver.is_some())), pointer),
+        };
+        let pointers = self.pointer_arguments(treatment, args).into_iter().map(locate).collect();
         let mut values = self.arguments(node, func, args, forwarded, spread);
         // A nil interface panics only after the arguments have been evaluated.
         if let Some((member, receiver_ty, value)) = receiver {
@@ -98,7 +116,7 @@ impl Body<'_> {
             (target, ty) = (Some(method), method_ty);
             values.insert(0, first);
         }
-        Prepared { target: target.expect("a call has a callee or a receiver"), ty, args: values, kept_alive }
+        Prepared { target: target.expect("a call has a callee or a receiver"), ty, args: values, pointers }
     }
 
     fn arguments(
@@ -135,23 +153,6 @@ impl Body<'_> {
         values
     }
 
-    /// Finds the pointers in arguments of the form `uintptr(pointer)`.
-    fn hold_uintptr_args(&mut self, treatment: UintptrArgs, args: &[NodeId], kept_alive: &mut Scalars) {
-        let view = self.s.view;
-        for arg in args.iter().map(|&arg| view.unparen(arg)).filter(|_| treatment != UintptrArgs::Plain) {
-            let is_uintptr =
-                view.checked.constant(arg).is_none() && self.cx.basic(self.ty(arg)) == Some(Basic::Uintptr);
-            let is_pointer = |&operand: &NodeId| self.cx.basic(self.ty(operand)) == Some(Basic::UnsafePointer);
-            let Some(operand) = is_uintptr.then(|| view.converted(arg).filter(is_pointer)).flatten() else { continue };
-            let pointer = self.expr(operand);
-            if treatment == UintptrArgs::Escape {
-                self.b.effect(Op::Leak, pointer.scalars());
-            }
-            kept_alive.push(pointer.scalar());
-            self.s.hoisted.insert(operand, pointer);
-        }
-    }
-
     /// The method that `base.name` means in this instance, with the type and value of its receiver.
     fn select_method(&mut self, node: NodeId, base: NodeId, member: &Member) -> (Member, Type, Val) {
         let member = self.s.view.method(self.ty(base), member);
@@ -182,13 +183,7 @@ impl Body<'_> {
 
     /// The linker drops methods that nothing calls, unless something can find them through `reflect`.
     fn note_reflection(&mut self, member: &Member) {
-        let finds_methods = |name: &str| matches!(name, "Method" | "MethodByName");
-        let decl = self.s.view.instance.decl;
-        if !finds_methods(&member.name.name) || (decl.package == "reflect" && finds_methods(&decl.name)) {
-            return;
-        }
-        let result = member.ty.as_func().and_then(|func| func.results.first()?.as_named());
-        if result.is_some_and(|named| named.name.package == "reflect") {
+        if self.s.view.finds_methods(member) {
             self.b.mark(Marker::CallsByReflection);
         }
     }
@@ -198,7 +193,9 @@ impl Body<'_> {
         let Some(&arg) = args.first() else {
             let ty = view.concrete(types[0]);
             // Through `reflect`, a value of the type, or a pointer to one, may get into an interface.
-            self.b.mark(Marker::UsesInInterface(self.cx.repr(Type::pointer(ty)).descriptor));
+            for exposed in [ty, Type::pointer(ty)] {
+                self.b.mark(Marker::UsesInInterface(self.cx.repr(exposed).descriptor));
+            }
             return smallvec![Val::one(self.b.address(self.cx.repr(ty).descriptor))];
         };
         match (special, view.checked.meaning(view.tree.unparen(arg))) {

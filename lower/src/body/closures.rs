@@ -7,6 +7,7 @@ use ingot_syntax::NodeId;
 use ingot_types::{LocalId, Type};
 use rustc_hash::FxHashMap;
 
+use super::naming::{Inner, Namer, list_literals};
 use super::{Body, Frame, Place, Val, new_function};
 use crate::emit::Builder;
 use crate::model::{Entity, Func, record};
@@ -27,47 +28,25 @@ enum Capture {
     Value(Val),
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Inner {
-    Literal,
-    Defer,
-    Go,
-    Range,
-}
-
-/// Numbers the functions within one, as gc does.
-pub(super) struct Namer {
-    prefix: &'static str,
-    in_literal: bool,
-    counts: [u32; 3],
-}
-
-impl Namer {
-    pub fn new(prefix: &'static str, in_literal: bool) -> Self {
-        Self { prefix, in_literal, counts: [0; 3] }
-    }
-
-    fn next(&mut self, inner: Inner) -> String {
-        let (counter, infix) = match inner {
-            Inner::Literal => (0, if self.in_literal { "." } else { ".func" }),
-            Inner::Defer => (1, ".deferwrap"),
-            Inner::Go => (1, ".gowrap"),
-            Inner::Range => (2, "-range"),
-        };
-        self.counts[counter] += 1;
-        format!("{}{infix}{}", self.prefix, self.counts[counter])
-    }
-}
-
 impl Body<'_> {
     pub(super) fn func_literal(&mut self, node: NodeId, signature: NodeId, block: NodeId) -> ValueId {
         let frame = Frame { owner: Some(node), ..Frame::default() };
         let body = |this: &mut Self, params| {
-            let outer = std::mem::replace(&mut this.s.namer, Namer::new(this.b.func.symbol.name(), true));
+            let outer = std::mem::replace(&mut this.s.namer, Namer::of_literal(this.b.func.symbol, block));
             this.function_body(None, signature, block, params);
             this.s.namer = outer;
         };
         self.inner_function(Inner::Literal, node, self.ty(node), frame, body).0
+    }
+
+    /// Lowers the literals of an initial value that only static data refers to.
+    pub(super) fn lower_static_literals(&mut self, value: NodeId) {
+        let mut literals = Vec::new();
+        list_literals(self.s.view, value, &mut literals);
+        literals.retain(|&literal| !self.s.namer.has_named(literal));
+        for literal in literals {
+            self.expr(literal);
+        }
     }
 
     /// Lowers a function with `body`, which is given its parameters. Gives its func value, and its frame at the end.
@@ -79,8 +58,8 @@ impl Body<'_> {
         frame: Frame,
         body: impl FnOnce(&mut Self, Vec<Val>),
     ) -> (ValueId, Frame) {
-        let symbol =
-            Entity::Func(Func::Closure(self.s.root)).named(&self.s.namer.next(inner), SymbolKind::Func(Abi::Internal));
+        let name = self.s.namer.name(self.s.view, inner, node);
+        let symbol = Entity::Func(Func::Closure(self.s.root)).named(&name, SymbolKind::Func(Abi::Internal));
         let flags = if matches!(inner, Inner::Defer | Inner::Go) { FuncFlags::WRAPPER } else { FuncFlags::LITERAL };
         let outer_builder =
             std::mem::replace(&mut self.b, Builder::new(new_function(self.cx, symbol, ty, node, flags)));

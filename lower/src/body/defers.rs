@@ -1,10 +1,10 @@
 //! `go` and `defer`. The runtime takes a function without arguments, so most calls need a wrapper.
 
-use ingot_ssa::ValueId;
+use ingot_ssa::{FuncFlags, ValueId};
 use ingot_syntax::{Expr, NodeId};
 use ingot_types::{CallKind, Type};
 
-use super::closures::Inner;
+use super::naming::Inner;
 use super::{Body, Frame, Val};
 use crate::emit::Runtime;
 use crate::values::Target;
@@ -12,6 +12,8 @@ use crate::values::Target;
 impl Body<'_> {
     pub(super) fn go_stmt(&mut self, node: NodeId, call: NodeId) {
         let closure = self.postponed(Inner::Go, node, call);
+        // A traceback's "created by" names the function that holds the call, and sees no inlined frame.
+        self.b.func.flags |= FuncFlags::NO_INLINE;
         self.b.runtime(Runtime::Go, &[closure]);
     }
 
@@ -56,9 +58,11 @@ impl Body<'_> {
                     Target::Code(code) => *code = import(Type::UINTPTR, *code),
                     Target::Declared(_) | Target::Generated(_) => {}
                 }
-                prepared.kept_alive.iter_mut().for_each(|pointer| *pointer = import(Type::UNSAFE_POINTER, *pointer));
+                for (_, pointer) in &mut prepared.pointers {
+                    *pointer = import(Type::UNSAFE_POINTER, *pointer);
+                }
                 prepared.args = func.params.iter().zip(prepared.args).map(|(&ty, arg)| this.import(ty, arg)).collect();
-                this.make_call(&prepared);
+                this.make_call(prepared);
             }),
         }
     }

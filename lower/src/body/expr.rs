@@ -5,11 +5,14 @@ use ingot_syntax::{Expr, NodeId, UnaryOp};
 use ingot_types::{Basic, Constant, Meaning, Type, TypeKind};
 
 use super::{Body, Place, Val};
-use crate::data::constant_box;
+use crate::data::{Lifetime, constant_box};
 use crate::emit::Scalars;
-use crate::model::{scalar_ty, string_symbol};
+use crate::model::{Role, scalar_ty, string_symbol};
 use crate::source::constant_bits;
 use crate::values::SliceBounds;
+
+/// A larger constant would cost the executable more than its allocation costs the program.
+const BOXED_MOST_BYTES: u64 = 64 << 10;
 
 impl Body<'_> {
     /// The value of an expression whose effects have been hoisted, or which is itself what is being hoisted.
@@ -33,7 +36,7 @@ impl Body<'_> {
                 Expr::Name(_) | Expr::Selector { .. } | Expr::Index { .. } | Expr::Unary { op: UnaryOp::Deref, .. },
             ) => {
                 let place = self.place(node);
-                let value = self.read(self.ty(node), &place);
+                let value = self.read_operand(node, &place);
                 self.lend(node, value)
             }
             (_, Expr::Composite { .. }) => self.composite(node),
@@ -69,6 +72,11 @@ impl Body<'_> {
                 self.make_interface(from, to, data)
             }
             (Some(constant), _) => self.constant(constant, to),
+            _ if self.cx.is_interface(to) && self.has_static_box(source, from) => {
+                self.take_hoisted(view.unparen(node));
+                let data = self.b.address(view.static_symbol(view.unparen(source), Role::Template));
+                self.make_interface(from, to, data)
+            }
             _ => {
                 let value = self.expr(node);
                 self.assignable(value, from, to)
@@ -76,11 +84,20 @@ impl Body<'_> {
         }
     }
 
-    /// The expression that a variable of a basic type holds for good, or else the node itself.
+    /// The expression that a variable holds for good, or else the node itself.
     fn only_value(&self, node: NodeId) -> NodeId {
         let Meaning::Local(local) = self.s.view.checked.meaning(self.s.view.unparen(node)) else { return node };
         let var = self.s.usage.var(local);
-        var.initial.filter(|_| !var.reassigned && !var.shared && self.cx.basic(self.ty(node)).is_some()).unwrap_or(node)
+        var.initial.filter(|_| !var.reassigned && !var.shared && !self.cx.is_interface(self.ty(node))).unwrap_or(node)
+    }
+
+    /// Whether an interface can point to read-only data for this value of type `ty`.
+    fn has_static_box(&self, node: NodeId, ty: Type) -> bool {
+        !self.cx.is_interface(ty)
+            && !self.cx.repr(ty).is_direct()
+            && (1..=BOXED_MOST_BYTES).contains(&self.cx.size(ty))
+            && self.ty(node) == ty
+            && self.s.view.is_static(node, Lifetime::Evaluation)
     }
 
     pub(super) fn constant(&mut self, constant: &Constant, ty: Type) -> Val {
@@ -183,7 +200,12 @@ impl Body<'_> {
         match (view.checked.meaning(node), view.tree.expr(node)) {
             (Meaning::Local(local) | Meaning::NewLocal(local), _) => self.home(local),
             (Meaning::Global(var), _) => Place::Memory(self.b.address(self.cx.global_address(var))),
-            (Meaning::Member(member), Expr::Selector { base, .. }) if member.method.is_none() => {
+            (Meaning::Member(member), Expr::Selector { base, name }) if member.method.is_none() => {
+                if let Some(pinned) = self.take_hoisted(name) {
+                    let (steps, pointer) = self.cx.last_pointer(self.ty(base), &member.path).expect("it was pinned");
+                    self.at(node);
+                    return self.follow(pointer, pinned.into(), &member.path[steps..]).1;
+                }
                 let place = self.place(base);
                 self.at(node);
                 self.follow(self.ty(base), place, &member.path).1
@@ -272,6 +294,9 @@ impl Body<'_> {
         }
         if self.converts_at_once(node, operand) {
             self.hoist(operand);
+        }
+        if (self.cx.basic(from), self.cx.basic(to)) == (Some(Basic::Uintptr), Some(Basic::UnsafePointer)) {
+            return self.pointer_from(node, operand);
         }
         let to_bytes = matches!(*self.cx.kind(to), TypeKind::Slice(elem) if self.cx.size(elem) == 1);
         if let terms @ [_, _, ..] = &if to_bytes { self.terms(operand) } else { Vec::new() }[..] {

@@ -1,10 +1,10 @@
-//! Statements that mean something simpler, or something more, than their parts.
+//! Statements that mean something simpler than their parts.
 
-use ingot_ssa::{Op, Pos, Ty};
+use ingot_ssa::Pos;
 use ingot_syntax::{Expr, NodeId, Stmt, UnaryOp};
 use ingot_types::{Basic, Builtin, Meaning, Type, TypeKind};
 
-use super::{Body, Place, Val};
+use super::{Body, Place};
 use crate::source::constant_bits;
 use crate::values::{Added, Growth};
 
@@ -47,6 +47,10 @@ impl Body<'_> {
             return false;
         }
         let (ty, elem) = (self.ty(target), self.cx.elem(self.ty(target)));
+        // The elements go first, and `x` may lie among them. No pointer leads into a map.
+        if self.map_element(target).is_none() && self.stores_may_change(elem, target) {
+            return false;
+        }
         let values: Vec<_>;
         let added = if is_spread {
             self.hoist(self.made_count(items[0]).unwrap_or(items[0]));
@@ -65,6 +69,7 @@ impl Body<'_> {
             let longer =
                 self.append(elem, &slice, added, self.buffer_of(target).map_or(Growth::Plain, Growth::Buffered));
             self.write(ty, &place, &longer);
+            self.keep_for_benchmark(&[longer]);
         }
         true
     }
@@ -112,7 +117,8 @@ impl Body<'_> {
         let Some(&[map, deleted]) = view.builtin_args(call, Builtin::Delete) else { return false };
         let is_clearing = (self.cx.repr(key_ty).plain || self.cx.is_string(key_ty))
             && self.are_same(key, deleted)
-            && self.are_same(subject, map);
+            && self.are_same(subject, map)
+            && !self.deletes_may_change(ty, subject);
         if is_clearing {
             let map = self.expr(subject).scalar();
             self.at(node);
@@ -149,7 +155,8 @@ impl Body<'_> {
         let (subject, base) = (self.without_array_deref(subject), self.without_array_deref(base));
         let is_clearing = self.are_same(index, tree[indices][0])
             && self.are_same(subject, base)
-            && self.is_zero(value, self.ty(target));
+            && self.is_zero(value, self.ty(target))
+            && !self.stores_may_change(self.ty(target), subject);
         let ty = self.ty(subject);
         let array = if let TypeKind::Pointer(array) = *self.cx.kind(ty) { array } else { ty };
         match *self.cx.kind(array) {
@@ -177,33 +184,6 @@ impl Body<'_> {
                 None => constant_bits(constant, basic).iter().all(|&bits| bits == 0),
             },
             _ => view.is_nil(node) || (self.is_built_in_place(node, ty) && view.elements(node).next().is_none()),
-        }
-    }
-
-    /// Whether the condition is `b.Loop()` on a `*testing.B`.
-    pub(super) fn is_benchmark_loop(&self, cond: NodeId) -> bool {
-        let Expr::Call { callee, .. } = self.s.view.tree.expr(cond) else { return false };
-        let Meaning::Member(member) = self.s.view.checked.meaning(callee) else { return false };
-        member.name.name == "Loop"
-            && self.cx.declared_method(member).is_some_and(|callee| callee.symbol.name() == "testing.(*B).Loop")
-    }
-
-    /// Package `testing` promises that what such a loop computes is not optimized away.
-    pub(super) fn keep_for_benchmark(&mut self, values: &[Val]) {
-        if !self.s.frame.in_benchmark {
-            return;
-        }
-        for value in values {
-            let scalars = if let Val::At(address) = value { std::slice::from_ref(address) } else { value.scalars() };
-            for mut scalar in scalars.iter().copied() {
-                if let ty @ (Ty::F32 | Ty::F64) = self.b.ty(scalar) {
-                    scalar = self.b.value(Op::Bitcast, if ty == Ty::F32 { Ty::I32 } else { Ty::I64 }, &[scalar]);
-                }
-                if self.b.ty(scalar) != Ty::Ptr {
-                    scalar = self.b.resize(scalar, false, Ty::I64);
-                }
-                self.b.effect(Op::KeepAlive, &[scalar]);
-            }
         }
     }
 }

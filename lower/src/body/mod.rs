@@ -1,6 +1,8 @@
 //! Lowers the statements and expressions of one declaration, with all of its closures.
 
+mod aliasing;
 mod assign;
+mod benchmarks;
 mod buffers;
 mod builtins;
 mod calls;
@@ -10,6 +12,7 @@ mod expr;
 mod functions;
 mod idioms;
 mod literals;
+mod naming;
 mod open_defers;
 mod operators;
 mod order;
@@ -18,21 +21,21 @@ mod range_func;
 mod select;
 mod stmt;
 mod switch;
+mod uintptrs;
 mod usage;
-mod walk;
 
 use buffers::Buffers;
-use closures::{Closure, Namer};
+use closures::Closure;
 use ingot_ssa::{BlockId, FuncFlags, Function, Pos, SlotId, Symbol};
 use ingot_syntax::{NodeId, Pragmas};
 use ingot_types::{DeclKey, LocalId, Type};
+use naming::Namer;
 use range_func::RangeBody;
 use rustc_hash::FxHashMap;
 use usage::{Owner, Usage};
 
-use crate::data::initials;
 use crate::emit::Builder;
-use crate::model::Context;
+use crate::model::{Context, InitialPlace};
 use crate::source::{Source, View};
 use crate::values::{Lowerer, Place, Val};
 use crate::{Definer, Error, Instance, definer};
@@ -83,7 +86,7 @@ struct Enclosing {
 }
 
 impl<'a> Body<'a> {
-    fn start(view: View<'a>, usage: &'a Usage, func: Function, frame: Frame) -> Self {
+    fn start(view: View<'a>, usage: &'a Usage, func: Function, frame: Frame, namer: Namer) -> Self {
         let state = State {
             view,
             usage,
@@ -92,7 +95,7 @@ impl<'a> Body<'a> {
             hoisted: FxHashMap::default(),
             buffers: Buffers::default(),
             frame,
-            namer: Namer::new(func.symbol.name(), false),
+            namer,
             closures: Vec::new(),
         };
         Lowerer { cx: view.cx, b: Builder::new(func), s: state }
@@ -132,30 +135,43 @@ pub(crate) fn lower_declared(cx: &Context, symbol: Symbol, instance: Instance) -
     flags.set(FuncFlags::NO_INLINE, header.pragmas.intersects(needs_frame));
     flags.set(FuncFlags::NO_SPLIT, header.pragmas.contains(Pragmas::NOSPLIT));
     flags.set(FuncFlags::PACKAGE_INIT, header.receiver.is_none() && instance.decl.name == "init");
+    flags.set(FuncFlags::ONE_ACCESS, cx.target.unaligned_access && is_byte_order_access(instance.decl));
     if matches!(symbol.name(), "reflect.callReflect" | "reflect.callMethod") {
         // They stand between a deferred call and the function that it reaches, where `recover` must see through them.
         flags |= FuncFlags::WRAPPER | FuncFlags::NO_INLINE;
     }
     let ty = cx.callee(instance).ty;
-    let mut body = Body::start(view, &usage, new_function(cx, symbol, ty, header.name, flags), Frame::default());
+    let func = new_function(cx, symbol, ty, header.name, flags);
+    let mut body = Body::start(view, &usage, func, Frame::default(), Namer::of_function(symbol, block));
     let params = body.parameters(&cx.func(ty).params);
     body.function_body(header.receiver, header.ty, block, params);
     Ok(body.into_functions())
+}
+
+/// gc counts these as cheap, and the standard library is written to be just cheap enough with that.
+fn is_byte_order_access(decl: DeclKey) -> bool {
+    let is_method = decl.receiver.is_some_and(|receiver| receiver == "littleEndian" || receiver == "bigEndian");
+    (decl.package == "internal/byteorder" || decl.package == "encoding/binary" && is_method)
+        && decl.name.contains("Uint")
 }
 
 pub(crate) fn lower_initializer(
     cx: &Context,
     symbol: Symbol,
     decl: DeclKey,
-    index: u32,
+    place: InitialPlace,
 ) -> Result<Vec<Function>, Error> {
     let source = Source::load(cx.program, Instance::new(decl, &[]))?;
     let view = source.view(cx);
-    let initial = initials(view.tree).nth(index as usize).ok_or(Error::Undefined(symbol.interned_name()))?;
+    let initial = view.initial(place).ok_or(Error::Undefined(symbol.interned_name()))?;
     let usage = Usage::of_expression(view, initial.value);
     let func = new_function(cx, symbol, Type::func(&[], &[], false), initial.names[0], FuncFlags::PACKAGE_INIT);
-    let mut body = Body::start(view, &usage, func, Frame { runs_once: true, ..Frame::default() });
-    body.assignment(initial.names, &[initial.value]);
+    let frame = Frame { runs_once: true, ..Frame::default() };
+    let mut body = Body::start(view, &usage, func, frame, Namer::of_initializer(symbol, initial.literals));
+    if !view.is_static_initial(initial) {
+        body.assignment(initial.names, &[initial.value]);
+    }
+    body.lower_static_literals(initial.value);
     body.b.ret(&[]);
     Ok(body.into_functions())
 }

@@ -7,9 +7,9 @@
 use ingot_syntax::{BinaryOp, Expr, NodeId, UnaryOp};
 use ingot_types::{Basic, Builtin, CallKind, Meaning, Type, TypeKind};
 
-use super::walk::for_each_child;
 use super::{Body, Val};
 use crate::values::Vals;
+use crate::walk::for_each_child;
 
 impl Body<'_> {
     /// Computes the parts of an expression that must go first. [`Body::expr`] then picks their values up.

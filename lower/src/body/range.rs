@@ -31,7 +31,10 @@ impl Body<'_> {
         let array = if let TypeKind::Pointer(array) = *self.cx.kind(ty) { array } else { ty };
         match *self.cx.kind(array) {
             TypeKind::Func(_) => self.range_over_func(node, targets, subject, body),
-            TypeKind::Array(len, elem) => self.range_over_array(this, subject, len, elem),
+            TypeKind::Array(len, elem) => {
+                let is_skipped = targets.len() < 2 && self.has_constant_length(subject);
+                self.range_over_array(this, Some(subject).filter(|_| !is_skipped), len, elem);
+            }
             TypeKind::Slice(elem) => {
                 // The bytes of a string can be read where they are.
                 let is_text = |&text: &NodeId| self.cx.is_string(self.ty(text)) && self.cx.size(elem) == 1;
@@ -137,17 +140,23 @@ impl Body<'_> {
         });
     }
 
-    fn range_over_array(&mut self, this: Loop, subject: NodeId, len: u64, elem: Type) {
-        let (ty, len) = (self.ty(subject), self.b.int(len as i64));
-        if this.targets.len() < 2 {
-            // Only its length is wanted, so it is evaluated only for its calls and receives.
-            let before = self.s.hoisted.len();
-            self.hoist(subject);
-            if self.s.hoisted.len() > before {
+    /// Whether `len` of an array, or of a pointer to one, is a constant. That of a type parameter never is.
+    fn has_constant_length(&self, array: NodeId) -> bool {
+        let view = self.s.view;
+        !matches!(view.checked.type_of(array).kind(), TypeKind::Param(_)) && !view.calls_or_receives(array)
+    }
+
+    /// `subject` is `None` if it is not to be evaluated.
+    fn range_over_array(&mut self, this: Loop, subject: Option<NodeId>, len: u64, elem: Type) {
+        let len = self.b.int(len as i64);
+        let Some(subject) = subject.filter(|_| this.targets.len() == 2) else {
+            if let Some(subject) = subject {
+                self.hoist(subject);
                 self.place(subject);
             }
             return self.range_over_elements(this, elem, len, |body| body.b.nil());
-        }
+        };
+        let ty = self.ty(subject);
         let whole = self.evaluate(subject);
         if matches!(self.cx.kind(ty), TypeKind::Pointer(_)) {
             return self

@@ -7,7 +7,7 @@ use ingot_ssa::{Likely, Op, Ty, ValueId};
 use ingot_syntax::NodeId;
 use ingot_types::Type;
 
-use super::closures::Inner;
+use super::naming::Inner;
 use super::{Body, Frame, Val};
 use crate::emit::{Emit, Runtime};
 use crate::model::record;
@@ -52,7 +52,8 @@ impl Body<'_> {
         self.set_word(shared, STATE, READY);
 
         let yield_ty = self.cx.func(ty).params[0];
-        let frame = Frame { owner: Some(node), results: self.s.frame.results.clone(), ..Frame::default() };
+        let (results, in_benchmark) = (self.s.frame.results.clone(), self.s.frame.in_benchmark);
+        let frame = Frame { owner: Some(node), results, in_benchmark, ..Frame::default() };
         let (body, frame) = self.inner_function(Inner::Range, node, yield_ty, frame, |this, params| {
             let shared = this.import(Type::UNSAFE_POINTER, Val::one(shared)).scalar();
             let defer_frame = defer_frame.map(|token| this.import(Type::any(), token));

@@ -1,13 +1,15 @@
 //! Finds out how each local variable is used, which decides where it lives and how closures hold it.
 //!
+//! Invariant: the walk meets things in an order in which they can run, but for loops.
+//!
 //! The body of a range over a function counts as a function here, like a literal.
 
 use ingot_syntax::{Expr, Node, NodeId, Spec, Stmt, UnaryOp};
 use ingot_types::{Builtin, LocalId, Meaning, Member, MethodTarget, Type, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::walk::for_each_child;
 use crate::source::View;
+use crate::walk::for_each_child;
 
 /// A closure holds a larger variable by reference, even if nothing changes it.
 const CAPTURED_MOST_BYTES: u64 = 128;
@@ -207,6 +209,8 @@ impl<'a> Walker<'a> {
         match stmt {
             Stmt::For { init, cond, post, body } => return self.three_clause_loop(init, cond, post, body),
             Stmt::Range { targets, subject, body, .. } => return self.range(node, &tree[targets], subject, body),
+            Stmt::Switch { init, tag, clauses, .. } => return self.switch(init, tag, &tree[clauses]),
+            Stmt::Select { clauses, .. } => return self.select(&tree[clauses]),
             Stmt::Labeled { .. } => {
                 self.usage.label_owners.insert(node, self.owner());
                 // Any later `goto` makes a loop of what follows.
@@ -250,6 +254,41 @@ impl<'a> Walker<'a> {
         for (&target, &value) in targets.iter().zip(values).filter(|_| targets.len() == values.len()) {
             if let Meaning::NewLocal(local) = self.view.checked.meaning(target) {
                 self.var(local).initial = Some(value);
+            }
+        }
+    }
+
+    /// Any case may be evaluated before any body, since `default` can stand first.
+    fn switch(&mut self, init: Option<NodeId>, tag: Option<NodeId>, clauses: &[NodeId]) {
+        let tree = self.view.tree;
+        let cases = clauses.iter().flat_map(|&clause| &tree[tree.clause(clause).cases]);
+        let bodies = clauses.iter().flat_map(|&clause| &tree[tree.clause(clause).body]);
+        for &part in init.iter().chain(&tag).chain(cases).chain(bodies) {
+            self.walk(part);
+        }
+    }
+
+    /// The operands of all clauses are evaluated before the chosen one assigns anything.
+    fn select(&mut self, clauses: &[NodeId]) {
+        let tree = self.view.tree;
+        let communication = |clause: NodeId| tree[tree.clause(clause).cases].first().copied();
+        for stmt in clauses.iter().copied().filter_map(communication) {
+            match tree.stmt(stmt) {
+                Stmt::Assign { values, .. } => self.walk(tree[values][0]),
+                _ => self.walk(stmt),
+            }
+        }
+        for &clause in clauses {
+            if let Some(Stmt::Assign { targets, .. }) = communication(clause).map(|stmt| tree.stmt(stmt)) {
+                for &target in &tree[targets] {
+                    self.walk(target);
+                }
+                for &target in &tree[targets] {
+                    self.assign(target);
+                }
+            }
+            for &stmt in &tree[tree.clause(clause).body] {
+                self.walk(stmt);
             }
         }
     }

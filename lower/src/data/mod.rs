@@ -3,14 +3,17 @@
 mod descriptor;
 mod embed;
 mod init;
+mod initials;
+mod stand_ins;
 mod statics;
 mod writer;
 
 pub(crate) use descriptor::{INTERFACE_METHODS_OFFSET, ITAB_METHODS_OFFSET, TYPE_HASH_OFFSET, map_group, type_hash};
 use ingot_ssa::{Data, DataFlags, DataRelocKind, Section, Symbol};
 use ingot_types::{Type, TypeKind};
-pub use init::init_task;
-pub(crate) use init::{dynamic_initializers, initials};
+pub use init::{Initialization, early_initials, init_task};
+pub(crate) use initials::initializers;
+pub use stand_ins::static_callees;
 pub(crate) use statics::{Lifetime, constant_box};
 use writer::Writer;
 
@@ -30,10 +33,8 @@ pub fn define_data(program: &dyn Program, symbol: Symbol) -> Result<Data, Error>
             w.push_address(code);
             w.push(8, size);
         }
-        Some(Entity::Global(var)) => init::write_global(&mut w, var)?,
-        Some(Entity::Static(owner, node, role)) => {
-            Source::load(program, owner)?.view(&cx).write_role(&mut w, node, role)
-        }
+        Some(Entity::Global(var)) => initials::write_global(&mut w, var)?,
+        Some(Entity::Static(site, node, role)) => Source::at(program, site)?.view(&cx).write_role(&mut w, node, role),
         Some(Entity::Embedded(var)) => embed::write_contents(&mut w, var),
         Some(Entity::StringHeader(bytes)) => {
             w.push_address(bytes);
@@ -107,4 +108,9 @@ pub fn static_word(program: &dyn Program, symbol: Symbol, offset: u64) -> Option
 pub fn static_number(program: &dyn Program, symbol: Symbol, offset: u64, size: u32) -> Option<i64> {
     let Entity::Descriptor(ty) = Entity::of(symbol)? else { return None };
     descriptor::number_at(&Context::new(program), ty, offset, size)
+}
+
+/// The read-only header that an interface points to, for the string with all of these constant bytes.
+pub fn string_box(bytes: Symbol) -> Option<Symbol> {
+    bytes.name().starts_with("go:string.").then(|| Entity::StringHeader(bytes).symbol())
 }

@@ -1,18 +1,24 @@
 //! Expressions whose values the linker can lay out, so that no code has to.
 
 use ingot_ssa::{DataRelocKind, Symbol, Ty};
-use ingot_syntax::{Expr, NodeId, UnaryOp};
+use ingot_syntax::{BinaryOp, Expr, NodeId, UnaryOp};
 use ingot_types::{Basic, CallKind, Constant, Meaning, Type, TypeKind};
 
 use super::Writer;
 use super::writer::encode;
 use crate::emit::zero_base;
 use crate::model::{Context, Entity, Role, bytes_symbol, func_value, scalar_ty, string_symbol};
-use crate::source::{View, constant_bits};
+use crate::source::{Element, View, constant_bits};
 
-/// How often an expression is evaluated.
+const STATIC: &str = "only a static expression is written";
+/// How many variables a copy may lead through, which also ends a cycle of them.
+const MOST_COPIES: u32 = 8;
+
+/// When and how often an expression is evaluated.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Lifetime {
+    /// Once, before any code has run, so the package's variables still have their static values.
+    Start,
     /// Once, so the variables that it makes can be static too.
     Program,
     /// Any number of times, each of which must make new variables.
@@ -31,32 +37,72 @@ pub(crate) fn constant_box(cx: &Context, constant: &Constant, basic: Basic) -> S
 
 impl View<'_> {
     pub fn is_static(&self, node: NodeId, lifetime: Lifetime) -> bool {
+        self.is_static_within(node, lifetime, if lifetime == Lifetime::Start { MOST_COPIES } else { 0 })
+    }
+
+    /// `copies` is how many more variables it may read its way through.
+    fn is_static_within(&self, node: NodeId, lifetime: Lifetime, copies: u32) -> bool {
         let node = self.unparen(node);
-        let once = lifetime == Lifetime::Program;
+        let once = lifetime != Lifetime::Evaluation;
+        let is_static = |part| self.is_static_within(part, lifetime, copies);
+        let has_static_stand_in = |copies| {
+            self.stand_in(node)
+                .is_some_and(|(source, value)| source.view(self.cx).is_static_within(value, lifetime, copies))
+        };
         match (self.checked.meaning(node), self.tree.expr(node)) {
             (Meaning::Constant(_) | Meaning::Nil | Meaning::Func(..), _) => true,
+            (Meaning::MethodExpr(member), _) => !self.finds_methods(member),
+            // The call has seen to its arguments.
+            (Meaning::Local(_), _) => self.stand_in(node).is_some(),
+            (Meaning::Global(_), _) => copies > 0 && has_static_stand_in(copies - 1),
+            (_, Expr::FuncLit { .. }) => once && self.call.is_none() && self.literal_symbol(node).is_some(),
             (_, Expr::Composite { .. }) => {
                 let shares = !matches!(self.cx.kind(self.ty(node)), TypeKind::Struct(_) | TypeKind::Array(..));
                 let is_map = matches!(self.cx.kind(self.literal_type(node)), TypeKind::Map(..));
-                (once || !shares) && !is_map && self.has_static_elements(node, lifetime)
+                // An element may copy a variable, but not one that holds copies: the work would multiply.
+                let is_static = |element: Element| self.is_static_within(element.value, lifetime, copies.min(1));
+                (once || !shares) && !is_map && self.elements(node).all(is_static)
             }
             (_, Expr::Unary { op: UnaryOp::Address, operand }) => {
-                let operand = self.unparen(operand);
-                let is_literal = matches!(self.tree.expr(operand), Expr::Composite { .. });
-                matches!(self.checked.meaning(operand), Meaning::Global(_))
-                    || (once && is_literal && self.is_static(operand, lifetime))
+                let is_literal = matches!(self.tree.expr(self.unparen(operand)), Expr::Composite { .. });
+                self.static_address(operand).is_some() || (once && is_literal && is_static(operand))
             }
-            (_, Expr::Call { .. }) => self.converted(node).is_some_and(|operand| {
-                let (from, to) = (self.ty(operand), self.ty(node));
-                let keeps_bits = self.is_nil(operand) || self.cx.is_interface(to) || self.same_bits(from, to);
-                (keeps_bits && self.is_static(operand, lifetime)) || (once && self.constant_bytes(node).is_some())
-            }),
+            (_, Expr::Binary { op: BinaryOp::Add, left, right }) if once && self.cx.is_string(self.ty(node)) => {
+                self.call.is_some() && is_static(left) && is_static(right) && self.known_string(node).is_some()
+            }
+            (_, Expr::Call { args, .. }) => match self.converted(node) {
+                Some(operand) => {
+                    let (from, to) = (self.ty(operand), self.ty(node));
+                    let keeps_bits = self.is_nil(operand) || self.cx.is_interface(to) || self.same_bits(from, to);
+                    (keeps_bits && is_static(operand))
+                        || (once && (self.constant_bytes(node).is_some() || self.known_integer(node).is_some()))
+                }
+                None => once && has_static_stand_in(0) && self.tree[args].iter().all(|&arg| is_static(arg)),
+            },
             _ => false,
         }
     }
 
     pub fn has_static_elements(&self, literal: NodeId, lifetime: Lifetime) -> bool {
         self.elements(literal).all(|element| self.is_static(element.value, lifetime))
+    }
+
+    /// Where a package-level variable is, or a fixed part of one.
+    fn static_address(&self, node: NodeId) -> Option<(Symbol, u64)> {
+        let (cx, node) = (self.cx, self.unparen(node));
+        let (base, offset) = match (self.checked.meaning(node), self.tree.expr(node)) {
+            (Meaning::Global(var), _) => return Some((cx.global_address(var), 0)),
+            (Meaning::Member(member), Expr::Selector { base, .. }) if !member.indirect => {
+                (base, cx.path_offset(self.ty(base), &member.path))
+            }
+            (Meaning::Plain, Expr::Index { base, indices }) => {
+                let TypeKind::Array(len, elem) = *cx.kind(self.ty(base)) else { return None };
+                let index = Some(self.checked.constant(self.tree[indices][0])?.to_bits()).filter(|&index| index < len);
+                (base, index? * cx.size(elem))
+            }
+            _ => return None,
+        };
+        self.static_address(base).map(|(variable, outer)| (variable, outer + offset))
     }
 
     fn same_bits(&self, from: Type, to: Type) -> bool {
@@ -78,14 +124,14 @@ impl View<'_> {
     }
 
     pub fn static_symbol(&self, node: NodeId, role: Role) -> Symbol {
-        Entity::Static(self.instance, node, role).symbol()
+        Entity::Static(self.site(), node, role).symbol()
     }
 
     /// Writes the value of a static expression, converted to `to`.
     pub(super) fn write_static(&self, w: &mut Writer, offset: u64, node: NodeId, to: Type) {
         let (cx, node) = (self.cx, self.unparen(node));
         let ty = self.ty(node);
-        if self.is_nil(node) {
+        if self.is_nil(node) || cx.size(to) == 0 {
             return;
         }
         if cx.is_interface(to) && !cx.is_interface(ty) {
@@ -94,24 +140,39 @@ impl View<'_> {
         match (self.checked.meaning(node), self.tree.expr(node)) {
             (Meaning::Constant(constant), _) => write_constant(w, offset, constant, cx.basic(to).unwrap_or(Basic::Int)),
             (Meaning::Func(func, args), _) => w.put_address(offset, func_value(self.callee(func, args).symbol)),
+            (Meaning::MethodExpr(member), Expr::Selector { base, .. }) => {
+                let receiver = self.ty(base);
+                w.put_address(offset, func_value(cx.method_code(receiver, &self.method(receiver, member))));
+            }
+            (_, Expr::FuncLit { .. }) => w.put_address(offset, func_value(self.literal_symbol(node).expect(STATIC))),
             (_, Expr::Composite { .. }) => match *cx.kind(ty) {
                 TypeKind::Pointer(_) => w.put_address(offset, self.object(node)),
                 TypeKind::Slice(_) => w.put_slice(offset, self.object(node), 0, self.literal_len(node)),
                 _ => self.write_elements(w, offset, node),
             },
             (_, Expr::Unary { operand, .. }) => {
-                let operand = self.unparen(operand);
-                let target = match self.checked.meaning(operand) {
-                    Meaning::Global(var) => cx.global_address(var),
-                    _ => self.static_symbol(node, Role::Object),
-                };
-                w.put_address(offset, target);
+                let new_object = || (self.static_symbol(node, Role::Object), 0);
+                let (target, addend) = self.static_address(operand).unwrap_or_else(new_object);
+                w.put_reloc(offset, DataRelocKind::Address, target, addend);
             }
-            _ => match (self.constant_bytes(node), self.converted(node)) {
-                (Some(bytes), _) => w.put_slice(offset, self.static_symbol(node, Role::Object), 0, bytes.len() as u64),
-                (None, Some(operand)) => self.write_static(w, offset, operand, to),
-                (None, None) => unreachable!("the expression is not static"),
+            (_, Expr::Binary { .. }) => w.put_string(offset, &self.known_string(node).expect(STATIC)),
+            _ => match self.converted(node) {
+                Some(operand) => self.write_converted(w, offset, node, operand, to),
+                None => {
+                    let (source, value) = self.stand_in(node).expect(STATIC);
+                    source.view(cx).write_static(w, offset, value, to);
+                }
             },
+        }
+    }
+
+    fn write_converted(&self, w: &mut Writer, offset: u64, node: NodeId, operand: NodeId, to: Type) {
+        if let Some(bytes) = self.constant_bytes(node) {
+            w.put_slice(offset, self.static_symbol(node, Role::Object), 0, bytes.len() as u64);
+        } else if let Some(bits) = self.known_integer(node) {
+            w.put(offset, self.cx.size(to) as u32, bits);
+        } else {
+            self.write_static(w, offset, operand, to);
         }
     }
 

@@ -5,6 +5,9 @@ use ingot_types::Type;
 
 use crate::model::{Context, string_symbol};
 
+/// No linker takes a larger symbol. Nothing is laid out in one, since that would only exhaust memory first.
+const MOST_BYTES: u64 = 2_000_000_000;
+
 pub(crate) struct Writer<'c> {
     pub cx: &'c Context<'c>,
     /// Read-only and as long as what was pushed, until [`Writer::hold`] says otherwise.
@@ -35,12 +38,17 @@ impl<'c> Writer<'c> {
         self.data.bytes.len() as u64
     }
 
-    fn reserve(&mut self, offset: u64, len: usize) -> &mut [u8] {
+    /// `None` if the symbol is too large.
+    fn reserve(&mut self, offset: u64, len: usize) -> Option<&mut [u8]> {
         let range = offset as usize..offset as usize + len;
+        self.data.size = self.data.size.max(range.end as u64);
+        if self.data.size > MOST_BYTES {
+            return None;
+        }
         if self.data.bytes.len() < range.end {
             self.data.bytes.resize(range.end, 0);
         }
-        &mut self.data.bytes[range]
+        Some(&mut self.data.bytes[range])
     }
 
     /// Zeros are not written, so that a sparse array costs only what it holds.
@@ -52,7 +60,9 @@ impl<'c> Writer<'c> {
     }
 
     pub fn put_bytes(&mut self, offset: u64, bytes: &[u8]) {
-        self.reserve(offset, bytes.len()).copy_from_slice(bytes);
+        if let Some(room) = self.reserve(offset, bytes.len()) {
+            room.copy_from_slice(bytes);
+        }
     }
 
     pub fn put_reloc(&mut self, offset: u64, kind: DataRelocKind, target: Symbol, addend: u64) {

@@ -163,6 +163,11 @@ impl Context<'_> {
 
     /// The code that runs the method on the data word of an interface that holds this type.
     pub fn interface_code(&self, concrete: Type, member: &Member) -> Symbol {
-        self.method_code(if self.repr(concrete).is_direct() { concrete } else { Type::pointer(concrete) }, member)
+        let repr = self.repr(concrete);
+        match (repr.is_direct(), &repr.param.parts) {
+            (false, _) => self.method_code(Type::pointer(concrete), member),
+            (true, Some(_)) => self.method_code(concrete, member),
+            (true, None) => Entity::Func(Func::Unboxer(concrete, member.name)).symbol(),
+        }
     }
 }

@@ -35,6 +35,33 @@ impl Instance {
     }
 }
 
+/// An instance, as one call in static data reaches it. Each call makes objects of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Site {
+    pub instance: Instance,
+    /// Where it is called from, unless it stands for itself.
+    pub call: Option<Intern<(Site, NodeId)>>,
+}
+
+impl Site {
+    /// A word that tells one of its nodes from all others in the program.
+    fn label(self, node: NodeId) -> String {
+        let Instance { decl, .. } = self.instance;
+        let own = format!("{}[{}]{}", decl_label(decl), self.instance.spelled_args(), node.0);
+        match self.call.as_deref() {
+            Some(&(caller, call)) => format!("{}>{own}", caller.label(call)),
+            None => format!("{}..stmp_{own}", path_prefix(decl.package)),
+        }
+    }
+}
+
+/// Which initial value of a `var` declaration: the number of its spec, and its own number there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct InitialPlace {
+    pub spec: u32,
+    pub position: u32,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Func {
     Declared(Instance),
@@ -42,10 +69,12 @@ pub(crate) enum Func {
     PrivateCopy(Instance),
     /// A function literal, a range body or a `go` or `defer` wrapper, which is lowered with its root.
     Closure(Symbol),
-    /// Evaluates this initial value, counted within the declaration, of package-level variables.
-    Initializer(DeclKey, u32),
+    /// Evaluates an initial value of package-level variables.
+    Initializer(DeclKey, InitialPlace),
     /// Adapts a receiver of this type to a method that is promoted or declared on another.
     Forwarder(Type, MemberName),
+    /// Takes an interface's data word, for a receiver that is one pointer and yet travels on the stack.
+    Unboxer(Type, MemberName),
     /// The code of a method value, which takes the receiver from its closure.
     Bound(Type, MemberName),
     /// Calls the declared function, which has the other ABI.
@@ -78,7 +107,7 @@ pub(crate) enum Entity {
     /// A closure whose one variable is a size.
     SizedFuncValue(Symbol, u64),
     Global(Object),
-    Static(Instance, NodeId, Role),
+    Static(Site, NodeId, Role),
     /// The list of files in an `embed.FS`, or the bytes of an embedded slice.
     Embedded(Object),
     /// A string constant in the form that an interface points to.
@@ -118,14 +147,14 @@ impl Entity {
         const CODE: SymbolKind = SymbolKind::Func(Abi::Internal);
         let (name, kind) = match self {
             Entity::Func(Func::Forwarder(receiver, name)) => (method_name(receiver, name), CODE),
+            Entity::Func(Func::Unboxer(receiver, name)) => (method_name(receiver, name) + "-word", CODE),
             Entity::Func(Func::Bound(receiver, name)) => (method_name(receiver, name) + "-fm", CODE),
             Entity::Func(Func::Equal(ty)) => (format!("type:.eq.{}", link_name(ty)), CODE),
             Entity::Func(Func::Hash(ty)) => (format!("type:.hash.{}", link_name(ty)), CODE),
             Entity::FuncValue(code) => (format!("{code}·f"), ReadOnly),
             Entity::SizedFuncValue(code, size) => (format!("{code}·{size}·f"), ReadOnly),
-            Entity::Static(owner, node, role) => {
-                let (package, label) = (path_prefix(owner.decl.package), decl_label(owner.decl));
-                let name = format!("{package}..stmp_{label}[{}]{}_{}", owner.spelled_args(), node.0, role as u8);
+            Entity::Static(site, node, role) => {
+                let name = format!("{}_{}", site.label(node), role as u8);
                 (name, if matches!(role, Role::Object | Role::Backing) { Variable } else { ReadOnly })
             }
             Entity::Embedded(var) => (format!("{}.{}.files", path_prefix(var.decl.package), var.name), Variable),

@@ -10,7 +10,7 @@ use std::cell::RefCell;
 pub use callee::{Callee, compute_callee};
 pub(crate) use callee::{Special, UintptrArgs};
 pub use entity::{Definer, Instance, declaration_of, definer, has_visible_body, root_of};
-pub(crate) use entity::{Entity, Func, Role, bytes_symbol, func_value, string_symbol};
+pub(crate) use entity::{Entity, Func, InitialPlace, Role, Site, bytes_symbol, func_value, string_symbol};
 use ingot_ssa::{Intern, Signature};
 use ingot_types::{Basic, Type, TypeKind, Types};
 pub use names::{count_local_types, path_prefix};
@@ -98,6 +98,27 @@ impl<'p> Context<'p> {
         self.repr(ty).fields[index]
     }
 
+    /// The offset of a field within the structs that embed it, if no pointer lies between.
+    pub fn path_offset(&self, outer: Type, path: &[u32]) -> u64 {
+        let step = |(ty, total), &index: &u32| {
+            let (field, offset) = self.field(ty, index as usize);
+            (field, total + offset)
+        };
+        path.iter().fold((outer, 0), step).1
+    }
+
+    /// The last pointer that a path of fields goes through: how many steps lead to it, and its type.
+    pub fn last_pointer(&self, mut ty: Type, path: &[u32]) -> Option<(usize, Type)> {
+        let mut last = None;
+        for (steps, &index) in path.iter().enumerate() {
+            if let TypeKind::Pointer(elem) = *self.kind(ty) {
+                (last, ty) = (Some((steps, ty)), elem);
+            }
+            ty = self.field(ty, index as usize).0;
+        }
+        last
+    }
+
     /// The function type that takes the receiver as its first parameter.
     pub fn with_receiver(&self, receiver: Type, method: Type) -> Type {
         let method = self.func(method);
@@ -106,7 +127,7 @@ impl<'p> Context<'p> {
 
     pub fn signature(&self, ty: Type) -> Intern<Signature> {
         *self.signatures.borrow_mut().entry(ty).or_insert_with(|| {
-            let params = |types: &[Type]| types.iter().map(|&ty| self.repr(ty).param.clone()).collect();
+            let params = |types: &[Type]| types.iter().map(|&ty| self.param(ty)).collect();
             let func = self.func(ty);
             Intern::new(Signature { params: params(&func.params), results: params(&func.results) })
         })

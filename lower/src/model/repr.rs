@@ -3,15 +3,17 @@
 use ingot_ssa::{Intern, Layout, Param, Part, Symbol, Ty};
 use ingot_types::{Basic, MemberName, StructField, Type, TypeKind, Types};
 
-use super::Entity;
+use super::{Context, Entity};
 use crate::Program;
 
 /// A value of more scalars than this is kept in memory, except on its way through a call.
 const MOST_SCALARS: usize = 6;
 /// Past this many bytes of pointers, a descriptor has no mask: the runtime builds one from the type's structure.
 pub(crate) const MASK_MOST_BYTES: u64 = 16_384 * 8;
-/// No frame holds anything this large, so no layout needs a longer mask.
+/// Only as an argument or a result can anything larger be in a frame, so only then is its mask made whole.
 const LAYOUT_MASK_MOST_BYTES: u64 = 16 << 20;
+/// No frame may be larger.
+const ARGUMENT_MOST_BYTES: u64 = 1 << 30;
 
 /// All that code depends on in a type. A change elsewhere in its declaration stops here.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +73,19 @@ pub fn compute_repr(program: &dyn Program, ty: Type) -> Intern<Repr> {
     });
     let (param, fields, plain) = (Param { layout, parts }, fields.unwrap_or_default(), is_plain(&types, ty));
     Intern::new(Repr { underlying, param, fields, plain, descriptor, shape })
+}
+
+impl Context<'_> {
+    /// How a value is passed or returned.
+    pub fn param(&self, ty: Type) -> Param {
+        let param = &self.repr(ty).param;
+        if !(LAYOUT_MASK_MOST_BYTES + 1..=ARGUMENT_MOST_BYTES).contains(&param.layout.pointer_bytes) {
+            return param.clone();
+        }
+        let mut mask = vec![0; param.layout.pointer_bytes.div_ceil(64) as usize];
+        mark_pointers(&self.types, ty, 0, &mut mask);
+        Param { layout: Intern::new(Layout { pointer_mask: mask.into(), ..*param.layout }), parts: None }
+    }
 }
 
 /// A struct type for the compiler's own use.

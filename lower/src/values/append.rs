@@ -31,7 +31,8 @@ pub(crate) enum Added<'a> {
 #[derive(Clone, Copy)]
 pub(crate) enum Growth {
     Plain,
-    /// It lives at this address, and is updated there. Its pointer needs a write barrier, so is stored only if it grows.
+    /// It lives at this address, which no element overlaps, and is updated there. Its pointer needs a write barrier,
+    /// so is stored only if it grows.
     InPlace(ValueId),
     Buffered(Buffer),
 }
@@ -55,12 +56,12 @@ impl<S> Lowerer<'_, S> {
         if known_len.is_some() {
             longer[1] = new_len;
         }
-        if let Growth::InPlace(address) = growth {
-            self.b.store(address, 8, longer[1]);
-        }
         // Worked out again, so that the old length need not be kept across the call.
         let start = self.b.binary(Op::Sub, longer[1], count);
         self.write_added(elem, longer[0], start, added);
+        if let Growth::InPlace(address) = growth {
+            self.b.store(address, 8, longer[1]);
+        }
         Val::Scalars(longer)
     }
 

@@ -80,9 +80,8 @@ impl<S> Lowerer<'_, S> {
     pub fn parameters(&mut self, types: &[Type]) -> Vec<Val> {
         let mut count = 0;
         let mut parameter = |(index, &ty): (usize, &Type)| {
-            let param = &self.cx.repr(ty).param;
-            let Some(parts) = &param.parts else {
-                let slot = self.b.slot(param.layout, SlotKind::Param(index as u16), "");
+            let Some(parts) = &self.cx.repr(ty).param.parts else {
+                let slot = self.b.slot(self.cx.param(ty).layout, SlotKind::Param(index as u16), "");
                 return Val::At(self.b.slot_address(slot));
             };
             let scalars = self.b.at_entry(|b| {
@@ -106,14 +105,16 @@ impl<S> Lowerer<'_, S> {
     pub fn return_values(&mut self, types: &[Type], values: &[Val]) {
         let mut scalars = Scalars::new();
         for (index, (&ty, value)) in types.iter().zip(values).enumerate() {
-            let param = &self.cx.repr(ty).param;
-            if param.parts.is_some() {
+            if self.cx.repr(ty).param.parts.is_some() {
                 self.pass(ty, value, &mut scalars);
                 continue;
             }
             let kind = SlotKind::Result(index as u16);
             let known = self.b.func.slots.iter().position(|slot| slot.kind == kind);
-            let slot = known.map_or_else(|| self.b.slot(param.layout, kind, ""), |slot| ingot_ssa::SlotId(slot as u32));
+            let slot = match known {
+                Some(slot) => ingot_ssa::SlotId(slot as u32),
+                None => self.b.slot(self.cx.param(ty).layout, kind, ""),
+            };
             let address = self.b.define_slot(slot);
             self.store(ty, address, value);
         }

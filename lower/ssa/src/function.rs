@@ -89,7 +89,7 @@ bitflags! {
     pub struct FuncFlags: u16 {
         /// `go:nosplit`: no stack check.
         const NO_SPLIT = 1;
-        /// Never inlined: it is marked so, or it defers, recovers or looks at its caller.
+        /// Never inlined: it is marked so, or it defers, recovers, starts a goroutine or looks at its caller.
         const NO_INLINE = 1 << 1;
         /// Generated; tracebacks and `recover` look through it.
         const WRAPPER = 1 << 2;
@@ -103,6 +103,8 @@ bitflags! {
         const PACKAGE_INIT = 1 << 6;
         /// The body of a function literal or of a range over a function.
         const LITERAL = 1 << 7;
+        /// Its accesses to single bytes will become one, so inlining it costs no more than an operator.
+        const ONE_ACCESS = 1 << 8;
     }
 }
 

@@ -168,6 +168,7 @@ pub struct Checked {
     pub(crate) constants: Vec<Constant>,
     pub(crate) objects: Vec<(Object, Box<[Type]>)>,
     pub(crate) members: Vec<Member>,
+    pub(crate) outer_literals: Vec<NodeId>,
 }
 
 impl Checked {
@@ -223,6 +224,11 @@ impl Checked {
 
     pub fn local(&self, id: LocalId) -> &Local {
         &self.locals[id.0 as usize]
+    }
+
+    /// The function literals that stand in no other, in source order.
+    pub fn outer_literals(&self) -> &[NodeId] {
+        &self.outer_literals
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! This is where positions become files and lines.
 
-use ingot_ssa::{FuncFlags, InlineFrame, Marker, Pos};
+use ingot_ssa::{FuncFlags, InlineFrame, Marker, Pos, Symbol};
 use ingot_targets::{Code, RelocKind, StackObject};
 use rustc_hash::FxHashMap;
 
@@ -16,6 +16,10 @@ pub trait SourceMap {
     fn place(&self, pos: Pos) -> (&str, u32);
     /// The line on which the function of a [`Pos::frame`] starts.
     fn start_line(&self, frame: u32) -> u32;
+    /// The name to report, if it is not the symbol's. Other objects cannot refer to such a function.
+    fn runtime_name(&self, _function: Symbol) -> Option<&'static str> {
+        None
+    }
 }
 
 /// The tables that follow from positions, each as pairs of an offset and the value from there on.
@@ -54,7 +58,10 @@ impl<'a> Object<'a> {
             aux: self.runtime_tables(code, source),
             ..Entry::new(kind::TEXT, &code.bytes[..])
         };
-        self.define(id, Linkage::Named, entry);
+        match source.runtime_name(code.symbol) {
+            Some(name) => self.entries[id.0 as usize] = Entry { name, ..entry },
+            None => self.define(id, Linkage::Named, entry),
+        }
         Ok(())
     }
 
@@ -160,7 +167,7 @@ impl<'a> Object<'a> {
                 parent: nodes[frame.call.frame as usize],
                 file: self.file_number(path),
                 line,
-                callee: self.inlined_callee(frame, source.start_line(number as u32)),
+                callee: self.inlined_callee(frame, source, source.start_line(number as u32)),
                 parent_pc: *offsets.get(&frame.call).expect("the back end keeps an instruction for each inlined call"),
             });
         }
@@ -169,8 +176,8 @@ impl<'a> Object<'a> {
 
     /// The linker reads an inlined callee's name, kind and first line from its symbol, but no object need define
     /// that: every call may have been inlined. So it gets a stand-in that has those three and no code.
-    fn inlined_callee(&mut self, frame: &InlineFrame, start_line: u32) -> Id {
-        let name = frame.callee.name();
+    fn inlined_callee(&mut self, frame: &InlineFrame, source: &dyn SourceMap, start_line: u32) -> Id {
+        let name = source.runtime_name(frame.callee).unwrap_or(frame.callee.name());
         let key = (frame.callee, func_id(frame.flags), start_line);
         if let Some(&id) = self.stand_ins.get(&key) {
             return id;

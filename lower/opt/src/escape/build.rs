@@ -176,14 +176,13 @@ impl Flows {
         }
     }
 
-    /// Pointers flow through the arithmetic that `unsafe` allows, but not through memory, or `x ^ 0`.
+    /// Pointers flow through the arithmetic that `unsafe` allows, but not through memory.
     fn follow_arithmetic(&mut self, func: &Function, to: Node, integer: ValueId) {
         let (mut work, mut seen) = (vec![integer], FxHashSet::default());
         while let Some(value) = work.pop() {
             let value = &func[value];
             match value.op {
                 Op::PtrToInt => self.graph.flow(to, self.node(value.args[0]), 0),
-                Op::Xor if value.args.iter().any(|&arg| func[arg].constant() == Some(0)) => {}
                 Op::Add
                 | Op::Sub
                 | Op::Mul

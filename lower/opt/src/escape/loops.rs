@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::build::Flows;
 use super::graph::{HEAP, Node, Walker};
 
-/// One walk per holder could take quadratic time. Past this many steps a value, all objects in loops escape.
+/// One walk per holder could take quadratic time. Past this many steps a value, the search gives up.
 const STEPS_PER_VALUE: usize = 64;
 
 enum Holder {
@@ -20,10 +20,22 @@ enum Holder {
     Object(Vec<BlockId>),
 }
 
+/// The objects that may outlive an iteration, whatever the callees do. A function's summary rests on these.
+pub(super) fn possibly_outliving(func: &Function, flows: &Flows) -> Vec<Node> {
+    search(func, flows, || Walker::passing_through(&flows.graph)).unwrap_or_else(|all| all)
+}
+
+/// The same, given the callees' summaries in `new_walker`. Never more than [`possibly_outliving`] gives, or else an
+/// object on the heap could hold a pointer that callers were told stays on the stack.
 pub(super) fn outliving(func: &Function, flows: &Flows, new_walker: impl FnOnce() -> Walker) -> Vec<Node> {
+    search(func, flows, new_walker).unwrap_or_else(|_| possibly_outliving(func, &Flows::new(func)))
+}
+
+/// If it gives up, the error has all objects that are made in loops.
+fn search(func: &Function, flows: &Flows, new_walker: impl FnOnce() -> Walker) -> Result<Vec<Node>, Vec<Node>> {
     let mut later = flows.allocations.iter().filter(|&&(alloc, _)| func[alloc].block != BlockId::ENTRY).peekable();
     if later.peek().is_none() {
-        return Vec::new();
+        return Ok(Vec::new());
     }
     let dominators = Dominators::new(func);
     let loops = Loops::new(func, &dominators);
@@ -31,7 +43,7 @@ pub(super) fn outliving(func: &Function, flows: &Flows, new_walker: impl FnOnce(
     let all: Vec<_> = repeated.map(|&(alloc, object)| (object, func[alloc].block)).collect();
     let everything = || all.iter().map(|&(object, _)| object).collect();
     if all.is_empty() || loops.is_irreducible() {
-        return everything();
+        return Ok(everything());
     }
 
     let outlives = |holder: &Holder, made_in: BlockId| match holder {
@@ -51,10 +63,10 @@ pub(super) fn outliving(func: &Function, flows: &Flows, new_walker: impl FnOnce(
             }
         });
         if steps > STEPS_PER_VALUE * func.values.len() {
-            return everything();
+            return Err(everything());
         }
     }
-    found
+    Ok(found)
 }
 
 fn holders(func: &Function, flows: &Flows, loops: &Loops) -> Vec<(Node, Holder)> {

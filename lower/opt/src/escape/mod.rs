@@ -59,8 +59,7 @@ impl FlowGraph {
 pub fn flow_graph(func: &Function) -> FlowGraph {
     let flows = Flows::new(func);
     let mut graph = flows.graph.clone();
-    // With callees unknown, this finds all the objects that `run` will find, and perhaps more.
-    let on_heap = flows.too_big(func).chain(loops::outliving(func, &flows, || Walker::passing_through(&flows.graph)));
+    let on_heap = flows.too_big(func).chain(loops::possibly_outliving(func, &flows));
     on_heap.for_each(|object| graph.flow(HEAP, object, 0));
     graph.keep_downstream(graph.params());
     graph.renumber();
@@ -106,5 +105,5 @@ pub(crate) fn run(func: &mut Function, cx: &Context) {
         on_heap
             .extend(flows.allocations.iter().filter(|&&(_, object)| walker.escapes(object)).map(|&(alloc, _)| alloc));
     }
-    place::run(func, &on_heap);
+    place::run(func, &on_heap, cx);
 }

@@ -4,11 +4,12 @@ use std::sync::LazyLock;
 
 use ingot_ssa::{
     Aux, CallFlags, CallInfo, Function, Intern, Layout, OnHeap, Op, Param, Part, Signature, Slot, SlotKind, Symbol, Ty,
-    ValueId, eliminate_copies,
+    ValueId, eliminate_copies, fold,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edit::{Cursor, holds, memory_of, relist};
+use crate::pipeline::Context;
 
 static NEW_OBJECT: LazyLock<Intern<CallInfo>> =
     LazyLock::new(|| allocator(Symbol::func("runtime.newobject"), &[Ty::I64]));
@@ -21,7 +22,7 @@ pub(crate) fn is_new_object(func: &Function, pointer: ValueId) -> bool {
         && matches!(func[func[pointer].args[0]].aux, Aux::Call(call) if call == *NEW_OBJECT || call == *NEW_ARRAY)
 }
 
-pub(super) fn run(func: &mut Function, on_heap: &FxHashSet<ValueId>) {
+pub(super) fn run(func: &mut Function, on_heap: &FxHashSet<ValueId>, cx: &Context) {
     if !holds(func, |op| matches!(op, Op::Alloc | Op::Leak | Op::Hide | Op::CallClosure)) {
         return;
     }
@@ -30,7 +31,7 @@ pub(super) fn run(func: &mut Function, on_heap: &FxHashSet<ValueId>) {
         relist(func, block, |cursor, value| {
             match cursor.func[value].op {
                 Op::Alloc => {
-                    addresses.extend(place(cursor, value, on_heap.contains(&value)).map(|address| (value, address)))
+                    addresses.extend(place(cursor, value, on_heap.contains(&value), cx).map(|address| (value, address)))
                 }
                 Op::Pick => {
                     if let Some(&address) = addresses.get(&cursor.func[value].args[0]) {
@@ -54,11 +55,17 @@ pub(super) fn run(func: &mut Function, on_heap: &FxHashSet<ValueId>) {
 }
 
 /// Gives the object's address, unless that is now the result of a call.
-fn place(cursor: &mut Cursor, alloc: ValueId, escapes: bool) -> Option<ValueId> {
+fn place(cursor: &mut Cursor, alloc: ValueId, escapes: bool, cx: &Context) -> Option<ValueId> {
     let Aux::Allocation(allocation) = cursor.func[alloc].aux else { return None };
     let mut args = cursor.func[alloc].args.clone();
     let mut memory = args.pop()?;
-    let address = if escapes {
+    let is_box = matches!(allocation.on_heap, OnHeap::Boxed(_));
+    let address = if escapes
+        && is_box
+        && let Some(constant) = constant_box(cursor.func, &args, cx)
+    {
+        cursor.value_with(Op::Addr, Ty::Ptr, &[], 0, Aux::Symbol(constant))
+    } else if escapes {
         let call = match allocation.on_heap {
             OnHeap::New(descriptor) => {
                 args.push(cursor.value_with(Op::Addr, Ty::I64, &[], 0, Aux::Symbol(descriptor)));
@@ -96,6 +103,27 @@ fn place(cursor: &mut Cursor, alloc: ValueId, escapes: bool) -> Option<ValueId> 
     };
     cursor.func.replace(alloc, memory);
     Some(address)
+}
+
+/// Read-only data for an interface to point to, if inlining has made the contents of its box constant.
+fn constant_box(func: &Function, contents: &[ValueId], cx: &Context) -> Option<Symbol> {
+    match *contents {
+        [number] => {
+            let ty = func[number].ty;
+            let bits = ty.unsigned(func[func.resolve(number)].constant().or_else(|| fold(func, number))?);
+            let mut bytes = bits.to_le_bytes()[..ty.size() as usize].to_vec();
+            if cx.options.machine.big_endian {
+                bytes.reverse();
+            }
+            Some(Symbol::constant(&format!("go:box.i{}.{bits:x}", ty.bits()), &bytes))
+        }
+        [start, len] => {
+            let (start, len) = (&func[func.resolve(start)], func[func.resolve(len)].constant()?);
+            let bytes = start.symbol().filter(|_| start.op == Op::Addr && start.imm == 0)?;
+            (bytes.content()?.len() as i64 == len).then(|| cx.program.string_box(bytes))?
+        }
+        _ => None,
+    }
 }
 
 /// A function that takes one value made of these scalars, a word apart, and gives a pointer.

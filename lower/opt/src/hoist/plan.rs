@@ -35,6 +35,10 @@ impl Plan {
         if spine.iter().any(|&value| func[value].call_info().is_some()) {
             return None;
         }
+        // A benchmark's loop is to do its work on every trip.
+        if all.iter().any(|&value| func[value].op == Op::KeepAlive) {
+            return None;
+        }
         let needs_guard = invariants(func, each, &all, is_checked);
         // Such a loop waits for another goroutine. That is a race, but gc's code ends it, so ours should.
         let leaves = |block: BlockId| func[block].succs.iter().any(|succ| !each.blocks.contains(succ));

@@ -59,6 +59,9 @@ pub(super) fn measure(func: &Function) -> Option<(u32, Vec<Symbol>)> {
     {
         return None;
     }
+    if func.flags.contains(FuncFlags::ONE_ACCESS) {
+        return Some((weight(Op::Store), Vec::new()));
+    }
     let (mut cost, mut callees, mut by_node) = (0, Vec::new(), Vec::new());
     for value in func.listed().map(|value| &func[value]) {
         let is_helper = |flags: CallFlags| flags.contains(CallFlags::NO_INLINE);

@@ -13,7 +13,7 @@ pub enum Refusal {
     UnknownCallee,
     /// The callee offers no body. If it has one, [`refusal_of_body`] says why.
     NoBody(Symbol),
-    /// It is marked so, or it defers, recovers or looks at its caller.
+    /// It is marked so, or it defers, recovers, starts a goroutine or looks at its caller.
     NeedsFrame,
     /// `calls` is the part of the cost that comes from the functions that it calls.
     Costly {

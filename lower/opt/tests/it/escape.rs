@@ -129,7 +129,7 @@ fn pointers_flow_through_arithmetic() {
             "i = PtrToInt <I64> inner m\nz = Const <I64>\nj = {op} <I64> i z\np = IntToPtr <Ptr> j m\nReturn p m"
         ))
     };
-    assert_eq!([through("Add"), through("Xor")], [1, 0]);
+    assert_eq!([through("Add"), through("Xor")], [1, 1]);
 }
 
 #[test]

@@ -175,6 +175,12 @@ impl Checker<'_> {
         let signature = self.type_literal(ty);
         self.set_type(ty, signature);
         if !self.types.in_header {
+            if self.function.literal.is_none() {
+                let literals = &mut self.out.outer_literals;
+                if let Err(place) = literals.binary_search(&node) {
+                    literals.insert(place, node);
+                }
+            }
             let (saw_call, error_node) = (self.saw_call, self.error_node.take());
             self.scoped(|checker| checker.function_body(Some(node), ty, signature, Some(body)));
             (self.saw_call, self.error_node) = (saw_call, error_node);

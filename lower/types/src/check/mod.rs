@@ -193,7 +193,7 @@ impl<'a> Checker<'a> {
     }
 
     fn mention(&mut self, object: Object) {
-        if object.decl.package == self.decl.package && self.mentions.last() != Some(&object) {
+        if object.decl.package == self.decl.package {
             self.mentions.push(object);
         }
     }

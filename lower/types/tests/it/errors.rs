@@ -107,6 +107,8 @@ fn each_cycle_is_reported_once_at_its_first_member() {
         const d = c
         var v int = f() // ! initialization cycle
         func f() int { return v }
+        var first, second = g(), g() // ! initialization cycle
+        func g() int { return second }
         func _() { type L struct{ l L } } // ! in terms of itself",
     );
 }

@@ -1,4 +1,6 @@
 //! The order in which packages are initialized: each after its imports, and otherwise by name.
+//!
+//! gc writes no task for a package in which nothing runs, nor in its imports, so such a package delays no other.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -32,17 +34,19 @@ impl Order {
 struct Node {
     waiting_for: usize,
     importers: Vec<Sym>,
+    /// Something runs in one of its imports, or in theirs.
+    follows_work: bool,
 }
 
 fn schedule(symbols: &Symbols, root: &str) -> Vec<Sym> {
     let mut pending = Vec::from_iter(symbols.find(root, abi::STACK));
     let mut nodes: FxHashMap<Sym, Node> = pending.iter().map(|&root| (root, Node::default())).collect();
     let mut ready = BinaryHeap::new();
-    let by_name = |task: Sym| Reverse((symbols.view(task).name(), task));
+    let has_work = |task: Sym| symbols.view(task).symbol.size > EMPTY_TASK;
+    let rank = |task: Sym, follows_work| Reverse((follows_work || has_work(task), symbols.view(task).name(), task));
     while let Some(task) = pending.pop() {
         let view = symbols.view(task);
         let edges = view.relocs().filter(|reloc| reloc.kind == reloc::INIT_ORDER);
-        // A package with nothing to initialize has no task.
         let imports =
             edges.filter_map(|reloc| view.follow(reloc.target)).filter(|&sym| !symbols.view(sym).is_undefined());
         let mut count = 0;
@@ -55,19 +59,20 @@ fn schedule(symbols: &Symbols, root: &str) -> Vec<Sym> {
         }
         nodes.entry(task).or_default().waiting_for = count;
         if count == 0 {
-            ready.push(by_name(task));
+            ready.push(rank(task, false));
         }
     }
     let mut order = Vec::new();
-    while let Some(Reverse((_, task))) = ready.pop() {
-        if symbols.view(task).symbol.size > EMPTY_TASK {
+    while let Some(Reverse((counts, _, task))) = ready.pop() {
+        if has_work(task) {
             order.push(task);
         }
         for importer in std::mem::take(&mut nodes.entry(task).or_default().importers) {
             let node = nodes.entry(importer).or_default();
             node.waiting_for -= 1;
+            node.follows_work |= counts;
             if node.waiting_for == 0 {
-                ready.push(by_name(importer));
+                ready.push(rank(importer, node.follows_work));
             }
         }
     }

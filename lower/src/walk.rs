@@ -1,9 +1,33 @@
 //! The children of a node that run, in the order in which they start.
 
-use ingot_syntax::{Expr, Node, NodeId, Spec, Stmt, Tree};
+use ingot_syntax::{Expr, Node, NodeId, Spec, Stmt, Tree, UnaryOp};
+use ingot_types::{CallKind, Meaning};
+
+use crate::source::View;
+
+impl View<'_> {
+    /// Whether `test` holds of an expression, or of any part of it that is evaluated with it.
+    pub fn any_part(&self, node: NodeId, test: &mut dyn FnMut(NodeId) -> bool) -> bool {
+        if matches!(self.checked.meaning(node), Meaning::Constant(_) | Meaning::Type) {
+            return false;
+        }
+        let mut found = test(node);
+        for_each_child(self.tree, node, |child| found = found || self.any_part(child, test));
+        found
+    }
+
+    /// Whether evaluating an expression receives from a channel or calls a function, be it a built-in one.
+    pub fn calls_or_receives(&self, node: NodeId) -> bool {
+        self.any_part(node, &mut |part| match self.tree.expr(part) {
+            Expr::Call { callee, .. } => self.checked.call_kind(self.tree.unparen(callee)) != CallKind::Conversion,
+            Expr::Unary { op, .. } => op == UnaryOp::Receive,
+            _ => false,
+        })
+    }
+}
 
 /// Leaves out types, labels, selectors' names and the insides of function literals.
-pub(super) fn for_each_child(tree: &Tree, node: NodeId, mut visit: impl FnMut(NodeId)) {
+pub(crate) fn for_each_child(tree: &Tree, node: NodeId, mut visit: impl FnMut(NodeId)) {
     let mut all = |single: &[Option<NodeId>], lists: &[ingot_syntax::List]| {
         single.iter().flatten().chain(lists.iter().flat_map(|&list| &tree[list])).for_each(|&child| visit(child));
     };
