@@ -114,7 +114,9 @@ fn describe_refusal(view: View, refusal: &Refusal) -> String {
                 None => "it has errors".into(),
             }
         }
-        Refusal::NeedsFrame => "it needs a frame of its own: it defers, recovers or looks at its caller".into(),
+        Refusal::NeedsFrame => {
+            "it needs a frame of its own: it defers, recovers, starts a goroutine or looks at its caller".into()
+        }
         Refusal::Costly { cost, calls: 0, budget } => format!("its cost is {cost}, over the budget of {budget}"),
         Refusal::Costly { cost, calls, budget } => {
             format!("its cost is {cost}, over the budget of {budget}; {calls} of that is for the calls in it")

@@ -3,7 +3,7 @@
 use ingot_ssa::{Function, Op, SlotId, SlotKind, Symbol, SymbolKind, ValueId};
 
 use crate::Program;
-use crate::escape::is_new_object;
+use crate::allocators::is_new_object;
 
 /// A pointer as another plus a constant.
 pub(crate) fn split_offset(func: &Function, address: ValueId) -> (ValueId, i64) {

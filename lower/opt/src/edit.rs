@@ -1,6 +1,6 @@
 //! Makes values in the middle of a block, while a pass lists the block anew.
 
-use ingot_ssa::{Aux, BlockId, Function, Intern, Layout, Op, Pos, SlotId, Ty, ValueId};
+use ingot_ssa::{Aux, BlockId, Function, Intern, Layout, Op, OpTable, Pos, SlotId, Ty, ValueId, remove_dead_code};
 
 /// Appends values to a block, at one source position.
 pub(crate) struct Cursor<'a> {
@@ -74,4 +74,8 @@ pub(crate) fn memory_of(func: &Function, value: ValueId) -> ValueId {
 
 pub(crate) fn holds(func: &Function, wanted: impl Fn(Op) -> bool) -> bool {
     func.listed().any(|value| wanted(func[value].op))
+}
+
+pub(crate) fn sweep(func: &mut Function) {
+    remove_dead_code(func, OpTable::GENERIC);
 }

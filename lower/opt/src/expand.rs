@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use crate::address::Span;
 use crate::branches::tidy;
+use crate::context::Context;
 use crate::edit::{Cursor, memory_of, relist};
-use crate::pipeline::Context;
 
 const LONGEST_UNROLLED: i64 = 32;
 const LONGEST_BLOCK: i64 = 1024;

@@ -7,9 +7,9 @@ use ingot_ssa::{
 use rustc_hash::FxHashMap;
 
 use crate::address::{Base, Span, known_symbol};
+use crate::allocators::is_new_object;
+use crate::context::Context;
 use crate::edit::{holds, memory_of};
-use crate::escape::is_new_object;
-use crate::pipeline::Context;
 use crate::promote;
 use crate::readers::only_reads;
 

@@ -2,19 +2,14 @@
 
 use std::fmt;
 
-use ingot_ssa::{Function, OpTable, Reach, RuleLoop, Symbol, compact, merge_equal_values, remove_dead_code, verify};
+use ingot_ssa::{Function, OpTable, Reach, RuleLoop, Symbol, compact, merge_equal_values, verify};
 
+use crate::context::Context;
 use crate::simplify::{self, Phase};
 use crate::{
     InlineBody, Options, Program, Summaries, Summary, branches, combine, escape, expand, memory, promote, ranges,
     select,
 };
-
-pub(crate) struct Context<'a> {
-    pub options: &'a Options<'a>,
-    pub program: &'a dyn Program,
-    pub summaries: &'a dyn Summaries,
-}
 
 struct Pass {
     name: &'static str,
@@ -83,10 +78,6 @@ const OPTIMIZE: &[Pass] = &[
 
 fn cse(func: &mut Function, _: &Context) {
     merge_equal_values(func, OpTable::GENERIC, |_| Reach::Dominated);
-}
-
-pub(crate) fn sweep(func: &mut Function) {
-    remove_dead_code(func, OpTable::GENERIC);
 }
 
 /// The names that an [`Observer`](crate::Observer) is told, in order.

@@ -4,8 +4,8 @@
 use ingot_ssa::{Function, Op, ValueId, eliminate_copies};
 use rustc_hash::FxHashMap;
 
+use crate::context::Context;
 use crate::edit::memory_of;
-use crate::pipeline::Context;
 
 const CONVERT: &str = "runtime.slicebytetostring";
 const COMPARE: &str = "runtime.cmpstring";

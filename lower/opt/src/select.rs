@@ -5,8 +5,8 @@ use ingot_ssa::{BlockId, Function, Likely, Op, OpFlags, OpTable, Ty, ValueId};
 use smallvec::SmallVec;
 
 use crate::branches::{join_blocks, join_successor, phi_args};
+use crate::context::Context;
 use crate::edit::Cursor;
-use crate::pipeline::Context;
 
 const MOST_COST: usize = 2;
 /// For a test that is to become part of the one before it.

@@ -6,8 +6,8 @@ use ingot_ssa::{
 };
 
 use crate::Machine;
-use crate::escape::is_new_object;
-use crate::pipeline::Context;
+use crate::allocators::is_new_object;
+use crate::context::Context;
 
 pub const GENERIC_RULES: &str = include_str!("generic.rules");
 

@@ -6,7 +6,7 @@ mod thread;
 use ingot_ssa::{BlockId, Function, Handover, Op, ValueId, eliminate_copies, fold};
 use smallvec::SmallVec;
 
-use crate::pipeline::sweep;
+use crate::edit::sweep;
 
 /// Each round can expose more, but the gains soon dwindle.
 const MOST_ROUNDS: usize = 5;

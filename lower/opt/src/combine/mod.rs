@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use crate::Machine;
 use crate::address::Span;
-use crate::edit::{Cursor, holds, memory_of, relist};
-use crate::pipeline::{Context, sweep};
+use crate::context::Context;
+use crate::edit::{Cursor, holds, memory_of, relist, sweep};
 
 /// A load or a store of the bits of a number from `shift` up.
 #[derive(Clone, Copy)]

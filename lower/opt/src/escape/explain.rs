@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::build::Flows;
 use super::graph::{Edge, Graph, HEAP, MOST_DEREFS, Node, Walker};
-use super::{Summary, loops};
-use crate::explain::Trail;
-use crate::pipeline::Context;
+use super::loops;
+use crate::Summary;
+use crate::context::Context;
+use crate::trail::Trail;
 
 /// A longer way keeps its two ends, which bounds the work for each object.
 const LONGEST_WAY: usize = 12;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use ingot_ssa::{Leak, Symbol};
 
-use super::Summary;
+use crate::Summary;
 
 pub(super) type Node = u32;
 

@@ -12,34 +12,14 @@ mod graph;
 mod loops;
 mod place;
 
-use ingot_ssa::{Function, Leak, Op, Symbol};
+use ingot_ssa::{Function, Op, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::build::Flows;
 use self::graph::{Graph, HEAP, Walker};
-pub(crate) use self::place::is_new_object;
-use crate::Summaries;
+use crate::context::Context;
 use crate::edit::holds;
-use crate::pipeline::Context;
-
-/// Where a function may let its parameters flow.
-#[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
-pub struct Summary {
-    leaks: Box<[Leak]>,
-}
-
-impl Summary {
-    /// The number that stands for the function's closure among its parameters.
-    pub const CONTEXT: u16 = u16::MAX;
-
-    pub fn from_leaks(leaks: &[Leak]) -> Self {
-        Self { leaks: leaks.into() }
-    }
-
-    pub fn leaks(&self) -> &[Leak] {
-        &self.leaks
-    }
-}
+use crate::{Summaries, Summary};
 
 /// All of a function that its summary depends on: the flows that start at a parameter.
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -83,7 +63,7 @@ pub fn solve_component(members: &[(Symbol, &FlowGraph)], outside: &dyn Summaries
         is_queued[member] = false;
         let graph = &members[member].1.graph;
         let summary_of = |callee| index.get(&callee).map_or_else(|| outside.leaks(callee), |&at| Some(&summaries[at]));
-        let summary = Summary { leaks: Walker::new(graph, summary_of).solve(graph, Vec::new()).into() };
+        let summary = Summary::from_leaks(&Walker::new(graph, summary_of).solve(graph, Vec::new()));
         if summary != summaries[member] {
             summaries[member] = summary;
             work.extend(callers[member].iter().filter(|&&caller| !std::mem::replace(&mut is_queued[caller], true)));

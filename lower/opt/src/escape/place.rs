@@ -1,26 +1,13 @@
 //! Carries out the verdicts: each `Alloc` becomes a slot or a call of the allocator.
 
-use std::sync::LazyLock;
-
 use ingot_ssa::{
-    Aux, CallFlags, CallInfo, Function, Intern, Layout, OnHeap, Op, Param, Part, Signature, Slot, SlotKind, Symbol, Ty,
-    ValueId, eliminate_copies, fold,
+    Aux, CallInfo, Function, Intern, OnHeap, Op, Slot, SlotKind, Symbol, Ty, ValueId, eliminate_copies, fold,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::allocators::{NEW_ARRAY, NEW_OBJECT, allocator};
+use crate::context::Context;
 use crate::edit::{Cursor, holds, memory_of, relist};
-use crate::pipeline::Context;
-
-static NEW_OBJECT: LazyLock<Intern<CallInfo>> =
-    LazyLock::new(|| allocator(Symbol::func("runtime.newobject"), &[Ty::I64]));
-static NEW_ARRAY: LazyLock<Intern<CallInfo>> =
-    LazyLock::new(|| allocator(Symbol::func("runtime.makeslice"), &[Ty::I64; 3]));
-
-/// Whether `pointer` is a zeroed object straight from the allocator.
-pub(crate) fn is_new_object(func: &Function, pointer: ValueId) -> bool {
-    func[pointer].op == Op::Pick
-        && matches!(func[func[pointer].args[0]].aux, Aux::Call(call) if call == *NEW_OBJECT || call == *NEW_ARRAY)
-}
 
 pub(super) fn run(func: &mut Function, on_heap: &FxHashSet<ValueId>, cx: &Context) {
     if !holds(func, |op| matches!(op, Op::Alloc | Op::Leak | Op::Hide | Op::CallClosure)) {
@@ -124,20 +111,4 @@ fn constant_box(func: &Function, contents: &[ValueId], cx: &Context) -> Option<S
         }
         _ => None,
     }
-}
-
-/// A function that takes one value made of these scalars, a word apart, and gives a pointer.
-fn allocator(callee: Symbol, scalars: &[Ty]) -> Intern<CallInfo> {
-    let signature = Intern::new(Signature { params: vec![param(scalars)], results: vec![param(&[Ty::Ptr])] });
-    Intern::new(CallInfo { callee: Some(callee), signature, leaks: None, flags: CallFlags::NO_INLINE })
-}
-
-fn param(scalars: &[Ty]) -> Param {
-    let parts: Box<[Part]> = scalars.iter().zip((0..).step_by(8)).map(|(&ty, offset)| Part { offset, ty }).collect();
-    let size = parts.last().map_or(0, |last| last.offset + last.ty.size());
-    let mut layout = Layout::scalar(size.into(), size.clamp(1, 8) as u8);
-    if let Some(word) = scalars.iter().position(|&ty| ty == Ty::Ptr) {
-        (layout.pointer_bytes, layout.pointer_mask) = (8 * (word as u64 + 1), Box::new([1 << word]));
-    }
-    Param { layout: Intern::new(layout), parts: Some(parts) }
 }

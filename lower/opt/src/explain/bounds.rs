@@ -5,8 +5,8 @@
 use ingot_ssa::{Function, Op, Ty};
 
 use super::Trail;
+use crate::context::Context;
 use crate::edit::{holds, relist};
-use crate::pipeline::Context;
 use crate::ranges;
 
 /// What is known of the two halves of `0 <= x && x < y`, or of `x <= y` for a slice. `None` is the doubt.

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use self::carries::Chain;
 use self::invert::Inverter;
 use self::plan::Plan;
-use crate::pipeline::Context;
+use crate::context::Context;
 
 /// A larger loop has no registers to spare.
 const MOST_VALUES: usize = 160;

@@ -5,6 +5,8 @@
 
 use ingot_ssa::{CallFlags, FuncFlags, Function, Op, SlotKind, Symbol, Value};
 
+use crate::InlineBody;
+
 pub(super) const BUDGET: u32 = 78;
 /// For a call in a loop, of a function that would leave no call behind.
 pub(super) const LOOP_BUDGET: u32 = 120;
@@ -17,24 +19,6 @@ pub(super) const CALL_COST: u32 = 48;
 const PARAMETER_CALL_COST: u32 = 14;
 /// The most values in a body, for each unit of its budget.
 pub(super) const VALUES_PER_COST: u32 = 8;
-
-/// A function that is not too big in itself. It holds no inlined callees.
-#[derive(Clone, PartialEq, Eq, Debug)]
-pub struct InlineBody {
-    pub(super) func: Function,
-    /// Without the cost of `callees`.
-    pub(super) cost: u32,
-    /// One for each direct call that might be inlined in turn.
-    pub(super) callees: Vec<Symbol>,
-    /// It has no other calls, but for those that stand for operators.
-    pub(super) has_only_callees: bool,
-}
-
-impl InlineBody {
-    pub fn function(&self) -> &Function {
-        &self.func
-    }
-}
 
 pub(super) fn most_for(func: &Function) -> u32 {
     if func.flags.contains(FuncFlags::LITERAL) { ONLY_CALL_BUDGET } else { BUDGET }

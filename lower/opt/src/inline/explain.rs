@@ -4,8 +4,8 @@ use ingot_ssa::{CallFlags, FuncFlags, Function, Symbol, ValueId};
 
 use super::body::{CALL_COST, LITERAL_BUDGET, VALUES_PER_COST, measure, most_for};
 use super::{BUDGET_WHEN_HUGE, HUGE, Inliner};
-use crate::explain::Trail;
-use crate::pipeline::Context;
+use crate::context::Context;
+use crate::trail::Trail;
 
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Refusal {
@@ -35,7 +35,7 @@ pub enum Refusal {
     Unfit,
 }
 
-/// Why a prepared function has no [`InlineBody`](super::InlineBody).
+/// Why a prepared function has no [`InlineBody`](crate::InlineBody).
 pub fn refusal_of_body(func: &Function) -> Refusal {
     let budget = most_for(func);
     match measure(func) {
@@ -65,8 +65,7 @@ impl Inliner<'_> {
         let Some(body) = self.cx.program.inline_body(callee) else { return Refusal::NoBody(callee) };
         let budget = if body.func.flags.contains(FuncFlags::LITERAL) { LITERAL_BUDGET } else { self.budget_for(call) };
         // The inliner itself stops adding once it is over the budget.
-        self.cost(callee, 0);
-        let of_call = |&inner| self.cost(inner, 1).total.min(CALL_COST);
+        let of_call = |&inner| self.cost_within(inner, CALL_COST).total.min(CALL_COST);
         let calls: u32 = body.callees.iter().map(of_call).sum();
         match body.cost + calls {
             cost if cost > budget => Refusal::Costly { cost, calls, budget },

@@ -12,10 +12,10 @@ use ingot_ssa::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::body::inline_body;
 use self::body::{BUDGET, CALL_COST, LITERAL_BUDGET, LOOP_BUDGET, ONLY_CALL_BUDGET};
-pub use self::body::{InlineBody, inline_body};
 use crate::address::{closure_code, known_symbol, word_at};
-use crate::pipeline::Context;
+use crate::context::Context;
 use crate::{branches, promote};
 
 /// Nested iterators take two rounds a level.
@@ -79,7 +79,7 @@ impl<'a> Inliner<'a> {
         if func.block_ids().any(|block| func[block].succs.iter().any(|&succ| succ <= block)) {
             let mut is_middling = |&call: &ValueId| {
                 let info = func[call].call_info().filter(|info| !info.flags.contains(CallFlags::NO_INLINE));
-                let cost = info.and_then(|info| Some(inliner.cost(info.callee?, 0)));
+                let cost = info.and_then(|info| Some(inliner.cost(info.callee?)));
                 cost.is_some_and(|cost| cost.is_leaf && cost.total > BUDGET)
             };
             let calls: Vec<_> = func.listed().filter(&mut is_middling).collect();
@@ -178,7 +178,7 @@ impl<'a> Inliner<'a> {
         if recurs {
             return None;
         }
-        let cost = self.cost(callee, 0);
+        let cost = self.cost(callee);
         let declared = frames().filter(|frame| !frame.flags.contains(FuncFlags::LITERAL));
         let chain = || declared.filter_map(|frame| self.costs.get(&frame.callee)).map(|it| it.own).sum::<u32>();
         let is_paid_for = cost.total <= CALL_COST || body.flags.contains(FuncFlags::LITERAL);
@@ -191,23 +191,30 @@ impl<'a> Inliner<'a> {
         if self.in_loops.contains(&call) { LOOP_BUDGET } else { BUDGET }
     }
 
-    fn cost(&mut self, callee: Symbol, depth: usize) -> Cost {
+    fn cost(&mut self, callee: Symbol) -> Cost {
+        let cost = self.cost_within(callee, u32::MAX);
+        self.costs.insert(callee, cost);
+        cost
+    }
+
+    /// Stops adding once the total is over `limit`, or over any budget. Each call costs something, so the search is
+    /// short, and ends in recursive functions too.
+    fn cost_within(&mut self, callee: Symbol, limit: u32) -> Cost {
         if let Some(&cost) = self.costs.get(&callee) {
             return cost;
         }
-        // While it is being added up, a call of this function costs what any call does.
-        self.costs.insert(callee, Cost::NO_BODY);
-        let Some(body) = self.cx.program.inline_body(callee).filter(|_| depth < DEEPEST) else { return Cost::NO_BODY };
+        let Some(body) = self.cx.program.inline_body(callee) else { return Cost::NO_BODY };
         let mut cost = Cost { own: body.cost, total: body.cost, is_leaf: body.has_only_callees };
         for &inner in &body.callees {
-            if cost.total > body::most_for(&body.func).max(if cost.is_leaf { LOOP_BUDGET } else { 0 }) {
-                break;
-            }
-            let inner = self.cost(inner, depth + 1);
+            let most = limit.min(body::most_for(&body.func).max(if cost.is_leaf { LOOP_BUDGET } else { 0 }));
+            let Some(room) = most.checked_sub(cost.total) else { return cost };
+            let inner = self.cost_within(inner, room.min(CALL_COST));
             cost.total += inner.total.min(CALL_COST);
             cost.is_leaf &= inner.is_leaf && inner.total <= CALL_COST;
         }
-        self.costs.insert(callee, cost);
+        if cost.total <= limit {
+            self.costs.insert(callee, cost);
+        }
         cost
     }
 }

@@ -6,8 +6,8 @@ mod fields;
 use ingot_ssa::{Function, Op, Ty, ValueId};
 
 use self::fields::{Field, Plan};
-use crate::edit::{Cursor, memory_of, relist};
-use crate::pipeline::{Context, sweep};
+use crate::context::Context;
+use crate::edit::{Cursor, memory_of, relist, sweep};
 use crate::variables::Variables;
 
 /// Promoting a closure frees the variables that it captured, which may hold closures in turn.

@@ -10,8 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::facts::{Facts, Mark};
 use self::interval::Interval;
+use crate::context::Context;
 use crate::edit::{Cursor, relist};
-use crate::pipeline::Context;
 use crate::simplify::is_never_nil;
 
 /// Phis of more edges than this get no bounds.

@@ -1,0 +1,32 @@
+//! Calls of the runtime's allocator.
+
+use std::sync::LazyLock;
+
+use ingot_ssa::{Aux, CallFlags, CallInfo, Function, Intern, Layout, Op, Param, Part, Signature, Symbol, Ty, ValueId};
+
+pub(crate) static NEW_OBJECT: LazyLock<Intern<CallInfo>> =
+    LazyLock::new(|| allocator(Symbol::func("runtime.newobject"), &[Ty::I64]));
+pub(crate) static NEW_ARRAY: LazyLock<Intern<CallInfo>> =
+    LazyLock::new(|| allocator(Symbol::func("runtime.makeslice"), &[Ty::I64; 3]));
+
+/// Whether `pointer` is a zeroed object straight from the allocator.
+pub(crate) fn is_new_object(func: &Function, pointer: ValueId) -> bool {
+    func[pointer].op == Op::Pick
+        && matches!(func[func[pointer].args[0]].aux, Aux::Call(call) if call == *NEW_OBJECT || call == *NEW_ARRAY)
+}
+
+/// A function that takes one value made of these scalars, a word apart, and gives a pointer.
+pub(crate) fn allocator(callee: Symbol, scalars: &[Ty]) -> Intern<CallInfo> {
+    let signature = Intern::new(Signature { params: vec![param(scalars)], results: vec![param(&[Ty::Ptr])] });
+    Intern::new(CallInfo { callee: Some(callee), signature, leaks: None, flags: CallFlags::NO_INLINE })
+}
+
+fn param(scalars: &[Ty]) -> Param {
+    let parts: Box<[Part]> = scalars.iter().zip((0..).step_by(8)).map(|(&ty, offset)| Part { offset, ty }).collect();
+    let size = parts.last().map_or(0, |last| last.offset + last.ty.size());
+    let mut layout = Layout::scalar(size.into(), size.clamp(1, 8) as u8);
+    if let Some(word) = scalars.iter().position(|&ty| ty == Ty::Ptr) {
+        (layout.pointer_bytes, layout.pointer_mask) = (8 * (word as u64 + 1), Box::new([1 << word]));
+    }
+    Param { layout: Intern::new(layout), parts: Some(parts) }
+}

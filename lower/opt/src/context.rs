@@ -1,0 +1,54 @@
+//! All that a pass may know besides its function.
+
+use ingot_ssa::{Features as Machine, Function, RuleSet, Symbol};
+
+use crate::summaries::{InlineBody, Summary};
+
+pub(crate) struct Context<'a> {
+    pub options: &'a Options<'a>,
+    pub program: &'a dyn Program,
+    pub summaries: &'a dyn Summaries,
+}
+
+/// Told each pass's name, and shown the function after it.
+pub type Observer<'a> = &'a dyn Fn(&'static str, &Function);
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub machine: Machine,
+    /// From [`load_rules`], for the same machine.
+    pub rules: &'a RuleSet,
+    /// Whether to run the verifier after every pass.
+    pub verify: bool,
+    /// Called often. It may unwind, to cancel the work.
+    pub poll: &'a dyn Fn(),
+    pub observe: Option<Observer<'a>>,
+}
+
+/// Facts about other functions and about static data.
+pub trait Program {
+    fn inline_body(&self, callee: Symbol) -> Option<&InlineBody>;
+
+    /// The symbol whose address is the word at this offset in a read-only symbol, such as a func value or an itab.
+    fn static_word(&self, symbol: Symbol, offset: u64) -> Option<Symbol>;
+
+    /// The itab for two descriptors, if the concrete type implements the interface.
+    fn itab(&self, _concrete: Symbol, _interface: Symbol) -> Option<Symbol> {
+        None
+    }
+
+    /// The number in `size` bytes at this offset in a read-only symbol, such as a descriptor.
+    fn static_number(&self, _symbol: Symbol, _offset: u64, _size: u32) -> Option<i64> {
+        None
+    }
+
+    /// A read-only header for the string with all of these constant bytes.
+    fn string_box(&self, _bytes: Symbol) -> Option<Symbol> {
+        None
+    }
+}
+
+pub trait Summaries {
+    /// `None` if nothing is known of the callee, so that every argument escapes.
+    fn leaks(&self, callee: Symbol) -> Option<&Summary>;
+}
