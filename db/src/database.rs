@@ -15,7 +15,7 @@ use crate::embed::Embeds;
 use crate::load::{Loader, Staleness, Stamp, library};
 use crate::rules::{Overlay, RuleFiles, Verdicts};
 use crate::stats::Runs;
-use crate::{Failure, Result};
+use crate::{Failure, GoFlag, Result, Target};
 
 /// Far above any generated Go file, and low enough for 32-bit offsets.
 const MAX_FILE_SIZE: u64 = 256 << 20;
@@ -215,10 +215,19 @@ impl Database {
     /// A digest of what results depend on in this process's environment, apart from the target.
     pub fn settings(&self) -> String {
         let go = self.world.loader.toolchain().ok().flatten().map(|go| go.identity);
-        let wants_cgo = std::env::var("CGO_ENABLED").is_ok_and(|setting| setting == "1");
         let rules: Vec<_> = RuleFiles::default_folders().iter().map(|folder| folder.canonicalize().ok()).collect();
-        Key::of(&(go, rules, self.world.options.verify, wants_cgo, ["INGOT_GC", "INGOT_CACHE"].map(std::env::var_os)))
-            .to_string()
+        Key::of(&(go, rules, self.world.options.verify, ["INGOT_GC", "INGOT_CACHE"].map(std::env::var_os))).to_string()
+    }
+
+    /// As [`Target::from_environment`], without asking `go` again.
+    pub fn default_target(&self) -> Result<Target> {
+        Target::from_settings(&self.world.loader)
+    }
+
+    /// The flags in GOFLAGS that `go COMMAND` would take.
+    pub fn go_flags(&self, command: &str) -> Result<Vec<GoFlag>> {
+        let go = self.world.loader.toolchain()?;
+        GoFlag::read_goflags(command, go.map_or("", |go| go.settings.get("GOFLAGS")))
     }
 
     /// Empties the disk cache.
@@ -259,11 +268,14 @@ impl Database {
     pub fn with_other_text(&self, path: &Path, text: Arc<[u8]>) -> Self {
         let mut other = self.one_shot();
         other.set_text(path, text);
-        let open = self.world.files.iter().filter(|entry| entry.1 == Origin::Editor && entry.key() != path);
-        for file in open.map(|entry| entry.0).collect::<Vec<_>>() {
+        for file in self.open_files().into_iter().filter(|file| file.path(self) != path) {
             other.set_text(file.path(self), file.content(self).clone().unwrap_or_default());
         }
         other
+    }
+
+    fn open_files(&self) -> Vec<File> {
+        self.world.files.iter().filter(|entry| entry.1 == Origin::Editor).map(|entry| entry.0).collect()
     }
 
     /// Cancels what runs on all snapshots, and waits for them, as any write does.
@@ -281,7 +293,25 @@ impl Database {
     /// Reads again whatever has changed on disk, go.mod files that have appeared included. The database must be editable.
     pub fn refresh(&mut self) {
         let changes = self.survey();
-        self.apply(Changes { staleness: changes.staleness.max(Staleness::Listings), ..changes });
+        match changes.staleness {
+            Staleness::Toolchain => self.start_over(),
+            staleness => self.apply(Changes { staleness: staleness.max(Staleness::Listings), ..changes }),
+        }
+    }
+
+    /// Forgets all but what the editor has said, since queries take the toolchain as fixed.
+    fn start_over(&mut self) {
+        self.interrupt();
+        let mut new = Self::new(self.world.options);
+        for file in self.open_files() {
+            new.set_text(file.path(self), file.content(self).clone().unwrap_or_default());
+        }
+        let (workspace, overlay) = (Workspace::get(self), Overlay::get(self));
+        new.set_workspace(workspace.tags(self), workspace.folders(self));
+        if let (Ok(rules), true) = (overlay.files(self), overlay.is_live(self)) {
+            new.set_live_rules(rules.clone());
+        }
+        *self = new;
     }
 
     /// Finds what has changed on disk, without a write.
@@ -316,7 +346,7 @@ impl Database {
         }
         let overlay = Overlay::get(self);
         if !overlay.is_live(self) && *overlay.files(self) != rules_on_disk() {
-            changes.staleness = Staleness::Foundations;
+            changes.staleness = changes.staleness.max(Staleness::Foundations);
         }
         if world.embeds.have_changed() {
             changes.staleness = changes.staleness.max(Staleness::Listings);

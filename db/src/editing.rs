@@ -21,9 +21,9 @@ use crate::{Database, Db, Result, Setup, Target, Unit};
 
 #[salsa::input(singleton)]
 pub(crate) struct Workspace {
-    tags: Vec<String>,
+    pub tags: Vec<String>,
     /// Where to look for a module that requires a file of the module cache.
-    folders: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
 }
 
 /// A top-level declaration that may have code.
@@ -130,6 +130,7 @@ impl Database {
             }
             paths.extend(folder.ancestors().flat_map(|it| ["go.mod", "go.sum", "go.work"].map(|name| it.join(name))));
         }
+        paths.extend(self.world().loader.settings_files());
         paths.extend(Overlay::get(self).files(self).iter().flat_map(|files| files.paths()).cloned());
         paths.iter().filter_map(|path| path.metadata().ok()).map(|file| changed_at(&file)).max()
     }
@@ -149,7 +150,7 @@ fn is_built(db: &dyn Db, member: File, target: Target) -> bool {
 
 #[salsa::tracked]
 fn home(db: &dyn Db, member: File, target: Option<Target>) -> Result<Unit> {
-    let preferred = target.map_or_else(Target::from_environment, Ok)?;
+    let preferred = target.map_or_else(|| Target::from_settings(loader(db)), Ok)?;
     if let Some(unit) = package_with(db, member, preferred)? {
         return Ok(unit);
     }
@@ -183,6 +184,12 @@ fn package_with(db: &dyn Db, member: File, target: Target) -> Result<Option<Unit
             let pattern =
                 inside(&go.root().join("src")).unwrap_or_else(|| format!("./{}", inside(root).unwrap_or_default()));
             let Some(listed) = loader(db).matching(go, &unit.setup, &[pattern])?.pop() else { return Ok(None) };
+            unit.source = Source::Listed(listed.import_path.clone());
+        }
+        (Some(go), None) if !go.uses_modules(folder) => {
+            let Some(listed) = loader(db).matching(go, &unit.setup, &[folder.display().to_string()])?.pop() else {
+                return Ok(None);
+            };
             unit.source = Source::Listed(listed.import_path.clone());
         }
         // Outside a module, `go` can only run such a file by name, and its neighbours are other programs.

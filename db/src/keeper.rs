@@ -47,7 +47,7 @@ impl Keeper {
         }
         let _gate = self.gate.write().unwrap_or_else(PoisonError::into_inner);
         let (db, generation) = &mut *lock(&self.state);
-        if changes.staleness == Staleness::Foundations {
+        if changes.staleness >= Staleness::Foundations {
             // Builds take the toolchain and the libraries as fixed, so that they need not track them.
             db.save();
             *db = new_database();

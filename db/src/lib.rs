@@ -52,7 +52,7 @@ pub use gc::{GcJob, GcOutput, platform_from_environment};
 pub use ingot_check::Platform;
 pub use keeper::Keeper;
 pub use listing::{Body, Compiler, Instruction, Labels, Listing};
-pub use load::{Setup, find_program, module_root};
+pub use load::{FlagRole, GoFlag, Setup, find_program, module_root};
 pub use pool::{Pool, on_deep_stack};
 pub use rules::{Finding, Gravity, RuleFiles};
 pub use salsa::CancellationToken;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use ustr::Ustr;
 
 use crate::database::{File, file, loader};
-use crate::load::{Listed, header};
+use crate::load::{Listed, header, pattern_for};
 use crate::syntax::{Chunk, Head, grouped_names, heads, preamble};
 use crate::unit::{LOOSE, Source};
 use crate::{Db, Failure, Result, Setup};
@@ -71,6 +71,9 @@ pub(crate) fn listed<'db>(db: &'db dyn Db, package: Package<'db>) -> Arc<Listed>
         return loader(db).find(config.setup(db), &path);
     };
     let mut own = Arc::unwrap_or_clone(subject.source.listed(db, config.setup(db)));
+    if let (Source::Listed(path), true) = (&subject.source, subject.tests && !own.standard) {
+        own.import_map.extend(loader(db).import_map(config.setup(db), &[pattern_for(path)]));
+    }
     if path != subject.path {
         let (name, go_files) = match subject.main {
             Some(main) if path == "main" => ("main".into(), vec![main.path(db).into()]),

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use ingot_targets::{Family, Variant};
 
+use crate::load::Loader;
 use crate::{Failure, Result};
 
 /// The first is the default on a host that is none of them.
@@ -47,9 +48,14 @@ impl Target {
         Self::all().filter(|target| target.level == 0)
     }
 
-    /// What `GOARCH`, `GOAMD64` and their kin select, or else the host's architecture at its lowest variant.
+    /// What `GOARCH`, `GOAMD64` and their kin select, as `go env` gives them, or else the host's architecture at its
+    /// lowest variant.
     pub fn from_environment() -> Result<Self> {
-        let setting = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        Self::from_settings(&Loader::new(true))
+    }
+
+    pub(crate) fn from_settings(loader: &Loader) -> Result<Self> {
+        let setting = |name: &str| loader.setting(name);
         if let Some(os) = setting("GOOS") {
             require_linux(&os)?;
         }

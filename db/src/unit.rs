@@ -1,5 +1,6 @@
 //! What a command or an open file asks ingot to work on, and the configuration that follows from it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
 use crate::database::{file, loader};
-use crate::load::{self, Listed, header};
+use crate::load::{self, Listed, Toolchain, header};
 use crate::package::{Config, Package, Subject};
 use crate::syntax::preamble;
 use crate::{Database, Db, Failure, Result, Setup, Target};
@@ -101,7 +102,10 @@ impl Source {
     pub(crate) fn listed(&self, db: &dyn Db, setup: &Setup) -> Arc<Listed> {
         match self {
             Source::Listed(path) => loader(db).find(setup, path),
-            Source::Files(paths) => Arc::new(loose_package(db, paths)),
+            Source::Files(paths) => {
+                let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+                Arc::new(Listed { import_map: loader(db).import_map(setup, &names), ..loose_package(db, paths) })
+            }
             Source::Folder(folder) => {
                 let is_built = |path: &PathBuf| {
                     let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -167,7 +171,8 @@ impl Database {
 
         let here = [".".to_owned()];
         let mut units = Vec::new();
-        let mut patterns = Vec::new();
+        // By the folder that `go` runs in.
+        let mut patterns: BTreeMap<PathBuf, Vec<String>> = BTreeMap::new();
         for argument in if arguments.is_empty() { &here } else { arguments } {
             let folder = absolute(argument);
             let is_folder = folder.is_dir() && (argument.starts_with(['.', '/']) || go.is_none());
@@ -179,9 +184,15 @@ impl Database {
                     continue;
                 }
             }
+            let is_listed_here = |go: &Toolchain| {
+                !is_folder || go.lists_folders(&setup.folder) || folder.starts_with(go.root().join("src"))
+            };
             match go {
-                Some(_) if !is_folder || load::module_root(&setup.folder).is_some() => patterns.push(argument.clone()),
-                Some(go) if folder.starts_with(go.root().join("src")) => patterns.push(argument.clone()),
+                Some(go) if is_listed_here(go) => {
+                    patterns.entry(setup.folder.clone()).or_default().push(argument.clone())
+                }
+                // From outside, a module's folder still needs its language version and its requirements.
+                Some(go) if go.lists_folders(&folder) => patterns.entry(folder).or_default().push(".".into()),
                 _ if is_folder => units.push(unit(Source::Folder(folder))),
                 _ => {
                     return Err(Failure::setup(format!(
@@ -190,7 +201,9 @@ impl Database {
                 }
             }
         }
-        if let (Some(go), false) = (go, patterns.is_empty()) {
+        for (folder, patterns) in patterns {
+            let (Some(go), setup) = (go, &Setup { folder, ..setup.clone() }) else { break };
+            let unit = |source| Unit { setup: setup.at_module_root(), source, tests: false };
             for listed in self.world().loader.matching(go, setup, &patterns)? {
                 if let Some(error) = listed.error.as_ref().filter(|_| !listed.dir.is_dir()) {
                     return Err(Failure::setup(error.err.trim()));

@@ -73,12 +73,13 @@ pub(super) fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(A
     let archives = match recalled.filter(|archives| archives.packages.values().all(|built| built.archive.is_file())) {
         Some(archives) => archives,
         None => {
-            let mut command = go.go(setup.target);
-            command.args(["list", "-export", "-deps", "-pgo=off", "-json=ImportPath,Export"]).args(setup.tags_flag());
             let roots = roots();
-            command.arg("--").args(roots.iter().map(Ustr::as_str));
-            let archives =
-                read(&output(command.current_dir(if roots.len() > 1 { &setup.folder } else { go.root() }))?)?;
+            let mut command = if roots.len() > 1 { go.go(setup.target) } else { go.go_without_module(setup.target) };
+            if roots.len() > 1 {
+                command.current_dir(&setup.folder);
+            }
+            command.args(["list", "-export", "-deps", "-pgo=off", "-json=ImportPath,Export"]).args(setup.tags_flag());
+            let archives = read(&output(command.arg("--").args(roots.iter().map(Ustr::as_str)))?)?;
             if !stamps.contains(&None)
                 && let Ok(bytes) = serde_json::to_vec(&archives)
             {

@@ -16,7 +16,7 @@ use super::gc::Built;
 use super::{scratch_folder, write};
 use crate::cache::Key;
 use crate::fault::{contain, internal};
-use crate::load::{Module, module_root, output};
+use crate::load::{Module, Surroundings, digest, output, pattern_for, split_words};
 use crate::package::{Package, files, listed};
 use crate::syntax::outline;
 use crate::unit::Source;
@@ -209,26 +209,27 @@ impl Link<'_> {
         let own: Vec<_> = unit.packages(db).into_iter().flat_map(|package| files(db, package)).collect();
         let directives = own.iter().flat_map(|&&file| &outline(db, file).directives);
         let settings: Vec<&String> = directives.filter(|it| it.verb == "debug").map(|it| &it.arguments).collect();
-        let folder = &unit.setup.folder;
-        if settings.is_empty() && module_root(folder).is_none() {
+        let (go, folder) = (self.plan.go, &unit.setup.folder);
+        // Outside any module the defaults are the newest, but GOPATH has those of Go 1.20.
+        if settings.is_empty() && !go.lists_folders(folder) {
             return Ok(String::new());
         }
-        let above = folder
-            .ancestors()
-            .flat_map(|folder| ["go.mod", "go.work"].map(|name| std::fs::read(folder.join(name)).ok()));
-        let key = Key::of(&("godebug", self.plan.go.identity, settings, above.collect::<Vec<_>>()));
+        let module_files = Surroundings::of(go, folder, &[]).files;
+        let module_files: Vec<u64> = module_files.iter().map(|file| digest(file)).filter(|&it| it != 0).collect();
+        let key = Key::of(&("godebug", go.identity, settings, module_files));
         let cache = &db.world().loader.cache;
         if let Some(known) = cache.get(key) {
             return Ok(String::from_utf8_lossy(&known).into_owned());
         }
-        let mut command = self.plan.go.go(unit.target());
+        let mut command = go.go(unit.target());
         command
             .current_dir(folder)
-            .args(["list", "-buildvcs=false", "-pgo=off", "-json=DefaultGODEBUG"])
+            .env("PWD", folder)
+            .args(["list", "-pgo=off", "-json=DefaultGODEBUG"])
             .args(unit.setup.tags_flag());
         command.args(unit.tests.then_some("-test"));
         match &unit.source {
-            Source::Listed(path) => command.arg(path),
+            Source::Listed(path) => command.arg(pattern_for(path)),
             _ => command.args(own.iter().map(|file| file.path(db))),
         };
         let answer = output(&mut command).map_err(|failure| Failure::code(failure.message))?;
@@ -252,7 +253,7 @@ impl Link<'_> {
         }
         modules.values().for_each(|module| describe_module(&mut text, "dep", module));
 
-        let tags = unit.setup.tags.join(",");
+        let tags = db.world().loader.tags(&unit.setup).join(",");
         let settings = [
             ("-buildmode", "exe"),
             ("-compiler", "ingot"),
@@ -290,19 +291,11 @@ fn definition(text: &str) -> Result<(String, &[u8])> {
     Ok((format!("{}.{name}", ingot_lower::path_prefix(path.into())), value.as_bytes()))
 }
 
-/// Splits `-ldflags` at spaces, as `go` does: a word may be wholly in quotes, and there are no escapes.
+/// The words of `-ldflags`, which may start with a pattern for the programs that they are for.
 fn split_flags(flags: &str) -> Result<Vec<&str>> {
-    let mut rest = flags.strip_prefix("all=").unwrap_or(flags).trim_start();
-    let mut words = Vec::new();
-    while let Some(first) = rest.chars().next() {
-        let (word, after) = match first {
-            '"' | '\'' => rest[1..]
-                .split_once(first)
-                .ok_or_else(|| Failure::setup(format!("-ldflags has an unclosed {first}")))?,
-            _ => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
-        };
-        words.push(word);
-        rest = after.trim_start();
+    let flags = flags.strip_prefix("all=").unwrap_or(flags).trim();
+    if !flags.is_empty() && !flags.starts_with(['-', '"', '\'']) {
+        return Err(Failure::setup(format!("-ldflags takes flags, after no pattern but `all=`, not `{flags}`")));
     }
-    Ok(words)
+    split_words(flags).map_err(|failure| Failure::setup(format!("in -ldflags, {failure}")))
 }

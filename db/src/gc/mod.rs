@@ -20,7 +20,7 @@ use self::flags::Flags;
 pub use self::listings::GcOutput;
 use crate::database::file;
 use crate::instances::is_generic;
-use crate::load::{header, output};
+use crate::load::{header, output, pattern_for};
 use crate::package::index;
 use crate::syntax::preamble;
 use crate::types::View;
@@ -50,7 +50,8 @@ fn variant_setting(arch: &str) -> Option<&'static str> {
 
 /// What `GOOS`, `GOARCH` and their kin select, among all of Go's platforms.
 pub fn platform_from_environment() -> Result<Platform> {
-    let setting = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let loader = crate::load::Loader::new(true);
+    let setting = |name: &str| loader.setting(name);
     let host = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
     let (os, arch) =
         (setting("GOOS").unwrap_or_else(|| "linux".into()), setting("GOARCH").unwrap_or_else(|| host.into()));
@@ -195,7 +196,7 @@ impl GcJob {
     /// The package as `go` takes it.
     fn names(&self, overlay: Option<&Path>) -> Result<Vec<OsString>> {
         let paths = match &self.unit.source {
-            Source::Listed(path) => return Ok(vec![path.into()]),
+            Source::Listed(path) => return Ok(vec![pattern_for(path).into()]),
             Source::Files(paths) => paths.clone(),
             Source::Folder(_) => self.files(overlay)?,
         };
@@ -211,7 +212,7 @@ impl GcJob {
         command.args(["-e", "-find", "-json=Dir,GoFiles,TestGoFiles,XTestGoFiles", "--"]);
         match &self.unit.source {
             Source::Folder(folder) => command.env("GO111MODULE", "off").current_dir(folder).env("PWD", folder).arg("."),
-            _ => command.arg(self.unit.import_path()),
+            _ => command.arg(pattern_for(self.unit.import_path())),
         };
         let Some(package) = packages(&output(&mut command)?)?.pop() else { return Ok(Vec::new()) };
         let names = [package.go_files, package.test_go_files, package.x_test_go_files].concat();

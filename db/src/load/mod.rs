@@ -6,19 +6,29 @@
 //!
 //! Knows nothing of salsa.
 
+mod flags;
 pub(crate) mod header;
 pub(crate) mod library;
 mod listing;
+mod modules;
+mod settings;
+mod shim;
 mod stamp;
 mod toolchain;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use listing::{Listed, Module};
+pub(crate) use flags::split_words;
+pub use flags::{FlagRole, GoFlag};
+pub(crate) use listing::{ListError, Listed, Module, digest};
 use listing::{Listing, Question};
+pub(crate) use modules::Surroundings;
+pub use modules::module_root;
+pub(crate) use settings::user_setting;
 pub(crate) use stamp::{Stamp, changed_at, sources};
 pub use toolchain::find_program;
 pub(crate) use toolchain::{Toolchain, output};
@@ -39,9 +49,10 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// Import paths mean the same from anywhere in a module.
+    /// Import paths mean the same from anywhere in a module, up to a go.work.
     pub(crate) fn at_module_root(&self) -> Self {
-        Self { folder: module_root(&self.folder).unwrap_or(&self.folder).into(), ..self.clone() }
+        let is_root = |folder: &&Path| ["go.mod", "go.work"].iter().any(|name| folder.join(name).is_file());
+        Self { folder: self.folder.ancestors().find(is_root).unwrap_or(&self.folder).into(), ..self.clone() }
     }
 
     pub(crate) fn tags_flag(&self) -> Option<String> {
@@ -57,8 +68,10 @@ pub(crate) enum Staleness {
     Current,
     /// The files or imports of some packages.
     Listings,
-    /// The toolchain, a library or a module file.
+    /// A library or a module file.
     Foundations,
+    /// Go or its settings, which a loader takes as fixed.
+    Toolchain,
 }
 
 #[derive(Default)]
@@ -67,12 +80,12 @@ struct Known {
     standard: FxHashMap<(Target, Vec<String>), Packages>,
     standard_in_use: Vec<Arc<Listed>>,
     others: FxHashMap<Setup, Packages>,
-    /// By where `go list` ran, and its patterns.
-    listings: FxHashMap<(Setup, Vec<String>), Result<Listing>>,
+    listings: FxHashMap<Question, Result<Listing>>,
 }
 
 pub(crate) struct Loader {
     pub cache: Cache,
+    use_go: bool,
     toolchain: OnceLock<Result<Option<Toolchain>>>,
     known: Mutex<Known>,
 }
@@ -80,12 +93,30 @@ pub(crate) struct Loader {
 impl Loader {
     pub fn new(use_go: bool) -> Self {
         let toolchain = if use_go { OnceLock::new() } else { OnceLock::from(Ok(None)) };
-        Self { cache: Cache::from_environment(), toolchain, known: Mutex::default() }
+        Self { cache: Cache::from_environment(), use_go, toolchain, known: Mutex::default() }
     }
 
     /// `None` if no Go is installed.
     pub fn toolchain(&self) -> Result<Option<&Toolchain>> {
         self.toolchain.get_or_init(|| Toolchain::find(&self.cache)).as_ref().map(Option::as_ref).map_err(Failure::clone)
+    }
+
+    /// A setting as `go env` gives it. Without a Go that ingot can use, only the variable counts.
+    pub fn setting(&self, name: &str) -> Option<String> {
+        let value = match self.toolchain() {
+            Ok(Some(go)) => Some(go.settings.get(name).to_owned()),
+            _ => std::env::var(name).ok(),
+        };
+        value.filter(|value| !value.is_empty())
+    }
+
+    /// The build tags in force: the set-up's, or else those of GOFLAGS.
+    pub fn tags(&self, setup: &Setup) -> Vec<String> {
+        let default = self.toolchain().ok().flatten().and_then(|go| go.settings.flag("tags"));
+        match default.filter(|_| setup.tags.is_empty()) {
+            Some(tags) => tags.split([',', ' ']).filter(|tag| !tag.is_empty()).map(str::to_owned).collect(),
+            None => setup.tags.clone(),
+        }
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
@@ -108,23 +139,34 @@ impl Loader {
         if let Some(package) = self.known().others.get(setup).and_then(|packages| packages.get(path)) {
             return Ok(package.clone());
         }
-        self.list(go, setup, &[path.to_owned()])?.pop().ok_or_else(|| Failure::code("`go list` knows no such package"))
+        let found = self.list(go, Question::new(setup, &[pattern_for(path)]))?.pop();
+        found.ok_or_else(|| Failure::code("`go list` knows no such package"))
+    }
+
+    /// What the imports of the packages that `patterns` name mean, those of their tests included, where that is not
+    /// what they say. Only GOPATH makes it depend on the importer.
+    pub fn import_map(&self, setup: &Setup, patterns: &[String]) -> BTreeMap<String, String> {
+        let Some(go) = self.toolchain().ok().flatten().filter(|go| !go.uses_modules(&setup.folder)) else {
+            return BTreeMap::new();
+        };
+        let packages = self.list(go, Question { tests: true, ..Question::new(setup, patterns) }).unwrap_or_default();
+        packages.iter().flat_map(|package| package.import_map.clone()).collect()
     }
 
     fn standard(&self, go: &Toolchain, setup: &Setup, path: &str) -> Result<Option<Arc<Listed>>> {
-        let question = Question { go, setup, patterns: &["std".to_owned()] };
+        let question = || Question::new(setup, &["std".to_owned()]);
         let index = |listing: Listing| -> Packages {
             listing.packages.into_iter().map(|package| (package.import_path.clone(), package)).collect()
         };
         let known = &mut *self.known();
         let packages = known.standard.entry((setup.target, setup.tags.clone())).or_default();
         if packages.is_empty() {
-            *packages = index(question.recall(&self.cache).map_or_else(|| question.ask(&self.cache), Ok)?);
+            *packages = index(question().recall(go, &self.cache).map_or_else(|| question().ask(go, &self.cache), Ok)?);
         }
         let Some(package) = packages.get(path) else { return Ok(None) };
         if !known.standard_in_use.iter().any(|used| Arc::ptr_eq(used, package)) {
             if !package.is_current() {
-                *packages = index(question.ask(&self.cache)?);
+                *packages = index(question().ask(go, &self.cache)?);
             }
             known.standard_in_use.extend(packages.get(path).cloned());
         }
@@ -138,20 +180,18 @@ impl Loader {
         {
             return Ok(vec![package]);
         }
-        self.list(go, setup, patterns)
+        self.list(go, Question::new(setup, patterns))
     }
 
-    fn list(&self, go: &Toolchain, setup: &Setup, patterns: &[String]) -> Result<Vec<Arc<Listed>>> {
+    fn list(&self, go: &Toolchain, question: Question) -> Result<Vec<Arc<Listed>>> {
         let mut known = self.known();
-        let key = (setup.clone(), patterns.to_vec());
-        if !known.listings.contains_key(&key) {
-            let question = Question { go, setup, patterns };
+        if !known.listings.contains_key(&question) {
             let recalled =
-                question.recall(&self.cache).filter(|it| it.has_current_modules() && it.has_current_packages());
-            let listing = recalled.map_or_else(|| question.ask(&self.cache), Ok);
-            known.remember(key.clone(), listing);
+                question.recall(go, &self.cache).filter(|it| it.has_current_modules() && it.has_current_packages());
+            let listing = recalled.map_or_else(|| question.ask(go, &self.cache), Ok);
+            known.remember(question.clone(), listing);
         }
-        let listing = known.listings[&key].as_ref().map_err(Failure::clone)?;
+        let listing = known.listings[&question].as_ref().map_err(Failure::clone)?;
         Ok(listing.packages.iter().filter(|package| !package.dep_only).cloned().collect())
     }
 
@@ -160,24 +200,31 @@ impl Loader {
         self.known().standard_in_use.clone()
     }
 
+    /// The files, beside sources, whose change would make a survey find something.
+    pub fn settings_files(&self) -> Vec<PathBuf> {
+        let known = self.known();
+        let module_files = known.listings.values().flatten().flat_map(Listing::module_files);
+        module_files.cloned().chain(settings::user_file()).collect()
+    }
+
     /// Brings what it knows up to date with the disk, and says how far its earlier answers are now wrong.
     /// The caller has looked at [`Loader::standard_in_use`], which is most of the work.
     pub fn survey(&self, is_standard_current: bool) -> Staleness {
-        let identity = |go: Option<&Toolchain>| go.map(|go| go.identity);
-        let Ok(Some(go)) = self.toolchain() else { return Staleness::Current };
+        let Some(toolchain) = self.toolchain.get().filter(|_| self.use_go) else { return Staleness::Current };
+        if Toolchain::find(&self.cache) != *toolchain {
+            return Staleness::Toolchain;
+        }
+        let Ok(Some(go)) = toolchain else { return Staleness::Current };
         let known = &mut *self.known();
         let mut staleness = Staleness::Current;
-        if Toolchain::find(&self.cache).map(|now| identity(now.as_ref())) != Ok(identity(Some(go)))
-            || !is_standard_current
-            || !known.listings.values().flatten().all(Listing::has_current_modules)
-        {
+        if !is_standard_current || !known.listings.values().flatten().all(Listing::has_current_modules) {
             *known = Known::default();
             return Staleness::Foundations;
         }
         let doubtful =
             known.listings.extract_if(|_, listing| !listing.as_ref().is_ok_and(Listing::has_current_packages));
-        for (key, old) in doubtful.collect::<Vec<_>>() {
-            let new = Question { go, setup: &key.0, patterns: &key.1 }.ask(&self.cache);
+        for (question, old) in doubtful.collect::<Vec<_>>() {
+            let new = question.ask(go, &self.cache);
             let is_same = match (&old, &new) {
                 (Ok(old), Ok(new)) => {
                     old.packages.len() == new.packages.len()
@@ -186,13 +233,13 @@ impl Loader {
                 _ => old.as_ref().err() == new.as_ref().err(),
             };
             staleness = staleness.max(if is_same { Staleness::Current } else { Staleness::Listings });
-            known.remember(key, new);
+            known.remember(question, new);
         }
         if staleness == Staleness::Listings {
             // A package that no listing has any more would never be looked at again.
             known.others.clear();
-            for ((setup, _), listing) in &known.listings {
-                index_packages(&mut known.others, setup, listing);
+            for (question, listing) in &known.listings {
+                index_packages(&mut known.others, &question.setup, listing);
             }
         }
         staleness
@@ -200,9 +247,9 @@ impl Loader {
 }
 
 impl Known {
-    fn remember(&mut self, key: (Setup, Vec<String>), listing: Result<Listing>) {
-        index_packages(&mut self.others, &key.0, &listing);
-        self.listings.insert(key, listing);
+    fn remember(&mut self, question: Question, listing: Result<Listing>) {
+        index_packages(&mut self.others, &question.setup, &listing);
+        self.listings.insert(question, listing);
     }
 }
 
@@ -222,7 +269,7 @@ fn is_import_path(path: &str) -> bool {
         && !path.contains(|c: char| c.is_control() || c == '@')
 }
 
-/// The folder of the go.mod that governs `folder`.
-pub fn module_root(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|folder| folder.join("go.mod").is_file())
+/// How to ask `go list` about an import path. Outside GOPATH a package is called `_/its/folder`, but not found so.
+pub(crate) fn pattern_for(path: &str) -> String {
+    path.strip_prefix('_').filter(|folder| folder.starts_with('/')).unwrap_or(path).to_owned()
 }

@@ -1,49 +1,28 @@
 //! The `go` on PATH: finding it, asking what it is, and running it and its tools.
+//!
+//! It is asked in the folder that ingot was started in, where a shim or a `toolchain` line may choose another.
+//! Every later run goes to the one that answered.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
-use serde::Deserialize;
-
-use super::{GO_MINOR, Stamp};
+use super::settings::{self, Answer, Settings};
+use super::{Stamp, changed_at, modules, shim};
 use crate::cache::{Cache, Key};
 use crate::{Failure, Result, Target};
 
-/// The settings that change what `go list` answers or what gc builds, beside the target's own.
-const SETTINGS: &[&str] = &[
-    "GOROOT",
-    "GOPATH",
-    "GOFLAGS",
-    "GOWORK",
-    "GOENV",
-    "GOEXPERIMENT",
-    "GOFIPS140",
-    "GOTOOLCHAIN",
-    "GOMODCACHE",
-    "GOCACHE",
-    "GO111MODULE",
-    "HOME",
-    "XDG_CACHE_HOME",
-    "XDG_CONFIG_HOME",
-];
+/// The variables that `go env` reads, beside those that it is asked for.
+const ALSO_READ: &[&str] = &["GOTOOLCHAIN", "HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"];
 
-#[derive(Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-struct Environment {
-    goroot: PathBuf,
-    goversion: String,
-    gotooldir: PathBuf,
-    gomodcache: PathBuf,
-    goenv: PathBuf,
-    goflags: String,
-    gofips140: Option<String>,
-}
-
+#[derive(PartialEq)]
 pub(crate) struct Toolchain {
     go: PathBuf,
-    environment: Environment,
-    /// Changes whenever Go or its settings do.
+    root: PathBuf,
+    module_cache: PathBuf,
+    pub settings: Settings,
+    /// Changes whenever Go does, or a setting that results depend on.
     pub identity: Key,
 }
 
@@ -57,106 +36,122 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
 }
 
 impl Toolchain {
-    /// `None` if no Go is installed. Runs no process when the cache knows this one.
+    /// `None` if no Go is installed. Runs no process when the cache knows this one, and it is no shim.
     pub fn find(cache: &Cache) -> Result<Option<Self>> {
-        let Some(go) = find_program("go") else { return Ok(None) };
-        let settings: Vec<Option<OsString>> =
-            SETTINGS.iter().map(|name| std::env::var_os(name).filter(|value| !value.is_empty())).collect();
-        let key = Key::of(&("go env", &go, Stamp::of(&go), settings));
-        let described = |answer: &[u8]| {
-            let environment: Environment = serde_json::from_slice(answer).ok()?;
-            let files =
-                [&environment.goroot.join("VERSION"), &environment.gotooldir.join("compile"), &environment.goenv];
-            let identity = Key::of(&(key, files.map(|file| Stamp::of(file))));
-            Some(Self { go: go.clone(), environment, identity })
+        let Some(on_path) = find_program("go") else { return Ok(None) };
+        let folder = std::env::current_dir().unwrap_or_else(|_| "/".into());
+        let binary = shim::fixed_binary(&on_path);
+        let answer = match &binary {
+            Some(binary) => recall_or_ask(cache, &on_path, binary, &folder)?,
+            None => ask(&on_path, &folder, settings::FETCHING)?.0,
         };
-        // An entry under the identity shows that the answer was given while those files were as they are now.
-        let cached =
-            cache.get(key).and_then(|answer| described(&answer)).filter(|found| cache.get(found.identity).is_some());
-        let toolchain = match cached {
-            Some(toolchain) => toolchain,
-            None => {
-                let names = ["GOROOT", "GOVERSION", "GOTOOLDIR", "GOMODCACHE", "GOENV", "GOFLAGS", "GOFIPS140"];
-                let answer = output(go_command(&go).args(["env", "-json"]).args(names).current_dir("/"))?;
-                let unreadable = || Failure::setup(format!("cannot understand what `{} env` prints", go.display()));
-                let toolchain = described(&answer).ok_or_else(unreadable)?;
-                cache.put(key, &answer);
-                cache.put(toolchain.identity, &[]);
-                toolchain
-            }
-        };
-        toolchain.refuse_unsupported()?;
-        Ok(Some(toolchain))
-    }
-
-    fn refuse_unsupported(&self) -> Result<()> {
-        let Environment { goversion, goflags, gofips140, .. } = &self.environment;
-        let minor = goversion.strip_prefix("go1.").and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
-        if minor != Some(&GO_MINOR.to_string()) {
-            return Err(Failure::setup(format!(
-                "{} is {goversion}, but ingot's code runs only on the runtime of Go 1.{GO_MINOR}: \
-                 put that release first on PATH, or set GOTOOLCHAIN=go1.{GO_MINOR}.3",
-                self.go.display()
-            )));
-        }
-        let instruments = |flag: &&str| ["race", "msan", "asan", "cover", "overlay"].contains(&flag_name(flag));
-        if let Some(flag) = goflags.split_whitespace().filter(|flag| !flag.ends_with("=false")).find(instruments) {
-            return Err(Failure::setup(format!(
-                "GOFLAGS holds {flag}, which ingot lacks: remove it, or use `go` itself"
-            )));
-        }
-        match gofips140.as_deref() {
-            None | Some("" | "off") => Ok(()),
-            Some(_) => Err(Failure::setup(
-                "code compiled by ingot is not the validated FIPS 140 module: set GOFIPS140=off, or use `go build`",
-            )),
-        }
+        let settings = Settings::new(&on_path, answer)?;
+        let [root, module_cache, tools] = ["GOROOT", "GOMODCACHE", "GOTOOLDIR"].map(|name| settings.answer.path(name));
+        let own = root.join("bin/go");
+        let stamps = [&own, &root.join("VERSION"), &tools.join("compile")].map(|file| Stamp::of(file));
+        let identity = Key::of(&(&on_path, stamps, settings.digest()));
+        let has_chosen = binary.is_none_or(|binary| Stamp::of(&binary) != stamps[0]) && own.is_file();
+        let go = if has_chosen { own } else { on_path };
+        Ok(Some(Self { go, root: root.into(), module_cache: module_cache.into(), settings, identity }))
     }
 
     pub fn root(&self) -> &Path {
-        &self.environment.goroot
+        &self.root
     }
 
     /// Whether `path` lies in Go's own tree or in the module cache, which people seldom edit.
     pub fn owns(&self, path: &Path) -> bool {
-        let Environment { goroot, gomodcache, .. } = &self.environment;
-        path.starts_with(goroot) || gomodcache.is_absolute() && path.starts_with(gomodcache)
+        path.starts_with(&self.root) || self.module_cache.is_absolute() && path.starts_with(&self.module_cache)
+    }
+
+    /// Whether `go` works with modules in `folder`, rather than with GOPATH.
+    pub fn uses_modules(&self, folder: &Path) -> bool {
+        match self.settings.get("GO111MODULE") {
+            "off" => false,
+            "auto" => modules::has_main_module(folder),
+            _ => true,
+        }
+    }
+
+    /// Whether `go`, run in `folder`, can be asked about packages by their folders.
+    pub fn lists_folders(&self, folder: &Path) -> bool {
+        !self.uses_modules(folder) || modules::has_main_module(folder)
     }
 
     pub fn go(&self, target: Target) -> Command {
-        let mut command = go_command(&self.go);
-        command.envs(target.environment());
+        let mut command = self.command();
+        command.envs(self.settings.environment()).envs(target.environment());
+        command.env("GOFLAGS", self.settings.goflags(|_| true));
+        command
+    }
+
+    /// As [`Toolchain::go`], for questions about the standard library, which no module has a say in.
+    pub fn go_without_module(&self, target: Target) -> Command {
+        let mut command = self.go(target);
+        command.env("GOFLAGS", self.settings.goflags(|name| !["mod", "modfile"].contains(&name)));
+        command.env("GOWORK", "off").current_dir("/").env("PWD", "/");
         command
     }
 
     /// `go tool NAME` with the user's own environment, which the tool may pass on to a test.
     pub fn host_tool(&self, name: &str) -> Command {
-        let mut command = go_command(&self.go);
+        let mut command = self.command();
         command.args(["tool", name]);
         command
     }
 
     /// As `go tool NAME`, without the cost of starting `go` where the tool is prebuilt.
     pub fn tool(&self, name: &str, target: Target) -> Command {
-        let prebuilt = self.environment.gotooldir.join(name);
+        let prebuilt = self.settings.answer.path("GOTOOLDIR").join(name);
         let mut command = if prebuilt.is_file() { Command::new(prebuilt) } else { self.host_tool(name) };
-        command.envs(target.environment()).env("GOROOT", self.root());
+        command.envs(self.settings.environment()).envs(target.environment());
+        command
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.go);
+        // Left to choose again, `go` would switch releases from one module to the next.
+        command.envs([("CGO_ENABLED", "0"), ("GOTOOLCHAIN", "local")]);
         command
     }
 }
 
-fn flag_name(flag: &str) -> &str {
-    flag.trim_start_matches('-').split('=').next().unwrap_or_default()
+/// The answer of `go env`, and its text.
+fn ask(go: &Path, folder: &Path, more_names: &[&str]) -> Result<(Answer, Vec<u8>)> {
+    let mut command = Command::new(go);
+    command.args(["env", "-json"]).args(settings::names()).args(more_names);
+    let text = output(command.env("CGO_ENABLED", "0").current_dir(folder))?;
+    let unreadable = |_| Failure::setup(format!("cannot understand what `{} env` prints", go.display()));
+    Ok((serde_json::from_slice(&text).map_err(unreadable)?, text))
 }
 
-fn go_command(go: &Path) -> Command {
-    let mut command = Command::new(go);
-    command.env("CGO_ENABLED", "0");
-    // Left to choose, `go` would switch releases from one module to the next.
-    if !std::env::var("GOTOOLCHAIN").is_ok_and(|choice| choice.starts_with("go1") && !choice.contains('+')) {
-        command.env("GOTOOLCHAIN", "local");
+/// An entry is the answer's text, after a digest of the files that it came from.
+fn recall_or_ask(cache: &Cache, go: &Path, binary: &Path, folder: &Path) -> Result<Answer> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    let variables: Vec<Option<OsString>> = settings::names().chain(ALSO_READ.iter().copied()).map(variable).collect();
+    let may_switch = variable("GOTOOLCHAIN").is_none_or(|choice| choice != "local");
+    let wanted = may_switch.then(|| modules::toolchain_lines(folder));
+    let key = Key::of(&("go env", go, Stamp::of(go), binary, Stamp::of(binary), variables, wanted));
+    let sources = |answer: &Answer| {
+        let roots = [answer.path("GOROOT"), binary.ancestors().nth(2).unwrap_or(binary)];
+        [roots[0].join("VERSION"), roots[0].join("go.env"), roots[1].join("go.env"), answer.path("GOENV").into()]
+    };
+    let digest = |answer: &Answer| Key::of(&sources(answer).map(|file| std::fs::read(file).ok())).to_string();
+    let recall = || {
+        let entry = cache.get(key)?;
+        let (old, text) = entry.split_at(entry.iter().position(|&byte| byte == b'{')?);
+        serde_json::from_slice(text).ok().filter(|answer| digest(answer).as_bytes() == old)
+    };
+    if let Some(answer) = recall() {
+        return Ok(answer);
     }
-    command
+    let started = SystemTime::now();
+    let (answer, text) = ask(go, folder, &[])?;
+    let entry = [digest(&answer).as_bytes(), &text].concat();
+    if !sources(&answer).iter().any(|file| file.metadata().is_ok_and(|file| changed_at(&file) >= started)) {
+        cache.put(key, &entry);
+    }
+    Ok(answer)
 }
 
 /// Runs `command` to its end, and gives what it printed. If it fails, so does this, with its own words.
