@@ -5,23 +5,24 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ingot_lower::declaration_of;
-use ingot_ssa::Symbol;
+use ingot_lower::{Definer, Program, declaration_of, definer, root_of};
+use ingot_opt::Summary;
+use ingot_ssa::{Symbol, SymbolKind};
 use ingot_syntax::Pragmas;
 use ingot_types::{DeclKey, Env, Header, HeaderKey, HeaderPart};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::Ustr;
 
 use super::driver::file_key;
 use super::object::Contents;
-use crate::Db;
 use crate::cache::Key;
 use crate::instances::is_generic;
 use crate::package::{Package, file_scope, files, index};
-use crate::pipeline::{Item, declared_symbols, inline, summary};
+use crate::pipeline::{Item, declared_symbols, inline, mentions, summary};
 use crate::program::{assembly, linknames, local_type_numbers};
 use crate::syntax::{lines, outline};
 use crate::types::{Decl, View, chunk};
+use crate::{Db, Result};
 
 fn draw() -> u64 {
     static DRAWN: AtomicU64 = AtomicU64::new(0);
@@ -32,7 +33,12 @@ fn draw() -> u64 {
 #[salsa::tracked(returns(copy))]
 pub(super) fn face<'db>(db: &'db dyn Db, package: Package<'db>) -> u64 {
     let view = View::new(db, package.config(db));
-    _ = (linknames(db, package), assembly(db, package), local_type_numbers(db, package));
+    _ = (
+        view.package(package.path(db)),
+        linknames(db, package),
+        assembly(db, package),
+        local_type_numbers(db, package),
+    );
     files(db, package).iter().for_each(|&file| _ = file_scope(db, package, file));
     for &key in &index(db, package).decls {
         match exterior(db, view.decl(key)) {
@@ -74,6 +80,41 @@ fn placement<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Key {
         let text = &file.text(db)[range.start as usize..range.end as usize];
         (file.path(db), renamed.map(|name| name.as_str()), line, directives, text)
     }))
+}
+
+/// The escape summary of an instance, wrapper or closure that an object's code may have asked for, but does not hold:
+/// the call was inlined, or removed afterwards. No face has it, and no [`Borrowed`] follows the bodies behind it.
+pub(super) struct Consulted {
+    pub function: Symbol,
+    summary: Result<Option<Summary>>,
+}
+
+impl Consulted {
+    pub fn gather(view: View, contents: &Contents) -> Vec<Self> {
+        let db = view.db;
+        let mut seen: FxHashSet<Symbol> = contents.functions.iter().map(|code| code.symbol).collect();
+        let is_faceless = |it: Symbol| {
+            matches!(it.kind(), SymbolKind::Func(_)) && (root_of(it) != it || definer(&view, it) == Definer::AnyObject)
+        };
+        let (mut found, mut scanned) = (Vec::new(), FxHashSet::default());
+        for function in contents.functions.iter().map(|code| code.symbol) {
+            let considered = inline(db, view.item(function)).as_ref().map_or(&[][..], |inlined| &inlined.considered);
+            let bodies =
+                considered.iter().filter(|(_, is_taken)| *is_taken).map(|&(callee, _)| callee).chain([function]);
+            let roots = bodies.map(root_of).filter(|&root| scanned.insert(root));
+            let named = roots.flat_map(|root| mentions(db, view.item(root))).copied();
+            for function in named.chain(considered.iter().map(|&(callee, _)| callee)) {
+                if seen.insert(function) && is_faceless(function) {
+                    found.push(Self { function, summary: summary(db, view.item(function)).clone() });
+                }
+            }
+        }
+        found
+    }
+
+    pub fn holds(&self, view: View) -> bool {
+        *summary(view.db, view.item(self.function)) == self.summary
+    }
 }
 
 /// A function of another package whose body mattered to an object.

@@ -13,7 +13,7 @@ use salsa::plumbing::AsId;
 use ustr::Ustr;
 
 use super::driver::{Entry, Plan, file_key, source_key};
-use super::face::{Borrowed, face};
+use super::face::{Borrowed, Consulted, face};
 use super::object::Contents;
 use crate::cache::Key;
 use crate::database::File;
@@ -50,6 +50,7 @@ struct Live {
     faces: Vec<(Ustr, Key)>,
     own_face: u64,
     borrowed: Vec<Borrowed>,
+    consulted: Vec<Consulted>,
 }
 
 impl Database {
@@ -202,7 +203,11 @@ impl<'a> Rebuild<'a> {
             let (imported, kept) = (self.imported_faces(package, &faces), self.resident.kept.get(&package.as_id()));
             let view = View::new(self.db, self.plan.config);
             let is_current = |live: &&Live| {
-                let holds = |now: &Vec<_>| *now == live.faces && live.borrowed.iter().all(|body| body.holds(view));
+                let holds = |now: &Vec<_>| {
+                    *now == live.faces
+                        && live.borrowed.iter().all(|body| body.holds(view))
+                        && live.consulted.iter().all(|summary| summary.holds(view))
+                };
                 live.sources == source_key(self.db, package) && imported.as_ref().is_none_or(holds)
             };
             let fresh = self.fresh.get(&package.as_id()).map(|(_, live)| live);
@@ -267,6 +272,11 @@ impl Live {
         let matters = |path| path != package.path(db) && edited.contains(&path);
         Self {
             borrowed: Borrowed::gather(View::new(db, package.config(db)), &contents, matters),
+            // Only an edited import can change one while the package's own sources stay.
+            consulted: match imports(db, package).iter().any(|path| edited.contains(path)) {
+                true => Consulted::gather(View::new(db, package.config(db)), &contents),
+                false => Vec::new(),
+            },
             contents,
             sources: source_key(db, package),
             files: files(db, package).iter().map(|&file| (file, file_key(db, file))).collect(),
@@ -296,7 +306,10 @@ impl Live {
             (None, Some((import, _))) => format!("{what}, because what it can see of {import} changed"),
             (None, None) => match old.borrowed.iter().find(|body| !body.holds(view)).map(|body| body.decl) {
                 Some(callee) => format!("{what}, because the body of {}.{} changed", callee.package, callee.name),
-                None => format!("{what}, because its files changed"),
+                None => match old.consulted.iter().find(|summary| !summary.holds(view)) {
+                    Some(Consulted { function, .. }) => format!("{what}, because what escapes in {function} changed"),
+                    None => format!("{what}, because its files changed"),
+                },
             },
         }
     }
