@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use ingot_db::{Failure, Platform, Result, Setup, Target};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use ingot_db::{Database, Failure, Platform, Result, Setup, Target, current_folder};
 use serde::{Deserialize, Serialize};
 
 /// An incremental Go compiler.
@@ -68,8 +68,8 @@ pub struct Packages {
 }
 
 impl Packages {
-    pub fn setup(&self) -> Result<Setup> {
-        let target = self.target.as_deref().map_or_else(Target::from_environment, str::parse)?;
+    pub fn setup(&self, db: &Database) -> Result<Setup> {
+        let target = self.target.as_deref().map_or_else(|| db.default_target(), str::parse)?;
         self.setup_for(target)
     }
 
@@ -80,9 +80,9 @@ impl Packages {
 
     /// For a command that may be about gc's code, and so about a target that ingot lacks. Packages are then found
     /// for one that it has.
-    pub fn resolve(&mut self, compiler: Compiler) -> Result<Setup> {
+    pub fn resolve(&mut self, db: &Database, compiler: Compiler) -> Result<Setup> {
         if self.target.is_none() {
-            self.default_target = match Target::from_environment() {
+            self.default_target = match db.default_target() {
                 Err(_) if compiler != Compiler::Ingot => ingot_db::platform_from_environment()?.to_string(),
                 target => target?.to_string(),
             };
@@ -121,10 +121,6 @@ fn without_repeats(mut platforms: Vec<Platform>) -> Vec<Platform> {
     let mut seen = std::collections::BTreeSet::new();
     platforms.retain(|&platform| seen.insert(platform));
     platforms
-}
-
-pub fn current_folder() -> Result<PathBuf> {
-    std::env::current_dir().map_err(|error| Failure::io("find", "the current folder".as_ref(), &error))
 }
 
 #[derive(Args, Clone, Serialize, Deserialize)]
@@ -180,9 +176,9 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub fn resolve(&mut self) -> Result<Setup> {
+    pub fn resolve(&mut self, db: &Database) -> Result<Setup> {
         self.packages = Packages { target: self.target.clone(), tags: self.tags.clone(), ..Packages::default() };
-        self.packages.resolve(self.compiler)
+        self.packages.resolve(db, self.compiler)
     }
 
     /// The file and the line. A column may follow, as in an error message.
@@ -295,6 +291,12 @@ pub struct Run {
     /// Do it again whenever a source file changes
     #[arg(long)]
     pub watch: bool,
+    /// Name each package as it is compiled
+    #[arg(short)]
+    pub verbose: bool,
+    /// Run the program through this command
+    #[arg(long, value_name = "COMMAND")]
+    pub exec: Vec<String>,
     #[command(flatten)]
     pub linking: Linking,
     #[command(flatten)]
@@ -315,6 +317,9 @@ pub struct Test {
     /// Where to write the test executable
     #[arg(short, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Run each test executable through this command
+    #[arg(long, value_name = "COMMAND")]
+    pub exec: Vec<String>,
     /// Print events as `go test -json` does
     #[arg(long)]
     pub json: bool,
@@ -335,130 +340,4 @@ pub struct Serve {
     /// Stop the server
     #[arg(long)]
     pub stop: bool,
-}
-
-const TEST_SWITCHES: &[&str] = &["artifacts", "benchmem", "failfast", "fullpath", "short", "v"];
-const TEST_OPTIONS: &[&str] = &[
-    "bench",
-    "benchtime",
-    "blockprofile",
-    "blockprofilerate",
-    "count",
-    "cpu",
-    "cpuprofile",
-    "list",
-    "memprofile",
-    "memprofilerate",
-    "mutexprofile",
-    "mutexprofilefraction",
-    "outputdir",
-    "parallel",
-    "run",
-    "shuffle",
-    "skip",
-    "timeout",
-    "trace",
-];
-/// Flags of `go` that ask for code that ingot does not make.
-const LACKING: &[(&str, &str)] = &[
-    ("race", "race detector"),
-    ("msan", "memory sanitizer"),
-    ("asan", "address sanitizer"),
-    ("cover", "coverage instrumentation"),
-    ("covermode", "coverage instrumentation"),
-    ("coverpkg", "coverage instrumentation"),
-    ("coverprofile", "coverage instrumentation"),
-    ("fuzz", "fuzzing instrumentation"),
-    ("buildmode", "other build modes"),
-    ("gcflags", "use for gc's flags"),
-];
-
-/// Respells a command line in Go's manner as clap wants it, with what belongs to the built program after `--`.
-pub fn respell(arguments: impl IntoIterator<Item = OsString>) -> Result<Vec<OsString>> {
-    let mut rest = arguments.into_iter().peekable();
-    let mut own: Vec<OsString> = rest.by_ref().take(2).collect();
-    // `--rules DIR` may come before the command too.
-    while let Some(flag) =
-        own.last().and_then(|word| word.to_str()?.strip_prefix('-')).map(|it| it.trim_start_matches('-'))
-        && let Some(value) = flag.strip_prefix("rules").filter(|value| value.is_empty() || value.starts_with('='))
-        && rest.peek().is_some()
-    {
-        let (spelled, count) = (format!("--rules{value}"), if value.is_empty() { 2 } else { 1 });
-        own.pop();
-        own.extend([spelled.into()].into_iter().chain(rest.by_ref().take(count)));
-    }
-    let mut grammar = Cli::command();
-    // That hands the global flags down to each command.
-    grammar.build();
-    let Some(command) = own.last().and_then(|name| grammar.find_subcommand(name)) else { return Ok(own) };
-    let mut passed_on: Vec<OsString> = Vec::new();
-    while let Some(word) = rest.next() {
-        let text = word.to_string_lossy().into_owned();
-        let Some(flag) = text.strip_prefix("--").or(text.strip_prefix('-')) else {
-            own.push(word);
-            if command.get_name() == "run" {
-                let is_file = |word: &OsString| text.ends_with(".go") && word.as_encoded_bytes().ends_with(b".go");
-                own.extend(std::iter::from_fn(|| rest.next_if(is_file)));
-                rest.next_if(|word| word == "--");
-                passed_on.extend(rest.by_ref());
-            }
-            continue;
-        };
-        let (name, has_value) = flag.split_once('=').map_or((flag, false), |(name, _)| (name, true));
-        let is_test = command.get_name() == "test";
-        let test_name = name.strip_prefix("test.").unwrap_or(name);
-        let known = command.get_arguments().find(|known| {
-            known.get_long() == Some(name) || known.get_short().is_some_and(|letter| name == letter.to_string())
-        });
-        if let Some((_, what)) = LACKING.iter().find(|lacking| lacking.0 == name) {
-            return Err(Failure::setup(format!("ingot has no {what}: leave out -{name}, or use `go` itself")));
-        } else if flag.is_empty() && !is_test {
-            own.push(word);
-            own.extend(rest.by_ref());
-        } else if is_test && ["", "args"].contains(&flag) {
-            passed_on.extend(rest.by_ref());
-        } else if is_test && (TEST_SWITCHES.contains(&test_name) || TEST_OPTIONS.contains(&test_name)) {
-            let mut spelled = OsString::from(format!("-test.{}", flag.strip_prefix("test.").unwrap_or(flag)));
-            if TEST_OPTIONS.contains(&test_name) && !has_value {
-                spelled.push("=");
-                spelled.push(rest.next().ok_or_else(|| Failure::setup(format!("-{name} needs a value")))?);
-            }
-            passed_on.push(spelled);
-        } else if is_test && known.is_none() && !["h", "help"].contains(&name) {
-            // As with `go test`, this is one of the test's own flags, and a word after it is its value.
-            passed_on.push(word);
-            passed_on.extend(rest.next_if(|next| !has_value && !next.as_encoded_bytes().starts_with(b"-")));
-        } else {
-            own.push(if name.len() == 1 { format!("-{flag}") } else { format!("--{flag}") }.into());
-            own.extend(rest.next_if(|_| !has_value && known.is_some_and(|known| known.get_action().takes_values())));
-        }
-    }
-    if !passed_on.is_empty() {
-        own.push("--".into());
-        own.append(&mut passed_on);
-    }
-    Ok(own)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn respelled(line: &str) -> String {
-        let words = respell(line.split(' ').map(OsString::from)).unwrap();
-        Cli::try_parse_from(&words).unwrap();
-        words.join(" ".as_ref()).into_string().unwrap()
-    }
-
-    #[test]
-    fn go_spellings_are_understood() {
-        assert_eq!(respelled("i build -tags a -ldflags -X -o=x ."), "i build --tags a --ldflags -X -o=x .");
-        assert_eq!(respelled("i run -tags=a a.go b.go -race c.go"), "i run --tags=a a.go b.go -- -race c.go");
-        assert_eq!(respelled("i -rules a run -rules b . -c"), "i --rules a run --rules b . -- -c");
-        assert_eq!(respelled("i run . a.go"), "i run . -- a.go");
-        assert_eq!(
-            respelled("i test -v -run A . -count=2 -json -mine 3 -args x"),
-            "i test . --json -- -test.v -test.run=A -test.count=2 -mine 3 x"
-        );
-    }
 }

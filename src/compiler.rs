@@ -4,7 +4,7 @@
 use std::io::IsTerminal;
 use std::mem::ManuallyDrop;
 
-use ingot_db::{Database, Keeper, Options, Result, Setup};
+use ingot_db::{Database, Keeper, Result, Setup};
 
 use crate::console::Console;
 use crate::jobs::{Job, Reply};
@@ -13,8 +13,7 @@ use crate::server::{Address, Order, Outcome};
 
 pub struct Compiler {
     pub setup: Setup,
-    /// Freeing it piece by piece would only delay the exit.
-    pub db: ManuallyDrop<Database>,
+    pub db: Database,
     /// Stands in for `db` in a command that runs again and again.
     keeper: Option<ManuallyDrop<Keeper>>,
     server: Option<Address>,
@@ -27,11 +26,11 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    pub fn new(setup: Setup, watches: bool) -> Self {
+    pub fn new(db: &Database, setup: Setup, watches: bool) -> Self {
         Self {
             server: Address::of(&setup.folder).ok().filter(Address::exists),
             setup,
-            db: ManuallyDrop::new(Database::new(Options::default())),
+            db: db.clone(),
             keeper: watches.then(ManuallyDrop::default),
             is_fresh: false,
             generation: 0,

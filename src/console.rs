@@ -25,7 +25,7 @@ pub struct Console {
 
 impl Console {
     pub fn new() -> Self {
-        let folder = std::env::current_dir().unwrap_or_default();
+        let folder = ingot_db::current_folder().unwrap_or_default();
         let coloured =
             io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|setting| setting.is_empty());
         Self { out: BufWriter::new(io::stdout()), out_error: None, worst: None, folder, coloured, relay: None }

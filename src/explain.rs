@@ -56,9 +56,7 @@ fn home(db: &Database, setup: &Setup, path: &Path, platform: Platform, is_chosen
         return Ok((db.unit_of(path, Some(setup.target))?, platform));
     }
     match db.unit_of(path, None) {
-        Ok(unit) if !is_chosen && Ok(unit.target()) != Target::from_environment() => {
-            Ok((unit.clone(), unit.target().into()))
-        }
+        Ok(unit) if !is_chosen && Ok(unit.target()) != db.default_target() => Ok((unit.clone(), unit.target().into())),
         _ => Ok((db.unit_of(path, target.ok())?, platform)),
     }
 }

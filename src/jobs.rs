@@ -32,6 +32,7 @@ pub struct Found {
     pub unit: Unit,
     pub is_program: bool,
     pub has_tests: bool,
+    pub has_only_tests: bool,
     pub folder: PathBuf,
 }
 
@@ -80,6 +81,7 @@ impl Job {
                     let describe = |unit| Found {
                         is_program: db.is_program(&unit),
                         has_tests: db.has_tests(&unit),
+                        has_only_tests: db.has_only_tests(&unit),
                         folder: db.folder(&unit),
                         unit,
                     };

@@ -1,5 +1,6 @@
 //! `ingot build` and `ingot run`, and starting what they make.
 
+use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
@@ -16,7 +17,16 @@ use crate::watch::Watcher;
 
 pub fn build(compiler: &mut Compiler, arguments: &cli::Build, console: &mut Console) -> Result<()> {
     compiler.verbose = arguments.verbose;
-    let found = find(compiler, &arguments.packages, console)?;
+    let mut found = find(compiler, &arguments.packages, console)?;
+    let is_wild = |name: &String| name.contains("...") || ["all", "cmd", "std", "work"].contains(&name.as_str());
+    if arguments.packages.names.iter().any(is_wild) {
+        found.retain(|it| !it.has_only_tests);
+    } else if let Some(Found { folder, .. }) = found.iter().find(|it| it.has_only_tests) {
+        return Err(Failure::code(format!("there are only tests to build in {}: use `ingot test`", folder.display())));
+    }
+    for it in &mut found {
+        it.unit = it.unit.without_tests();
+    }
     let (output, is_alone) = (arguments.output.as_deref(), found.len() == 1);
     let is_one_file =
         output.is_some_and(|path| !is_folder(path) && path.metadata().map_or(true, |file| file.is_file()));
@@ -26,6 +36,9 @@ pub fn build(compiler: &mut Compiler, arguments: &cli::Build, console: &mut Cons
     // As with `go build`, several packages are only compiled unless -o says where programs go.
     let is_linked = |it: &Found| is_one_file || it.is_program && (output.is_some() || is_alone);
     let (programs, libraries): (Vec<Found>, Vec<Found>) = found.into_iter().partition(is_linked);
+    if output.is_some_and(is_folder) && programs.is_empty() {
+        return Err(Failure::setup("-o names a folder for programs, but none of the packages is `main`"));
+    }
     if !libraries.is_empty() {
         compiler.perform(&Job::Compile(libraries.into_iter().map(|it| it.unit).collect()), console)?;
     }
@@ -46,11 +59,18 @@ pub fn run(
     if arguments.packages.names.is_empty() {
         return Err(Failure::setup("`ingot run` needs a package or .go files, such as `.`"));
     }
-    let found = find(compiler, &arguments.packages, console)?;
-    let [Found { unit, .. }] = &found[..] else { return Err(Failure::setup("`ingot run` needs exactly one package")) };
-    let emulator = emulator(unit.target())?;
+    if let Some(name) = arguments.packages.names.iter().find(|name| name.ends_with("_test.go")) {
+        return Err(Failure::setup(format!("`ingot run` takes no test files, such as {name}: use `ingot test`")));
+    }
+    compiler.verbose = arguments.verbose;
+    let mut found = find(compiler, &arguments.packages, console)?;
+    if found.len() > 1 {
+        found.retain(|it| it.is_program);
+    }
+    let [Found { unit, .. }] = &found[..] else { return Err(Failure::setup("`ingot run` needs exactly one program")) };
+    let launcher = Launcher::new(&arguments.exec, unit.target())?;
     let Some(executable) = link(compiler, unit, &arguments.linking, console)? else { return Ok(()) };
-    let mut command = command(emulator.as_deref(), unit.target(), executable.path());
+    let mut command = launcher.command(executable.path());
     let watch = |child: &mut Child| watcher.iter_mut().for_each(|watcher| watcher.outlast(child, compiler, console));
     let status = supervise(command.args(&arguments.arguments), watch)?;
     if !status.success() && !watcher.is_some_and(|watcher| watcher.has_changed()) {
@@ -88,23 +108,33 @@ pub fn destination(output: Option<&Path>, unit: &Unit) -> PathBuf {
     }
 }
 
-/// What runs the target's executables on this machine, if they cannot run by themselves.
-pub fn emulator(target: Target) -> Result<Option<PathBuf>> {
-    let find = |name: String| {
+/// The words that go before an executable to run it.
+#[derive(Default)]
+pub struct Launcher(Vec<OsString>);
+
+impl Launcher {
+    /// Those of `-exec`, or else, if the target's executables cannot run here, the wrapper that `go` would use or qemu.
+    pub fn new(exec: &[String], target: Target) -> Result<Self> {
+        let Some(name) = target.emulator().filter(|_| exec.is_empty()) else {
+            return Ok(Self(exec.iter().map(OsString::from).collect()));
+        };
+        if let Some(wrapper) = find_program(&format!("go_linux_{}_exec", target.arch())) {
+            return Ok(Self(vec![wrapper.into()]));
+        }
         let missing = || {
             Failure::setup(format!("running {} programs here needs {name} on PATH: install qemu-user", target.arch()))
         };
-        find_program(&name).or_else(|| find_program(&format!("{name}-static"))).ok_or_else(missing)
-    };
-    target.emulator().map(find).transpose()
-}
-
-pub fn command(emulator: Option<&Path>, target: Target, executable: &Path) -> Command {
-    let mut command = Command::new(emulator.unwrap_or(executable));
-    if emulator.is_some() {
-        command.args(target.emulated_cpu().into_iter().flat_map(|cpu| ["-cpu", cpu])).arg(executable);
+        let emulator = find_program(&name).or_else(|| find_program(&format!("{name}-static"))).ok_or_else(missing)?;
+        let cpu = target.emulated_cpu().into_iter().flat_map(|cpu| ["-cpu", cpu]).map(OsString::from);
+        Ok(Self([emulator.into()].into_iter().chain(cpu).collect()))
     }
-    command
+
+    pub fn command(&self, executable: &Path) -> Command {
+        let Some((program, arguments)) = self.0.split_first() else { return Command::new(executable) };
+        let mut command = Command::new(program);
+        command.args(arguments).arg(executable);
+        command
+    }
 }
 
 /// Runs `command` to its end, calling `meanwhile` once it has started. Ctrl-C is left to the child, so that ingot

@@ -1,5 +1,6 @@
 //! `ingot test`, which prints what `go test` prints.
 
+use std::collections::HashMap;
 use std::io::{self, Read, Seek};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -12,6 +13,7 @@ use serde_json::json;
 use crate::compiler::Compiler;
 use crate::console::Console;
 use crate::jobs::{Found, Job};
+use crate::programs::Launcher;
 use crate::{cli, programs};
 
 pub fn run(compiler: &mut Compiler, arguments: &cli::Test, console: &mut Console) -> Result<()> {
@@ -20,13 +22,45 @@ pub fn run(compiler: &mut Compiler, arguments: &cli::Test, console: &mut Console
     if packages.len() > 1 && output.is_some_and(|path| !programs::is_folder(path) && path != Path::new("/dev/null")) {
         return Err(Failure::setup("with several packages, -o must name a folder"));
     }
-    let emulator = if arguments.compile_only { None } else { programs::emulator(compiler.setup.target)? };
-    let mut session = Session { compiler, arguments, console, emulator: emulator.as_deref(), has_failed: false };
+    if let Some(profile) = profile(arguments).filter(|_| packages.len() > 1) {
+        return Err(Failure::setup(format!(
+            "-{profile} takes one package, or each would overwrite the last one's file"
+        )));
+    }
+    if arguments.compile_only && output.is_none() || output.is_some_and(programs::is_folder) {
+        refuse_equal_names(&packages)?;
+    }
+    let launcher = match arguments.compile_only {
+        true => Launcher::default(),
+        false => Launcher::new(&arguments.exec, compiler.setup.target)?,
+    };
+    let mut session = Session { compiler, arguments, console, launcher, has_failed: false };
     for found in &packages {
         session.package(found)?;
+        if session.has_failed && arguments.arguments.iter().any(|word| word == "-test.failfast") {
+            break;
+        }
     }
     if session.has_failed && !arguments.json && !arguments.packages.names.is_empty() {
         console.print("FAIL");
+    }
+    Ok(())
+}
+
+/// The name of a flag that asks for a profile.
+fn profile(arguments: &cli::Test) -> Option<&str> {
+    let mut flags =
+        arguments.arguments.iter().filter_map(|word| word.to_str()?.strip_prefix("-test.")?.split_once('='));
+    flags.find(|(name, file)| (name.ends_with("profile") || *name == "trace") && !file.is_empty()).map(|flag| flag.0)
+}
+
+fn refuse_equal_names(packages: &[Found]) -> Result<()> {
+    let mut names = HashMap::new();
+    for unit in packages.iter().filter(|found| found.has_tests).map(|found| &found.unit) {
+        let (name, path) = (unit.with_tests().executable_name(), unit.import_path());
+        if let Some(other) = names.insert(name.clone(), path) {
+            return Err(Failure::setup(format!("the tests of {other} and {path} would both be written to {name}")));
+        }
     }
     Ok(())
 }
@@ -35,7 +69,7 @@ struct Session<'a> {
     compiler: &'a mut Compiler,
     arguments: &'a cli::Test,
     console: &'a mut Console,
-    emulator: Option<&'a Path>,
+    launcher: Launcher,
     has_failed: bool,
 }
 
@@ -55,7 +89,8 @@ impl Session<'_> {
             self.conclude(path, "fail", &format!("FAIL\t{path} [build failed]"));
             return Ok(());
         };
-        if arguments.compile_only || arguments.output.is_some() {
+        // pprof needs the executable to make sense of a profile.
+        if arguments.compile_only || arguments.output.is_some() || profile(arguments).is_some_and(|it| it != "trace") {
             executable.install(&programs::destination(arguments.output.as_deref(), &unit))?;
         }
         if arguments.compile_only {
@@ -63,6 +98,7 @@ impl Session<'_> {
         }
         let status = if arguments.json { self.run_as_json(found, &executable)? } else { self.run(found, &executable)? };
         if !status.success() {
+            self.has_failed = true;
             self.console.blame(Blame::Code);
         }
         if status.signal() == Some(libc::SIGINT) { Err(Failure::code("interrupted")) } else { Ok(()) }
@@ -82,14 +118,16 @@ impl Session<'_> {
     }
 
     fn command(&self, executable: &Executable) -> Command {
-        let mut command = programs::command(self.emulator, self.compiler.setup.target, executable.path());
+        let mut command = self.launcher.command(executable.path());
         // Profiles go where ingot was started, although the test runs in its package's folder.
         command
             .arg("-test.paniconexit0")
             .args(["-test.timeout=10m0s", "-test.outputdir"])
             .arg(&self.compiler.setup.folder);
         command.args(self.arguments.json.then_some("-test.v=test2json"));
-        let is_replaced = |word: &&std::ffi::OsString| self.arguments.json && *word == "-test.v";
+        let is_replaced = |word: &&std::ffi::OsString| {
+            self.arguments.json && word.to_string_lossy().split('=').next() == Some("-test.v")
+        };
         command.args(self.arguments.arguments.iter().filter(|word| !is_replaced(word)));
         command
     }
@@ -102,7 +140,7 @@ impl Session<'_> {
     fn run(&mut self, found: &Found, executable: &Executable) -> Result<ExitStatus> {
         let asks_for_output = |word: &std::ffi::OsString| {
             let word = word.to_string_lossy();
-            ["-test.v", "-test.v=true"].contains(&&*word)
+            ["-test.v", "-test.v=true", "-test.v=test2json"].contains(&&*word)
                 || word.starts_with("-test.bench=")
                 || word.starts_with("-test.list=")
         };

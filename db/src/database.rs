@@ -111,6 +111,11 @@ impl World {
         self.loader.toolchain().ok().flatten().is_some_and(|go| go.owns(path))
     }
 
+    /// Whether an editor's text stands in for the file.
+    pub fn is_open(&self, path: &Path) -> bool {
+        self.files.get(path).is_some_and(|entry| entry.1 == Origin::Editor)
+    }
+
     /// The files that have been read or opened, but for Go's own and those of the module cache.
     pub fn own_files(&self) -> Vec<PathBuf> {
         let real = self.files.iter().filter(|entry| entry.1 != Origin::Generated);
@@ -348,7 +353,7 @@ impl Database {
         if !overlay.is_live(self) && *overlay.files(self) != rules_on_disk() {
             changes.staleness = changes.staleness.max(Staleness::Foundations);
         }
-        if world.embeds.have_changed() {
+        if world.embeds.have_changed(&world.loader) {
             changes.staleness = changes.staleness.max(Staleness::Listings);
         }
         changes

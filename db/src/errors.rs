@@ -1,7 +1,7 @@
 //! Gathers the errors that need no code generation, and gives them places.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ingot_syntax::{DeclKind, SyntaxError};
 use ingot_types::{DeclKey, FileOutline, PackageError, PackageOutline};
@@ -14,11 +14,12 @@ use crate::diagnostic::{self, Diagnostic, Place};
 use crate::embed::embedded;
 use crate::fault::contain;
 use crate::instances::is_generic;
-use crate::package::{Package, cgo_file, file_scope, files, imports, index, listed, no_cgo, resolve_import};
+use crate::load::ListError;
+use crate::package::{Package, file_scope, files, imports, index, listed, resolve_import};
 use crate::program::assembly;
 use crate::syntax::{outline, parse};
 use crate::types::{Decl, View, check, chunk};
-use crate::{Database, Db, Failure, Result, Unit};
+use crate::{Database, Db, Failure, Result, Unit, cgo, godebug};
 
 impl Database {
     /// The errors of the units' own packages, in source order. If they have none but use something that has, those.
@@ -81,16 +82,32 @@ pub(crate) fn package_errors(db: &dyn Db, package: Package) -> Vec<Diagnostic> {
         report.package();
         report.syntax.append(&mut report.others);
     }
+    let mut errors = loading_error(db, package, !report.syntax.is_empty()).map_or(report.syntax, |error| vec![error]);
+    cgo::explain(db, package, &mut errors);
+    diagnostic::sort(&mut errors);
+    errors
+}
+
+/// What `go list` finds wrong with the package, unless the compiler's own errors say it better.
+fn loading_error(db: &dyn Db, package: Package, has_own_errors: bool) -> Option<Diagnostic> {
     let listed = listed(db, package);
-    let wants_cgo = !report.syntax.is_empty() || std::env::var("CGO_ENABLED").is_ok_and(|setting| setting == "1");
-    if let Some(file) = (wants_cgo && !listed.standard).then(|| cgo_file(db, listed)).flatten() {
-        // The other errors most likely come from the names that this file would have declared.
-        let range =
-            outline(db, file).imports.iter().find(|import| import.path == "C").map(|import| import.path_range.clone());
-        return vec![Diagnostic::at(Place::new(db, file, range.unwrap_or_default()), no_cgo("this file"))];
+    let ListError { pos, err } = listed.error.as_ref()?;
+    let members = [&listed.go_files, &listed.test_go_files, &listed.x_test_go_files, &listed.ignored_go_files];
+    // When `go` answers from its index, only the message names the file.
+    let named =
+        err.split_once(": ").map(|(name, _)| PathBuf::from(name)).filter(|name| listed.dir.join(name).is_file());
+    if let Some(name) = named.filter(|name| members.iter().all(|files| !files.contains(name))) {
+        // `go` has left the file out, and any other error may follow from that.
+        let left_out = crate::database::file(db, &listed.dir.join(&name));
+        let start = memchr::memmem::find(left_out.text(db), b"//go:build").unwrap_or_default() as u32;
+        let message = err.strip_prefix(&format!("{}: ", name.display())).unwrap_or(err);
+        return Some(Diagnostic::at(Place::new(db, left_out, start..start), Failure::code(message)));
     }
-    diagnostic::sort(&mut report.syntax);
-    report.syntax
+    // An editor may have mended a file since `go` read it.
+    if has_own_errors || listed.invalid_go_files.iter().any(|name| db.world().is_open(&listed.dir.join(name))) {
+        return None;
+    }
+    Some(Failure::code(format!("{}: {}", if pos.is_empty() { &listed.import_path } else { pos }, err.trim())).into())
 }
 
 pub(crate) fn decl_errors(db: &dyn Db, decl: Decl) -> Vec<Diagnostic> {
@@ -197,12 +214,12 @@ impl<'db> Report<'db> {
 
     fn package(&mut self) {
         let Self { db, package, .. } = *self;
-        // The compiler's own checks say better whatever else `go list` finds wrong with a package that has files.
         if let Some(error) = listed(db, package).error.as_ref().filter(|_| files(db, package).is_empty()) {
             self.others.push(Failure::code(error.err.trim()).into());
         }
         if !listed(db, package).standard {
             self.others.extend(assembly(db, package).as_ref().err().map(|failure| failure.clone().into()));
+            self.others.extend(godebug::errors(db, package));
         }
         let errors = match check_package(db, package) {
             Ok(errors) => errors,

@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 use ustr::Ustr;
 
 use crate::database::{File, file, loader};
-use crate::load::{Listed, header, pattern_for};
+use crate::load::{Listed, pattern_for};
 use crate::syntax::{Chunk, Head, grouped_names, heads, preamble};
 use crate::unit::{LOOSE, Source};
-use crate::{Db, Failure, Result, Setup};
+use crate::{Db, Failure, Result, Setup, cgo};
 
 /// A package that is not compiled as its importers would see it: a program, loose files, or one under test.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -109,7 +109,7 @@ pub(crate) fn files<'db>(db: &'db dyn Db, package: Package<'db>) -> Vec<File> {
 #[salsa::tracked]
 pub(crate) fn resolve_import<'db>(db: &'db dyn Db, importer: Package<'db>, written: Ustr) -> Result<(Ustr, Ustr)> {
     if written == "C" {
-        return Err(no_cgo("this file"));
+        return Err(cgo::lacking("this file"));
     }
     let config = importer.config(db);
     let from = listed(db, importer);
@@ -130,8 +130,8 @@ pub(crate) fn resolve_import<'db>(db: &'db dyn Db, importer: Package<'db>, writt
     let found = listed(db, imported);
     let refuse = |reason: &str| Err(Failure::code(format!("cannot import {:?}: {reason}", written.as_str())));
     match &found.error {
-        Some(_) if found.go_files.is_empty() && cgo_file(db, found).is_some() => {
-            Err(no_cgo(&format!("package {written}")))
+        Some(_) if found.go_files.is_empty() && !cgo::files(db, imported).is_empty() => {
+            Err(cgo::lacking(&format!("package {written}")))
         }
         Some(error) if found.name.is_empty() => refuse(&error.err.split_whitespace().collect::<Vec<_>>().join(" ")),
         _ if found.name == "main" && !imported.is_subject(db) => refuse("it is a program, not a package"),
@@ -165,19 +165,19 @@ fn may_import(db: &dyn Db, from: &Listed, imported: &Listed) -> bool {
         || !imported.standard && Path::new(from.import_path.trim_end_matches("_test")).starts_with(parent)
 }
 
-/// A file that `go` left out of the package only because cgo is off.
-pub(crate) fn cgo_file(db: &dyn Db, listed: &Listed) -> Option<File> {
-    let mut ignored = listed.ignored_go_files.iter().map(|name| file(db, &listed.dir.join(name)));
-    ignored.find(|file| {
-        let header = header::scan(file.text(db));
-        header.imports.contains(&"C") && header.constraint != Some("ignore")
+/// What stands for the package's folder in an executable under `-trimpath`. `None` without that flag.
+pub(crate) fn trimmed_folder(db: &dyn Db, package: Package) -> Option<String> {
+    db.world().loader.toolchain().ok().flatten().filter(|go| go.settings.trims_paths())?;
+    let listed = listed(db, package);
+    let path = match package.config(db).subject(db).as_ref().filter(|_| package.is_subject(db)) {
+        Some(Subject { source: Source::Listed(path), .. }) => path,
+        Some(_) => ".",
+        None => &listed.import_path,
+    };
+    Some(match listed.module.as_ref().filter(|module| !module.version.is_empty()) {
+        Some(module) => format!("{}@{}{}", module.path, module.version, path.strip_prefix(&module.path).unwrap_or("")),
+        None => path.into(),
     })
-}
-
-pub(crate) fn no_cgo(user: &str) -> Failure {
-    Failure::setup(format!(
-        "{user} needs cgo, which ingot lacks: give it a pure Go variant (`//go:build !cgo`), or use `go build`"
-    ))
 }
 
 /// Re-runs when the file's imports or `//go:build` line change.

@@ -4,7 +4,9 @@ use ingot_lower::Initialization;
 use ingot_ssa::{Pos, Symbol};
 use ingot_syntax::{LineMap, NodeId, SourceMap};
 use ingot_targets::Code;
+use ustr::ustr;
 
+use crate::package::trimmed_folder;
 use crate::syntax::{lines, parse};
 use crate::types::{View, chunk};
 
@@ -24,10 +26,14 @@ struct Source<'db> {
 impl<'db> Source<'db> {
     fn of(view: View<'db>, symbol: Symbol) -> Option<Self> {
         let db = view.db;
-        let chunk = chunk(db, view.decl(ingot_lower::declaration_of(symbol)?))?;
+        let decl = ingot_lower::declaration_of(symbol)?;
+        let chunk = chunk(db, view.decl(decl))?;
         let (file, parsed) = (chunk.file(db), parse(db, chunk));
         let name = parsed.tree.func().map(|func| func.name).filter(|_| ingot_lower::root_of(symbol) == symbol);
-        let path = file.path(db).to_str().unwrap_or("??");
+        let path = match trimmed_folder(db, view.package_at(decl.package)) {
+            Some(folder) => ustr(&format!("{folder}/{}", file.path(db).file_name()?.display())).as_str(),
+            None => file.path(db).to_str().unwrap_or("??"),
+        };
         Some(Self { path, start: chunk.range(db).start, nodes: &parsed.source_map, lines: lines(db, file), name })
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
 use crate::database::{file, loader};
-use crate::load::{self, Listed, Toolchain, header};
+use crate::load::{self, ListError, Listed, Toolchain, header};
 use crate::package::{Config, Package, Subject};
 use crate::syntax::preamble;
 use crate::{Database, Db, Failure, Result, Setup, Target};
@@ -50,6 +50,11 @@ impl Unit {
         Self { tests: true, ..self.clone() }
     }
 
+    /// As `go build` takes it, which passes over test files even if they are named.
+    pub fn without_tests(&self) -> Self {
+        Self { tests: false, ..self.clone() }
+    }
+
     /// What `go build` and `go test -c` would call its executable.
     pub fn executable_name(&self) -> String {
         let is_major_version =
@@ -61,7 +66,10 @@ impl Unit {
                 .find(|&(at, part)| at > 0 || !is_major_version(part))
                 .map_or(&**path, |it| it.1)
                 .into(),
-            Source::Files(paths) => paths[0].file_stem().unwrap_or_default().to_string_lossy(),
+            Source::Files(paths) => {
+                let first = paths.iter().find(|path| self.tests || !is_test_file(path)).unwrap_or(&paths[0]);
+                first.file_stem().unwrap_or_default().to_string_lossy()
+            }
             Source::Folder(folder) => folder.file_name().unwrap_or_default().to_string_lossy(),
         };
         format!("{name}{}", if self.tests { ".test" } else { "" })
@@ -107,18 +115,24 @@ impl Source {
                 Arc::new(Listed { import_map: loader(db).import_map(setup, &names), ..loose_package(db, paths) })
             }
             Source::Folder(folder) => {
+                let tags = loader(db).tags(setup);
+                // A Go file with a wrong constraint stays, so that it is reported.
                 let is_built = |path: &PathBuf| {
-                    let name = path.file_name().unwrap_or_default().to_string_lossy();
-                    header::is_built(&name, &header::scan(file(db, path).text(db)), setup.target, &setup.tags)
+                    let (name, header) = (path.file_name().unwrap_or_default(), header::scan(file(db, path).text(db)));
+                    let name = name.to_string_lossy();
+                    let is_wrong = is_go_file(path) && header.fault().is_some() && !name.starts_with(['.', '_']);
+                    is_wrong || header::is_built(&name, &header, setup.target, &tags)
                 };
                 let (built, ignored_go_files): (Vec<_>, _) = go_files(db, folder).into_iter().partition(is_built);
                 let listed = match built[..] {
                     [] => Listed::missing(LOOSE, format!("no Go files for {} in {}", setup.target, folder.display())),
                     _ => loose_package(db, &built),
                 };
-                let has_assembly = |path: &PathBuf| path.extension().is_some_and(|end| end == "s");
-                let s_files = load::sources(folder).into_iter().filter(has_assembly).collect();
-                Arc::new(Listed { dir: folder.clone(), ignored_go_files, s_files, ..listed })
+                let [s_files, syso_files] = ["s", "syso"].map(|wanted| {
+                    let is_wanted = |path: &PathBuf| path.extension().is_some_and(|end| end == wanted);
+                    load::sources(folder).into_iter().filter(is_wanted).filter(is_built).collect()
+                });
+                Arc::new(Listed { dir: folder.clone(), ignored_go_files, s_files, syso_files, ..listed })
             }
         }
     }
@@ -147,6 +161,9 @@ fn loose_package(db: &dyn Db, paths: &[PathBuf]) -> Listed {
             None => (clause, &mut listed.test_go_files),
         };
         files.push(path.clone());
+        if let Some(fault) = header::scan(file(db, path).text(db)).fault() {
+            listed.error = Some(ListError { pos: path.display().to_string(), err: fault.into() });
+        }
         if listed.name.is_empty() {
             listed.name = name.into();
             listed.dir = path.parent().unwrap_or(path).into();

@@ -52,6 +52,8 @@ impl Checkout {
 
     /// The folder that stands for one of the working tree's. It is empty if the revision lacks it.
     pub fn counterpart(&self, folder: &Path) -> Result<PathBuf> {
+        // git names the working tree without symbolic links.
+        let folder = folder.canonicalize().map_err(|error| Failure::io("find", folder, &error))?;
         let path: PathBuf =
             self.tree().join(folder.strip_prefix(&self.root).unwrap_or("".as_ref())).components().collect();
         std::fs::create_dir_all(&path).map_err(|error| Failure::io("make", &path, &error))?;

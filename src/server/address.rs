@@ -27,7 +27,9 @@ impl Address {
                 folder.display()
             ))
         };
-        let module = module_root(folder).ok_or_else(no_module)?.to_owned();
+        let module = module_root(folder).ok_or_else(no_module)?;
+        // One server, by whichever links its module is reached.
+        let module = module.canonicalize().map_err(|error| Failure::io("find", module, &error))?;
         let base =
             std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).filter(|base| base.is_absolute() && base.is_dir());
         let name = xxhash_rust::xxh3::xxh3_64(module.as_os_str().as_encoded_bytes());

@@ -123,3 +123,43 @@ fn another_go_release_is_refused() {
     finish(project.command("build main.go").env("PATH", project.path("bin")))
         .expect(2, &["go1.25.1", "Go 1.26", "PATH"]);
 }
+
+#[test]
+fn whatever_go_refuses_in_a_package_is_an_error_even_after_a_good_build() {
+    let project = Project::module(&[("main.go", EMPTY_MAIN)]);
+    for (name, text, words) in [
+        ("b.go", "// Doc.\n\n//go:build (linux\n\npackage main\n", "b.go:3:1"),
+        ("b.go", "//go:build linux\n//go:build unix\n\npackage main\n", "multiple //go:build"),
+        ("b_test.go", "//go:build linux darwin\n\npackage main\n", "b_test.go:1:1"),
+        ("b_test.go", "package other\n", "found packages"),
+        ("MAIN.go", "package main\n", "collision"),
+        ("-b.go", "package main\n", "invalid input file name"),
+        ("b.go", "//go:debug nosuch=1\npackage main\n", "no setting called `nosuch`"),
+        ("b.go", "//go:debug x509sha1=1\npackage main\n", "no setting called `x509sha1`"),
+        ("b.go", "//go:debug panicnil\npackage main\n", "name=value"),
+        ("b.go", "//go:debug default=go1.99\npackage main\n", "go1.99"),
+        ("b.go", "//go:debug panicnil=1\n//go:debug panicnil=0\npackage main\n", "already set panicnil"),
+    ] {
+        project.ingot("build -o /dev/null").expect(0, &[]);
+        project.write(name, text);
+        project.ingot("build").expect(1, &[words]);
+        project.ingot("check").expect(1, &[words]);
+        fs::remove_file(project.path(name)).unwrap();
+    }
+}
+
+#[test]
+fn a_cgo_file_matters_only_where_go_would_build_it() {
+    let project = Project::module(&[
+        ("p.go", "package p\n\nfunc F() {}\n"),
+        ("c_darwin.go", "package p\n\nimport \"C\"\n\nfunc absent() {}\n"),
+        ("old.go", "// +build windows\n\npackage p\n\nimport \"C\"\n"),
+    ]);
+    let with_cgo = || finish(project.command("build").env("CGO_ENABLED", "1"));
+    with_cgo().expect(0, &[]);
+    project.write("c.go", "package p\n\nimport \"C\"\n\nfunc helper() {}\n");
+    with_cgo().expect(2, &["c.go:3:8", "CGO_ENABLED=1"]);
+    project.ingot("build").expect(0, &[]);
+    project.write("p.go", "package p\n\nfunc F() { absent() }\n");
+    project.ingot("build").expect(1, &["p.go:3:", "absent"]);
+}

@@ -368,3 +368,55 @@ fn clean_empties_the_cache() {
     ingot("clean");
     assert_eq!(fs::read_dir(project.path(".cache")).unwrap().count(), 1);
 }
+
+#[test]
+fn a_new_package_name_reaches_importers() {
+    let served = Served::new(&LAYERS);
+    assert!(served.assert_equals_clean_build(""));
+    served.edit("base/base.go", "package base", "package renamed");
+    assert!(!served.assert_equals_clean_build(""));
+    served.edit("mid/mid.go", "import ", "import base ");
+    assert!(served.assert_equals_clean_build(""));
+}
+
+#[test]
+fn the_summary_of_an_instance_counts_even_if_its_call_is_removed() {
+    let base = "package base\n\nvar Kept *int\nvar N uint8\n\nfunc visit(f func(*int), p *int) { f(p) }\n\n\
+                type Box[T any] struct{}\n\n//go:noinline\nfunc (Box[T]) Use(p *int) { visit(func(*int) {}, p) }\n";
+    let main = "package main\n\nimport \"example.com/p/base\"\n\nfunc main() {\n\tn := 0\n\
+                \tif int(base.N)&1 > 2 {\n\t\tbase.Box[int]{}.Use(&n)\n\t}\n\tprintln(n)\n}\n";
+    let served = Served::new(&[("base/base.go", base), ("main.go", main)]);
+    assert!(served.assert_equals_clean_build(""));
+    served.edit("base/base.go", "{ f(p) }", "{ f(p); Kept = p }");
+    let report = served.rebuild();
+    assert!(report[1].starts_with("p: main.main, because what escapes in p/base.Box[int].Use"), "{report:?}");
+}
+
+#[test]
+fn a_server_follows_go_env_w_and_included_files() {
+    let project = Project::module(&[
+        ("main.go", "package main\n\nvar k int64\n\nfunc main() { println(k) }\n"),
+        ("tagged.go", "//go:build mine\n\npackage main\n\nfunc init() { k = -k }\n"),
+        ("k.s", "#include \"defs/k.h\"\nDATA ·k(SB)/8, $K\nGLOBL ·k(SB), 16, $8\n"),
+        (".run/.keep", ""),
+    ]);
+    let command = |arguments| {
+        let mut command = client(&project, arguments);
+        command.env("GOENV", project.path(".goenv"));
+        command
+    };
+    let mut server = Running::start(&mut command("serve"));
+    server.wait_for("serving");
+    for (settings, k, printed) in
+        [("", 1, "1\n"), ("", 2, "2\n"), ("GOFLAGS=-race", 2, ""), ("GOFLAGS=-tags=mine", 2, "-2\n")]
+    {
+        project.write(".goenv", settings);
+        project.write("defs/k.h", format!("#define K {k}\n"));
+        if printed.is_empty() {
+            finish(&mut command("check")).expect(2, &["GOFLAGS holds -race"]);
+        } else {
+            assert_eq!(finish(&mut command("run .")).stderr, printed);
+            finish(&mut command("serve --status")).expect(0, &["example.com/p: "]);
+        }
+    }
+}

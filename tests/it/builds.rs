@@ -175,3 +175,53 @@ fn fips_mode_accepts_the_executable_and_refuses_a_changed_one() {
     fs::write(project.path("app"), bytes).unwrap();
     run().expect(2, &["verification mismatch"]);
 }
+
+#[test]
+fn only_an_executable_or_an_empty_file_is_replaced() {
+    let project = two_packages();
+    project.write("p", "#!/bin/sh\n");
+    project.ingot("build").expect(2, &["will not overwrite p,"]);
+    assert_eq!(fs::read(project.path("p")).unwrap(), b"#!/bin/sh\n");
+    project.write("p", "");
+    project.ingot("build").expect(0, &[]);
+    project.ingot("build").expect(0, &[]);
+    project.ingot("build -o bin/ ./q").expect(2, &["none of the packages is `main`"]);
+}
+
+#[test]
+fn a_build_passes_over_tests() {
+    let project = two_packages();
+    project.write("a_test.go", "package main\n\nfunc init() { panic(0) }\n");
+    project.write("checks/a_test.go", "package main\n");
+    project.ingot("build a_test.go main.go").expect(0, &[]);
+    finish(&mut Command::new(project.path("main"))).expect(0, &["41\n"]);
+    project.ingot("run a_test.go main.go").expect(2, &["a_test.go"]);
+    project.ingot("build -o bin/ ./...").expect(0, &[]);
+    project.ingot("build ./checks").expect(1, &["only tests"]);
+}
+
+#[test]
+fn an_edit_to_anything_that_assembly_includes_is_seen() {
+    let main = "package main\n\nvar k int64\n\nfunc main() { println(k) }\n";
+    let project = Project::module(&[("cmd/main.go", main), ("cmd/defs/outer.inc", "#include \"../shared/inner.h\"\n")]);
+    let far = project.path("far.txt");
+    project.write("cmd/k.s", "#include \"defs/outer.inc\"\nDATA ·k(SB)/8, $(NEAR+FAR)\nGLOBL ·k(SB), 16, $8\n");
+    for (near, distant, sum) in [(1, 10, "11\n"), (2, 10, "12\n"), (2, 20, "22\n")] {
+        project.write("shared/inner.h", format!("# include {far:?}\n#define NEAR {near}\n"));
+        project.write("far.txt", format!("#define FAR {distant}\n"));
+        project.ingot("run ./cmd").expect(0, &[sum]);
+    }
+}
+
+#[test]
+fn embed_patterns_select_and_refuse_what_gos_do() {
+    let names = ["d/a", "d/b", "d/[x]", "d/!", "odd/a", "odd/it's", "dos/aux.txt", "skip/a", "skip/a:b/c"];
+    let project = Project::module(&names.map(|name| (name, "")));
+    std::os::unix::fs::symlink("d/a", project.path("link")).unwrap();
+    for pattern in ["d/[!a]", "d/[^a]", r"d/\[x]", "d/[]]", "d/[a-]", "odd", "odd/a", "dos", "skip", "link", "d/**"] {
+        let source = format!("package p\n\nimport \"embed\"\n\n//go:embed {pattern}\nvar F embed.FS\n");
+        project.write("p.go", source);
+        let by_go = finish(Command::new("go").args(["list", "-f", "{{.EmbedFiles}}"]).current_dir(project.path("")));
+        project.ingot("check").expect(by_go.status.unwrap(), &[]);
+    }
+}

@@ -59,7 +59,15 @@ func Example() {
 	// Output: 21 42
 }
 
+// Output: a comment above is not the function's own
 func Example_neverRun() { panic("has no output comment") }
+
+func Example_directives() {
+	fmt.Println("a")
+	//lint:ignore U1000 above
+	// Output: a
+	//revive:disable
+}
 "#;
 
 #[test]
@@ -72,9 +80,10 @@ fn tests_examples_benchmarks_and_fuzz_seeds_run_as_with_go() {
         ("cmd/main.go", "package main\n\nfunc main() {}\n"),
         ("cmd/main_test.go", "package main\n\nimport \"testing\"\n\nfunc TestCommand(t *testing.T) { main() }\n"),
     ]);
-    project
-        .ingot("test -short -v -count 2")
-        .expect(0, &["PASS: TestReady", "PASS: Example ", "seed 3", "ok  \texample.com/p\t"]);
+    project.ingot("test -short -v -count 2").expect(
+        0,
+        &["PASS: TestReady", "PASS: Example ", "PASS: Example_directives", "seed 3", "ok  \texample.com/p\t"],
+    );
     let all = [
         "--- FAIL: TestLong",
         "FAIL\texample.com/p\t",
@@ -88,9 +97,21 @@ fn tests_examples_benchmarks_and_fuzz_seeds_run_as_with_go() {
     assert!(events.iter().any(|event| event["Action"] == "fail" && event["Test"] == "TestLong"), "{events:?}");
     assert_eq!(events.last().unwrap()["Package"], "example.com/p");
 
+    let stopped = project.ingot("test -failfast -vet=off -p 1 ./...").expect(1, &["--- FAIL: TestLong"]);
+    assert!(!stopped.stdout.contains("p/cmd"));
+    finish(project.command("test -count=1 .").env("GOFLAGS", "-short -v -count=0")).expect(0, &["PASS: TestLong"]);
+    project.ingot("test -memprofile mem.out ./...").expect(2, &["-memprofile takes one package"]);
+    project.write("out/.keep", "");
+    project.ingot("test -memprofile mem.out -outputdir out ./cmd").expect(0, &[]);
+    assert!(project.path("out/mem.out").exists() && project.path("cmd.test").exists());
+    project.write("user/cmd/a_test.go", "package cmd\n");
+    project.ingot("test -c -o out ./...").expect(2, &["would both be written to cmd.test"]);
+
     project.ingot("test -c").expect(0, &[]);
     finish(Command::new(project.path("p.test")).arg("-test.short").current_dir(project.path(""))).expect(0, &["PASS"]);
 
     project.write("cmd/main_test.go", "package main\n\nfunc TestCommand() {}\n");
     project.ingot("test ./cmd").expect(1, &["main_test.go:3:6", "func(*testing.T)", "[build failed]"]);
+    project.write("cmd/main_test.go", "package main\n\nfunc Example[T any]() {\n\t// Output:\n}\n");
+    project.ingot("test ./cmd").expect(1, &["main_test.go:3:6", "type parameters"]);
 }

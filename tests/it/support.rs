@@ -44,6 +44,11 @@ impl Project {
         fs::write(self.path(name), content).unwrap();
     }
 
+    pub fn write_program(&self, name: &str, script: &str) {
+        self.write(name, script);
+        fs::set_permissions(self.path(name), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
     /// `ingot` with arguments that are separated by spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = ingot();

@@ -6,11 +6,11 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use super::driver::file_key;
+use super::includes::assembly_inputs;
 use super::{scratch_folder, write};
 use crate::cache::Key;
-use crate::database::file;
 use crate::load::{Listed, Toolchain, output};
-use crate::package::{Package, listed};
+use crate::package::{Package, listed, trimmed_folder};
 use crate::{Db, Failure, Result, Target};
 
 /// The assembler's `symabis` text: which functions the package's `.s` files define and call, and under which ABI.
@@ -40,14 +40,13 @@ fn cached(
 ) -> Result<Vec<Vec<u8>>> {
     let (listed, cache) = (listed(db, package), &db.world().loader.cache);
     let (target, path) = (package.config(db).setup(db).target, package.path(db).as_str());
-    let sources: Vec<_> =
-        listed.s_files.iter().chain(&listed.h_files).map(|name| file(db, &listed.dir.join(name))).collect();
+    let (sources, trimmed) = (assembly_inputs(db, package), trimmed_folder(db, package));
     let digests: Vec<Key> = sources.iter().map(|&source| file_key(db, source)).collect();
-    let key = Key::of(&("asm", go.identity, target, path, digests, go_asm));
+    let key = Key::of(&("asm", go.identity, target, path, &trimmed, digests, go_asm));
     if let Some(results) = cache.get(key).and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
         return Ok(results);
     }
-    let assembler = Assembler { go, target, path, listed, scratch: scratch_folder()? };
+    let assembler = Assembler { go, target, path, listed, trimmed, scratch: scratch_folder()? };
     write(&assembler.scratch.path().join("go_asm.h"), go_asm.unwrap_or_default().as_bytes())?;
     let results = work(&assembler)?;
     // The assembler read the disk for itself.
@@ -68,6 +67,8 @@ struct Assembler<'a> {
     /// As in symbols.
     path: &'a str,
     listed: &'a Listed,
+    /// What stands for its folder, under `-trimpath`.
+    trimmed: Option<String>,
     scratch: TempDir,
 }
 
@@ -75,7 +76,8 @@ impl Assembler<'_> {
     fn command(&self) -> Command {
         let mut command = self.go.tool("asm", self.target);
         command.current_dir(&self.listed.dir).env("PWD", &self.listed.dir).args(["-p", self.path]);
-        command.arg("-trimpath").arg(format!("{}=>", self.scratch.path().display()));
+        let own = self.trimmed.as_ref().map(|trimmed| format!("{}=>{trimmed};", self.listed.dir.display()));
+        command.arg("-trimpath").arg(format!("{}{}=>", own.unwrap_or_default(), self.scratch.path().display()));
         command.arg("-I").arg(self.scratch.path()).arg("-I").arg(self.go.root().join("pkg/include"));
         for name in self.target.assembler_macros() {
             command.arg("-D").arg(name);

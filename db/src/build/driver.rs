@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::Ustr;
 
 use super::gc::{self, Archives, gc_packages};
+use super::includes::assembly_inputs;
 use super::object::{self, Contents};
 use super::{Progress, Reporter, import_order};
 use crate::cache::{Cache, Key};
@@ -18,11 +19,11 @@ use crate::database::{File, file};
 use crate::embed::embedded;
 use crate::errors::package_errors;
 use crate::load::Toolchain;
-use crate::package::{Config, Package, files, imports, index, listed};
+use crate::package::{Config, Package, files, imports, index, listed, trimmed_folder};
 use crate::pipeline::StoredSummaries;
 use crate::syntax::{outline, tree};
 use crate::types::{Decl, View, check, chunk};
-use crate::{Database, Db, Diagnostic, Result, diagnostic, own_identity};
+use crate::{Database, Db, Diagnostic, Result, cgo, diagnostic, own_identity};
 
 /// What the disk cache holds of a package.
 #[derive(Clone)]
@@ -171,9 +172,10 @@ impl<'db> Plan<'db> {
 #[salsa::tracked(returns(copy))]
 pub(super) fn source_key<'db>(db: &'db dyn Db, package: Package<'db>) -> Key {
     let listed = listed(db, package);
-    let others = listed.s_files.iter().chain(&listed.h_files).chain(&listed.syso_files);
-    let mut inputs: Vec<_> =
-        files(db, package).iter().copied().chain(others.map(|name| file(db, &listed.dir.join(name)))).collect();
+    let mut inputs = [files(db, package), assembly_inputs(db, package)].concat();
+    inputs.extend(listed.syso_files.iter().map(|name| file(db, &listed.dir.join(name))));
+    // An object in the cache spares its package the checks, so whatever would fail one must change the key.
+    inputs.extend(cgo::demanded(db, package));
     let mut matches = Vec::new();
     let mentions_embed = |&file: &_| outline(db, file).directives.iter().any(|directive| directive.verb == "embed");
     if imports(db, package).contains(&"embed".into()) && files(db, package).iter().any(mentions_embed) {
@@ -187,7 +189,8 @@ pub(super) fn source_key<'db>(db: &'db dyn Db, package: Package<'db>) -> Key {
     }
     let digests: Vec<Key> = inputs.into_iter().map(|input| file_key(db, input)).collect();
     let version = listed.module.as_ref().map(|module| &module.go_version);
-    Key::of(&(package.path(db).as_str(), listed.standard, listed.error.is_some(), version, digests, matches))
+    let names = (package.path(db).as_str(), trimmed_folder(db, package));
+    Key::of(&(names, listed.standard, listed.error.is_some(), version, digests, matches))
 }
 
 #[salsa::tracked(returns(copy))]

@@ -3,7 +3,7 @@
 //! Invariant: the output is the old file or the whole new one, and a device is only ever written to.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -40,6 +40,20 @@ impl Draft {
     }
 }
 
+/// How the files start that `go build` writes for any system: ELF, Mach-O, PE, WebAssembly and archives.
+const OUTPUT_MARKS: &[&[u8]] =
+    &[b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"MZ\x90\0", b"MZx\0", b"\0asm", b"!<arch>\n"];
+
+/// Whether it is a file that no build has made, such as a script. An empty one has nothing to lose.
+fn holds_other_content(path: &Path) -> bool {
+    if !fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() > 0) {
+        return false;
+    }
+    let mut start = Vec::new();
+    _ = File::open(path).and_then(|file| file.take(8).read_to_end(&mut start));
+    !OUTPUT_MARKS.iter().any(|mark| start.starts_with(mark))
+}
+
 /// It lies in a temporary folder, which goes when this does.
 pub struct Executable {
     path: PathBuf,
@@ -58,10 +72,11 @@ impl Executable {
     }
 
     pub fn install(&self, output: &Path) -> Result<()> {
-        let is_source =
-            output.extension().is_some_and(|end| ["go", "s", "mod", "sum", "work"].iter().any(|e| end == *e));
-        if is_source && output.is_file() {
-            return Err(Failure::setup(format!("will not overwrite the source file {}", output.display())));
+        if holds_other_content(output) {
+            return Err(Failure::setup(format!(
+                "will not overwrite {}, which is not an executable: remove it, or name another file with -o",
+                output.display()
+            )));
         }
         self.copy_to(output).map_err(|error| Failure::io("write", output, &error))
     }

@@ -69,6 +69,11 @@ impl Link<'_> {
         }
     }
 
+    /// What the executable records of it.
+    fn goroot(&self) -> &Path {
+        if self.plan.go.settings.trims_paths() { Path::new("") } else { self.plan.go.root() }
+    }
+
     fn by_ingot(&self, flags: &[&str], information: &[u8], path: &Path) -> Result<()> {
         let needs_go = |what: &str| Failure::setup(format!("ingot's linker does not know {what}: use --linker=go"));
         if self
@@ -96,7 +101,7 @@ impl Link<'_> {
         }
         let libraries = self.libraries()?;
         let settings = Settings {
-            goroot: &self.plan.go.root().to_string_lossy(),
+            goroot: &self.goroot().to_string_lossy(),
             strings: &strings.iter().map(|(name, value)| (name.as_str(), *value)).collect::<Vec<_>>(),
             strip,
             call_reach: None,
@@ -162,7 +167,7 @@ impl Link<'_> {
 
         let id = Key::of(&(self.plan.keys[&"main".into()], information));
         let mut command = self.plan.go.tool("link", self.unit.target());
-        command.arg("-o").arg(path).arg("-importcfg").arg(table_path);
+        command.env("GOROOT", self.goroot()).arg("-o").arg(path).arg("-importcfg").arg(table_path);
         command
             .args(["-w", "-buildmode=exe", &format!("-buildid={id}")])
             .args(flags)
@@ -254,13 +259,17 @@ impl Link<'_> {
         modules.values().for_each(|module| describe_module(&mut text, "dep", module));
 
         let tags = db.world().loader.tags(&unit.setup).join(",");
+        let is_trimmed = self.plan.go.settings.trims_paths();
         let settings = [
             ("-buildmode", "exe"),
             ("-compiler", "ingot"),
-            ("-ldflags", &self.linking.flags),
+            // They may hold paths.
+            ("-ldflags", if is_trimmed { "" } else { &self.linking.flags }),
             ("-tags", &tags),
+            ("-trimpath", if is_trimmed { "true" } else { "" }),
             ("DefaultGODEBUG", godebug),
             ("CGO_ENABLED", "0"),
+            ("GOEXPERIMENT", self.plan.go.settings.get("GOEXPERIMENT")),
         ];
         for (name, value) in
             settings.into_iter().chain(unit.target().environment()).filter(|setting| !setting.1.is_empty())

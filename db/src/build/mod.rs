@@ -7,6 +7,7 @@ mod driver;
 mod executable;
 mod face;
 mod gc;
+mod includes;
 mod link;
 mod object;
 mod resident;
@@ -31,7 +32,7 @@ pub(crate) use resident::Resident;
 
 use crate::cache::Key;
 use crate::database::{file, generated_file};
-use crate::load::Toolchain;
+use crate::load::{Toolchain, user_setting};
 use crate::package::{Config, Package, Subject};
 use crate::syntax::heads;
 use crate::{Database, Db, Diagnostic, Failure, Result, Unit, diagnostic};
@@ -63,6 +64,12 @@ impl Database {
 
     pub fn has_tests(&self, unit: &Unit) -> bool {
         unit.has_tests(self)
+    }
+
+    /// Whether it has tests, and nothing for `go build` to compile.
+    pub fn has_only_tests(&self, unit: &Unit) -> bool {
+        let listed = unit.listed(self);
+        listed.go_files.is_empty() && listed.error.is_none() && unit.has_tests(self)
     }
 
     /// Where the unit's files are, and its tests run.
@@ -158,8 +165,10 @@ pub(crate) fn import_order<'db>(
 }
 
 fn scratch_folder() -> Result<TempDir> {
-    let folder = tempfile::Builder::new().prefix("ingot-").tempdir();
-    folder.map_err(|error| Failure::io("make a folder in", &std::env::temp_dir(), &error))
+    // Programs run from here, and people set GOTMPDIR where /tmp forbids that.
+    let parent = user_setting("GOTMPDIR").map_or_else(std::env::temp_dir, PathBuf::from);
+    let folder = std::path::absolute(&parent).and_then(|it| tempfile::Builder::new().prefix("ingot-").tempdir_in(it));
+    folder.map_err(|error| Failure::io("make a folder in", &parent, &error))
 }
 
 fn write(path: &Path, bytes: &[u8]) -> Result<()> {

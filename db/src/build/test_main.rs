@@ -72,7 +72,7 @@ impl Found {
                     |prefix| name.strip_prefix(prefix).is_some_and(|rest: &str| !rest.starts_with(char::is_lowercase));
                 let Some(kind) = KINDS.iter().position(|kind| has_prefix(kind.0)) else { continue };
                 let chunk = Chunk::new(db, file, head);
-                let (tree, range) = (tree(db, chunk), chunk.range(db));
+                let tree = tree(db, chunk);
                 let Some(func) = tree.func().filter(|_| !tree.broken) else { continue };
                 let refuse = |message| {
                     vec![Diagnostic::at(Place::new(db, file, chunk.node_range(db, func.name)), Failure::code(message))]
@@ -84,10 +84,17 @@ impl Found {
                         return Err(refuse("a package and its external tests may have only one TestMain".to_owned()));
                     }
                 } else if wanted.is_empty() {
-                    let source = String::from_utf8_lossy(&file.text(db)[range.start as usize..range.end as usize]);
-                    let Some((output, unordered)) = expected_output(&source).filter(|_| taken == Some("")) else {
+                    let is_plain = matches!(tree.signature(func.ty), ([], []));
+                    let Some(body) = func.body.filter(|_| is_plain).map(|body| chunk.node_range(db, body)) else {
                         continue;
                     };
+                    let source = String::from_utf8_lossy(&file.text(db)[body.start as usize..body.end as usize]);
+                    let Some((output, unordered)) = expected_output(&source) else { continue };
+                    if !func.type_params.is_empty() {
+                        return Err(refuse(format!(
+                            "{name} has an output to check, so it cannot have type parameters"
+                        )));
+                    }
                     _ = writeln!(self.tables[kind], "{row}, {}, {unordered}}},", quote(&output));
                 } else if taken == Some(wanted) {
                     _ = writeln!(self.tables[kind], "{row}}},");
@@ -102,14 +109,11 @@ impl Found {
     }
 }
 
-/// For a function without results or type parameters: `T` if it takes one `*x.T`, and nothing if it takes nothing.
+/// For a function without results or type parameters: `T` if it takes one `*x.T`.
 fn parameter(tree: &Tree) -> Option<&'static str> {
     let func = tree.func().filter(|func| func.type_params.is_empty())?;
-    let field = match tree.signature(func.ty) {
-        ([], []) => return Some(""),
-        ([field], []) => tree.field(*field),
-        _ => return None,
-    };
+    let ([field], []) = tree.signature(func.ty) else { return None };
+    let field = tree.field(*field);
     let Expr::Unary { op: UnaryOp::Deref, operand } = tree.expr(field.ty) else { return None };
     let name = match tree.expr(operand) {
         Expr::Selector { name, .. } => name,
@@ -119,12 +123,13 @@ fn parameter(tree: &Tree) -> Option<&'static str> {
 }
 
 /// What an example's last comment says that it prints, and whether in any order.
-fn expected_output(function: &str) -> Option<(String, bool)> {
+fn expected_output(body: &str) -> Option<(String, bool)> {
+    let body = body.replace('\r', "");
     let mut lines: Vec<&str> =
-        last_comment(function).into_iter().flat_map(|text| text.split('\n')).map(str::trim_end).collect();
+        last_comment(&body).into_iter().flat_map(|text| text.split('\n')).map(str::trim_ascii_end).collect();
     lines.dedup_by(|a, b| a.is_empty() && b.is_empty());
     let text = lines.join("\n");
-    let text = text.trim();
+    let text = text.trim_ascii();
     [("output:", false), ("unordered output:", true)].into_iter().find_map(|(label, unordered)| {
         let (start, rest) = text.split_at_checked(label.len())?;
         let rest = rest.trim_start_matches(' ');
@@ -135,7 +140,7 @@ fn expected_output(function: &str) -> Option<(String, bool)> {
     })
 }
 
-/// The texts of the last run of comments that no code or blank line interrupts.
+/// The texts of the last run of comments that no code or blank line interrupts, without its directives.
 fn last_comment(source: &str) -> Vec<&str> {
     let mut run = Vec::new();
     // Line ends since the last comment. Code counts as a blank line, and a comment beside code stands alone.
@@ -145,16 +150,16 @@ fn last_comment(source: &str) -> Vec<&str> {
         let comment = match (rest.strip_prefix("//"), rest.strip_prefix("/*")) {
             (Some(text), _) => {
                 let (line, after) = text.split_at(text.find('\n').unwrap_or(text.len()));
-                Some((line.strip_prefix(' ').unwrap_or(line), after))
+                Some(((!is_directive(line)).then(|| line.strip_prefix(' ').unwrap_or(line)), after))
             }
-            (_, Some(text)) => text.split_once("*/"),
+            (_, Some(text)) => text.split_once("*/").map(|(text, after)| (Some(text), after)),
             _ => None,
         };
         if let Some((text, after)) = comment {
             if gap > 1 {
                 run.clear();
             }
-            run.push(text);
+            run.extend(text);
             (gap, rest) = (usize::from(beside_code), after);
             continue;
         }
@@ -177,6 +182,15 @@ fn last_comment(source: &str) -> Vec<&str> {
     run
 }
 
+/// Whether what follows a `//` is meant for a tool, as `nolint:all` is.
+fn is_directive(line: &str) -> bool {
+    let is_plain = |own: char| own.is_ascii_lowercase() || own.is_ascii_digit();
+    let names_tool =
+        |(tool, rest): (&str, &str)| !tool.is_empty() && tool.chars().all(is_plain) && rest.starts_with(is_plain);
+    line.split_once(':').is_some_and(names_tool)
+        || line.split_once(' ').is_some_and(|(word, _)| ["export", "extern", "line"].contains(&word))
+}
+
 /// A Go string literal.
 fn quote(text: &str) -> String {
     format!("\"{}\"", text.as_bytes().escape_ascii().to_string().replace("\\'", "'"))
@@ -191,6 +205,10 @@ mod tests {
         let output = |body: &str| expected_output(&format!("func Example() {{\n{body}\n}}"));
         assert_eq!(output("f() // why\n// Output: a\n//  b"), Some(("a\n b\n".into(), false)));
         assert_eq!(output("// why\n\n// unordered output:\n// a\n//\n//\n// b"), Some(("a\n\nb\n".into(), true)));
+        assert_eq!(
+            output("//lint:ignore X\n// Output: a\n//go:b\n// c:d\n//E:f"),
+            Some(("a\nc:d\nE:f\n".into(), false))
+        );
         assert_eq!(output("/* Output: */"), Some((String::new(), false)));
         assert_eq!(output("// Output: a\nf()\n// why"), None);
         assert_eq!(output("f(\"\\\"// Output: a\", '\"', `\\`, `\n// Output: b\n`)"), None);

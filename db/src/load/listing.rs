@@ -32,7 +32,7 @@ pub(crate) struct Listed {
     pub test_go_files: Vec<PathBuf>,
     pub x_test_go_files: Vec<PathBuf>,
     pub ignored_go_files: Vec<PathBuf>,
-    /// Those that `error` is about. One whose constraint is wrong is in none of the other lists.
+    /// Those that `error` is about.
     pub invalid_go_files: Vec<PathBuf>,
     pub s_files: Vec<PathBuf>,
     pub h_files: Vec<PathBuf>,

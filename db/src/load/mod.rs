@@ -30,8 +30,8 @@ pub(crate) use modules::Surroundings;
 pub use modules::module_root;
 pub(crate) use settings::user_setting;
 pub(crate) use stamp::{Stamp, changed_at, sources};
-pub use toolchain::find_program;
 pub(crate) use toolchain::{Toolchain, output};
+pub use toolchain::{current_folder, find_program};
 
 use crate::cache::Cache;
 use crate::{Failure, Result, Target};

@@ -35,11 +35,21 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
     std::path::absolute(found).ok()
 }
 
+/// The current folder by the name that the shell has for it, as `go` takes it. Where that leads through a symbolic
+/// link, it decides the module, the place in GOPATH and the file names in an executable.
+pub fn current_folder() -> Result<PathBuf> {
+    let real = std::env::current_dir().map_err(|error| Failure::io("find", "the current folder".as_ref(), &error))?;
+    let named = std::env::var_os("PWD").map(|name| crate::unit::normalize(name.as_ref()));
+    let is_same =
+        |name: &PathBuf| *name == real || name.is_absolute() && name.canonicalize().is_ok_and(|it| it == real);
+    Ok(named.filter(is_same).unwrap_or(real))
+}
+
 impl Toolchain {
     /// `None` if no Go is installed. Runs no process when the cache knows this one, and it is no shim.
     pub fn find(cache: &Cache) -> Result<Option<Self>> {
         let Some(on_path) = find_program("go") else { return Ok(None) };
-        let folder = std::env::current_dir().unwrap_or_else(|_| "/".into());
+        let folder = current_folder().unwrap_or_else(|_| "/".into());
         let binary = shim::fixed_binary(&on_path);
         let answer = match &binary {
             Some(binary) => recall_or_ask(cache, &on_path, binary, &folder)?,
@@ -119,7 +129,8 @@ impl Toolchain {
 /// The answer of `go env`, and its text.
 fn ask(go: &Path, folder: &Path, more_names: &[&str]) -> Result<(Answer, Vec<u8>)> {
     let mut command = Command::new(go);
-    command.args(["env", "-json"]).args(settings::names()).args(more_names);
+    // GOFLAGS may hold flags that `go env` would take for its own.
+    command.args(["env", "-json", "-changed=false", "-u=false", "-w=false"]).args(settings::names()).args(more_names);
     let text = output(command.env("CGO_ENABLED", "0").current_dir(folder))?;
     let unreadable = |_| Failure::setup(format!("cannot understand what `{} env` prints", go.display()));
     Ok((serde_json::from_slice(&text).map_err(unreadable)?, text))
