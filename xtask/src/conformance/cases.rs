@@ -1,14 +1,15 @@
 //! Which of Go's tests apply to ingot, and what each must do.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::fs;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
+use super::module::Module;
+use super::recipe::Recipe;
 use crate::install::{Tools, qemu};
 use crate::process::text;
 
@@ -18,6 +19,7 @@ const FOLDERS: &[&str] =
 /// What a test mentions if it needs the network, or runs Go's own tools.
 const OUTSIDE_WORLD: &[&str] =
     &["\"net\"", "\"net/http", "testenv.GoTool", "testenv.MustHaveGo", "testenv.MustHaveCGO"];
+const MARKS: [&str; 3] = ["// ERROR \"", "// ERROR `", "// GC_ERROR \""];
 const TIME_LIMIT: &str = "300";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, clap::ValueEnum)]
@@ -30,6 +32,30 @@ pub enum Suite {
     Compile,
     /// The standard library's tests, with -short
     Std,
+    /// Programs of several packages, or with assembly
+    Rundir,
+    /// Packages that import each other and must compile
+    Compiledir,
+    /// Packages that import each other, with errors on exactly the lines marked ERROR
+    Errorcheckdir,
+    /// Programs that print a program, which must run in turn
+    Runoutput,
+}
+
+impl Suite {
+    /// The words with which its files start.
+    fn actions(self) -> &'static [&'static str] {
+        match self {
+            Self::Run => &["run"],
+            Self::Errorcheck => &["errorcheck"],
+            Self::Compile => &["compile"],
+            Self::Std => &[],
+            Self::Rundir => &["rundir", "runindir", "buildrundir"],
+            Self::Compiledir => &["compiledir", "builddir"],
+            Self::Errorcheckdir => &["errorcheckdir"],
+            Self::Runoutput => &["runoutput"],
+        }
+    }
 }
 
 pub struct Case {
@@ -60,13 +86,12 @@ impl<'a> Runner<'a> {
     }
 
     pub fn cases(&self, suite: Suite) -> Result<Vec<Case>> {
-        let names =
-            if suite == Suite::Std { self.packages()? } else { self.files(&format!("// {suite:?}").to_lowercase())? };
+        let names = if suite == Suite::Std { self.packages()? } else { self.files(suite.actions())? };
         Ok(names.into_iter().map(|name| Case { suite, name }).collect())
     }
 
-    /// The files that ask for `action` with no flags for gc, and whose build constraints hold.
-    fn files(&self, action: &str) -> Result<Vec<String>> {
+    /// The files that ask for one of `actions` with no flags for gc, and whose build constraints hold.
+    fn files(&self, actions: &[&str]) -> Result<Vec<String>> {
         let mut names = Vec::new();
         for folder in FOLDERS {
             let path = self.goroot.join("test").join(folder);
@@ -77,11 +102,8 @@ impl<'a> Runner<'a> {
                 let name = entry?.file_name().to_string_lossy().into_owned();
                 if name.ends_with(".go") && !ignored.split(' ').any(|other| other == name) {
                     let source = read(&path.join(&name));
-                    let first = source
-                        .lines()
-                        .map(str::trim_end)
-                        .find(|line| !line.is_empty() && !line.starts_with("//go:build"));
-                    if first == Some(action) && !source.contains("import \"C\"") {
+                    let applies = Recipe::of(&source).is_some_and(|recipe| actions.contains(&recipe.action));
+                    if applies && !source.contains("import \"C\"") {
                         names.push(Path::new(folder).join(name).to_string_lossy().into_owned());
                     }
                 }
@@ -108,44 +130,48 @@ impl<'a> Runner<'a> {
 
     pub fn run(&self, case: &Case) -> Result<()> {
         let scratch = tempfile::tempdir()?;
-        let (file, program) = (self.goroot.join("test").join(&case.name), scratch.path().join("program"));
-        let ingot = |arguments: &[&str], subject: &OsStr| {
+        let (tests, scratch) = (self.goroot.join("test"), scratch.path().canonicalize()?);
+        let (file, program) = (tests.join(&case.name), scratch.join("program"));
+        let ingot = |arguments: &[&str], subjects: &[PathBuf]| {
             let mut command = self.limited();
-            command.arg(&self.ingot).args(arguments).args(["--target", self.arch]).arg(subject);
+            command.arg(&self.ingot).args(arguments).args(["--target", self.arch]).args(subjects);
             finish(command.current_dir(&scratch))
         };
-        let execute = |folder: PathBuf, arguments: &[&str]| {
+        let execute = |folder: &Path, arguments: &[&str]| {
             succeeded(finish(self.limited().args(&self.emulator).arg(&program).args(arguments).current_dir(folder))?)
         };
+        let output_of = |subjects: &[PathBuf]| {
+            succeeded(ingot(&["build", "-o", "program"], subjects)?)?;
+            execute(&tests, &[])
+        };
+        let expect = |output: String| {
+            ensure!(output == read(&file.with_extension("out")), "wrong output");
+            Ok(())
+        };
+        let (source, alone) = (read(&file), std::slice::from_ref(&file));
+        let recipe = || Recipe::of(&source).context("the file names no action");
+        let module = || Module::lay_out(&file.with_extension("dir"), &recipe()?, &scratch);
         match case.suite {
-            Suite::Run => {
-                succeeded(ingot(&["build", "-o", "program"], file.as_ref())?)?;
-                ensure!(execute(self.goroot.join("test"), &[])? == read(&file.with_extension("out")), "wrong output");
-            }
-            Suite::Errorcheck => {
-                let (status, output) = ingot(&["check", "--short"], file.as_ref())?;
-                let line = |error: &str| error.strip_prefix(file.to_str()?)?.split(':').nth(1)?.parse().ok();
-                let found: BTreeSet<usize> = output.lines().filter_map(line).collect();
-                let is_marked = |line: &str| {
-                    (line.contains("// ERROR \"") || line.contains("// GC_ERROR \"")) && !line.contains("////")
-                };
-                let marked: BTreeSet<usize> =
-                    read(&file).lines().zip(1..).filter(|(line, _)| is_marked(line)).map(|it| it.1).collect();
-                ensure!(
-                    found == marked,
-                    "errors are missing on lines {:?} and extra on {:?}",
-                    &marked - &found,
-                    &found - &marked
-                );
-                ensure!(status == Some(i32::from(!marked.is_empty())), "the exit status is {status:?}");
-            }
-            Suite::Compile => _ = succeeded(ingot(&["asm", "--json"], file.as_ref())?)?,
+            Suite::Run => expect(output_of(alone)?),
+            Suite::Errorcheck => compare_errors(ingot(&["check", "--short"], alone)?, alone, &scratch),
+            Suite::Compile => succeeded(ingot(&["asm", "--json"], alone)?).map(drop),
             Suite::Std => {
-                succeeded(ingot(&["test", "-c", "-o", "program"], case.name.as_ref())?)?;
-                execute(self.goroot.join("src").join(&case.name), &["-test.short"])?;
+                succeeded(ingot(&["test", "-c", "-o", "program"], &[case.name.as_str().into()])?)?;
+                execute(&self.goroot.join("src").join(&case.name), &["-test.short"]).map(drop)
+            }
+            Suite::Rundir => expect(output_of(module()?.packages.last_chunk::<1>().context("it has no package")?)?),
+            Suite::Compiledir => succeeded(ingot(&["build"], &module()?.packages)?).map(drop),
+            Suite::Errorcheckdir => {
+                let Module { packages, files } = module()?;
+                compare_errors(ingot(&["check", "--short"], &packages)?, &files, &scratch)
+            }
+            Suite::Runoutput => {
+                let others = recipe()?.files.into_iter().map(|name| file.with_file_name(name));
+                let printed = scratch.join("printed.go");
+                fs::write(&printed, output_of(&[file.clone()].into_iter().chain(others).collect::<Vec<_>>())?)?;
+                expect(output_of(&[printed])?)
             }
         }
-        Ok(())
     }
 
     fn limited(&self) -> Command {
@@ -153,6 +179,28 @@ impl<'a> Runner<'a> {
         command.arg(TIME_LIMIT).stdin(Stdio::null());
         command
     }
+}
+
+/// Holds what `ingot check --short` printed in `folder` against the lines that are marked in `files`.
+fn compare_errors((status, output): (Option<i32>, String), files: &[PathBuf], folder: &Path) -> Result<()> {
+    let place = |path: &Path, line: usize| format!("{}:{line}", path.file_name().unwrap_or_default().display());
+    let place_of = |error: &str| {
+        let mut parts = error.split(':');
+        let path = Some(folder.join(parts.next()?)).filter(|path| files.contains(path))?;
+        Some(place(&path, parts.next()?.parse().ok()?))
+    };
+    let found: BTreeSet<String> = output.lines().filter_map(place_of).collect();
+    let mut marked = BTreeSet::new();
+    for file in files {
+        for (line, number) in read(file).lines().zip(1..) {
+            if MARKS.iter().any(|mark| line.contains(mark)) && !line.contains("////") {
+                marked.insert(place(file, number));
+            }
+        }
+    }
+    ensure!(found == marked, "errors are missing on {:?} and extra on {:?}", &marked - &found, &found - &marked);
+    ensure!(status == Some(i32::from(!marked.is_empty())), "the exit status is {status:?}");
+    Ok(())
 }
 
 /// Empty if there is no such file.

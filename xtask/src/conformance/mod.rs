@@ -1,6 +1,8 @@
 //! Runs Go's own suites from GOROOT, where they lie, against a list of known failures that may only shrink.
 
 mod cases;
+mod module;
+mod recipe;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -19,7 +21,11 @@ pub struct Options {
     #[arg(long, default_value = "amd64", value_parser = ARCHITECTURES)]
     target: String,
     /// The suites to run
-    #[arg(long, value_delimiter = ',', default_value = "run,errorcheck,compile,std")]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        default_value = "run,errorcheck,compile,std,rundir,compiledir,errorcheckdir,runoutput"
+    )]
     suite: Vec<Suite>,
     /// Run only every Nth case of each suite: a fixed sample
     #[arg(long, value_name = "N", default_value = "1")]
