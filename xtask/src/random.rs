@@ -1,12 +1,12 @@
 //! Compares ingot with gc on random programs, and shrinks the cases on which they differ.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use ingot_random::{Case, program, reduce};
+use ingot_random::{Case, module, program, reduce};
 use tempfile::TempDir;
 
 use crate::install::{Tools, qemu};
@@ -76,12 +76,21 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// Writes the module that was compared, and beside it the same as one file, which is easier to read.
 fn save(seed: u64, cases: &[Case]) -> Result<PathBuf> {
-    let folder = root().join("target/random");
-    std::fs::create_dir_all(&folder)?;
-    let path = folder.join(format!("seed{seed}.go"));
-    std::fs::write(&path, program(cases))?;
-    Ok(path)
+    let folder = root().join(format!("target/random/seed{seed}"));
+    write_module(&folder, cases)?;
+    std::fs::write(folder.with_extension("go"), program(cases))?;
+    Ok(folder)
+}
+
+fn write_module(folder: &Path, cases: &[Case]) -> Result<()> {
+    for (name, text) in module(cases) {
+        let path = folder.join(name);
+        std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        std::fs::write(path, text)?;
+    }
+    Ok(())
 }
 
 impl Compilers {
@@ -91,7 +100,7 @@ impl Compilers {
 
     /// For each case, whether ingot's result is wrong. An error if the program cannot be built or does not finish.
     fn compare(&self, cases: &[Case]) -> Result<Vec<bool>> {
-        std::fs::write(self.folder.path().join("main.go"), program(cases))?;
+        write_module(self.folder.path(), cases)?;
         let gc = |flags| {
             let mut go = self.tools.command("go");
             self.results(go.env("GOARCH", self.architecture()).args(["build", flags]), cases.len())
@@ -104,7 +113,7 @@ impl Compilers {
             return Ok(vec![false; cases.len()]);
         }
         // gc's optimizer has faults of its own, so its plain code has the last word.
-        let plain = gc("-gcflags=-N -l")?;
+        let plain = gc("-gcflags=random/...=-N -l")?;
         Ok(found
             .iter()
             .zip(expected.iter().zip(&plain))
@@ -115,7 +124,7 @@ impl Compilers {
     /// Builds the program with a `build` command, runs it, and gives its line for each case.
     fn results(&self, build: &mut Command, count: usize) -> Result<Vec<String>> {
         let (executable, log) = (self.folder.path().join("program"), self.folder.path().join("log"));
-        text(build.arg("-o").arg(&executable).arg("main.go").current_dir(&self.folder))?;
+        text(build.arg("-o").arg(&executable).current_dir(&self.folder))?;
         let is_native = self.architecture() == host();
         let mut command =
             if is_native { Command::new(&executable) } else { self.tools.command(qemu(self.architecture())) };

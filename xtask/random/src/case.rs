@@ -7,6 +7,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
 
+use crate::source::Source;
+
 /// About how much source the variants in one program may have.
 const BATCH_BYTES: usize = 100_000;
 
@@ -18,7 +20,9 @@ pub(crate) struct Part {
 
 pub(crate) struct Variable {
     pub name: String,
-    pub declaration: String,
+    pub ty: String,
+    /// In terms of the arguments x, y and z.
+    pub first_value: String,
 }
 
 pub(crate) struct Body {
@@ -40,8 +44,13 @@ impl Case {
         Case { body: Rc::new(crate::generate::body(seed)), replaced: BTreeSet::new() }
     }
 
-    /// The case as a Go function.
+    /// The case as a Go function, after the declarations that it needs.
     pub fn function(&self, name: &str) -> String {
+        let Source { library, main } = self.source(name);
+        library + &main
+    }
+
+    pub(crate) fn source(&self, name: &str) -> Source {
         let (mut text, mut copied) = (String::new(), 0);
         for part in self.replaced.iter().map(|&index| &self.body.parts[index]) {
             if part.range.start >= copied {
@@ -50,17 +59,7 @@ impl Case {
             }
         }
         text.push_str(&self.body.text[copied..]);
-        let words: BTreeSet<&str> = text.split(|char: char| !char.is_alphanumeric() && char != '_').collect();
-        let used = self.body.variables.iter().filter(|variable| words.contains(variable.name.as_str()));
-        let lines =
-            used.map(|variable| variable.declaration.as_str()).chain(text.lines().filter(|line| !line.is_empty()));
-        let (mut function, mut depth) = (format!("func {name}(x, y, z uint64) {{\n"), 1);
-        for line in lines {
-            depth -= usize::from(line.starts_with('}'));
-            function.extend(["\t".repeat(depth).as_str(), line, "\n"]);
-            depth += usize::from(line.ends_with('{'));
-        }
-        function + "}\n"
+        Source::new(name, &text, &self.body.variables)
     }
 
     /// The parts that are still there, largest first.

@@ -3,11 +3,14 @@
 //! Each case uses a few integer types and a random share of the grammar, so that its parts meet each other often.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use fastrand::Rng;
 
 use crate::case::{Body, Part, Variable};
 use crate::grammar::{Alternative, section};
+use crate::initialization;
+use crate::source::OWN;
 
 const INTEGERS: [&str; 10] = ["int8", "int16", "int32", "int64", "int", "uint8", "uint16", "uint32", "uint64", "uint"];
 const FLOATS: [&str; 2] = ["float32", "float64"];
@@ -72,6 +75,9 @@ struct Generator {
     /// The chance, in percent, that a line of the grammar is in use; and the lines decided so far.
     share: u32,
     in_use: BTreeMap<usize, bool>,
+    /// The chance, in percent, that a variable is one of the package; and the variables decided so far.
+    global_share: u32,
+    is_global: BTreeMap<String, bool>,
     variables: BTreeMap<String, Type>,
     text: String,
     parts: Vec<Part>,
@@ -85,6 +91,8 @@ pub(crate) fn body(seed: u64) -> Body {
         expression_depth: random.u32(1..4),
         share: [15, 30, 60][random.usize(..3)],
         in_use: BTreeMap::new(),
+        global_share: [0, 0, 20, 60][random.usize(..4)],
+        is_global: BTreeMap::new(),
         variables: BTreeMap::new(),
         text: String::new(),
         parts: Vec::new(),
@@ -93,6 +101,11 @@ pub(crate) fn body(seed: u64) -> Body {
     let context = Context { may_panic: generator.random.u8(..8) == 0, ..Context::default() };
     for _ in 0..generator.random.usize(3..14) {
         generator.statement(context);
+    }
+    if generator.random.u8(..4) == 0 {
+        let statement = initialization::statement(&mut generator.random, generator.parts.len());
+        generator.part(String::new(), |generator| generator.text += &statement);
+        generator.text.push('\n');
     }
     generator.finish()
 }
@@ -107,8 +120,7 @@ impl Generator {
             self.text.push('\n');
             let start = self.text.len();
             self.expand(&format!("first {}", ty.section()), ty.elem, &name, Context { fuel: 1, ..Context::default() });
-            let declaration = format!("var {name} {} = {}; _ = {name}", ty.spelling(), self.text.split_off(start));
-            variables.push(Variable { name, declaration });
+            variables.push(Variable { name, ty: ty.spelling(), first_value: self.text.split_off(start) });
         }
         Body { text: self.text, parts: self.parts, variables }
     }
@@ -144,7 +156,7 @@ impl Generator {
                 .entry(alternative.id)
                 .or_insert_with(|| self.random.u32(..100) < self.share + 4 * alternative.weight);
             if in_use
-                && (context.may_panic || !alternative.can_panic)
+                && !(if context.may_panic { alternative.forbids_panics } else { alternative.can_panic })
                 && (context.block_depth < MAX_BLOCK_DEPTH || !nests())
             {
                 total += alternative.weight;
@@ -160,11 +172,16 @@ impl Generator {
         let alternative = self.choose(section(name), context);
         let (integer, float) = (self.integer_type(), FLOATS[self.random.usize(..FLOATS.len())]);
         let bindings = Bindings { own, integer, float, id: self.parts.len(), it };
+        let mut filled: Vec<Range<usize>> = Vec::new();
         for (index, piece) in alternative.template.split('`').enumerate() {
+            let start = self.text.len();
             if index % 2 == 0 {
                 self.text.push_str(piece);
+            } else if let Some(number) = piece.strip_prefix("again ").and_then(|it| it.parse::<usize>().ok()) {
+                self.text.extend_from_within(filled[number - 1].clone());
             } else {
                 self.fill(piece, &bindings, Context { fuel: context.fuel.saturating_sub(1), ..context });
+                filled.push(start..self.text.len());
             }
         }
     }
@@ -209,7 +226,10 @@ impl Generator {
         let words: Vec<&str> =
             stem.split(|char: char| !char.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
         let count = if ty.pattern == "T" { self.variables_per_type } else { self.variables_per_type.min(2) };
-        let name = format!("{}_{}", char::from(b'a' + self.random.usize(..count) as u8), words.join("_"));
+        let mut name = format!("{}_{}", char::from(b'a' + self.random.usize(..count) as u8), words.join("_"));
+        if *self.is_global.entry(name.clone()).or_insert_with(|| self.random.u32(..100) < self.global_share) {
+            name += OWN;
+        }
         self.variables.insert(name.clone(), ty);
         name
     }

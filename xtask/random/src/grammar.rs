@@ -8,6 +8,8 @@ pub(crate) struct Alternative {
     pub id: usize,
     pub weight: u32,
     pub can_panic: bool,
+    /// Go does not say whether its effects come before a panic in the same statement.
+    pub forbids_panics: bool,
     pub template: String,
 }
 
@@ -21,11 +23,12 @@ static SECTIONS: LazyLock<BTreeMap<&str, Vec<Alternative>>> = LazyLock::new(|| {
         } else if !line.is_empty() && !line.starts_with('#') {
             let weighted = line.split_once(": ").and_then(|(weight, rest)| Some((weight.parse().ok()?, rest)));
             let (weight, rest) = weighted.unwrap_or((1, line));
-            let template = rest.trim_start_matches('!').replace("\\n", "\n");
+            let template = rest.trim_start_matches(['!', '?']).replace("\\n", "\n");
             sections.entry(current).or_default().push(Alternative {
                 id,
                 weight,
                 can_panic: rest.starts_with('!'),
+                forbids_panics: rest.starts_with('?'),
                 template,
             });
         }

@@ -6,14 +6,9 @@
 mod case;
 mod generate;
 mod grammar;
+mod initialization;
+mod packages;
+mod source;
 
 pub use case::{Case, reduce};
-
-/// A `main` package that prints, on standard error, each case's index and a hash of its results.
-pub fn program(cases: &[Case]) -> String {
-    let mut text = format!("{}\nfunc main() {{\n", include_str!("prelude.go"));
-    text.extend((0..cases.len()).map(|index| format!("\trun({index}, case{index})\n")));
-    text.push_str("}\n");
-    text.extend(cases.iter().enumerate().map(|(index, case)| format!("\n{}", case.function(&format!("case{index}")))));
-    text
-}
+pub use packages::{module, program};

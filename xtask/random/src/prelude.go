@@ -5,8 +5,13 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"reflect"
 	"runtime"
+	"unsafe"
 )
+
+// A case may use none of them.
+var _ = []any{cmp.Compare[string], binary.BigEndian, math.Pi, bits.UintSize, reflect.Int, runtime.GOOS, unsafe.Sizeof(0)}
 
 type integer interface {
 	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64
@@ -212,9 +217,6 @@ func (h holder[T]) note()       { noteAll(*h.p, h.n, h.s[0], h.area()) }
 //go:noinline
 func assign[T any](to *T, v T) { *to = v }
 
-// A case may use neither package.
-var _, _ = cmp.Compare[string], binary.BigEndian
-
 // mixed has neighbouring fields of every width.
 type mixed struct {
 	a, b uint8
@@ -250,3 +252,79 @@ func limbs[T integer](s []T) (words []uint64) {
 	}
 	return clip(words)
 }
+
+// turn shows when an operand is evaluated.
+func turn[T any](number int, v T) T {
+	note(number)
+	return v
+}
+
+func logged(log *uint64, number, v uint64) uint64 {
+	*log = *log*31 + number
+	return v
+}
+
+func exchange[T any](p *T, v T) (old T) {
+	old, *p = *p, v
+	return
+}
+
+func received[T any](v T) <-chan T {
+	c := make(chan T, 1)
+	c <- v
+	return c
+}
+
+// block is an array that a conversion can hide.
+type block[T integer] [4]T
+
+// words is memory that is read and written at every width.
+type words [4]uint64
+
+// outer reaches n through one embedded pointer, and a and b through two.
+type outer[T integer] struct {
+	*inner[T]
+	own T
+}
+
+type inner[T integer] struct {
+	n T
+	*pair[T]
+}
+
+func newOuter[T integer](v T) *outer[T] { return &outer[T]{&inner[T]{v, &pair[T]{1, v}}, 2} }
+
+// tree is a slice that can lie among its own elements.
+type tree[T integer] struct {
+	n    T
+	kids []tree[T]
+}
+
+func noteTrees[T integer](trees []tree[T], depth int) {
+	note(len(trees))
+	for _, t := range trees[:min(len(trees), depth)] {
+		note(t.n)
+		noteTrees(t.kids, depth-1)
+	}
+}
+
+// The length of an A is not constant, even if all its types have the same.
+func countIndices[T integer, A ~[4]T](p *A) (count int) {
+	for range *p {
+		count++
+	}
+	return
+}
+
+// throughHeader gives s again, by way of the Data field.
+func throughHeader[T any](s []T) (t []T) {
+	from, to := (*reflect.SliceHeader)(unsafe.Pointer(&s)), (*reflect.SliceHeader)(unsafe.Pointer(&t))
+	to.Data, to.Len, to.Cap = from.Data, from.Len, from.Len
+	return
+}
+
+func firstByHeader[T any](s []T) *T {
+	return (*T)(unsafe.Pointer((*reflect.SliceHeader)(unsafe.Pointer(&s)).Data))
+}
+
+type runner interface{ run(x, y, z uint64) }

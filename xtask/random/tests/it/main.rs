@@ -2,11 +2,19 @@
 
 use std::process::Command;
 
-use ingot_random::{Case, program, reduce};
+use ingot_random::{Case, module, program, reduce};
 
 fn output_of_gc(cases: &[Case], flags: &str) -> String {
+    output_of_files(&[("main.go", program(cases))], flags)
+}
+
+fn output_of_files(files: &[(&str, String)], flags: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("main.go"), program(cases)).unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
     let run =
         Command::new("go").args(["run", flags, "main.go"]).current_dir(&folder).output().expect("`go` must be on PATH");
     let printed = String::from_utf8_lossy(&run.stderr).into_owned();
@@ -28,6 +36,7 @@ fn results_do_not_depend_on_optimization() {
     let optimized = output_of_gc(&cases, "-gcflags=");
     assert_eq!(optimized.lines().count(), cases.len());
     assert_eq!(optimized, output_of_gc(&cases, "-gcflags=-N -l"));
+    assert_eq!(output_of_files(&module(&cases), "-gcflags=").lines().count(), cases.len());
 }
 
 #[test]
