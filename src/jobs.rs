@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ingot_db::{Database, Diagnostic, Linking, Progress, Result, Setup, Unit, unless_cancelled};
+use ingot_db::{Database, Diagnostic, Failure, Linking, Progress, Result, Setup, Unit, unless_cancelled};
 use serde::{Deserialize, Serialize};
 
 use crate::console::Console;
@@ -91,7 +91,8 @@ impl Job {
             }
             Ok(reply)
         };
-        unless_cancelled(work).expect("nothing writes to the database during a job").flatten()
+        // Nothing writes to the database during a job.
+        unless_cancelled(work).ok_or_else(|| Failure::ingot("internal error in another job's query"))?.flatten()
     }
 }
 

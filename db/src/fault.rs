@@ -24,9 +24,11 @@ pub(crate) fn contain<T>(db: &dyn Db, stage: &str, work: impl FnOnce() -> T) -> 
         if matches!(payload.downcast_ref(), Some(Cancelled::Local | Cancelled::PendingWrite)) {
             panic::resume_unwind(payload);
         }
+        let cause = LAST_PANIC.take().unwrap_or_else(|| "a query that it needed panicked".into());
+        // A query that waited for one that a write cancelled is told only that the other one panicked.
+        db.unwind_if_revision_cancelled();
         // What the panicking query had read is lost, so nothing else would make this one run again.
         db.report_untracked_read();
-        let cause = LAST_PANIC.take().unwrap_or_else(|| "a query that it needed panicked".into());
         internal(stage, &cause)
     })
 }
@@ -49,11 +51,12 @@ fn quieten_contained_panics() {
     }));
 }
 
-/// Runs `work` on a snapshot. `None` means that an edit or a token cancelled it.
+/// Runs `work` on a snapshot. `None` means that it should run again: an edit or a token cancelled it, or a query
+/// that it waited for did not finish on another thread.
 pub fn unless_cancelled<T>(work: impl FnOnce() -> T) -> Option<Result<T>> {
     match panic::catch_unwind(AssertUnwindSafe(work)) {
         Ok(value) => Some(Ok(value)),
-        Err(payload) if matches!(payload.downcast_ref(), Some(Cancelled::Local | Cancelled::PendingWrite)) => None,
+        Err(payload) if payload.is::<Cancelled>() => None,
         Err(payload) => {
             let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
             Some(Err(internal("a query", &text.unwrap_or("a panic"))))
@@ -75,5 +78,22 @@ mod tests {
 
         let cancel = || panic::resume_unwind(Box::new(Cancelled::PendingWrite));
         assert!(unless_cancelled(|| contain(&db, "folding", cancel)).is_none());
+    }
+
+    #[test]
+    fn waiting_for_a_query_that_a_write_cancels_is_a_cancellation() {
+        let mut db = Database::new(Options { editable: true, ..Options::default() });
+        let snapshot = db.clone();
+        let reader = std::thread::spawn(move || {
+            let wait = || {
+                while unless_cancelled(|| salsa::Database::unwind_if_revision_cancelled(&snapshot)).is_some() {
+                    std::thread::yield_now();
+                }
+                panic::resume_unwind(Box::new(Cancelled::PropagatedPanic))
+            };
+            [unless_cancelled(|| contain(&snapshot, "folding", wait)).is_none(), unless_cancelled(wait).is_none()]
+        });
+        db.interrupt();
+        assert_eq!(reader.join().unwrap(), [true, true]);
     }
 }

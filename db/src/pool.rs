@@ -89,7 +89,10 @@ impl Database {
             }
             helpers.into_iter().map(|helper| helper.join()).chain([own]).collect::<Vec<_>>()
         });
-        let shares = shares.unwrap_or_else(|panic| resume_unwind(panic)).into_iter();
+        let mut shares = shares.unwrap_or_else(|panic| resume_unwind(panic));
+        // A real panic goes first: the threads that waited for its query say only that they were cancelled.
+        shares.sort_by_key(|share| share.as_ref().is_err_and(|payload| payload.is::<salsa::Cancelled>()));
+        let shares = shares.into_iter();
         let mut results: Vec<_> = shares.flat_map(|share| share.unwrap_or_else(|panic| resume_unwind(panic))).collect();
         results.sort_unstable_by_key(|(index, _)| *index);
         results.into_iter().map(|(_, result)| result).collect()

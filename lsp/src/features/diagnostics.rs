@@ -12,7 +12,9 @@ const LEFT_OUT: &str = "this file's name or build constraints leave it out of it
 /// `None` if an edit cancelled the work.
 pub fn report(cx: &Context, document: &Document) -> Option<PublishDiagnosticsParams> {
     let gather = || if is_rule_file(&document.path) { in_rules(cx, document) } else { in_source(cx, document) };
-    let found = unless_cancelled(gather)?.flatten().unwrap_or_else(|failure| vec![(Severity::ERROR, failure.into())]);
+    // Unless an edit cancelled it, nothing else would ask again. After an edit, the second try ends at once.
+    let found = unless_cancelled(gather).or_else(|| unless_cancelled(gather))?;
+    let found = found.flatten().unwrap_or_else(|failure| vec![(Severity::ERROR, failure.into())]);
     let lines = cx.lines(document);
     let diagnostics = found.iter().map(|(severity, diagnostic)| convert(*severity, diagnostic, &lines)).collect();
     Some(PublishDiagnosticsParams::new(document.uri.clone(), diagnostics, Some(document.version)))
