@@ -8,7 +8,7 @@ use tower_lsp::Client;
 use tower_lsp::lsp_types::notification::{Notification, PublishDiagnostics};
 use tower_lsp::lsp_types::*;
 
-use crate::features::actions::OPEN_LISTING;
+use crate::features::actions::{APPLY_EDIT, OPEN_LISTING};
 use crate::owner::Event;
 use crate::settings::Abilities;
 
@@ -28,7 +28,10 @@ pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
     };
     let folders =
         WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
-    let commands = ExecuteCommandOptions { commands: vec![OPEN_LISTING.into()], ..ExecuteCommandOptions::default() };
+    let edits_by_command = abilities.applies_edits && !abilities.takes_action_literals;
+    let names = [OPEN_LISTING].into_iter().chain(edits_by_command.then_some(APPLY_EDIT));
+    let commands =
+        ExecuteCommandOptions { commands: names.map(String::from).collect(), ..ExecuteCommandOptions::default() };
     ServerCapabilities {
         position_encoding: Some(abilities.encoding.kind()),
         text_document_sync: Some(sync.into()),
@@ -81,12 +84,27 @@ pub fn watch_files(client: Client) {
     tokio::spawn(async move { client.register_capability(vec![registration]).await });
 }
 
+pub fn watch_settings(client: Client) {
+    let registration = Registration {
+        id: "settings".into(),
+        method: "workspace/didChangeConfiguration".into(),
+        register_options: Some(json!({"section": "ingot"})),
+    };
+    tokio::spawn(async move { client.register_capability(vec![registration]).await });
+}
+
+pub fn apply_edit(client: Client, edit: WorkspaceEdit) {
+    tokio::spawn(async move { client.apply_edit(edit).await });
+}
+
 pub fn show_listing(client: Client, abilities: Abilities, uri: Url) {
     tokio::spawn(async move {
         if !abilities.shows_documents {
             client.show_message(MessageType::INFO, format!("The listing is in {uri}")).await;
         }
-        // Helix obeys this without announcing that it can.
-        client.show_document(ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None }).await
+        if abilities.shows_documents || abilities.may_show_documents {
+            let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None };
+            _ = client.show_document(params).await;
+        }
     });
 }

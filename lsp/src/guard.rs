@@ -1,4 +1,5 @@
-//! Wraps tower-lsp's service, which would stop serving after a panic and would not leave on `exit`.
+//! Wraps tower-lsp's service, which would stop serving after a panic, leave some requests unanswered, and
+//! not leave on `exit`.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -52,7 +53,7 @@ where
         match request.method() {
             "initialize" => self.has_started = true,
             "shutdown" if self.has_started && request.id().is_some() => self.ending.0.store(true, Ordering::Relaxed),
-            "exit" => {
+            "exit" if request.id().is_none() => {
                 let ending = self.ending.clone();
                 return Box::pin(async move {
                     // A client that did not wait for the reply to `shutdown` should still get it.
@@ -64,8 +65,13 @@ where
             _ => {}
         }
         let id = request.id().cloned();
-        let after_panic = |_| Ok(id.map(|id| Response::from_error(id, Error::internal_error())));
-        AssertUnwindSafe(self.inner.call(request)).catch_unwind().map(|reply| reply.unwrap_or_else(after_panic)).boxed()
+        let answer = |reply: Result<Result<Option<Response>, S::Error>, _>| match reply {
+            // tower-lsp ignores all that it does not know under `$/`, but only a notification may go unanswered.
+            Ok(Ok(None)) => Ok(id.map(|id| Response::from_error(id, Error::method_not_found()))),
+            Ok(reply) => reply,
+            Err(_) => Ok(id.map(|id| Response::from_error(id, Error::internal_error()))),
+        };
+        AssertUnwindSafe(self.inner.call(request)).catch_unwind().map(answer).boxed()
     }
 }
 

@@ -2,6 +2,7 @@
 //! before its first `await`, which keeps edits and requests in order.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -43,6 +44,8 @@ pub struct Backend {
     requests: Arc<Requests>,
     /// What was wrong with the last settings, which some clients send again and again.
     complaints: Arc<Mutex<Vec<String>>>,
+    /// Counts the times that settings were asked for, so that a late answer cannot undo a newer one.
+    settings_turn: Arc<AtomicU64>,
     /// The listings that were written to files.
     listings: Arc<DashMap<Url, Pane>>,
 }
@@ -71,8 +74,8 @@ pub struct PaneParams {
 
 impl Backend {
     pub fn new(client: Client) -> Self {
-        let (start, requests, complaints, listings) = Default::default();
-        Self { client, start, requests, complaints, listings }
+        let (start, requests, complaints, settings_turn, listings) = Default::default();
+        Self { client, start, requests, complaints, settings_turn, listings }
     }
 
     fn abilities(&self) -> Abilities {
@@ -116,10 +119,10 @@ impl Backend {
         self.requests.read_document(document, query).await.map(Some)
     }
 
-    fn configure(&self, given: &Value) {
+    fn configure(&self, section: &Value) {
         let Some(start) = self.start.get() else { return };
         let mut settings = start.settings.clone();
-        let complaints = settings::section(given).map(|fields| settings.update(fields)).unwrap_or_default();
+        let complaints = settings.update(section);
         self.requests.send(Message::Settings(settings));
         let mut earlier = self.complaints.lock().unwrap_or_else(PoisonError::into_inner);
         complaints.iter().filter(|it| !earlier.contains(it)).for_each(|it| self.complain(it.clone()));
@@ -127,11 +130,13 @@ impl Backend {
     }
 
     fn fetch_settings(&self) {
-        let backend = self.clone();
+        let (backend, turn) = (self.clone(), self.settings_turn.fetch_add(1, Ordering::Relaxed) + 1);
         tokio::spawn(async move {
             let item = ConfigurationItem { scope_uri: None, section: Some("ingot".into()) };
             let answers = backend.client.configuration(vec![item]).await.unwrap_or_default();
-            answers.iter().filter(|it| settings::section(it).is_some()).for_each(|it| backend.configure(it));
+            if let Some(answer) = answers.first().filter(|_| backend.settings_turn.load(Ordering::Relaxed) == turn) {
+                backend.configure(answer.get("ingot").unwrap_or(answer));
+            }
         });
     }
 
@@ -188,10 +193,10 @@ fn paths(folders: Vec<WorkspaceFolder>) -> Vec<PathBuf> {
 #[tower_lsp::async_trait]
 impl LanguageServer for Backend {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
-        let (abilities, mut settings) = (Abilities::of(&params.capabilities), Settings::default());
+        let (abilities, mut settings) = (Abilities::of(&params), Settings::default());
         let options = params.initialization_options.unwrap_or_default();
         options["target"].as_str().map(str::parse::<Target>).transpose().map_err(invalid)?;
-        let complaints = settings::section(&options).map(|fields| settings.update(fields)).unwrap_or_default();
+        let complaints = settings::section(&options).map(|section| settings.update(section)).unwrap_or_default();
 
         let events = announce::spawn(self.client.clone(), abilities);
         self.requests.owner.get_or_init(|| owner::spawn(abilities, events.clone()));
@@ -212,6 +217,9 @@ impl LanguageServer for Backend {
             announce::watch_files(self.client.clone());
         }
         // ingot's own clients send theirs, with what the user has picked in the pane.
+        if self.abilities().watches_settings && !self.abilities().has_pane {
+            announce::watch_settings(self.client.clone());
+        }
         if self.abilities().gives_settings && !self.abilities().has_pane {
             self.fetch_settings();
         }
@@ -223,10 +231,11 @@ impl LanguageServer for Backend {
     }
 
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
-        if settings::section(&params.settings).is_none() && self.abilities().gives_settings {
+        let section = settings::section(&params.settings);
+        if self.abilities().gives_settings && section.is_none_or(settings::is_empty) {
             self.fetch_settings();
-        } else {
-            self.configure(&params.settings);
+        } else if let Some(section) = section {
+            self.configure(section);
         }
     }
 
@@ -319,25 +328,35 @@ impl LanguageServer for Backend {
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         let CodeActionParams { text_document, range, context: CodeActionContext { only, .. }, .. } = params;
-        let is_wanted = |action: &CodeAction| {
-            let kind = action.kind.as_ref().map_or("", CodeActionKind::as_str);
-            only.as_ref().is_none_or(|only| only.iter().any(|wanted| kind.starts_with(wanted.as_str())))
+        let find = move |cx: &Context, document: &Document| {
+            let mut found = actions::at(cx, document, range)?;
+            found.retain(|action| only.as_ref().is_none_or(|only| actions::is_among(action, only)));
+            Ok(found.into_iter().filter_map(|action| actions::offer(cx.session.abilities, document, action)).collect())
         };
-        let found = self.ask(&text_document.uri, move |cx, document| actions::at(cx, document, range)).await?;
-        Ok(found.map(|found| found.into_iter().filter(is_wanted).map(CodeActionOrCommand::CodeAction).collect()))
+        self.ask(&text_document.uri, find).await
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        let arguments = serde_json::from_value(params.arguments.into()).ok();
-        let Some((uri, position)): Option<(Url, Position)> =
-            arguments.filter(|_| params.command == actions::OPEN_LISTING)
-        else {
-            return Err(Error::invalid_params(format!("the one command is {}(uri, position)", actions::OPEN_LISTING)));
-        };
-        let write = move |cx: &Context, document: &Document| pane::write_out(cx, document, position);
-        let (file, listing) = self.requests.read_document(self.source(&uri)?, write).await?;
-        self.listings.insert(file.clone(), listing);
-        announce::show_listing(self.client.clone(), self.abilities(), file.clone());
-        Ok(Some(json!({"uri": file})))
+        let ExecuteCommandParams { command, arguments, .. } = params;
+        let wrong = |error| Error::invalid_params(format!("wrong arguments for {command}: {error}"));
+        match command.as_str() {
+            actions::OPEN_LISTING => {
+                let (uri, position) = serde_json::from_value(arguments.into()).map_err(wrong)?;
+                let write = move |cx: &Context, document: &Document| pane::write_out(cx, document, position);
+                let (file, listing) = self.requests.read_document(self.source(&uri)?, write).await?;
+                self.listings.insert(file.clone(), listing);
+                announce::show_listing(self.client.clone(), self.abilities(), file.clone());
+                Ok(Some(json!({"uri": file})))
+            }
+            actions::APPLY_EDIT if self.abilities().applies_edits => {
+                let (uri, version, edit): (_, i32, _) = serde_json::from_value(arguments.into()).map_err(wrong)?;
+                if self.source(&uri)?.version != version {
+                    return Err(Error::content_modified());
+                }
+                announce::apply_edit(self.client.clone(), edit);
+                Ok(None)
+            }
+            _ => Err(Error::invalid_params(format!("there is no command {command}"))),
+        }
     }
 }

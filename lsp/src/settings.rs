@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ingot_db::{Compiler, Failure, RuleFiles, Target};
 use serde_json::{Map, Value};
-use tower_lsp::lsp_types::{ClientCapabilities, MarkupKind};
+use tower_lsp::lsp_types::{InitializeParams, MarkupKind};
 
 use crate::positions::Encoding;
 
@@ -38,14 +38,27 @@ impl Default for Settings {
     }
 }
 
-/// The settings in a value that holds them itself or under `ingot`.
-pub fn section(value: &Value) -> Option<&Map<String, Value>> {
-    value.get("ingot").unwrap_or(value).as_object().filter(|fields| !fields.is_empty())
+/// What a value holds for ingot, itself or under `ingot`. `None` if it is about other things only.
+pub fn section(value: &Value) -> Option<&Value> {
+    // Null is wrong for each of our settings, and only for them.
+    let is_ours = |name: &String| Settings::default().set(name, &Value::Null).is_err();
+    let is_bare = value.as_object().is_some_and(|fields| fields.is_empty() || fields.keys().any(is_ours));
+    value.get("ingot").or(is_bare.then_some(value))
+}
+
+/// Lua has one empty table, which arrives as a list.
+pub fn is_empty(section: &Value) -> bool {
+    section.is_null() || section.as_object().is_some_and(Map::is_empty) || section.as_array().is_some_and(Vec::is_empty)
 }
 
 impl Settings {
     /// Takes each sound setting, and says what is wrong with the others.
-    pub fn update(&mut self, fields: &Map<String, Value>) -> Vec<String> {
+    pub fn update(&mut self, section: &Value) -> Vec<String> {
+        let fields = match section {
+            Value::Object(fields) => fields,
+            _ if is_empty(section) => return Vec::new(),
+            _ => return vec![format!("the settings must be an object, not {section}")],
+        };
         let given = fields.iter().filter(|(_, value)| !value.is_null());
         given
             .filter_map(|(name, value)| Some(format!("the setting `{name}`: {}", self.set(name, value).err()?)))
@@ -109,28 +122,40 @@ pub struct Abilities {
     pub reads_markdown: bool,
     pub watches_files: bool,
     pub gives_settings: bool,
+    /// It may not tell of changes to the settings until it is asked to.
+    pub watches_settings: bool,
     pub refreshes_hints: bool,
     pub refreshes_lenses: bool,
     pub shows_documents: bool,
+    /// It obeys `window/showDocument` without saying that it can, as Helix does.
+    pub may_show_documents: bool,
     pub checks_versions: bool,
+    /// Otherwise a code action must be a bare command.
+    pub takes_action_literals: bool,
+    pub applies_edits: bool,
     /// It is one of ingot's own clients: it has the command `ingot.showAssembly`, and wants `ingot/changed`.
     pub has_pane: bool,
 }
 
 impl Abilities {
-    pub fn of(client: &ClientCapabilities) -> Self {
+    pub fn of(InitializeParams { capabilities: client, client_info, .. }: &InitializeParams) -> Self {
         let all = serde_json::to_value(client).unwrap_or_default();
         let has = |path: &str| all.pointer(path) == Some(&Value::Bool(true));
         let formats = client.text_document.as_ref().and_then(|it| it.hover.as_ref()?.content_format.as_ref());
         Self {
             encoding: Encoding::negotiate(client),
-            reads_markdown: formats.is_none_or(|formats| formats.contains(&MarkupKind::Markdown)),
+            // The first is the one preferred. Before clients named formats, all hovers were Markdown.
+            reads_markdown: formats.is_none_or(|formats| formats.first() == Some(&MarkupKind::Markdown)),
             watches_files: has("/workspace/didChangeWatchedFiles/dynamicRegistration"),
             gives_settings: has("/workspace/configuration"),
+            watches_settings: has("/workspace/didChangeConfiguration/dynamicRegistration"),
             refreshes_hints: has("/workspace/inlayHint/refreshSupport"),
             refreshes_lenses: has("/workspace/codeLens/refreshSupport"),
             shows_documents: has("/window/showDocument/support"),
             checks_versions: has("/workspace/workspaceEdit/documentChanges"),
+            may_show_documents: client_info.as_ref().is_some_and(|info| info.name == "helix"),
+            takes_action_literals: all.pointer("/textDocument/codeAction/codeActionLiteralSupport").is_some(),
+            applies_edits: has("/workspace/applyEdit"),
             has_pane: has("/experimental/ingotPane"),
         }
     }

@@ -17,6 +17,8 @@ pub const LOST_EDIT: &str = "$/ingot/lostEdit";
 pub struct Input {
     frames: UnboundedReceiver<Vec<u8>>,
     current: io::Cursor<Vec<u8>>,
+    /// Whether other tasks have had a turn since the last frame.
+    has_paused: bool,
 }
 
 impl Input {
@@ -31,14 +33,20 @@ impl Input {
                 }
             }
         });
-        Self { frames, current: io::Cursor::default() }
+        Self { frames, current: io::Cursor::default(), has_paused: false }
     }
 }
 
 impl AsyncRead for Input {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, out: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         if self.current.fill_buf()?.is_empty() {
+            // A task that awaits the client's settings must take them in before the client's next message.
+            if !std::mem::replace(&mut self.has_paused, true) {
+                context.waker().wake_by_ref();
+                return Poll::Pending;
+            }
             self.current = io::Cursor::new(ready!(self.frames.poll_recv(context)).unwrap_or_default());
+            self.has_paused = false;
         }
         let waiting = self.current.fill_buf()?;
         let count = waiting.len().min(out.remaining());
@@ -112,7 +120,7 @@ fn filter(body: &[u8]) -> Result<Value, (Value, Error)> {
         fields.insert("params".into(), json!({}));
     }
     let is_edit = fields.get("method").is_some_and(|name| name == "textDocument/didChange");
-    if let Some(params) = fields.get("params").filter(|_| is_edit)
+    if let Some(params) = fields.get("params").filter(|_| is_edit && !fields.contains_key("id"))
         && DidChangeTextDocumentParams::deserialize(params).is_err()
     {
         // tower-lsp would drop it without a word, and the server would go on with text that the editor has not.

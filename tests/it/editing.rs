@@ -44,7 +44,8 @@ impl Editor {
 
     /// A module in which all `files` are saved and open.
     pub fn with(files: &[(&str, &str)], settings: Value) -> Self {
-        let mut editor = Self::start(Project::module(files), ingot(), json!({}), settings);
+        let capabilities = json!({"textDocument": action_literals()});
+        let mut editor = Self::start(Project::module(files), ingot(), capabilities, settings);
         files.iter().for_each(|(name, _)| editor.open(name));
         editor
     }
@@ -110,9 +111,13 @@ impl Editor {
         text.into()
     }
 
-    fn notification(&mut self, method: &str) -> Value {
+    pub fn notification(&mut self, method: &str) -> Value {
         self.client.wait_for(|message| message["method"] == method).unwrap()
     }
+}
+
+fn action_literals() -> Value {
+    json!({"codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}}})
 }
 
 fn joined(items: &Value, field: &str) -> String {
@@ -168,8 +173,11 @@ fn the_lenses_of_a_long_file_compile_only_when_they_are_resolved() {
 fn actions_pin_a_line_update_its_assertion_and_open_the_listing() {
     for (encoding, line_end) in [("utf-16", "\r\n"), ("utf-8", "\n")] {
         let text = HOT.replace("a + b", "/* 😀é */ a + b").replace('\n', line_end);
-        let capabilities =
-            json!({"general": {"positionEncodings": [encoding]}, "window": {"showDocument": {"support": true}}});
+        let capabilities = json!({
+            "general": {"positionEncodings": [encoding]},
+            "window": {"showDocument": {"support": true}},
+            "textDocument": action_literals(),
+        });
         let mut editor = Editor::start(Project::module(&[("p.go", &text)]), ingot(), capabilities, json!({}));
         editor.open("p.go");
         let end = if encoding == "utf-8" { 26 } else { 23 };

@@ -5,6 +5,7 @@ mod bad_input;
 mod benchmark_loops;
 mod build_server;
 mod builds;
+mod clients;
 mod editing;
 mod families;
 mod go_settings;
