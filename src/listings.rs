@@ -8,7 +8,8 @@ use crate::console::Console;
 pub fn ssa(db: &Database, units: &[Unit], arguments: &cli::Ssa, console: &mut Console) -> Result<()> {
     let mut has_listed = false;
     for unit in units {
-        let (texts, errors) = db.ssa_text(unit, &arguments.func, arguments.after.as_deref())?;
+        let unit = db.unit_for(unit, &arguments.func);
+        let (texts, errors) = db.ssa_text_among(&unit, units, &arguments.func, arguments.after.as_deref())?;
         texts.iter().for_each(|text| console.print(text));
         errors.iter().for_each(|error| console.report(error));
         has_listed |= !texts.is_empty() || !errors.is_empty();

@@ -1,17 +1,19 @@
-//! Finds the instances that a package makes of its own generic functions and methods, for listings and assertions.
+//! Finds the instances of a generic function or method, for listings and assertions.
 
 use ingot_lower::{Definer, declaration_of, definer, root_of};
 use ingot_ssa::{Symbol, SymbolKind};
 use ingot_syntax::DeclKind;
 use ingot_types::{DeclKey, Types};
 use rustc_hash::{FxHashMap, FxHashSet};
+use ustr::Ustr;
 
-use crate::Db;
 use crate::fault::contain;
-use crate::package::{Package, files, index};
+use crate::package::{Config, Package, files, imports, index, listed};
 use crate::pipeline::{data, declared_symbols, mentions};
 use crate::syntax::outline;
 use crate::types::View;
+use crate::unit::{LOOSE, Source};
+use crate::{Db, Unit};
 
 /// By their generic declaration, in no order.
 type Instances = FxHashMap<DeclKey, Vec<Symbol>>;
@@ -21,10 +23,70 @@ pub(crate) fn is_generic(view: View, key: DeclKey) -> bool {
         && contain(view.db, "the type checker", || Types::new(&view).type_param_count(key) > 0).unwrap_or_default()
 }
 
-/// The instances of `generic` that the code of `packages` reaches. They share a configuration.
-pub(crate) fn instances(db: &dyn Db, packages: &[Package], generic: DeclKey) -> Vec<Symbol> {
+/// The instances of `generic` that its `home`, the `others` and the tests of all these make. Each comes with the
+/// configuration that knows its type arguments.
+pub(crate) fn instances<'db>(
+    db: &'db dyn Db,
+    home: &Unit,
+    others: &[Unit],
+    generic: DeclKey,
+) -> Vec<(Config<'db>, Symbol)> {
+    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+    for unit in [home.clone()].into_iter().chain(home.importers(db, others)) {
+        let packages = unit.with_any_tests(db).packages(db);
+        let (config, path) = (packages[0].config(db), packages[0].path(db));
+        for symbol in made_by(db, &packages, generic) {
+            // Two programs may each have a `main.T`.
+            let is_private = (path == "main" || path == LOOSE) && symbol.name().contains(&format!("{path}."));
+            if seen.insert((symbol, is_private.then_some(config))) {
+                found.push((config, symbol));
+            }
+        }
+    }
+    found
+}
+
+impl Unit {
+    fn with_any_tests(&self, db: &dyn Db) -> Self {
+        if self.has_tests(db) { self.with_tests() } else { self.clone() }
+    }
+
+    /// Those of the `others` that import it, however indirectly or only for their tests, on its target.
+    pub(crate) fn importers(&self, db: &dyn Db, others: &[Unit]) -> Vec<Unit> {
+        let Source::Listed(path) = &self.source else { return Vec::new() };
+        let others = others.iter().filter(|other| other.source != self.source);
+        let imports_it = |other: &Unit| {
+            let packages = other.with_any_tests(db).packages(db);
+            packages.into_iter().any(|package| depends_on(db, package, path.as_str().into()))
+        };
+        others.map(|other| other.with_target(self.target())).filter(imports_it).collect()
+    }
+}
+
+fn depends_on(db: &dyn Db, package: Package, path: Ustr) -> bool {
+    let (mut pending, mut seen) = (vec![package], FxHashSet::default());
+    let is_standard = listed(db, package.sibling(db, path)).standard;
+    while let Some(next) = pending.pop() {
+        // The standard library imports nothing but itself.
+        if is_standard || !listed(db, next).standard {
+            pending.extend(imports(db, next).iter().filter(|&&it| seen.insert(it)).map(|&it| next.sibling(db, it)));
+        }
+        if seen.contains(&path) {
+            return true;
+        }
+    }
+    false
+}
+
+/// The instances that the code of a package and its external tests reaches.
+fn made_by(db: &dyn Db, packages: &[Package], generic: DeclKey) -> Vec<Symbol> {
     let view = View::new(db, packages[0].config(db));
-    match users(view, packages, generic) {
+    // External tests may reach it through another package's generic code, without spelling its name.
+    let has_detour = |&tests: &Package| {
+        imports(db, tests).iter().any(|&other| depends_on(db, tests.sibling(db, other), generic.package))
+    };
+    let is_named = packages[0].path(db) == generic.package && !packages[1..].iter().any(has_detour);
+    match is_named.then(|| users(view, packages, generic)).flatten() {
         Some(users) => reached_from(view, &users).remove(&generic).unwrap_or_default(),
         None => {
             packages.iter().filter_map(|&package| all_instances(db, package).get(&generic)).flatten().copied().collect()

@@ -8,6 +8,7 @@ use ingot_check::Platform;
 use ingot_lower::declaration_of;
 use ingot_ssa::Symbol;
 use ingot_syntax::{DeclKind, LineMap};
+use ingot_types::DeclKey;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,7 @@ use crate::pipeline::{Stop, declared_symbols, encode, ssa};
 use crate::places::physical_lines;
 use crate::syntax::{lines, outline, tree};
 use crate::types::{Decl, View, chunk};
+use crate::unit::is_test_file;
 use crate::{Blame, Database, Db, Failure, Target, Unit};
 
 /// Whose code a result is about.
@@ -207,23 +209,25 @@ impl Root<'_> {
     }
 }
 
-/// A declaration's own function, its initializers, or the instances that the package and its tests make of it.
-pub(crate) fn roots<'db>(db: &'db dyn Db, unit: &Unit, mut decl: Decl<'db>) -> Vec<Root<'db>> {
-    let key = decl.key(db);
+/// A declaration's own function, its initializers, or the instances that the unit, the `others` and their tests make.
+pub(crate) fn roots<'db>(db: &'db dyn Db, unit: &Unit, others: &[Unit], decl: Decl<'db>) -> Vec<Root<'db>> {
+    let (config, key) = (decl.config(db), decl.key(db));
     let mut symbols = match key.kind {
         DeclKind::Const | DeclKind::Type | DeclKind::Bad => return Vec::new(),
-        _ if is_generic(View::new(db, decl.config(db)), key) => {
-            let packages = if unit.has_tests(db) { unit.with_tests().packages(db) } else { unit.packages(db) };
-            decl = Decl::new(db, packages[0].config(db), key);
-            Ok(instances(db, &packages, key))
-        }
-        _ => declared_symbols(db, decl).clone(),
+        _ if is_generic(View::new(db, config), key) => Ok(instances(db, unit, others, key)),
+        _ => declared_symbols(db, decl).clone().map(|own| own.into_iter().map(|symbol| (config, symbol)).collect()),
     };
     if let Ok(symbols) = &mut symbols {
-        symbols.retain(|&symbol| declaration_of(symbol) == Some(key));
-        symbols.sort_by_key(|symbol| symbol.name());
+        symbols.retain(|&(_, symbol)| declaration_of(symbol) == Some(key));
+        symbols.sort_by_key(|(_, symbol)| symbol.name());
         symbols.dedup();
     }
+    let sound = |(config, symbol): (_, Symbol)| Root {
+        decl: Decl::new(db, config, key),
+        name: symbol.name().into(),
+        symbol: Ok(symbol),
+        only: None,
+    };
     let broken = |stop| {
         let receiver = key.receiver.map(|receiver| format!("{receiver}.")).unwrap_or_default();
         vec![Root { decl, name: format!("{}.{receiver}{}", key.package, key.name), symbol: Err(stop), only: None }]
@@ -233,22 +237,17 @@ pub(crate) fn roots<'db>(db: &'db dyn Db, unit: &Unit, mut decl: Decl<'db>) -> V
         Ok(none) if none.is_empty() && key.kind != DeclKind::Var && !decl_errors(db, decl).is_empty() => {
             broken(Stop::Invalid(key))
         }
-        Ok(symbols) => {
-            symbols.into_iter().map(|it| Root { decl, name: it.name().into(), symbol: Ok(it), only: None }).collect()
-        }
+        Ok(symbols) => symbols.into_iter().map(sound).collect(),
     }
 }
 
 /// The unit's functions that `name` stands for: `F`, `T.M` or a symbol's full name. All of them without one.
-pub(crate) fn selected<'db>(db: &'db dyn Db, unit: &Unit, name: Option<&str>) -> Vec<Root<'db>> {
+pub(crate) fn selected<'db>(db: &'db dyn Db, unit: &Unit, others: &[Unit], name: Option<&str>) -> Vec<Root<'db>> {
     let mut found = Vec::new();
-    let plain = name.map(|name| name.replace(['(', '*', ')'], ""));
     for package in unit.packages(db) {
         for &key in &index(db, package).decls {
-            let all = || roots(db, unit, Decl::new(db, package.config(db), key));
-            let short =
-                key.receiver.map_or_else(|| key.name.to_string(), |receiver| format!("{receiver}.{}", key.name));
-            match name.filter(|_| plain != Some(short)) {
+            let all = || roots(db, unit, others, Decl::new(db, package.config(db), key));
+            match name.filter(|name| !is_short_name(name, key)) {
                 None => found.extend(all()),
                 Some(name) if name.contains('.') && (name.contains(key.name.as_str()) || key.kind == DeclKind::Var) => {
                     found.extend(all().into_iter().filter_map(|root| narrow(db, root, name)));
@@ -258,6 +257,14 @@ pub(crate) fn selected<'db>(db: &'db dyn Db, unit: &Unit, name: Option<&str>) ->
         }
     }
     found
+}
+
+/// Whether `name` is the declaration's `F`, `T.M` or `(*T).M`.
+fn is_short_name(name: &str, key: DeclKey) -> bool {
+    match (name.strip_suffix(key.name.as_str()), key.receiver) {
+        (Some(start), Some(receiver)) => start.replace(['(', '*', ')'], "").strip_suffix('.') == Some(&receiver),
+        (start, _) => start == Some(""),
+    }
 }
 
 /// `root`, as far as a symbol's full name means it. The name may leave the type arguments out.
@@ -335,14 +342,33 @@ const SPOILED: &str = "uses something that has errors";
 impl Database {
     /// The unit's functions, or those called `name`, and its errors. With a name, errors count only if they matter.
     pub fn list(&self, unit: &Unit, name: Option<&str>) -> (Vec<Listing>, Vec<Diagnostic>) {
+        self.list_among(unit, &[], name)
+    }
+
+    /// As [`Database::list`], with the instances that the `others` make of the unit's generic code.
+    pub fn list_among(&self, unit: &Unit, others: &[Unit], name: Option<&str>) -> (Vec<Listing>, Vec<Diagnostic>) {
         if name.is_none() {
             self.check(std::slice::from_ref(unit));
         }
-        let listings = self.map(&selected(self, unit, name), |db, root| list_root(db, root, Detail::Origins)).concat();
+        let roots = selected(self, unit, others, name);
+        let listings = self.map(&roots, |db, root| list_root(db, root, Detail::Origins)).concat();
         let stops: Vec<Diagnostic> =
             listings.iter().filter_map(|listing| listing.body.as_ref().err()).flatten().cloned().collect();
         let is_enough = name.is_some() && !listings.is_empty() && stops.is_empty();
         (listings, if is_enough { stops } else { self.with_causes(unit, stops) })
+    }
+
+    /// The unit in which to look for the functions called `name`: with its tests, if they may declare one.
+    pub fn unit_for(&self, unit: &Unit, name: &str) -> Unit {
+        let words: Vec<&str> = name.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        let may_be = |&key: &DeclKey| is_short_name(name, key) || words.len() > 1 && words.contains(&&*key.name);
+        let declares = |package| {
+            let is_test = |&number: &usize| is_test_file(files(self, package)[number].path(self));
+            let mut tests = (0..files(self, package).len()).filter(is_test);
+            tests.any(|number| index(self, package).in_file(number).iter().any(may_be))
+        };
+        let tested = unit.with_tests();
+        if unit.has_tests(self) && tested.packages(self).into_iter().any(declares) { tested } else { unit.clone() }
     }
 
     /// Adds the unit's errors to the reasons why functions have no code, and drops the reasons that only echo them.
@@ -367,7 +393,7 @@ impl Database {
 
     fn list_lines(&self, unit: &Unit, path: &Path, line: Option<u32>, detail: Detail) -> Vec<Listing> {
         let roots: Vec<Root> =
-            decls_on(self, unit, path, line).into_iter().flat_map(|decl| roots(self, unit, decl)).collect();
+            decls_on(self, unit, path, line).into_iter().flat_map(|decl| roots(self, unit, &[], decl)).collect();
         self.map(&roots, |db, root| list_root(db, root, detail)).into_iter().flatten().collect()
     }
 

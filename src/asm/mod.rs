@@ -82,10 +82,12 @@ impl Gatherer<'_> {
             .try_into()
             .or_else(|lacking| if compiler == Compiler::Gc { Ok(setup.target) } else { Err(lacking) })?;
         let func = self.arguments.func.as_deref();
-        for unit in db.units(&Setup { target, ..setup.clone() }, names)? {
+        let units = db.units(&Setup { target, ..setup.clone() }, names)?;
+        for unit in &units {
+            let unit = func.map_or_else(|| unit.clone(), |name| db.unit_for(unit, name));
             let (mut listings, errors) = match compiler {
-                Compiler::Ingot => db.list(&unit, func),
-                Compiler::Gc => match db.gc_job(&unit, platform, &[])?.run() {
+                Compiler::Ingot => db.list_among(&unit, &units, func),
+                Compiler::Gc => match db.gc_job_among(&unit, &units, platform)?.run() {
                     Ok(output) => (output.list(func), Vec::new()),
                     Err(failure) => (Vec::new(), vec![failure.into()]),
                 },

@@ -4,6 +4,7 @@ mod bless;
 mod claims;
 mod gc;
 mod guide;
+mod instances;
 mod ordered;
 mod reports;
 mod views;

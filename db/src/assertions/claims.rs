@@ -62,7 +62,9 @@ pub(super) fn judge(
         Property::GcassertNoEscape => judge.forbid(|body| &body.hidden.escapes, |_| true),
         Property::NoAlloc => {
             let judgement = judge.forbid(|body| &body.marks, |mark| mark.kind == MarkKind::Allocation)?;
-            Ok(Judgement { warnings: judge.follow_calls()?, ..judgement })
+            let warnings = (0..compiled.copies.len()).map(|copy| judge.follow_calls(copy));
+            let warnings = warnings.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().take(1).collect();
+            Ok(Judgement { warnings, ..judgement })
         }
         Property::Inline | Property::GcassertInline => {
             let decl = typed_declaration(db, &evidence.retarget(unit), path, subject.line);
@@ -137,8 +139,9 @@ impl Judge<'_> {
     }
 
     /// Fails if a function that the scope calls, however indirectly, allocates. Warns of those that it cannot see.
-    fn follow_calls(&self) -> Result<Vec<String>, Complaint> {
-        let own = self.compiled.bodies().flat_map(|(name, body)| body.marks.iter().map(move |mark| (name, mark)));
+    fn follow_calls(&self, copy: usize) -> Result<Option<String>, Complaint> {
+        let bodies = self.compiled.copies[copy].iter();
+        let own = bodies.flat_map(|(name, body)| body.marks.iter().map(move |mark| (name, mark)));
         let own = own.filter(|(_, mark)| self.covers(mark));
         let mut pending: VecDeque<_> =
             own.filter_map(|(name, mark)| Some((mark.site.callee?, (name, mark.line), Vec::new()))).collect();
@@ -149,7 +152,8 @@ impl Judge<'_> {
                 continue;
             }
             way.push(callee.map_or("a func value or an interface's method", |callee| callee.name()));
-            let Some(marks) = callee.filter(|_| seen.len() <= MOST_FOLLOWED).and_then(|it| self.compiled.marks_of(it))
+            let Some(marks) =
+                callee.filter(|_| seen.len() <= MOST_FOLLOWED).and_then(|it| self.compiled.marks_of(copy, it))
             else {
                 unseen.get_or_insert((line, way));
                 continue;
@@ -168,7 +172,7 @@ impl Judge<'_> {
                 "{property} does not cover a callee whose code cannot be seen: line {line} calls {way} [{compiler}]"
             )
         };
-        Ok(unseen.map(warn).into_iter().collect())
+        Ok(unseen.map(warn))
     }
 
     /// ingot's claim is about every call in the scope, and gcassert's about at least one.

@@ -14,7 +14,7 @@ use super::Complaint;
 use crate::database::file;
 use crate::errors::decl_errors;
 use crate::instances::is_generic;
-use crate::listing::{Detail, decls_on, list_root, roots};
+use crate::listing::{Detail, Root, decls_on, list_root, roots};
 use crate::types::View;
 use crate::unit::Source;
 use crate::{Body, Compiler, Database, GcOutput, Mark, Result, Target, Unit, explain};
@@ -22,7 +22,7 @@ use crate::{Body, Compiler, Database, GcOutput, Mark, Result, Target, Unit, expl
 /// With whether origins are asked for.
 type Question = (Unit, Platform, bool);
 
-const NO_INSTANCE: &str = "the function is generic, and neither the package nor its tests instantiate it";
+const NO_INSTANCE: &str = "the function is generic, and neither the checked packages nor their tests instantiate it";
 const NO_CODE: &str = "this declaration has no code";
 /// gc compiles a generic function once for each shape of its type arguments, and names the copies so.
 const SHAPE: &str = "go.shape";
@@ -72,8 +72,15 @@ impl<'a> GcOutputs<'a> {
         Self { given: Some(output), ..Self::default() }
     }
 
-    fn get(&self, db: &Database, unit: &Unit, platform: Platform, origins: bool) -> Result<Output<'a>> {
-        let compile = || Ok(Arc::new(db.gc_job(unit, platform, &[])?.compile(origins)?));
+    fn get(
+        &self,
+        db: &Database,
+        unit: &Unit,
+        others: &[Unit],
+        platform: Platform,
+        origins: bool,
+    ) -> Result<Output<'a>> {
+        let compile = || Ok(Arc::new(db.gc_job_among(unit, others, platform)?.compile(origins)?));
         match self.given {
             Some(output) => Ok(Output::Given(output)),
             None => remembered(&self.outputs, (unit.clone(), platform, origins), compile).map(Output::Made),
@@ -105,8 +112,8 @@ pub(super) struct Compiled<'a> {
 }
 
 enum Maker<'a> {
-    /// With the names of the roots in each copy.
-    Ingot(View<'a>, Unit, Vec<Vec<String>>),
+    /// With the roots of each copy.
+    Ingot(&'a Database, Unit, Vec<Vec<Root<'a>>>),
     Gc(Output<'a>),
 }
 
@@ -146,7 +153,7 @@ impl<'a> Evidence<'a> {
         let no_function = || Complaint::new("this line is in no function");
         if self.compiler == Compiler::Gc {
             let chunk = super::scope::chunk_on(db, file(db, path), line).ok_or_else(no_function)?;
-            let output = self.gc.get(db, unit, self.platform, detail == Detail::Reasons)?;
+            let output = self.gc.get(db, &self.retarget(unit), self.units, self.platform, detail == Detail::Reasons)?;
             if output.source(path) != Some(file(db, path).text(db)) {
                 return Err(Complaint::new("the file changed while gc compiled it"));
             }
@@ -161,17 +168,17 @@ impl<'a> Evidence<'a> {
         }
         let unit = self.retarget(unit);
         let decl = *decls_on(db, &unit, path, Some(line)).first().ok_or_else(no_function)?;
-        let (roots, mut copies) = (roots(db, &unit, decl), Vec::new());
-        let Some(view) = roots.first().map(|root| View::new(db, root.decl.config(db))) else {
+        let (roots, mut copies) = (roots(db, &unit, self.units, decl), Vec::new());
+        if roots.is_empty() {
             let (view, key) = (View::new(db, decl.config(db)), decl.key(db));
             if key.kind == DeclKind::Var && decl_errors(db, decl).is_empty() {
                 return Ok(Compiled {
                     copies: vec![static_data(&key.name)],
-                    maker: Maker::Ingot(view, unit, vec![Vec::new()]),
+                    maker: Maker::Ingot(db, unit, vec![Vec::new()]),
                 });
             }
             return Err(Complaint::new(if is_generic(view, key) { NO_INSTANCE } else { NO_CODE }));
-        };
+        }
         for root in &roots {
             let bodies = list_root(db, root, detail).into_iter().map(|listing| match listing.body {
                 Ok(body) => Ok((listing.name, body)),
@@ -182,14 +189,16 @@ impl<'a> Evidence<'a> {
             });
             copies.push(bodies.collect::<Result<Vec<_>, _>>()?);
         }
-        let mut names: Vec<Vec<String>> = roots.into_iter().map(|root| vec![root.name]).collect();
-        if decl.key(db).kind == DeclKind::Var {
-            (copies, names) = (vec![copies.concat()], vec![names.concat()]);
-        }
+        let roots = if decl.key(db).kind == DeclKind::Var {
+            copies = vec![copies.concat()];
+            vec![roots]
+        } else {
+            roots.into_iter().map(|root| vec![root]).collect()
+        };
         if copies.iter().any(Vec::is_empty) {
             return Err(Complaint::new(NO_CODE));
         }
-        Ok(Compiled { copies, maker: Maker::Ingot(view, unit, names) })
+        Ok(Compiled { copies, maker: Maker::Ingot(db, unit, roots) })
     }
 }
 
@@ -216,23 +225,25 @@ impl Compiled<'_> {
         self.copies.iter().flatten()
     }
 
-    /// The marks of a function that this code calls. `None` if its code cannot be seen.
-    pub fn marks_of(&self, callee: Symbol) -> Option<Vec<Mark>> {
+    /// The marks of a function that one of the copies calls. `None` if its code cannot be seen.
+    pub fn marks_of(&self, copy: usize, callee: Symbol) -> Option<Vec<Mark>> {
         match &self.maker {
-            Maker::Ingot(view, ..) => explain::marks_of(*view, callee),
+            Maker::Ingot(db, _, roots) => {
+                explain::marks_of(View::new(*db, roots[copy].first()?.decl.config(*db)), callee)
+            }
             Maker::Gc(output) => output.marks_of(callee.name()).map(<[Mark]>::to_vec),
         }
     }
 
     /// Each copy's SSA after a pass. `None` for gc's code.
     pub fn ssa(&self, db: &Database, pass: &str) -> Option<Result<Vec<String>, Complaint>> {
-        let Maker::Ingot(_, unit, names) = &self.maker else { return None };
-        let of_root = |name: &String| match db.ssa_text(unit, name, Some(pass)) {
+        let Maker::Ingot(_, unit, roots) = &self.maker else { return None };
+        let of_root = |root: &Root| match db.ssa_of(unit, std::slice::from_ref(root), Some(pass)) {
             Ok((texts, errors)) if errors.is_empty() && !texts.is_empty() => Ok(texts.concat()),
-            Ok(_) => Err(Complaint::new(format!("{name} has no SSA after {pass}"))),
+            Ok(_) => Err(Complaint::new(format!("{} has no SSA after {pass}", root.name))),
             Err(unknown_pass) => Err(Complaint::new(unknown_pass.message)),
         };
-        Some(names.iter().map(|roots| roots.iter().map(of_root).collect()).collect())
+        Some(roots.iter().map(|own| own.iter().map(of_root).collect()).collect())
     }
 }
 

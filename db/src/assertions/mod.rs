@@ -233,7 +233,7 @@ impl Outcome {
 #[derive(Clone, Copy)]
 struct Run<'a> {
     checking: &'a Checking,
-    /// All that are being checked, in which a function's callers are looked for.
+    /// All that are being checked, in which a function's callers and instances are looked for.
     units: &'a [Unit],
     unit: &'a Unit,
     path: &'a Path,

@@ -68,6 +68,8 @@ pub struct GcJob {
     unsaved: Vec<(PathBuf, Arc<[u8]>)>,
     /// The package's tests may make instances of its generic code.
     wants_test_instances: bool,
+    /// The import paths of other packages that may. They are compiled too, and so are their tests.
+    importers: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -97,9 +99,6 @@ impl Database {
             }
             _ => Flags::default(),
         };
-        let package = unit.package(self);
-        let has_generics =
-            || index(self, package).decls.iter().any(|&key| is_generic(View::new(self, package.config(self)), key));
         Ok(GcJob {
             go: go.get_program().into(),
             environment,
@@ -107,8 +106,28 @@ impl Database {
             platform,
             flags,
             unsaved: unsaved.to_vec(),
-            wants_test_instances: !unit.tests && unit.has_tests(self) && has_generics(),
+            wants_test_instances: !unit.tests && unit.has_tests(self) && self.has_generics(unit),
+            importers: Vec::new(),
         })
+    }
+
+    /// As [`Database::gc_job`], with the instances that the `others` make of the unit's generic code.
+    pub fn gc_job_among(&self, unit: &Unit, others: &[Unit], platform: Platform) -> Result<GcJob> {
+        let mut job = self.gc_job(unit, platform, &[])?;
+        if others.len() > 1 && self.has_generics(unit) {
+            for importer in unit.importers(self, others) {
+                job.wants_test_instances |= importer.has_tests(self);
+                if let Source::Listed(path) = importer.source {
+                    job.importers.push(path);
+                }
+            }
+        }
+        Ok(job)
+    }
+
+    fn has_generics(&self, unit: &Unit) -> bool {
+        let package = unit.package(self);
+        index(self, package).decls.iter().any(|&key| is_generic(View::new(self, package.config(self)), key))
     }
 }
 
@@ -122,7 +141,7 @@ impl GcJob {
     pub(crate) fn compile(&self, wants_origins: bool) -> Result<GcOutput> {
         let scratch = self.overlay()?;
         let overlay = scratch.as_ref().map(|folder| folder.path().join("overlay.json"));
-        let names = self.names(overlay.as_deref())?;
+        let names = [self.names(overlay.as_deref())?, self.built_importers()?].concat();
         let compile = |tests: bool, report: &str| {
             let mut command = self.go_list(overlay.as_deref());
             command.args(["-export", "-json=ImportPath,Dir,GoFiles"]).args(tests.then_some("-test"));
@@ -143,12 +162,16 @@ impl GcJob {
         }
         let packages = packages(&done.stdout)?;
         let folder = packages.first().map_or(&self.unit.setup.folder, |package| &package.dir);
-        let mut report = parse::report(&String::from_utf8_lossy(&done.stderr), folder);
+        let folders = packages.iter().map(|package| (package.import_path.as_str(), &*package.dir)).collect();
+        let read = |printed: &[u8]| parse::report(&String::from_utf8_lossy(printed), folder, &folders);
+        let mut report = read(&done.stderr);
         if wants_origins {
-            report.add_origins(parse::report(&String::from_utf8_lossy(&compile(tests, ORIGINS)?.stderr), folder));
+            report.add_origins(read(&compile(tests, ORIGINS)?.stderr));
         }
         let mut sources = BTreeMap::new();
-        for package in packages.iter().filter(|package| !package.import_path.ends_with(".test")) {
+        for package in
+            packages.iter().filter(|package| package.dir == *folder && !package.import_path.ends_with(".test"))
+        {
             let paths = package.go_files.iter().map(|name| package.dir.join(name));
             for path in paths.filter(|path| self.unit.tests || !is_test_file(path)) {
                 sources.insert(path.clone(), self.read(&path)?);
@@ -204,6 +227,16 @@ impl GcJob {
             true => Err(Failure::code(format!("the folder has no Go files for {}", self.platform))),
             false => Ok(paths.into_iter().map(OsString::from).collect()),
         }
+    }
+
+    /// Those that have files on the platform, since `go` refuses any other.
+    fn built_importers(&self) -> Result<Vec<OsString>> {
+        if self.importers.is_empty() {
+            return Ok(Vec::new());
+        }
+        let format = "{{if or .GoFiles .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}";
+        let paths = output(self.go_list(None).args(["-e", "-find", "-f", format, "--"]).args(&self.importers))?;
+        Ok(String::from_utf8_lossy(&paths).lines().map(OsString::from).collect())
     }
 
     /// The files of a package or a folder that the platform's build constraints select, tests included.

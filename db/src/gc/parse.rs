@@ -40,29 +40,38 @@ pub(super) struct Report {
 }
 
 struct Reader<'a> {
-    /// The package's. `go` shortens it, and its cache replays that for wherever the first run was.
+    /// That of the package whose code is wanted.
+    home: &'a Path,
+    /// That of the package that gc is compiling. `go` shortens it, and its cache replays that for wherever the first
+    /// run was.
     folder: &'a Path,
     paths: FxHashMap<&'a str, Arc<Path>>,
     report: Report,
     is_in_function: bool,
 }
 
-pub(super) fn report(printed: &str, folder: &Path) -> Report {
-    let mut reader = Reader { folder, paths: <_>::default(), report: Report::default(), is_in_function: false };
+/// `folders` has each package's, by the name that `go` prints above its output.
+pub(super) fn report(printed: &str, home: &Path, folders: &FxHashMap<&str, &Path>) -> Report {
+    let mut reader =
+        Reader { home, folder: home, paths: <_>::default(), report: Report::default(), is_in_function: false };
     // A package that is compiled again with its tests is read only that time.
     let retested: FxHashSet<&str> =
         printed.lines().filter_map(|line| Some(line.strip_prefix("# ")?.split_once(" [")?.0)).collect();
     let mut is_wanted = true;
     for line in printed.lines() {
         match (line.strip_prefix("# "), line.strip_prefix("\t0x")) {
-            (Some(package), _) => is_wanted = !retested.contains(package),
+            (Some(package), _) => {
+                is_wanted = !retested.contains(package);
+                reader.folder = folders.get(package).unwrap_or(&home);
+                reader.paths.clear();
+            }
             _ if !is_wanted => {}
             (_, Some(row)) => _ = reader.row(row),
             _ if line.starts_with('\t') => {}
             _ => _ = reader.remark(line),
         }
     }
-    // Each package of a test has its own copy of an instance.
+    // Each package has its own copy of an instance.
     let mut seen = FxHashSet::default();
     reader.report.functions.retain(|function| seen.insert(function.rows[0].text.clone()));
     reader.report
@@ -88,7 +97,11 @@ impl<'a> Reader<'a> {
         let (path, line) = physical(text).rsplit_once(':')?;
         let line = line.parse().ok().filter(|_| !path.starts_with('<'))?;
         let whole = || match Path::new(path) {
-            short if short.is_relative() => self.folder.join(short.file_name().unwrap_or_default()).into(),
+            short if short.is_relative() => {
+                let name = short.file_name().unwrap_or_default();
+                let is_home = self.home.strip_prefix(self.folder).is_ok_and(|below| short.ends_with(below.join(name)));
+                (if is_home { self.home } else { self.folder }).join(name).into()
+            }
             whole => whole.into(),
         };
         Some((self.paths.entry(path).or_insert_with(whole).clone(), line))

@@ -5,16 +5,27 @@ use std::cell::RefCell;
 use ingot_ssa::{Function, OpTable, Symbol};
 
 use super::{Stop, back_end, lower, optimizer};
-use crate::listing::{explain, selected};
+use crate::listing::{Root, explain, selected};
 use crate::types::View;
 use crate::{Database, Diagnostic, Failure, Result, Unit};
 
 const FIRST: &str = "lower";
 const LAST: &str = "select";
 
+type Texts = (Vec<String>, Vec<Diagnostic>);
+
 impl Database {
     /// The functions called `name` after the last run of the pass `after`, or else before instruction selection.
     pub fn ssa_text(&self, unit: &Unit, name: &str, after: Option<&str>) -> Result<(Vec<String>, Vec<Diagnostic>)> {
+        self.ssa_text_among(unit, &[], name, after)
+    }
+
+    /// As [`Database::ssa_text`], with the instances that the `others` make of the unit's generic code.
+    pub fn ssa_text_among(&self, unit: &Unit, others: &[Unit], name: &str, after: Option<&str>) -> Result<Texts> {
+        self.ssa_of(unit, &selected(self, unit, others, Some(name)), after)
+    }
+
+    pub(crate) fn ssa_of(&self, unit: &Unit, roots: &[Root], after: Option<&str>) -> Result<Texts> {
         let mut passes: Vec<&str> = Vec::new();
         for pass in [FIRST].into_iter().chain(ingot_opt::pass_names()).chain([LAST]) {
             if !passes.contains(&pass) {
@@ -28,7 +39,7 @@ impl Database {
             )));
         }
         let (mut texts, mut stops) = (Vec::new(), Vec::new());
-        for root in selected(self, unit, Some(name)) {
+        for root in roots {
             match root.symbol.clone().and_then(|symbol| show(View::new(self, root.decl.config(self)), symbol, after)) {
                 Ok(shown) => {
                     texts.extend(shown.into_iter().filter(|(symbol, _)| root.wants(*symbol)).map(|(_, text)| text))
