@@ -48,12 +48,24 @@ before(async () => {
 
 after(() => code.stop());
 
-void test("hints, marks and lenses appear in the source", async () => {
+let unfinished: string | undefined;
+
+/** After a failure the window is in no known state, so later steps fail at once rather than wait for it. */
+function step(name: string, body: () => Promise<void>): void {
+  void test(name, async () => {
+    assert.ok(unfinished === undefined, `an earlier step failed: ${unfinished ?? ""}`);
+    unfinished = name;
+    await body();
+    unfinished = undefined;
+  });
+}
+
+step("hints, marks and lenses appear in the source", async () => {
   await until(source, /x := a \^ b.*XORQ[^]*table\[k\].*bounds check[^]*no instance/);
   await until(lenses, /amd64\/v1: \d+ bytes, frame 0 \| checks: 2 passed/);
 });
 
-void test("a lens opens the pane, which follows the cursor", async () => {
+step("a lens opens the pane, which follows the cursor", async () => {
   await code.page.locator(".codelens-decoration a").first().click();
   await until(pane, /hot\.Mix[^]*ROLQ \$13/);
   await code.goToLine(14);
@@ -62,14 +74,14 @@ void test("a lens opens the pane, which follows the cursor", async () => {
   assert.doesNotMatch(await code.text(".ingot-asm", true), /RET/);
 });
 
-void test("the source follows the cursor in the pane", async () => {
+step("the source follows the cursor in the pane", async () => {
   await code.editor(".ingot-asm").getByText("RET", { exact: true }).click();
   await until(() => code.text("hot.go", true), /^ *return sum[^\n]*$/);
   await code.page.keyboard.press("Control+1");
   await until(() => code.page.locator("#status\\.editor\\.selection").innerText(), /Ln 16,/);
 });
 
-void test("the pane changes with each key, and is marked stale while the function is broken", async () => {
+step("the pane changes with each key, and is marked stale while the function is broken", async () => {
   await code.page.keyboard.press("Home");
   await code.page.keyboard.press("Shift+End");
   await code.page.keyboard.type("return sum ^ 4321");
@@ -80,7 +92,7 @@ void test("the pane changes with each key, and is marked stale while the functio
   await until(pane, /^hot\.Sum[^]*LEAL 77/);
 });
 
-void test("the picker changes the target of the pane and the hints", async () => {
+step("the picker changes the target of the pane and the hints", async () => {
   await code.goToLine(7);
   await code.command("ingot: Pick Target");
   await code.choose("arm64/v8.0");
@@ -88,7 +100,7 @@ void test("the picker changes the target of the pane and the hints", async () =>
   await until(source, /x := a \^ b.*EOR/);
 });
 
-void test("two targets are compared, and ingot with gc", async () => {
+step("two targets are compared, and ingot with gc", async () => {
   await code.command("ingot: Compare With...");
   await code.choose("amd64/v3");
   await until(pane, /arm64\/v8\.0.*\| amd64\/v3[^]*EOR.*\| +XORQ/);
@@ -99,7 +111,7 @@ void test("two targets are compared, and ingot with gc", async () => {
   await code.choose("Nothing");
 });
 
-void test("an unsaved rule changes the assembly, and the instruction leads back to it", async () => {
+step("an unsaved rule changes the assembly, and the instruction leads back to it", async () => {
   settings({ "ingot.rules": ["rules"] });
   await code.open("arm64-mine.rules");
   await code.page.keyboard.press("Control+End");

@@ -93,7 +93,8 @@ export class Workbench {
     writeFileSync(path.join(this.home, "config.yaml"), "auth: none\nbind-addr: 127.0.0.1:0\n");
     const own = ["--config", "config.yaml", "--user-data-dir", "data", "--extensions-dir", "extensions"];
     const common = own.map((word) => (word.startsWith("-") ? word : path.join(this.home, word)));
-    const env = { ...process.env, EXTENSIONS_GALLERY: "{}", XDG_DATA_HOME: this.home };
+    // Without VSCODE_CLI, extensions get the PATH of a login shell, which lacks the Go that was installed for the tests.
+    const env = { ...process.env, EXTENSIONS_GALLERY: "{}", XDG_DATA_HOME: this.home, VSCODE_CLI: "1" };
     execFileSync(program("code-server"), [...common, "--install-extension", path.resolve("ingot.vsix")], { env });
 
     const quiet = ["telemetry", "update-check", "workspace-trust", "proxy"].map((name) => `--disable-${name}`);
