@@ -13,6 +13,8 @@ use crate::install::{Tools, qemu};
 use crate::process::{Profile, build_ingot, root, text};
 
 const CASES_PER_PROGRAM: usize = 100;
+/// gc without its optimizer, which has faults of its own.
+const PLAIN: &str = "-gcflags=random/...=-N -l";
 /// Only there so that a program that hangs is a failure.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -101,19 +103,20 @@ impl Compilers {
     /// For each case, whether ingot's result is wrong. An error if the program cannot be built or does not finish.
     fn compare(&self, cases: &[Case]) -> Result<Vec<bool>> {
         write_module(self.folder.path(), cases)?;
-        let gc = |flags| {
+        let gc = |flags| -> Result<Vec<String>> {
             let mut go = self.tools.command("go");
-            self.results(go.env("GOARCH", self.architecture()).args(["build", flags]), cases.len())
+            let lines = self.results(go.env("GOARCH", self.architecture()).args(["build", flags]), cases.len())?;
+            // What a case checks by itself must hold, whatever gc makes of it.
+            Ok(lines.iter().map(|line| line.replace("false", "true")).collect())
         };
-        let expected = gc("-gcflags=")?;
+        let expected = gc("-gcflags=").or_else(|_| gc(PLAIN))?;
         let mut ingot = self.tools.command(&self.ingot);
         let found =
             self.results(ingot.env("INGOT_VERIFY", "1").args(["build", "--target", &self.target]), cases.len())?;
         if found == expected {
             return Ok(vec![false; cases.len()]);
         }
-        // gc's optimizer has faults of its own, so its plain code has the last word.
-        let plain = gc("-gcflags=random/...=-N -l")?;
+        let plain = gc(PLAIN)?;
         Ok(found
             .iter()
             .zip(expected.iter().zip(&plain))

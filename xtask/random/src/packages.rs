@@ -12,7 +12,8 @@ const SHARED_WORDS: &str = "break case chan const continue default defer else fa
     uint8 uint16 uint32 uint64 uintptr true false iota nil append cap clear close complex copy delete imag len make \
     max min new panic println real recover init main binary bits cmp math reflect runtime unsafe";
 
-/// A `main` package that prints, on standard error, each case's index and a hash of its results.
+/// A `main` package that prints, on standard error, each case's index, a hash of its results, and whether the rules
+/// that it checks by itself hold.
 pub fn program(cases: &[Case]) -> String {
     let Source { library, main } = gather(cases);
     format!("{}{library}{main}", include_str!("prelude.go"))

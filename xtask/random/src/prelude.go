@@ -20,6 +20,11 @@ type integer interface {
 // trace is a hash of everything that the running case has noted.
 var trace uint64
 
+// holds is false once the running case has broken a rule that it checks by itself.
+var holds bool
+
+func require(ok bool) { holds = holds && ok }
+
 var inputs = [...][3]uint64{
 	{0, 0, 0},
 	{1, 2, 3},
@@ -33,12 +38,12 @@ var inputs = [...][3]uint64{
 }
 
 func run(number int, f func(x, y, z uint64)) {
-	trace = 0
+	trace, holds = 0, true
 	for _, input := range inputs {
 		collections = 0
 		try(func() { f(input[0], input[1], input[2]) })
 	}
-	println(number, trace)
+	println(number, trace, holds)
 }
 
 // try notes that f panicked but not how, since Go leaves open which of two faults comes first.
