@@ -13,7 +13,7 @@ use crate::install::{Tools, qemu};
 use crate::process::{Profile, build_ingot, root, text};
 
 const CASES_PER_PROGRAM: usize = 100;
-/// gc without its optimizer, which has faults of its own.
+/// gc without its optimizer, whose faults would hide the same ones in ingot.
 const PLAIN: &str = "-gcflags=random/...=-N -l";
 /// Only there so that a program that hangs is a failure.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -103,25 +103,13 @@ impl Compilers {
     /// For each case, whether ingot's result is wrong. An error if the program cannot be built or does not finish.
     fn compare(&self, cases: &[Case]) -> Result<Vec<bool>> {
         write_module(self.folder.path(), cases)?;
-        let gc = |flags| -> Result<Vec<String>> {
-            let mut go = self.tools.command("go");
-            let lines = self.results(go.env("GOARCH", self.architecture()).args(["build", flags]), cases.len())?;
-            // What a case checks by itself must hold, whatever gc makes of it.
-            Ok(lines.iter().map(|line| line.replace("false", "true")).collect())
-        };
-        let expected = gc("-gcflags=").or_else(|_| gc(PLAIN))?;
+        let mut go = self.tools.command("go");
+        let expected = self.results(go.env("GOARCH", self.architecture()).args(["build", PLAIN]), cases.len())?;
         let mut ingot = self.tools.command(&self.ingot);
         let found =
             self.results(ingot.env("INGOT_VERIFY", "1").args(["build", "--target", &self.target]), cases.len())?;
-        if found == expected {
-            return Ok(vec![false; cases.len()]);
-        }
-        let plain = gc(PLAIN)?;
-        Ok(found
-            .iter()
-            .zip(expected.iter().zip(&plain))
-            .map(|(found, (fast, plain))| found != fast && found != plain)
-            .collect())
+        // What a case checks by itself must hold, whatever gc makes of it.
+        Ok(found.iter().zip(expected).map(|(found, expected)| *found != expected.replace("false", "true")).collect())
     }
 
     /// Builds the program with a `build` command, runs it, and gives its line for each case.

@@ -197,6 +197,7 @@ impl Generator {
             ("name", ty) => bindings.resolve(ty).spelling(),
             ("var", ty) => self.variable(bindings.resolve(ty)),
             ("const", ty) => self.constant(bindings.resolve(ty).elem),
+            ("idiom", _) => return self.idiom(bindings.own, context),
             ("block", _) => return self.block(context),
             ("loop", _) => return self.block(Context { in_loop: true, ..context }),
             ("closure", _) => return self.block(Context { in_loop: false, ..context }),
@@ -205,6 +206,10 @@ impl Generator {
             (ty, _) => return self.expression("", bindings.resolve(ty), context),
         };
         self.text.push_str(&text);
+    }
+
+    fn idiom(&mut self, own: &'static str, context: Context) {
+        self.expand("idiom", own, "", Context { fuel: context.fuel + 1, ..context });
     }
 
     fn block(&mut self, context: Context) {

@@ -32,7 +32,8 @@ fn a_seed_always_gives_the_same_case() {
 #[test]
 fn results_do_not_depend_on_optimization() {
     // Go 1.26.3 itself miscompiles a few cases on amd64.
-    let cases: Vec<Case> = (100..140).map(Case::generate).collect();
+    let is_safe = |case: &Case| !case.function("f").contains("gc's optimizer may get this wrong");
+    let cases: Vec<Case> = (100..).map(Case::generate).filter(is_safe).take(40).collect();
     let optimized = output_of_gc(&cases, "-gcflags=");
     assert_eq!(optimized.lines().count(), cases.len());
     assert_eq!(optimized, output_of_gc(&cases, "-gcflags=-N -l"));
