@@ -162,6 +162,11 @@ fn valid_text(db: &dyn Db, file: File) -> &str {
     file.text(db).utf8_chunks().next().map_or("", |chunk| chunk.valid())
 }
 
+fn is_about_generics(db: &dyn Db, file: File) -> bool {
+    let subjects = Assertion::all(assertions(db, file)).into_iter().filter_map(|assertion| assertion.parts().1);
+    subjects.filter_map(|subject| scope::chunk_on(db, file, subject.line)).any(|chunk| scope::is_generic(db, chunk))
+}
+
 fn place(db: &dyn Db, file: File, range: &Range<usize>) -> Place {
     Place::new(db, file, range.start as u32..range.end as u32)
 }
@@ -182,6 +187,11 @@ impl Database {
             let is_left_out = listed.go_files.is_empty() && !listed.ignored_go_files.is_empty();
             if compiled.len() == before && !is_left_out && checking.compilers.contains(&Compiler::Ingot) {
                 compiled.push(unit.clone());
+            }
+            // A test with errors makes no instances, so an assertion could pass for the lack of one.
+            if listed.go_files.iter().any(|name| is_about_generics(self, file(self, &listed.dir.join(name)))) {
+                let makers = [unit.clone()].into_iter().chain(unit.importers(self, units));
+                compiled.extend(makers.filter(|maker| maker.has_tests(self)).map(|maker| maker.with_tests()));
             }
         }
         outcome.problems.extend(self.check(&compiled).into_iter().map(Problem::from));

@@ -50,6 +50,15 @@ fn a_claim_fails_on_an_instance_of_another_package_or_of_its_tests() {
 }
 
 #[test]
+fn a_broken_test_cannot_hide_an_instance() {
+    let test = user("app", "store", "store.Keep(s); absent()");
+    let project = Project::module(&[("store/store.go", STORE), ("app/app_test.go", &test)]);
+    for compiler in COMPILERS {
+        project.ingot(&format!("codegen-test --compiler {compiler} ./...")).expect(1, &["app_test.go:5", "absent"]);
+    }
+}
+
+#[test]
 fn patterns_and_ordered_checks_hold_on_every_instance() {
     let twice = "package sum\n\n// CHECK: {{ADDQ|LEAQ}}\nfunc Twice[T int | float64](a, b T) T {\n\treturn a + b // amd64/v1:\"ADDQ|LEAQ\"\n}\n";
     let project = Project::module(&[("sum/sum.go", twice)]);
