@@ -1,9 +1,10 @@
 //! Functions that have no source: method and ABI wrappers, equality and hashing.
 
+use ingot_abi::Runtime;
 use ingot_ssa::{FuncFlags, Function, Likely, Op, Pos, Symbol, ValueId};
 use ingot_types::{Basic, Member, MemberName, MethodTarget, Type, TypeKind};
 
-use crate::emit::{Builder, Emit, Runtime};
+use crate::emit::{Builder, Emit};
 use crate::model::{Context, Entity, Func, record};
 use crate::values::{Lowerer, Place, Target, Val};
 use crate::{Error, Instance};

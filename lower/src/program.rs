@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use ingot_abi::Release;
 use ingot_ssa::{Abi, Intern};
 use ingot_syntax::{NodeId, Ustr};
 use ingot_types::{DeclKey, Env, Type};
@@ -11,6 +12,10 @@ use crate::{Callee, Instance, Repr, Target};
 
 /// The program in one configuration. A package's path is the one in its symbols, so a command's is `main`.
 pub trait Program: Env {
+    /// The Go release on whose runtime the code will run.
+    fn release(&self) -> &'static Release {
+        Release::LATEST
+    }
     fn target(&self) -> Target;
 
     fn package(&self, path: Ustr) -> PackageFacts;

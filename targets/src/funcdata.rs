@@ -1,5 +1,6 @@
 //! The byte formats in which the runtime reads pointer maps and a function's arguments.
 
+use ingot_abi::WORD;
 use ingot_ssa::{Layout, Param, Signature};
 
 use crate::abi::Assignment;
@@ -15,7 +16,7 @@ pub struct AssemblyFuncdata {
 
 pub fn assembly_funcdata(signature: &Signature, big_endian: bool) -> AssemblyFuncdata {
     let assignment = Assignment::on_stack(signature);
-    let words = (assignment.size / 8) as u32;
+    let words = (assignment.size / WORD) as u32;
     let mut bits = vec![0; words.div_ceil(8) as usize];
     mark_params(&mut bits, &signature.params, &assignment.params.offsets);
     let mut maps = vec![bits.clone()];
@@ -32,7 +33,7 @@ pub fn assembly_funcdata(signature: &Signature, big_endian: bool) -> AssemblyFun
 
 /// The numbers of the words that are pointers.
 pub(crate) fn pointer_words(layout: &Layout) -> impl Iterator<Item = u64> {
-    (0..layout.pointer_bytes / 8).filter(|word| {
+    (0..layout.pointer_bytes / WORD).filter(|word| {
         // The mask of a huge type is cut short.
         layout.pointer_mask.get((word / 8) as usize).is_some_and(|byte| byte >> (word % 8) & 1 != 0)
     })
@@ -44,7 +45,9 @@ pub(crate) fn mark(bits: &mut [u8], word: u64) {
 
 pub(crate) fn mark_params(bits: &mut [u8], params: &[Param], offsets: &[u64]) {
     for (param, offset) in params.iter().zip(offsets) {
-        pointer_words(&param.layout).for_each(|word| mark(bits, offset / 8 + word));
+        for word in pointer_words(&param.layout) {
+            mark(bits, offset / WORD + word);
+        }
     }
 }
 
@@ -52,7 +55,7 @@ pub(crate) fn mark_params(bits: &mut [u8], params: &[Param], offsets: &[u64]) {
 pub(crate) fn pointer_maps<'a>(words: u32, maps: impl ExactSizeIterator<Item = &'a [u8]>, big_endian: bool) -> Vec<u8> {
     let number = |n: u32| if big_endian { n.to_be_bytes() } else { n.to_le_bytes() };
     let mut bytes = [number(maps.len() as u32), number(words)].concat();
-    maps.for_each(|map| bytes.extend_from_slice(map));
+    bytes.extend(maps.flatten());
     bytes
 }
 

@@ -2,17 +2,19 @@
 
 use std::sync::LazyLock;
 
-use ingot_ssa::{Function, Op, OpTable, Symbol, SymbolKind, Ty, Vocabulary};
+use ingot_abi::layout::Goroutine;
+use ingot_abi::names;
+use ingot_ssa::{Function, Op, OpTable, Symbol, Ty, Vocabulary};
 
 use crate::table::SHARED;
 use crate::{Asm, Encoder, FIRST_TARGET_OP, Folded, Inst, InstDef, Label, Operand, Reg, RegSet};
 
 /// The offset of `stackguard0` in a goroutine's `g`.
-pub const STACK_GUARD: i64 = 16;
+pub const STACK_GUARD: i64 = Goroutine::STACK_GUARD.offset as i64;
 
 /// The 32-bit variable that is not zero while the collector needs write barriers.
 pub fn barrier_flag() -> Symbol {
-    static FLAG: LazyLock<Symbol> = LazyLock::new(|| Symbol::external("runtime.writeBarrier", SymbolKind::Variable));
+    static FLAG: LazyLock<Symbol> = LazyLock::new(|| Symbol::variable(names::BARRIER_FLAG));
     *FLAG
 }
 

@@ -6,12 +6,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
+use ingot_abi::Architecture;
 
 use crate::process::{root, run, text};
 
 const GO_RELEASE: &str = "1.26.3";
-pub const ARCHITECTURES: [&str; 9] =
-    ["amd64", "arm64", "riscv64", "loong64", "ppc64le", "ppc64", "s390x", "mips64", "mips64le"];
+
+/// Each `GOARCH` that ingot compiles for.
+pub fn architectures() -> impl Iterator<Item = &'static str> {
+    Architecture::ALL.iter().filter(|known| known.has_back_end).map(|known| known.name)
+}
 
 type Installer = fn(&Path) -> Result<()>;
 
@@ -55,7 +59,7 @@ impl Tools {
 
     /// The emulators for all targets.
     pub fn provide_qemu(&self) -> Result<()> {
-        let has_all = || ARCHITECTURES.iter().all(|arch| self.has(&qemu(arch)));
+        let has_all = || architectures().all(|arch| self.has(&qemu(arch)));
         provide("qemu-user", has_all, &[|_| apt("qemu-user"), unpack_qemu])
     }
 
@@ -87,8 +91,7 @@ fn home() -> PathBuf {
 
 /// The emulator for a `GOARCH`.
 pub fn qemu(arch: &str) -> String {
-    let names = [("amd64", "x86_64"), ("arm64", "aarch64"), ("loong64", "loongarch64"), ("mips64le", "mips64el")];
-    format!("qemu-{}", names.into_iter().find(|names| names.0 == arch).map_or(arch, |names| names.1))
+    Architecture::named(arch).map_or_else(|| format!("qemu-{arch}"), Architecture::emulator)
 }
 
 /// Tries each way in turn until the program is there.
@@ -158,7 +161,7 @@ fn unpack_qemu(home: &Path) -> Result<()> {
     run(Command::new("apt-get").args(["download", "qemu-user-static"]).current_dir(&scratch))?;
     let package = fs::read_dir(&scratch)?.next().context("apt-get downloaded nothing")??.path();
     run(Command::new("dpkg-deb").arg("--extract").arg(package).arg(scratch.path()))?;
-    for name in ARCHITECTURES.map(qemu) {
+    for name in architectures().map(qemu) {
         fs::copy(scratch.path().join(format!("usr/bin/{name}-static")), home.join("bin").join(&name))?;
     }
     Ok(())

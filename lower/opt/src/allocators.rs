@@ -2,12 +2,13 @@
 
 use std::sync::LazyLock;
 
+use ingot_abi::{Runtime, WORD};
 use ingot_ssa::{Aux, CallFlags, CallInfo, Function, Intern, Layout, Op, Param, Part, Signature, Symbol, Ty, ValueId};
 
 pub(crate) static NEW_OBJECT: LazyLock<Intern<CallInfo>> =
-    LazyLock::new(|| allocator(Symbol::func("runtime.newobject"), &[Ty::I64]));
+    LazyLock::new(|| allocator(Symbol::func(Runtime::NewObject.name()), &[Ty::I64]));
 pub(crate) static NEW_ARRAY: LazyLock<Intern<CallInfo>> =
-    LazyLock::new(|| allocator(Symbol::func("runtime.makeslice"), &[Ty::I64; 3]));
+    LazyLock::new(|| allocator(Symbol::func(Runtime::MakeSlice.name()), &[Ty::I64; 3]));
 
 /// Whether `pointer` is a zeroed object straight from the allocator.
 pub(crate) fn is_new_object(func: &Function, pointer: ValueId) -> bool {
@@ -22,11 +23,13 @@ pub(crate) fn allocator(callee: Symbol, scalars: &[Ty]) -> Intern<CallInfo> {
 }
 
 fn param(scalars: &[Ty]) -> Param {
-    let parts: Box<[Part]> = scalars.iter().zip((0..).step_by(8)).map(|(&ty, offset)| Part { offset, ty }).collect();
+    let parts: Box<[Part]> =
+        scalars.iter().zip((0..).step_by(WORD as usize)).map(|(&ty, offset)| Part { offset, ty }).collect();
     let size = parts.last().map_or(0, |last| last.offset + last.ty.size());
-    let mut layout = Layout::scalar(size.into(), size.clamp(1, 8) as u8);
+    let mut layout = Layout::scalar(size.into(), size.clamp(1, WORD as u32) as u8);
     if let Some(word) = scalars.iter().position(|&ty| ty == Ty::Ptr) {
-        (layout.pointer_bytes, layout.pointer_mask) = (8 * (word as u64 + 1), Box::new([1 << word]));
+        layout.pointer_bytes = WORD * (word as u64 + 1);
+        layout.pointer_mask = Box::new([1 << word]);
     }
     Param { layout: Intern::new(layout), parts: Some(parts) }
 }

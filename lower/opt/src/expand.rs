@@ -1,5 +1,6 @@
 //! Turns block operations of a few bytes, and calls of the runtime's for small constant sizes, into loads and stores.
 
+use ingot_abi::Runtime;
 use ingot_ssa::{BlockId, Function, Intern, Layout, Op, Ty, ValueId};
 use smallvec::SmallVec;
 
@@ -71,17 +72,17 @@ fn small(func: &Function, id: ValueId) -> Option<Small> {
             from.symbol()?.content().filter(|_| size < 16).map(|_| Small::MoveBytes(size))
         }),
         Op::Zero => scalar(value.layout()?).map(Small::Zero),
-        Op::Call => match value.call_info()?.callee?.name() {
-            "runtime.memmove" => size(2, LONGEST_UNROLLED).map(Small::MoveBytes).or_else(|| {
+        Op::Call => match value.runtime_callee()? {
+            Runtime::MoveScalars => size(2, LONGEST_UNROLLED).map(Small::MoveBytes).or_else(|| {
                 let size = size(2, LONGEST_BLOCK)?;
                 let [to, from] = [0, 1].map(|index| Span::at(func, value.args[index], size as u64));
                 (!to.may_overlap(&from, func)).then_some(Small::MoveApart(size))
             }),
-            "runtime.memequal" if value.args.len() == 4 && func.arg(id, 0) == func.arg(id, 1) => {
+            Runtime::MemoryEqual if value.args.len() == 4 && func.arg(id, 0) == func.arg(id, 1) => {
                 Some(Small::EqualBytes(0))
             }
-            "runtime.memclrNoHeapPointers" => size(1, LONGEST_BLOCK).map(Small::ClearBytes),
-            "runtime.memequal" => size(2, LONGEST_UNROLLED).map(Small::EqualBytes),
+            Runtime::ClearScalars => size(1, LONGEST_BLOCK).map(Small::ClearBytes),
+            Runtime::MemoryEqual => size(2, LONGEST_UNROLLED).map(Small::EqualBytes),
             _ => None,
         },
         _ => None,

@@ -1,43 +1,43 @@
 //! Saves work around the runtime's functions that only read strings: `string(bytes)` needs no copy if nothing else
 //! sees the result, and two strings that have just been compared need not be compared again.
 
+use ingot_abi::Runtime;
 use ingot_ssa::{Function, Op, ValueId, eliminate_copies};
 use rustc_hash::FxHashMap;
 
 use crate::context::Context;
 use crate::edit::memory_of;
 
-const CONVERT: &str = "runtime.slicebytetostring";
-const COMPARE: &str = "runtime.cmpstring";
+const CONVERT: Option<Runtime> = Some(Runtime::BytesToString);
+const COMPARE: Option<Runtime> = Some(Runtime::CompareStrings);
 /// How many readers may stand between a conversion and the last of its own.
 const MOST_READERS: usize = 8;
 
-fn callee(func: &Function, call: ValueId) -> &'static str {
-    func[call].call_info().and_then(|call| call.callee).map_or("", |callee| callee.name())
-}
-
 /// Whether the value is a call that changes no memory.
 pub(crate) fn only_reads(func: &Function, call: ValueId) -> bool {
-    matches!(callee(func, call), COMPARE | "runtime.memequal")
+    matches!(func[call].runtime_callee(), COMPARE | Some(Runtime::MemoryEqual))
 }
 
 /// Whether the value is a call that neither keeps the strings that it is given nor changes any slice of bytes.
 fn is_reader(func: &Function, call: ValueId) -> bool {
     only_reads(func, call)
         || matches!(
-            callee(func, call),
-            "runtime.mapaccess1_faststr" | "runtime.mapaccess2_faststr" | "runtime.mapdelete_faststr"
+            func[call].runtime_callee(),
+            Some(Runtime::MapReadString | Runtime::MapGetString | Runtime::MapDeleteString)
         )
 }
 
 pub(crate) fn run(func: &mut Function, _: &Context) {
-    let is_conversion = |call| callee(func, call) == CONVERT && func[func[call].args[0]].op == Op::SlotAddr;
-    let calls: Vec<_> = func.listed().filter(|&call| is_conversion(call) || callee(func, call) == COMPARE).collect();
+    let is_conversion =
+        |call: ValueId| func[call].runtime_callee() == CONVERT && func[func[call].args[0]].op == Op::SlotAddr;
+    let calls: Vec<_> =
+        func.listed().filter(|&call| is_conversion(call) || func[call].runtime_callee() == COMPARE).collect();
     if calls.is_empty() {
         return;
     }
-    let is_wanted =
-        |&pick: &ValueId| func[pick].op == Op::Pick && matches!(callee(func, func[pick].args[0]), CONVERT | COMPARE);
+    let is_wanted = |&pick: &ValueId| {
+        func[pick].op == Op::Pick && matches!(func[func[pick].args[0]].runtime_callee(), CONVERT | COMPARE)
+    };
     let picks: Vec<_> = func.listed().filter(is_wanted).collect();
     let results: FxHashMap<_, _> = picks.iter().map(|&pick| ((func[pick].args[0], func[pick].imm), pick)).collect();
     if results.len() != picks.len() {
@@ -47,12 +47,14 @@ pub(crate) fn run(func: &mut Function, _: &Context) {
     for call in calls {
         let [first, second] = [0, 1].map(|number| results.get(&(call, number)).copied());
         let args = func[call].args.clone();
-        let is_removed = if callee(func, call) == COMPARE {
+        let is_removed = if func[call].runtime_callee() == COMPARE {
             first.is_some_and(|order| reuse_comparison(func, call, order, &results))
         } else if first.is_none_or(|pointer| other_uses[pointer.index()] == 0) {
-            [(first, args[1]), (second, args[2])].into_iter().for_each(|(pick, with)| {
-                pick.into_iter().for_each(|pick| func.replace(pick, with));
-            });
+            for (pick, with) in [(first, args[1]), (second, args[2])] {
+                if let Some(pick) = pick {
+                    func.replace(pick, with);
+                }
+            }
             true
         } else {
             false
@@ -71,7 +73,9 @@ fn uses_besides_reading(func: &Function) -> Vec<u32> {
         let earlier = std::iter::successors(Some(reader), |&call| is_reader(func, call).then(|| memory_of(func, call)));
         let last_write = earlier.take(MOST_READERS).last();
         let is_its_result = |&&arg: &&ValueId| func[arg].op == Op::Pick && Some(func[arg].args[0]) == last_write;
-        func[reader].args.iter().filter(is_its_result).for_each(|arg| uses[arg.index()] -= 1);
+        for arg in func[reader].args.iter().filter(is_its_result) {
+            uses[arg.index()] -= 1;
+        }
     }
     uses
 }
@@ -84,7 +88,9 @@ fn reuse_comparison(
     results: &FxHashMap<(ValueId, i64), ValueId>,
 ) -> bool {
     let before = memory_of(func, call);
-    let Some(&known) = results.get(&(before, 0)).filter(|_| callee(func, before) == COMPARE) else { return false };
+    let Some(&known) = results.get(&(before, 0)).filter(|_| func[before].runtime_callee() == COMPARE) else {
+        return false;
+    };
     let operands = |call, order: [usize; 4]| order.map(|index| func.arg(call, index));
     let op = match operands(before, [0, 1, 2, 3]) {
         same if same == operands(call, [0, 1, 2, 3]) => Op::Copy,

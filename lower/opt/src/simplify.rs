@@ -1,5 +1,6 @@
 //! Runs the generic rules, and defines the helpers that only they use.
 
+use ingot_abi::names;
 use ingot_ssa::{
     Aux, Function, Op, OpTable, Order, Reach, RuleError, RuleLoop, RuleSet, Site, SymbolKind, Ty, ValueId, Vocabulary,
     evaluate, fold, known_zeros, merge_equal_values,
@@ -81,7 +82,9 @@ pub(crate) fn is_never_nil(func: &Function, pointer: ValueId) -> bool {
 fn are_distinct(a: Aux, b: Aux) -> bool {
     let (Aux::Symbol(a), Aux::Symbol(b)) = (a, b) else { return false };
     let both_start = |prefix: &str| a.name().starts_with(prefix) && b.name().starts_with(prefix);
-    a.kind() == SymbolKind::ReadOnly && a.name() != b.name() && (both_start("type:") || both_start("go:itab."))
+    a.kind() == SymbolKind::ReadOnly
+        && a.name() != b.name()
+        && (both_start(names::DESCRIPTOR) || both_start(names::ITAB))
 }
 
 /// The number at an offset in a constant symbol.

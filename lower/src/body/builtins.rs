@@ -1,11 +1,11 @@
 //! The predeclared functions, and those of package `unsafe`.
 
+use ingot_abi::Runtime;
 use ingot_ssa::{FuncFlags, Op, Ty, ValueId};
 use ingot_syntax::NodeId;
 use ingot_types::{Basic, Builtin, Meaning, Type, TypeKind};
 
 use super::{Body, Val};
-use crate::emit::Runtime;
 use crate::values::{Added, Growth};
 
 impl Body<'_> {

@@ -2,6 +2,7 @@
 //!
 //! A closure's layout grows as its body is lowered: the first use of an outer variable adds a field.
 
+use ingot_abi::layout::Closure as Header;
 use ingot_ssa::{Abi, FuncFlags, Symbol, SymbolKind, ValueId};
 use ingot_syntax::NodeId;
 use ingot_types::{LocalId, Type};
@@ -92,7 +93,7 @@ impl Body<'_> {
         }
         let ty = record(&std::iter::once(Type::UINTPTR).chain(fields.iter().map(|field| field.0)).collect::<Vec<_>>());
         let (closure, code) = (self.allocate(ty, true), self.b.word(code));
-        self.b.store(closure, 0, code);
+        self.b.store(closure, Header::CODE.offset, code);
         for (index, (field, value)) in fields.iter().enumerate() {
             let address = self.b.offset(closure, self.cx.field(ty, index + 1).1);
             self.store(*field, address, value);
@@ -130,9 +131,12 @@ impl Body<'_> {
         closure.fields.push((ty, capture));
         self.b.at_entry(|b| match repr.scalars() {
             Some(parts) => Val::Scalars(
-                parts.iter().map(|part| b.load(part.ty, context, 8 + start + u64::from(part.offset))).collect(),
+                parts
+                    .iter()
+                    .map(|part| b.load(part.ty, context, Header::BYTES + start + u64::from(part.offset)))
+                    .collect(),
             ),
-            None => Val::At(b.offset(context, 8 + start)),
+            None => Val::At(b.offset(context, Header::BYTES + start)),
         })
     }
 }

@@ -1,12 +1,12 @@
 //! `go` and `defer`. The runtime takes a function without arguments, so most calls need a wrapper.
 
+use ingot_abi::Runtime;
 use ingot_ssa::{FuncFlags, ValueId};
 use ingot_syntax::{Expr, NodeId};
 use ingot_types::{CallKind, Type};
 
 use super::naming::Inner;
 use super::{Body, Frame, Val};
-use crate::emit::Runtime;
 use crate::values::Target;
 
 impl Body<'_> {

@@ -1,5 +1,6 @@
 //! A function's variables, parameters and results, and its ways out.
 
+use ingot_abi::Runtime;
 use ingot_ssa::{FuncFlags, SlotId, SlotKind, Ty, ValueId};
 use ingot_syntax::{NodeId, Stmt};
 use ingot_types::{LocalId, Type};
@@ -7,7 +8,6 @@ use ingot_types::{LocalId, Type};
 use super::open_defers::OpenDefers;
 use super::range_func::Exit;
 use super::{Body, Place, Val};
-use crate::emit::Runtime;
 use crate::values::{FRAME_MOST_BYTES, Vals};
 
 impl Body<'_> {

@@ -3,6 +3,7 @@
 //! For a panic, the frame holds a record that the runtime reads: a func value for each `defer`, and then a byte
 //! with a bit set for each call that is still owed.
 
+use ingot_abi::WORD;
 use ingot_ssa::{BlockId, Likely, Op, SlotId, SlotKind, Ty, ValueId};
 use ingot_types::Type;
 
@@ -29,7 +30,7 @@ impl OpenDefers {
     }
 
     fn bits_offset(&self) -> u64 {
-        8 * self.statements.len() as u64
+        WORD * self.statements.len() as u64
     }
 }
 
@@ -51,7 +52,7 @@ impl Body<'_> {
         let (number, yes, record) = (open.exits.len() - 1, b.boolean(true), b.slot_address(open.record));
         b.write(open.statements[number].0, yes);
         b.write(open.statements[number].1, closure);
-        b.store(record, 8 * number as u64, closure);
+        b.store(record, WORD * number as u64, closure);
         let bits = match number {
             0 => b.constant(Ty::I8, 1),
             _ => {

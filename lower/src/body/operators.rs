@@ -1,11 +1,11 @@
 //! Unary and binary operators, and conditions.
 
+use ingot_abi::Runtime;
 use ingot_ssa::{BlockId, Likely, Op, Ty, ValueId};
 use ingot_syntax::{BinaryOp, Expr, NodeId, UnaryOp};
 use ingot_types::{Basic, Type};
 
 use super::{Body, Val};
-use crate::emit::Runtime;
 
 impl Body<'_> {
     pub(super) fn unary_expr(&mut self, node: NodeId, op: UnaryOp, operand: NodeId) -> Val {

@@ -1,5 +1,7 @@
 //! `for range` over everything but functions.
 
+use ingot_abi::Runtime;
+use ingot_abi::layout::MapIterator;
 use ingot_ssa::{BlockId, Likely, Op, Ty, ValueId};
 use ingot_syntax::NodeId;
 use ingot_types::{Meaning, Type, TypeKind};
@@ -7,7 +9,7 @@ use smallvec::smallvec;
 
 use super::usage::OWN_LOOP_VARIABLES;
 use super::{Body, Place, Val};
-use crate::emit::{Emit, Runtime, Var};
+use crate::emit::{Emit, Var};
 
 /// The parts of a range statement that every kind shares.
 #[derive(Clone, Copy)]
@@ -197,10 +199,10 @@ impl Body<'_> {
         self.at(this.node);
         let iterator = self.map_iterator(self.ty(subject), map);
         let next = |body: &mut Self, done| {
-            let key = body.b.load(Ty::Ptr, iterator, 0);
+            let key = body.b.load(Ty::Ptr, iterator, MapIterator::KEY.offset);
             let more = body.b.compare_imm(Op::Ne, key, 0);
             body.b.unless_jump(more, done, Likely::First);
-            let addresses = [key, body.b.load(Ty::Ptr, iterator, 8)];
+            let addresses = [key, body.b.load(Ty::Ptr, iterator, MapIterator::ELEMENT.offset)];
             types
                 .into_iter()
                 .zip(addresses)

@@ -3,13 +3,14 @@
 //! The loop and its body share two words. The first is the state, which catches a function that
 //! calls the body when it should not. The second says which way the body left the loop, if it did.
 
+use ingot_abi::Runtime;
 use ingot_ssa::{Likely, Op, Ty, ValueId};
 use ingot_syntax::NodeId;
 use ingot_types::Type;
 
 use super::naming::Inner;
 use super::{Body, Frame, Val};
-use crate::emit::{Emit, Runtime};
+use crate::emit::Emit;
 use crate::model::record;
 use crate::values::Target;
 

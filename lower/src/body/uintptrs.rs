@@ -3,6 +3,7 @@
 //! Invariant: no call comes between a pointer's conversion and the use of the number. Any call may move the stack,
 //! and even a map lookup is one.
 
+use ingot_abi::WORD;
 use ingot_ssa::{Op, ValueId};
 use ingot_syntax::{BinaryOp, Expr, NodeId, UnaryOp};
 use ingot_types::{Basic, Meaning, Type, TypeKind};
@@ -57,7 +58,7 @@ impl Body<'_> {
             match argument {
                 Argument::Fixed(index) if !self.cx.is_interface(params[index]) => call.args[index] = Val::one(number),
                 Argument::Variadic(index) if !self.cx.is_interface(self.cx.elem(params[params.len() - 1])) => {
-                    self.b.store(call.args[params.len() - 1].scalar(), 8 * index, number);
+                    self.b.store(call.args[params.len() - 1].scalar(), WORD * index, number);
                 }
                 // In an interface it is only a number.
                 _ => {}

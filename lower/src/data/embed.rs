@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ingot_abi::WORD;
+use ingot_abi::layout::{EmbeddedFile as Entry, SliceHeader};
 use ingot_types::{Object, Type, TypeKind};
 
 use super::Writer;
 use crate::EmbeddedFile;
 use crate::model::{Context, Entity, digest};
-
-/// A name, the content, and 16 bytes of hash.
-const FILE_SIZE: u64 = 48;
-const SLICE_SIZE: u64 = 24;
 
 fn files(cx: &Context, var: Object) -> Arc<[EmbeddedFile]> {
     match cx.program.tree(var.decl).declared(var.name) {
@@ -52,15 +50,18 @@ pub(super) fn write_contents(w: &mut Writer, var: Object) {
             path = folder;
         }
     }
-    w.put_slice(0, w.data.symbol, SLICE_SIZE, entries.len() as u64);
+    w.put_slice(0, w.data.symbol, SliceHeader::BYTES, entries.len() as u64);
     for (index, &(path, content)) in (0..).zip(entries.values()) {
-        let offset = SLICE_SIZE + index * FILE_SIZE;
-        w.put_string(offset, format!("{path}{}", if content.is_some() { "" } else { "/" }).as_bytes());
+        let offset = SliceHeader::BYTES + index * Entry::BYTES;
+        w.put_string(
+            offset + Entry::NAME.offset,
+            format!("{path}{}", if content.is_some() { "" } else { "/" }).as_bytes(),
+        );
         if let Some(content) = content {
-            w.put_string(offset + 16, content);
-            w.put_bytes(offset + 32, &digest(content)[..16]);
+            w.put_string(offset + Entry::CONTENT.offset, content);
+            w.put_bytes(offset + Entry::HASH.offset, &digest(content)[..Entry::HASH.size as usize]);
         }
     }
-    let size = SLICE_SIZE + entries.len() as u64 * FILE_SIZE;
-    w.hold(Type::array(size / 8, Type::UINT64), true);
+    let size = SliceHeader::BYTES + entries.len() as u64 * Entry::BYTES;
+    w.hold(Type::array(size / WORD, Type::UINT64), true);
 }

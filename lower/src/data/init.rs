@@ -1,6 +1,8 @@
 //! What a package runs at start-up, in which order, and under which names.
 
-use ingot_ssa::{Data, DataRelocKind, Section, Symbol, SymbolKind};
+use ingot_abi::layout::InitTask;
+use ingot_abi::names;
+use ingot_ssa::{Data, DataRelocKind, Section, Symbol};
 use ingot_syntax::{DeclKind, Expr, NodeId, Stmt, UnaryOp, Ustr};
 use ingot_types::{Builtin, CallKind, DeclKey, init_order};
 use rustc_hash::FxHashMap;
@@ -65,7 +67,7 @@ pub fn init_task(program: &dyn Program, package: Ustr, decls: &[DeclKey], import
 }
 
 fn task_symbol(package: Ustr) -> Symbol {
-    Symbol::external(&format!("{}..inittask", path_prefix(package)), SymbolKind::Variable)
+    Symbol::variable(&names::init_task(&path_prefix(package)))
 }
 
 fn write_task(cx: &Context, package: Ustr, imports: &[Ustr], functions: &[Symbol]) -> Data {
@@ -74,8 +76,8 @@ fn write_task(cx: &Context, package: Ustr, imports: &[Ustr], functions: &[Symbol
     for &import in imports {
         w.push_reloc(DataRelocKind::InitOrder, task_symbol(import), 0);
     }
-    w.push(4, 0);
-    w.push(4, functions.len() as u64);
+    w.push_record(InitTask::BYTES);
+    w.set(InitTask::COUNT, functions.len() as u64);
     for &code in functions {
         w.push_address(code);
     }

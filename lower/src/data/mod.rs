@@ -8,7 +8,9 @@ mod stand_ins;
 mod statics;
 mod writer;
 
-pub(crate) use descriptor::{INTERFACE_METHODS_OFFSET, ITAB_METHODS_OFFSET, TYPE_HASH_OFFSET, map_group, type_hash};
+pub(crate) use descriptor::{interface_method_offset, map_group, type_hash};
+use ingot_abi::layout::{AssertSite, Itab, StringHeader, SwitchSite};
+use ingot_abi::{WORD, names};
 use ingot_ssa::{Data, DataFlags, DataRelocKind, Section, Symbol};
 use ingot_types::{Type, TypeKind};
 pub use init::{Initialization, early_initials, init_task};
@@ -17,8 +19,7 @@ pub use stand_ins::static_callees;
 pub(crate) use statics::{Lifetime, constant_box};
 use writer::Writer;
 
-use crate::emit::runtime_variable;
-use crate::model::{Context, Entity, record};
+use crate::model::{Context, Entity, record, record_of};
 use crate::source::Source;
 use crate::{Definer, Error, Program, definer};
 
@@ -31,32 +32,37 @@ pub fn define_data(program: &dyn Program, symbol: Symbol) -> Result<Data, Error>
         Some(Entity::FuncValue(code)) => w.push_address(code),
         Some(Entity::SizedFuncValue(code, size)) => {
             w.push_address(code);
-            w.push(8, size);
+            w.push(WORD as u32, size);
         }
         Some(Entity::Global(var)) => initials::write_global(&mut w, var)?,
         Some(Entity::Static(site, node, role)) => Source::at(program, site)?.view(&cx).write_role(&mut w, node, role),
         Some(Entity::Embedded(var)) => embed::write_contents(&mut w, var),
         Some(Entity::StringHeader(bytes)) => {
-            w.push_address(bytes);
-            w.push(8, bytes.content().map_or(0, <[u8]>::len) as u64);
+            w.push_record(StringHeader::BYTES);
+            w.link(StringHeader::POINTER, bytes);
+            w.set(StringHeader::LEN, bytes.content().map_or(0, <[u8]>::len) as u64);
         }
-        Some(Entity::Zeros(size)) => w.hold(Type::array(size / 8, Type::UINT64), true),
+        Some(Entity::Zeros(size)) => w.hold(Type::array(size / WORD, Type::UINT64), true),
         Some(Entity::Descriptor(ty)) => descriptor::write(&mut w, ty),
         Some(Entity::Shape(ty)) => descriptor::write_shape(&mut w, ty),
         Some(Entity::MaskCell(_)) => w.hold(Type::UINTPTR, true),
         Some(Entity::QualifiedName(name)) => descriptor::write_qualified_name(&mut w, name),
         Some(Entity::Itab(concrete, interface)) => write_itab(&mut w, concrete, interface),
         Some(Entity::AssertCache { interface, can_fail }) => {
-            w.push_address(runtime_variable("runtime.emptyTypeAssertCache"));
-            w.push_address(cx.repr(interface).descriptor);
-            w.push(1, u64::from(can_fail));
-            w.hold(record(&[Type::UNSAFE_POINTER, Type::UINTPTR, Type::BOOL]), true);
+            w.push_record(AssertSite::BYTES);
+            w.link(AssertSite::CACHE, Symbol::variable(names::EMPTY_ASSERT_CACHE));
+            w.link(AssertSite::INTERFACE, cx.repr(interface).descriptor);
+            w.set(AssertSite::CAN_FAIL, can_fail.into());
+            w.hold(record_of(AssertSite::SHAPES), true);
         }
         Some(Entity::SwitchCache(cases)) => {
             let TypeKind::Tuple(cases) = cases.kind() else { unreachable!("the cases are a tuple") };
-            w.push_address(runtime_variable("runtime.emptyInterfaceSwitchCache"));
-            w.push(8, cases.len() as u64);
-            cases.iter().for_each(|&case| w.push_address(cx.repr(case).descriptor));
+            w.push_record(SwitchSite::BYTES);
+            w.link(SwitchSite::CACHE, Symbol::variable(names::EMPTY_SWITCH_CACHE));
+            w.set(SwitchSite::COUNT, cases.len() as u64);
+            for &case in cases {
+                w.push_address(cx.repr(case).descriptor);
+            }
             w.hold(record(&[Type::UNSAFE_POINTER, Type::array(1 + cases.len() as u64, Type::UINTPTR)]), true);
         }
     }
@@ -66,10 +72,10 @@ pub fn define_data(program: &dyn Program, symbol: Symbol) -> Result<Data, Error>
 
 fn write_itab(w: &mut Writer, concrete: Type, interface: Type) {
     let cx = w.cx;
-    w.push_address(cx.repr(interface).descriptor);
-    w.push_address(cx.repr(concrete).descriptor);
-    w.push(4, u64::from(type_hash(cx.repr(concrete).descriptor)));
-    w.push(4, 0);
+    w.push_record(Itab::BYTES);
+    w.link(Itab::INTERFACE, cx.repr(interface).descriptor);
+    w.link(Itab::TYPE, cx.repr(concrete).descriptor);
+    w.set(Itab::HASH, type_hash(cx.repr(concrete).descriptor).into());
     for method in cx.repr(interface).underlying.as_interface().into_iter().flat_map(|interface| &interface.methods) {
         // A generic function may assert a type that lacks the method; no value ever has that itab.
         let Some(member) = cx.types.member(concrete, method.name) else { break };
@@ -93,11 +99,11 @@ pub fn itab(program: &dyn Program, concrete: Symbol, interface: Symbol) -> Optio
 pub fn static_word(program: &dyn Program, symbol: Symbol, offset: u64) -> Option<Symbol> {
     match (Entity::of(symbol)?, offset) {
         (Entity::FuncValue(code), 0) => Some(code),
-        (Entity::Itab(concrete, _), 8) => Some(program.repr(concrete).descriptor),
-        (Entity::Itab(concrete, interface), ITAB_METHODS_OFFSET..) => {
+        (Entity::Itab(concrete, _), _) if offset == Itab::TYPE.offset => Some(program.repr(concrete).descriptor),
+        (Entity::Itab(concrete, interface), Itab::BYTES..) => {
             let cx = Context::new(program);
             let TypeKind::Interface(interface) = cx.kind(interface) else { return None };
-            let method = interface.methods.get(((offset - ITAB_METHODS_OFFSET) / 8) as usize)?;
+            let method = interface.methods.get(((offset - Itab::BYTES) / WORD) as usize)?;
             Some(cx.interface_code(concrete, &cx.types.member(concrete, method.name)?))
         }
         _ => None,
@@ -112,5 +118,5 @@ pub fn static_number(program: &dyn Program, symbol: Symbol, offset: u64, size: u
 
 /// The read-only header that an interface points to, for the string with all of these constant bytes.
 pub fn string_box(bytes: Symbol) -> Option<Symbol> {
-    bytes.name().starts_with("go:string.").then(|| Entity::StringHeader(bytes).symbol())
+    bytes.name().starts_with(names::STRING).then(|| Entity::StringHeader(bytes).symbol())
 }

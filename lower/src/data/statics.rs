@@ -1,12 +1,13 @@
 //! Expressions whose values the linker can lay out, so that no code has to.
 
+use ingot_abi::layout::InterfaceValue;
+use ingot_abi::names;
 use ingot_ssa::{DataRelocKind, Symbol, Ty};
 use ingot_syntax::{BinaryOp, Expr, NodeId, UnaryOp};
 use ingot_types::{Basic, CallKind, Constant, Meaning, Type, TypeKind};
 
 use super::Writer;
 use super::writer::encode;
-use crate::emit::zero_base;
 use crate::model::{Context, Entity, Role, bytes_symbol, func_value, scalar_ty, string_symbol};
 use crate::source::{Element, View, constant_bits};
 
@@ -179,18 +180,19 @@ impl View<'_> {
     /// What a slice literal, or a literal that leaves out `&T`, points to.
     pub fn object(&self, literal: NodeId) -> Symbol {
         let is_empty = matches!(self.cx.kind(self.ty(literal)), TypeKind::Slice(_)) && self.literal_len(literal) == 0;
-        if is_empty { zero_base() } else { self.static_symbol(literal, Role::Object) }
+        if is_empty { Symbol::variable(names::ZERO_BASE) } else { self.static_symbol(literal, Role::Object) }
     }
 
     fn write_interface(&self, w: &mut Writer, offset: u64, node: NodeId, interface: Type) {
         let (cx, ty) = (self.cx, self.ty(node));
         w.put_address(offset, cx.interface_word(ty, interface));
         w.put_reloc(offset, DataRelocKind::UsedInInterface, cx.repr(ty).descriptor, 0);
+        let data = offset + InterfaceValue::DATA.offset;
         match self.checked.constant(node).zip(cx.basic(ty)) {
-            _ if cx.repr(ty).is_direct() => self.write_static(w, offset + 8, node, ty),
-            _ if cx.size(ty) == 0 => w.put_address(offset + 8, zero_base()),
-            Some((constant, basic)) => w.put_address(offset + 8, constant_box(cx, constant, basic)),
-            None => w.put_address(offset + 8, self.static_symbol(node, Role::Template)),
+            _ if cx.repr(ty).is_direct() => self.write_static(w, data, node, ty),
+            _ if cx.size(ty) == 0 => w.put_address(data, Symbol::variable(names::ZERO_BASE)),
+            Some((constant, basic)) => w.put_address(data, constant_box(cx, constant, basic)),
+            None => w.put_address(data, self.static_symbol(node, Role::Template)),
         }
     }
 

@@ -1,12 +1,12 @@
 //! Lays out the bytes and relocations of one data symbol, in the target's byte order.
 
+use ingot_abi::layout::{SliceHeader, StringHeader};
+use ingot_abi::object::MAX_SIZE;
+use ingot_abi::{Field, WORD};
 use ingot_ssa::{Data, DataFlags, DataReloc, DataRelocKind, Section, Symbol};
 use ingot_types::Type;
 
 use crate::model::{Context, string_symbol};
-
-/// No linker takes a larger symbol. Nothing is laid out in one, since that would only exhaust memory first.
-const MOST_BYTES: u64 = 2_000_000_000;
 
 pub(crate) struct Writer<'c> {
     pub cx: &'c Context<'c>,
@@ -19,7 +19,16 @@ impl<'c> Writer<'c> {
         let (section, flags) = (Section::ReadOnly, DataFlags::empty());
         Self {
             cx,
-            data: Data { symbol, section, flags, size: 0, align: 8, bytes: vec![], relocs: vec![], go_type: None },
+            data: Data {
+                symbol,
+                section,
+                flags,
+                size: 0,
+                align: WORD as u8,
+                bytes: vec![],
+                relocs: vec![],
+                go_type: None,
+            },
         }
     }
 
@@ -38,11 +47,11 @@ impl<'c> Writer<'c> {
         self.data.bytes.len() as u64
     }
 
-    /// `None` if the symbol is too large.
+    /// `None` if no linker would take the symbol. Laying it out would only exhaust memory first.
     fn reserve(&mut self, offset: u64, len: usize) -> Option<&mut [u8]> {
         let range = offset as usize..offset as usize + len;
         self.data.size = self.data.size.max(range.end as u64);
-        if self.data.size > MOST_BYTES {
+        if self.data.size > MAX_SIZE {
             return None;
         }
         if self.data.bytes.len() < range.end {
@@ -67,7 +76,7 @@ impl<'c> Writer<'c> {
 
     pub fn put_reloc(&mut self, offset: u64, kind: DataRelocKind, target: Symbol, addend: u64) {
         let size = match kind {
-            DataRelocKind::Address | DataRelocKind::WeakAddress => 8,
+            DataRelocKind::Address | DataRelocKind::WeakAddress => WORD as usize,
             DataRelocKind::Offset | DataRelocKind::WeakOffset | DataRelocKind::MethodOffset => 4,
             DataRelocKind::InitOrder | DataRelocKind::UsedInInterface => 0,
         };
@@ -82,16 +91,16 @@ impl<'c> Writer<'c> {
     pub fn put_string(&mut self, offset: u64, bytes: &[u8]) {
         if !bytes.is_empty() {
             self.put_address(offset, string_symbol(bytes));
-            self.put(offset + 8, 8, bytes.len() as u64);
+            self.set(StringHeader::LEN.at(offset), bytes.len() as u64);
         }
     }
 
     /// A slice of all of the elements that start at `addend` in `target`.
     pub fn put_slice(&mut self, offset: u64, target: Symbol, addend: u64, len: u64) {
         self.put_reloc(offset, DataRelocKind::Address, target, addend);
-        self.put(offset + 8, 8, len);
-        self.put(offset + 16, 8, len);
-        self.reserve(offset, 24);
+        self.set(SliceHeader::LEN.at(offset), len);
+        self.set(SliceHeader::CAP.at(offset), len);
+        self.reserve(offset, SliceHeader::BYTES as usize);
     }
 
     pub fn push(&mut self, size: u32, bits: u64) {
@@ -106,17 +115,22 @@ impl<'c> Writer<'c> {
         self.put_address(self.len(), target);
     }
 
-    pub fn push_optional_address(&mut self, target: Option<Symbol>) {
-        match target {
-            Some(target) => self.push_address(target),
-            None => self.push(8, 0),
-        }
+    /// Adds a record of zeros, and gives its offset.
+    pub fn push_record(&mut self, size: u64) -> u64 {
+        let offset = self.len();
+        self.reserve(offset, size as usize);
+        offset
     }
 
-    pub fn push_optional_offset(&mut self, target: Option<Symbol>) {
-        match target {
-            Some(target) => self.push_reloc(DataRelocKind::Offset, target, 0),
-            None => self.push(4, 0),
+    pub fn set(&mut self, field: Field, bits: u64) {
+        self.put(field.offset, field.size, bits);
+    }
+
+    /// Makes a field refer to a symbol: a word by its address, and a narrower field by its offset.
+    pub fn link(&mut self, field: Field, target: impl Into<Option<Symbol>>) {
+        let kind = if u64::from(field.size) == WORD { DataRelocKind::Address } else { DataRelocKind::Offset };
+        if let Some(target) = target.into() {
+            self.put_reloc(field.offset, kind, target, 0);
         }
     }
 

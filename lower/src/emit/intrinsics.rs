@@ -1,9 +1,10 @@
 //! Library functions that become operations.
 
-use ingot_ssa::{Aux, CallInfo, Intern, Likely, Op, Ty, ValueId};
+use ingot_abi::Runtime;
+use ingot_ssa::{Aux, CallInfo, Intern, Likely, Op, Symbol, Ty, ValueId};
 use smallvec::smallvec;
 
-use super::{Builder, Emit, Runtime, Scalars, runtime_variable};
+use super::{Builder, Emit, Scalars};
 use crate::{Support, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -101,7 +102,7 @@ impl Builder {
         match intrinsic {
             Intrinsic::Pure(op) => smallvec![self.value(op, ty, args)],
             Intrinsic::Guarded(op, flag) => {
-                let flag = self.address(runtime_variable(flag));
+                let flag = self.address(Symbol::variable(flag));
                 let present = self.load(Ty::Bool, flag, 0);
                 self.choose(
                     present,

@@ -1,9 +1,10 @@
 //! Conversions between numbers, and complex arithmetic.
 
+use ingot_abi::Runtime;
 use ingot_ssa::{Likely, Op, Ty, ValueId};
 use smallvec::smallvec;
 
-use super::{Builder, Emit, Runtime, Scalars};
+use super::{Builder, Emit, Scalars};
 use crate::Target;
 
 /// A scalar type, with the sign that SSA types lack.

@@ -1,12 +1,13 @@
 //! Shorthands for single operations and small diamonds.
 
+use ingot_abi::Runtime;
 use ingot_ssa::{
     Aux, BoundsKind, CallFlags, CallInfo, Intern, Layout, Likely, Marker, Op, Slot, SlotId, SlotKind, Symbol, Ty,
     ValueId,
 };
 use smallvec::SmallVec;
 
-use super::{Builder, Runtime};
+use super::Builder;
 
 /// The scalars of a Go value, or of several.
 pub(crate) type Scalars = SmallVec<[ValueId; 4]>;
@@ -193,7 +194,8 @@ impl Builder {
     }
 
     pub fn check(&mut self, ok: ValueId, panic: Runtime) {
-        self.with_memory(Op::Check, Ty::Void, &[ok], 0, Aux::Symbol(panic.symbol()));
+        let callee = CallInfo::of_runtime(panic).callee.expect("a call of the runtime is direct");
+        self.with_memory(Op::Check, Ty::Void, &[ok], 0, Aux::Symbol(callee));
     }
 
     pub fn mark(&mut self, marker: Marker) {
@@ -214,7 +216,7 @@ impl Builder {
     }
 
     pub fn runtime(&mut self, function: Runtime, args: &[ValueId]) -> Scalars {
-        self.call(Op::Call, function.info(), args)
+        self.call(Op::Call, CallInfo::of_runtime(function), args)
     }
 }
 

@@ -1,5 +1,6 @@
 //! All that a caller knows of a declared function, and the code behind each method of a type.
 
+use ingot_abi::names::KEEP_NOTHING;
 use ingot_ssa::{Abi, CallFlags, CallInfo, Intern, Leak, Symbol, SymbolKind};
 use ingot_syntax::{DeclKind, Pragmas};
 use ingot_types::{Member, MemberName, MethodTarget, Type};
@@ -22,9 +23,6 @@ const COPIED: &[&str] = &[
     "internal/strconv",
     "internal/stringslite",
 ];
-
-/// Functions that gc builds and that keep no pointer to their arguments.
-const KEEP_NOTHING: &[&str] = &["runtime.Callers", "runtime.ReadMemStats", "runtime.(*Func).FileLine"];
 
 /// The methods of this type of gc's keep no pointer to their receiver, so `reflect` can walk a map from the stack.
 const MAP_ITERATOR: &str = "internal/runtime/maps.(*Iter).";

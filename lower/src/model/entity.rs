@@ -4,6 +4,7 @@
 
 use std::fmt::Write;
 
+use ingot_abi::names;
 use ingot_ssa::{Abi, Intern, Origin, Symbol, SymbolKind};
 use ingot_syntax::{NodeId, Ustr};
 use ingot_types::{DeclKey, MemberName, Object, Type, TypeKind};
@@ -11,7 +12,6 @@ use ingot_types::{DeclKey, MemberName, Object, Type, TypeKind};
 use super::names::{decl_label, quote};
 use super::{Context, digest, link_name, path_prefix};
 use crate::Program;
-use crate::emit::zero_base;
 
 /// A declaration with its type arguments, if it has type parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -158,15 +158,17 @@ impl Entity {
                 (name, if matches!(role, Role::Object | Role::Backing) { Variable } else { ReadOnly })
             }
             Entity::Embedded(var) => (format!("{}.{}.files", path_prefix(var.decl.package), var.name), Variable),
-            Entity::StringHeader(bytes) => (format!("go:header.{}", &bytes.name()["go:string.".len()..]), ReadOnly),
+            Entity::StringHeader(bytes) => (format!("go:header.{}", &bytes.name()[names::STRING.len()..]), ReadOnly),
             Entity::Zeros(size) => (format!("go:map.zero{size}"), Variable),
-            Entity::Descriptor(ty) => (format!("type:{}", link_name(ty)), ReadOnly),
+            Entity::Descriptor(ty) => (format!("{}{}", names::DESCRIPTOR, link_name(ty)), ReadOnly),
             Entity::Shape(ty) => (format!("type:.shape.{}", link_name(ty)), ReadOnly),
             Entity::MaskCell(ty) => (format!("go:maskcell.{}", link_name(ty)), Variable),
             Entity::QualifiedName(MemberName { name, package }) => {
                 (format!("type:.namedata.{name}/{}", package.unwrap_or_default()), ReadOnly)
             }
-            Entity::Itab(ty, interface) => (format!("go:itab.{},{}", link_name(ty), link_name(interface)), ReadOnly),
+            Entity::Itab(ty, interface) => {
+                (format!("{}{},{}", names::ITAB, link_name(ty), link_name(interface)), ReadOnly)
+            }
             Entity::AssertCache { interface, can_fail } => {
                 (format!("go:typeassert.{}.{}", u8::from(can_fail), link_name(interface)), Variable)
             }
@@ -190,7 +192,7 @@ impl Context<'_> {
     pub fn global_address(&self, var: Object) -> Symbol {
         let is_empty = self.size(self.types.type_of(var)) == 0;
         if is_empty && self.program.linkname(var.decl.package, var.name).is_none() {
-            zero_base()
+            Symbol::variable(names::ZERO_BASE)
         } else {
             self.global(var)
         }
@@ -237,7 +239,7 @@ pub(crate) fn bytes_symbol(prefix: &str, bytes: &[u8]) -> Symbol {
 }
 
 pub(crate) fn string_symbol(bytes: &[u8]) -> Symbol {
-    bytes_symbol("go:string.", bytes)
+    bytes_symbol(names::STRING, bytes)
 }
 
 /// Which object file defines a symbol.

@@ -15,8 +15,8 @@ use ingot_ssa::{Intern, Signature};
 use ingot_types::{Basic, Type, TypeKind, Types};
 pub use names::{count_local_types, path_prefix};
 pub(crate) use names::{digest, link_name, quoted, reflect_name};
-pub(crate) use repr::{MASK_MOST_BYTES, record, scalar_ty};
 pub use repr::{Repr, compute_repr};
+pub(crate) use repr::{record, record_of, scalar_ty};
 use rustc_hash::FxHashMap;
 
 use crate::{Program, Target};

@@ -1,5 +1,7 @@
 //! How values of a type are held: their layout, their scalars and how they compare.
 
+use ingot_abi::layout::Descriptor;
+use ingot_abi::{Shape, WORD};
 use ingot_ssa::{Intern, Layout, Param, Part, Symbol, Ty};
 use ingot_types::{Basic, MemberName, StructField, Type, TypeKind, Types};
 
@@ -8,8 +10,6 @@ use crate::Program;
 
 /// A value of more scalars than this is kept in memory, except on its way through a call.
 const MOST_SCALARS: usize = 6;
-/// Past this many bytes of pointers, a descriptor has no mask: the runtime builds one from the type's structure.
-pub(crate) const MASK_MOST_BYTES: u64 = 16_384 * 8;
 /// Only as an argument or a result can anything larger be in a frame, so only then is its mask made whole.
 const LAYOUT_MASK_MOST_BYTES: u64 = 16 << 20;
 /// No frame may be larger.
@@ -41,7 +41,7 @@ impl Repr {
 
     /// Whether an interface holds the value itself, rather than a pointer to it.
     pub(crate) fn is_direct(&self) -> bool {
-        self.layout().size == 8 && self.layout().pointer_bytes == 8
+        self.layout().size == WORD && self.layout().pointer_bytes == WORD
     }
 }
 
@@ -50,8 +50,11 @@ pub fn compute_repr(program: &dyn Program, ty: Type) -> Intern<Repr> {
     let (underlying, sizes) = (types.underlying(ty), types.layout(ty));
     let descriptor = Entity::Descriptor(ty).symbol();
     let composite = matches!(ty.kind(), TypeKind::Struct(_) | TypeKind::Array(..));
-    let shape =
-        if composite && sizes.pointer_bytes <= MASK_MOST_BYTES { Entity::Shape(ty).symbol() } else { descriptor };
+    let shape = if composite && sizes.pointer_bytes <= Descriptor::MASK_MOST_BYTES {
+        Entity::Shape(ty).symbol()
+    } else {
+        descriptor
+    };
 
     let mut mask = vec![0; sizes.pointer_bytes.min(LAYOUT_MASK_MOST_BYTES).div_ceil(64) as usize];
     mark_pointers(&types, ty, 0, &mut mask);
@@ -95,6 +98,17 @@ pub(crate) fn record(fields: &[Type]) -> Type {
         StructField { name, ty, embedded: false, tag: &[] }
     };
     Type::new(TypeKind::Struct(fields.iter().enumerate().map(field).collect()))
+}
+
+/// The struct type of one of the runtime's records.
+pub(crate) fn record_of(shapes: &[Shape]) -> Type {
+    let field = |shape: &Shape| match shape {
+        Shape::Bool => Type::BOOL,
+        Shape::Word => Type::UINTPTR,
+        Shape::Pointer => Type::UNSAFE_POINTER,
+        _ => unreachable!("no record that needs a type has a {shape:?}"),
+    };
+    record(&shapes.iter().map(field).collect::<Vec<_>>())
 }
 
 /// The type of a number's scalar, or of each half of a complex one.
@@ -155,7 +169,7 @@ fn mark_pointers(types: &Types, ty: Type, base: u64, mask: &mut [u8]) {
             }
         }
         ref leaf => leaf_scalars(leaf, |offset, ty| {
-            let word = ((base + offset) / 8) as usize;
+            let word = ((base + offset) / WORD) as usize;
             if let Some(byte) = mask.get_mut(word / 8).filter(|_| ty == Ty::Ptr) {
                 *byte |= 1 << (word % 8);
             }

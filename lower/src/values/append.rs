@@ -1,11 +1,13 @@
 //! `append`, and the buffers in the frame that a slice may grow into first.
 
+use ingot_abi::Runtime;
+use ingot_abi::layout::SliceHeader;
 use ingot_ssa::{Likely, Op, ValueId};
 use ingot_types::Type;
 use smallvec::smallvec;
 
 use super::{Lowerer, SMALL_ARRAY_BYTES, Val};
-use crate::emit::{Builder, Emit, Runtime, Scalars};
+use crate::emit::{Builder, Emit, Scalars};
 
 /// Room in the frame for the first elements of one variable's slice.
 #[derive(Clone, Copy)]
@@ -60,7 +62,7 @@ impl<S> Lowerer<'_, S> {
         let start = self.b.binary(Op::Sub, longer[1], count);
         self.write_added(elem, longer[0], start, added);
         if let Growth::InPlace(address) = growth {
-            self.b.store(address, 8, longer[1]);
+            self.b.store(address, SliceHeader::LEN.offset, longer[1]);
         }
         Val::Scalars(longer)
     }
@@ -77,8 +79,8 @@ impl<S> Lowerer<'_, S> {
             Growth::Plain => return on_heap(b),
             Growth::InPlace(address) => {
                 let grown = on_heap(b);
-                b.store(address, 16, grown[2]);
-                b.store(address, 0, grown[0]);
+                b.store(address, SliceHeader::CAP.offset, grown[2]);
+                b.store(address, SliceHeader::POINTER.offset, grown[0]);
                 return grown;
             }
             Growth::Buffered(buffer) => buffer,

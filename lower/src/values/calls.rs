@@ -1,12 +1,14 @@
 //! Calls, and the two ends of a function: its parameters and its results.
 
+use ingot_abi::WORD;
+use ingot_abi::layout::Itab;
 use ingot_ssa::{Aux, CallFlags, CallInfo, Intern, Marker, Op, SlotKind, Symbol, Ty, ValueId};
 use ingot_types::{Member, MethodTarget, Type, TypeKind};
 use smallvec::SmallVec;
 
 use super::{Lowerer, Val};
 use crate::Callee;
-use crate::data::{INTERFACE_METHODS_OFFSET, ITAB_METHODS_OFFSET};
+use crate::data::interface_method_offset;
 use crate::emit::Scalars;
 
 pub(crate) type Vals = SmallVec<[Val; 2]>;
@@ -131,11 +133,11 @@ impl<S> Lowerer<'_, S> {
         else {
             unreachable!("a method is declared or an interface's")
         };
-        let offset = INTERFACE_METHODS_OFFSET[usize::from(receiver_ty.as_named().is_some())] + 8 * index;
+        let offset = interface_method_offset(receiver_ty, index);
         self.b.mark(Marker::CallsMethod { interface: self.cx.repr(receiver_ty).descriptor, offset });
         let [itab, data] = receiver.scalars()[..] else { unreachable!("an interface has two words") };
         self.b.nil_check(itab);
-        let code = self.b.load(Ty::I64, itab, ITAB_METHODS_OFFSET + 8 * u64::from(index));
+        let code = self.b.load(Ty::I64, itab, Itab::BYTES + WORD * u64::from(index));
         let ty = self.cx.with_receiver(Type::UNSAFE_POINTER, interface.methods[index as usize].signature);
         (Target::Code(code), ty, Val::one(data))
     }

@@ -1,10 +1,12 @@
 //! Channels and `select`, through the runtime's functions.
 
+use ingot_abi::Runtime;
+use ingot_abi::layout::SelectCase as Entry;
 use ingot_ssa::{Likely, Op, Ty, ValueId};
 use ingot_types::Type;
 
 use super::{Lowerer, Val};
-use crate::emit::{Emit, Runtime};
+use crate::emit::Emit;
 
 /// One communication of a `select`.
 #[derive(Clone, Copy)]
@@ -62,8 +64,8 @@ impl<S> Lowerer<'_, S> {
         let order = self.frame_memory(Type::array(2 * count, Type::UINT16), "", false);
         let table = self.frame_memory(Type::array(2 * count, Type::UNSAFE_POINTER), "", false);
         for (index, case) in (0..).zip(cases) {
-            self.b.store(table, 16 * index, case.channel);
-            self.b.store(table, 16 * index + 8, case.buffer);
+            self.b.store(table, Entry::BYTES * index + Entry::CHANNEL.offset, case.channel);
+            self.b.store(table, Entry::BYTES * index + Entry::BUFFER.offset, case.buffer);
         }
         let sends = cases.iter().filter(|case| case.sends).count() as i64;
         let b = &mut self.b;

@@ -1,10 +1,12 @@
 //! Equality and order.
 
+use ingot_abi::Runtime;
+use ingot_abi::layout::StringHeader;
 use ingot_ssa::{BlockId, Likely, Op, ValueId};
 use ingot_types::{StructField, Type, TypeKind};
 
 use super::{Lowerer, Target, Val};
-use crate::emit::{Emit, Runtime};
+use crate::emit::Emit;
 use crate::model::{Entity, Func};
 
 /// An array of up to this many elements is compared in place.
@@ -108,7 +110,8 @@ impl<S> Lowerer<'_, S> {
         let is_simple = |part| cx.repr(part).plain || cx.basic(part).is_some();
         for run in parts.split_inclusive(|&(part, _)| !is_simple(part)) {
             for &(part, offset) in run.iter().filter(|(part, _)| is_simple(*part)) {
-                let cheap = if cx.is_string(part) { (Type::INT, offset + 8) } else { (part, offset) };
+                let cheap =
+                    if cx.is_string(part) { (Type::INT, offset + StringHeader::LEN.offset) } else { (part, offset) };
                 self.unless_part_equal_jump(ty, sides, cheap, unequal);
             }
             for &costly in run.iter().filter(|(part, _)| cx.is_string(*part) || !is_simple(*part)) {

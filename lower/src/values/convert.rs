@@ -1,10 +1,11 @@
 //! Conversions between types, and building strings.
 
+use ingot_abi::{Runtime, WORD};
 use ingot_ssa::{Aux, BoundsKind, Op, Ty};
 use ingot_types::{Basic, Type, TypeKind};
 
 use super::{Lowerer, Val};
-use crate::emit::{Number, Runtime, Scalars};
+use crate::emit::{Number, Scalars};
 use crate::model::scalar_ty;
 
 /// How many bytes or runes the runtime builds in a caller's buffer.
@@ -96,7 +97,7 @@ impl<S> Lowerer<'_, S> {
         }
         let array = self.frame_memory(Type::array(strings.len() as u64, Type::STRING), "", false);
         for (index, &scalar) in (0..).zip(&scalars) {
-            self.b.store(array, 8 * index, scalar);
+            self.b.store(array, WORD * index, scalar);
         }
         let len = self.b.int(strings.len() as i64);
         self.build_in_buffer(many, BUFFER_LEN, &[array, len, len])

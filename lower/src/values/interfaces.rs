@@ -1,14 +1,13 @@
 //! Putting values in interfaces, and asking what an interface holds.
 
+use ingot_abi::layout::{Descriptor, Itab, SiteCache};
+use ingot_abi::{Runtime, WORD, names};
 use ingot_ssa::{Allocation, Aux, BlockId, Likely, Marker, OnHeap, Op, Symbol, Ty, ValueId};
 use ingot_types::{Type, TypeKind};
 
 use super::{Lowerer, Val};
-use crate::data::TYPE_HASH_OFFSET;
-use crate::emit::{Emit, Runtime, runtime_variable};
+use crate::emit::Emit;
 use crate::model::Entity;
-
-const ITAB_TYPE_OFFSET: u64 = 8;
 
 impl<S> Lowerer<'_, S> {
     pub fn make_interface(&mut self, concrete: Type, interface: Type, data: ValueId) -> Val {
@@ -19,25 +18,25 @@ impl<S> Lowerer<'_, S> {
     /// The second word of an interface that holds the value.
     pub(super) fn data_word(&mut self, ty: Type, value: &Val) -> ValueId {
         let repr = self.cx.repr(ty);
-        let boxed = |this: &mut Self, function: &str, contents: &[ValueId]| {
-            let on_heap = OnHeap::Boxed(Symbol::func(function));
+        let boxed = |this: &mut Self, function: Runtime, contents: &[ValueId]| {
+            let on_heap = OnHeap::Boxed(Symbol::func(function.name()));
             this.alloc(Allocation { layout: repr.layout(), on_heap, implicit: true }, contents)
         };
         match (value, self.cx.kind(ty)) {
             (Val::Scalars(scalars), _) if repr.is_direct() => scalars[0],
             (&Val::At(address), _) if repr.is_direct() => self.b.load(Ty::Ptr, address, 0),
-            (Val::Scalars(scalars), TypeKind::Slice(_)) => boxed(self, "runtime.convTslice", scalars),
-            (Val::Scalars(scalars), _) if self.cx.is_string(ty) => boxed(self, "runtime.convTstring", scalars),
+            (Val::Scalars(scalars), TypeKind::Slice(_)) => boxed(self, Runtime::BoxSlice, scalars),
+            (Val::Scalars(scalars), _) if self.cx.is_string(ty) => boxed(self, Runtime::BoxString, scalars),
             (Val::Scalars(scalars), _)
                 if scalars.len() == 1 && u64::from(self.b.ty(scalars[0]).size()) == repr.layout().size =>
             {
                 let (function, bits) = match self.b.ty(scalars[0]) {
                     Ty::Bool | Ty::I8 => return self.shared_byte(scalars[0]),
-                    Ty::I16 => ("runtime.convT16", scalars[0]),
-                    Ty::I32 => ("runtime.convT32", scalars[0]),
-                    Ty::F32 => ("runtime.convT32", self.b.value(Op::Bitcast, Ty::I32, scalars)),
-                    Ty::F64 => ("runtime.convT64", self.b.value(Op::Bitcast, Ty::I64, scalars)),
-                    _ => ("runtime.convT64", scalars[0]),
+                    Ty::I16 => (Runtime::Box16, scalars[0]),
+                    Ty::I32 => (Runtime::Box32, scalars[0]),
+                    Ty::F32 => (Runtime::Box32, self.b.value(Op::Bitcast, Ty::I32, scalars)),
+                    Ty::F64 => (Runtime::Box64, self.b.value(Op::Bitcast, Ty::I64, scalars)),
+                    _ => (Runtime::Box64, scalars[0]),
                 };
                 boxed(self, function, &[bits])
             }
@@ -51,9 +50,9 @@ impl<S> Lowerer<'_, S> {
 
     /// The runtime has a word holding each number below 256.
     pub fn shared_byte(&mut self, byte: ValueId) -> ValueId {
-        let table = self.b.address(runtime_variable("runtime.staticuint64s"));
+        let table = self.b.address(Symbol::variable(names::SMALL_NUMBERS));
         let index = self.b.resize(byte, false, Ty::I64);
-        let word = self.b.element(table, index, 8);
+        let word = self.b.element(table, index, WORD);
         self.b.offset(word, if self.cx.target.big_endian { 7 } else { 0 })
     }
 
@@ -70,7 +69,7 @@ impl<S> Lowerer<'_, S> {
     /// The descriptor of what an interface that is not nil holds.
     pub fn dynamic_type(&mut self, interface: Type, value: &Val) -> ValueId {
         if self.cx.has_itab(interface) {
-            self.b.load(Ty::I64, value.scalar(), ITAB_TYPE_OFFSET)
+            self.b.load(Ty::I64, value.scalar(), Itab::TYPE.offset)
         } else {
             value.scalar()
         }
@@ -78,7 +77,7 @@ impl<S> Lowerer<'_, S> {
 
     /// The hash of the type in an interface that is not nil. Itabs and descriptors hold it at the same offset.
     pub fn dynamic_hash(&mut self, value: &Val) -> ValueId {
-        self.b.load(Ty::I32, value.scalar(), TYPE_HASH_OFFSET)
+        self.b.load(Ty::I32, value.scalar(), Descriptor::HASH.offset)
     }
 
     pub fn holds_type(&mut self, interface: Type, value: &Val, concrete: Type) -> ValueId {
@@ -126,7 +125,8 @@ impl<S> Lowerer<'_, S> {
         let site = b.address(site.symbol());
         let loaded = b.with_memory(Op::AtomicLoad, Ty::Mem, &[site], 8, Aux::None);
         let cache = b.pick(loaded, 0, Ty::Ptr);
-        let (mask, hash) = (b.load(Ty::I64, cache, 0), b.load(Ty::I32, dynamic, TYPE_HASH_OFFSET));
+        let mask = b.load(Ty::I64, cache, SiteCache::INDEX_MASK.offset);
+        let hash = b.load(Ty::I32, dynamic, Descriptor::HASH.offset);
         let hash = b.resize(hash, false, Ty::I64);
         let (probe, answers) = (b.var_holding(hash), [(); N].map(|()| b.var(Ty::I64)));
         let (head, hit, done) = (b.block(), b.block(), b.block());
@@ -134,8 +134,8 @@ impl<S> Lowerer<'_, S> {
         b.enter_open(head);
         let position = b.read(probe);
         let index = b.binary(Op::And, position, mask);
-        let entry = b.element(cache, index, 8 + 8 * N as u64);
-        let known = b.load(Ty::I64, entry, 8);
+        let entry = b.element(cache, index, WORD * (1 + N as u64));
+        let known = b.load(Ty::I64, entry, SiteCache::BYTES);
         let found = b.compare(Op::Eq, known, dynamic);
         b.if_jump(found, hit, Likely::First);
         let next = b.binary_imm(Op::Add, position, 1);
@@ -148,7 +148,7 @@ impl<S> Lowerer<'_, S> {
         b.jump(done);
 
         b.enter(hit);
-        for (answer, offset) in answers.into_iter().zip((16..).step_by(8)) {
+        for (answer, offset) in answers.into_iter().zip((SiteCache::BYTES + WORD..).step_by(WORD as usize)) {
             let cached = b.load(Ty::I64, entry, offset);
             b.write(answer, cached);
         }

@@ -1,21 +1,16 @@
 //! Maps, through the runtime's functions.
 
+use ingot_abi::Runtime;
+use ingot_abi::layout::map::{EMPTY_GROUP_CONTROL, GROUP_SLOTS, MOST_INLINE_BYTES, SHARED_ZERO_BYTES};
+use ingot_abi::layout::{MapHeader, MapIterator};
 use ingot_ssa::{Likely, Op, Ty, ValueId};
 use ingot_types::Type;
 use smallvec::smallvec;
 
 use super::{Lowerer, Val};
 use crate::data::map_group;
-use crate::emit::{Emit, Runtime, Scalars};
-use crate::model::{Entity, record};
-
-/// The runtime's own zero value serves elements up to this size.
-const SHARED_ZERO_BYTES: u64 = 1024;
-/// The functions for particular keys need elements held in place.
-const FAST_MOST_ELEMENT_BYTES: u64 = 128;
-/// A map of up to this many entries is one group.
-const GROUP_SLOTS: i64 = 8;
-const EMPTY_GROUP_CONTROL: u64 = 0x8080_8080_8080_8080;
+use crate::emit::{Emit, Scalars};
+use crate::model::{Entity, record_of};
 
 /// The runtime has a set of functions for each.
 #[derive(Clone, Copy)]
@@ -31,7 +26,9 @@ impl<S> Lowerer<'_, S> {
     /// The descriptor, the map and the key as the functions for the key's kind take them.
     fn map_operands(&mut self, ty: Type, map: ValueId, key: &Val, inserting: bool) -> (KeyKind, Scalars) {
         let key_ty = self.cx.key(ty);
-        let (repr, fast) = (self.cx.repr(key_ty), self.cx.size(self.cx.elem(ty)) <= FAST_MOST_ELEMENT_BYTES);
+        let repr = self.cx.repr(key_ty);
+        // The functions for particular keys need elements held in place.
+        let fast = self.cx.size(self.cx.elem(ty)) <= MOST_INLINE_BYTES;
         let word = repr.scalars().filter(|parts| fast && repr.plain && parts.len() == 1).map(|parts| parts[0].ty);
         let (kind, key): (_, Scalars) = match word {
             Some(Ty::I32) => (KeyKind::Bits32, key.scalars().into()),
@@ -88,16 +85,18 @@ impl<S> Lowerer<'_, S> {
 
     pub fn map_len(&mut self, map: ValueId) -> ValueId {
         let exists = self.b.compare_imm(Op::Ne, map, 0);
-        self.choose_one(exists, Likely::First, |this| this.b.load(Ty::I64, map, 0), |this| this.b.int(0))
+        self.choose_one(
+            exists,
+            Likely::First,
+            |this| this.b.load(Ty::I64, map, MapHeader::LEN.offset),
+            |this| this.b.int(0),
+        )
     }
 
     /// A map that does not outlive the frame starts with its header and first group there.
     pub fn make_map(&mut self, ty: Type, hint: ValueId) -> ValueId {
-        const SEED: u64 = 8;
-        const GROUPS: u64 = 16;
-        let (cx, word) = (self.cx, Type::UINTPTR);
-        let header =
-            self.scratch(cx.repr(record(&[word, word, Type::UNSAFE_POINTER, word, word, word])).layout(), true);
+        let cx = self.cx;
+        let header = self.scratch(cx.repr(record_of(MapHeader::SHAPES)).layout(), true);
         let in_frame = self.b.compare_imm(Op::Ne, header, 0);
         let add_group = |this: &mut Self| {
             let group = this.scratch(cx.repr(map_group(cx, cx.key(ty), cx.elem(ty)).1).layout(), true);
@@ -106,31 +105,30 @@ impl<S> Lowerer<'_, S> {
             this.when(exists, Likely::First, |this| {
                 let control = this.b.int(EMPTY_GROUP_CONTROL as i64);
                 this.b.store(group, 0, control);
-                this.b.store(header, GROUPS, group);
+                this.b.store(header, MapHeader::GROUPS.offset, group);
             });
         };
-        if self.b.known(hint).is_some_and(|hint| (0..=GROUP_SLOTS).contains(&hint)) {
+        if self.b.known(hint).is_some_and(|hint| (0..=GROUP_SLOTS as i64).contains(&hint)) {
             let finish_header = |this: &mut Self| {
                 let seed = this.b.runtime(Runtime::Random, &[])[0];
-                this.b.store(header, SEED, seed);
+                this.b.store(header, MapHeader::SEED.offset, seed);
                 add_group(this);
                 header
             };
             let on_heap = |this: &mut Self| this.b.runtime(Runtime::MakeSmallMap, &[])[0];
             return self.choose_one(in_frame, Likely::Unknown, finish_header, on_heap);
         }
-        let small = self.b.compare_imm(Op::SLe, hint, GROUP_SLOTS);
+        let small = self.b.compare_imm(Op::SLe, hint, GROUP_SLOTS as i64);
         let wants_group = self.b.binary(Op::And, in_frame, small);
         self.when(wants_group, Likely::Unknown, add_group);
         let descriptor = self.descriptor(ty);
         self.b.runtime(Runtime::MakeMap, &[descriptor, hint, header])[0]
     }
 
-    /// Starts an iteration. The iterator's first two words point to the key, or are nil at the end, and the element.
+    /// Starts an iteration, and gives the address of its [`MapIterator`].
     pub fn map_iterator(&mut self, ty: Type, map: ValueId) -> ValueId {
-        let (pointer, word) = (Type::UNSAFE_POINTER, Type::UINTPTR);
-        let fields = [pointer, pointer, pointer, pointer, word, word, word, word, word, pointer, pointer, word];
-        let (iterator, descriptor) = (self.zeroed_temp(record(&fields)), self.descriptor(ty));
+        let iterator = self.zeroed_temp(record_of(MapIterator::SHAPES));
+        let descriptor = self.descriptor(ty);
         self.b.runtime(Runtime::MapIterStart, &[descriptor, map, iterator]);
         iterator
     }

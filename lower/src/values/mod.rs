@@ -13,13 +13,14 @@ mod slices;
 pub(crate) use append::{Added, Buffer, Growth};
 pub(crate) use calls::{Target, Vals};
 pub(crate) use channels::SelectCase;
+use ingot_abi::names;
 use ingot_ssa::{Allocation, Aux, Intern, Layout, OnHeap, Op, Part, SlotKind, Symbol, Ty, ValueId};
 use ingot_types::Type;
 pub(crate) use place::Place;
 pub(crate) use slices::SliceBounds;
 use smallvec::smallvec;
 
-use crate::emit::{Builder, Emit, Scalars, zero_base};
+use crate::emit::{Builder, Emit, Scalars};
 use crate::model::{Context, string_symbol};
 
 /// Anything larger goes to the heap, though its address is never taken.
@@ -174,7 +175,7 @@ impl<S> Lowerer<'_, S> {
     pub fn allocate(&mut self, ty: Type, implicit: bool) -> ValueId {
         let repr = self.cx.repr(ty);
         if repr.layout().size == 0 {
-            return self.b.address(zero_base());
+            return self.b.address(Symbol::variable(names::ZERO_BASE));
         }
         self.alloc(Allocation { layout: repr.layout(), on_heap: OnHeap::New(repr.shape), implicit }, &[])
     }

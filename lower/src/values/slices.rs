@@ -1,10 +1,12 @@
 //! Slices: cutting, making, copying and clearing them.
 
-use ingot_ssa::{Allocation, BoundsKind, Likely, OnHeap, Op, Pos, Ty, ValueId};
+use ingot_abi::Runtime;
+use ingot_abi::names;
+use ingot_ssa::{Allocation, BoundsKind, Likely, OnHeap, Op, Pos, Symbol, Ty, ValueId};
 use ingot_types::Type;
 
 use super::{IMPLICIT_MOST_BYTES, Lowerer, SMALL_ARRAY_BYTES, Val};
-use crate::emit::{Emit, Runtime, zero_base};
+use crate::emit::Emit;
 
 /// The bounds that a slice expression gives, each an `I64` and whether it was signed.
 pub(crate) struct SliceBounds {
@@ -72,7 +74,7 @@ impl<S> Lowerer<'_, S> {
         let layout = self.cx.repr(Type::array(count, elem)).layout();
         let on_heap = OnHeap::Array { elem: self.cx.repr(elem).shape, count };
         let array = match layout.size {
-            0 => self.b.address(zero_base()),
+            0 => self.b.address(Symbol::variable(names::ZERO_BASE)),
             _ => self.alloc(Allocation { layout, on_heap, implicit: true }, &[]),
         };
         Val::of(&[array, len, cap])

@@ -1,5 +1,6 @@
 //! Runs generic SSA. It is the reference that passes, rules and generated code are tested against.
 
+use ingot_abi::Runtime;
 use rustc_hash::FxHashMap;
 
 use crate::{BlockId, Function, Op, Param, SlotKind, Symbol, Ty, Value, ValueId, evaluate};
@@ -226,14 +227,14 @@ impl<'a> Interpreter<'a> {
         if let Some(func) = self.functions.iter().find(|func| func.symbol == callee) {
             return self.enter(func, context, args);
         }
-        let results = match (callee.name(), args) {
+        let results = match (Runtime::named(callee.name()), args) {
             // The descriptor is only a name here, so every object gets ample room.
-            ("runtime.newobject", _) => Some(vec![self.allocate(vec![0; 1024])]),
-            ("runtime.memmove", &[to, from, size]) => self.copy(to, from, size as u64).map(|()| Vec::new()),
-            ("runtime.memclrNoHeapPointers", &[at, size]) => {
+            (Some(Runtime::NewObject), _) => Some(vec![self.allocate(vec![0; 1024])]),
+            (Some(Runtime::MoveScalars), &[to, from, size]) => self.copy(to, from, size as u64).map(|()| Vec::new()),
+            (Some(Runtime::ClearScalars), &[at, size]) => {
                 self.bytes(at, size as u64).map(|bytes| bytes.fill(0)).map(|()| Vec::new())
             }
-            ("runtime.memequal", &[a, b, size]) => {
+            (Some(Runtime::MemoryEqual), &[a, b, size]) => {
                 let first = self.bytes(a, size as u64).map(|bytes| bytes.to_vec());
                 first.zip(self.bytes(b, size as u64)).map(|(a, b)| vec![(a == b).into()])
             }

@@ -1,5 +1,7 @@
 //! The shape of a block of memory: all that passes and the collector need of a Go type.
 
+use ingot_abi::WORD;
+
 use crate::Symbol;
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -26,7 +28,7 @@ impl Layout {
 
     /// Whether the word at this byte offset is a pointer.
     pub fn is_pointer_at(&self, offset: u64) -> bool {
-        let word = (offset / 8) as usize;
-        offset.is_multiple_of(8) && offset < self.pointer_bytes && self.pointer_mask[word / 8] >> (word % 8) & 1 != 0
+        let word = (offset / WORD) as usize;
+        offset.is_multiple_of(WORD) && offset < self.pointer_bytes && self.pointer_mask[word / 8] >> (word % 8) & 1 != 0
     }
 }

@@ -19,6 +19,7 @@ mod layout;
 mod loops;
 mod op;
 mod rules;
+mod runtime;
 mod scratch;
 mod symbol;
 mod table;

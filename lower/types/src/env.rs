@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::{Checked, Constant, Summary, Type, TypeName};
 
 /// The `N` of the newest language version, `go1.N`.
-pub const LATEST_VERSION: u32 = 26;
+pub const LATEST_VERSION: u32 = ingot_abi::Release::LATEST.minor;
 
 /// One top-level declaration. It survives edits that keep the declaration's first name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

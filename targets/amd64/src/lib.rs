@@ -11,6 +11,7 @@ mod tests;
 mod text;
 mod x86;
 
+use ingot_abi::{Architecture, names};
 use ingot_ssa::{Features, Op, Site, Support, Ty, ValueId, Vocabulary};
 use ingot_targets::{
     Asm, Encoder, Family, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, Reg, StackCheck, Target, Variant,
@@ -25,17 +26,15 @@ pub fn target(level: u8) -> &'static dyn Target {
     AMD64.variants[usize::from(level.clamp(1, 4)) - 1].back_end
 }
 
-pub static AMD64: Family = Family {
-    arch: "amd64",
-    variable: Some("GOAMD64"),
-    processor: "x86_64",
-    variants: &[
+pub static AMD64: Family = Family::new(
+    Architecture::AMD64,
+    &[
         variant("v1", &Amd64 { level: 1 }, &["GOAMD64_v1"]),
         variant("v2", &Amd64 { level: 2 }, &["GOAMD64_v2"]),
         variant("v3", &Amd64 { level: 3 }, &["GOAMD64_v3"]),
         variant("v4", &Amd64 { level: 4 }, &["GOAMD64_v4"]),
     ],
-};
+);
 
 const fn variant(name: &'static str, back_end: &'static Amd64, defines: &'static [&'static str]) -> Variant {
     let features = Features {
@@ -43,9 +42,9 @@ const fn variant(name: &'static str, back_end: &'static Amd64, defines: &'static
         float_registers: 15,
         wide_divide: Support::Yes,
         count_zeros: true,
-        pop_count: back_end.since(2, "runtime.x86HasPOPCNT"),
-        rounding: back_end.since(2, "runtime.x86HasSSE41"),
-        multiply_add: back_end.since(3, "runtime.x86HasFMA"),
+        pop_count: back_end.since(2, names::X86_HAS_POPCNT),
+        rounding: back_end.since(2, names::X86_HAS_SSE41),
+        multiply_add: back_end.since(3, names::X86_HAS_FMA),
         unaligned_access: true,
         conditional_select: true,
         select_delays_loads: true,

@@ -2,7 +2,8 @@
 //!
 //! Code for v8.0 holds both and asks the runtime which to run, since the loop scales badly across many cores.
 
-use ingot_ssa::{Symbol, SymbolKind};
+use ingot_abi::names;
+use ingot_ssa::Symbol;
 use ingot_targets::{Asm, Inst, Operand, Reg};
 
 use crate::emit::{Emit, at_symbol, folded};
@@ -16,7 +17,7 @@ pub fn update(asm: &mut Asm, inst: &Inst, has_atomics: bool) {
             return with_instruction(asm, inst);
         }
         let (fallback, done) = (asm.new_label(), asm.new_label());
-        asm.load(1, result, at_symbol(Symbol::external("runtime.arm64HasATOMICS", SymbolKind::Variable)));
+        asm.load(1, result, at_symbol(Symbol::variable(names::ARM64_HAS_ATOMICS)));
         asm.op(table::TBZ, Reg::NONE, &[result.into(), fallback.into()]);
         with_instruction(asm, inst);
         asm.jump(done.into());

@@ -2,6 +2,7 @@
 //!
 //! Invariant: operands are in range. Whoever emits an instruction has seen to that.
 
+use ingot_abi::names;
 use ingot_ssa::{Symbol, Ty};
 use ingot_targets::{Encoder, Folded, Inst, Operand, Reg, RelocKind};
 
@@ -228,7 +229,7 @@ pub fn page_register(inst: &Inst) -> Reg {
 fn is_aligned(symbol: Symbol, offset: i64, size: i64) -> bool {
     let symbol_is_aligned = match symbol.content() {
         Some(content) => content.len() as i64 % size == 0,
-        None => !symbol.name().starts_with("go:string."),
+        None => !symbol.name().starts_with(names::STRING),
     };
     size == 1 || symbol_is_aligned && offset % size == 0
 }

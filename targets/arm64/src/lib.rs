@@ -19,6 +19,7 @@ mod tests;
 mod text;
 mod vocabulary;
 
+use ingot_abi::Architecture;
 use ingot_ssa::{Features, Function, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::{
     Asm, Encoder, Family, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, Reg, RegSet, StackCheck, Target,
@@ -38,15 +39,13 @@ pub fn target(minor: u8) -> &'static dyn Target {
     ARM64.variants[usize::from(minor.min(1))].back_end
 }
 
-pub static ARM64: Family = Family {
-    arch: "arm64",
-    variable: Some("GOARM64"),
-    processor: "aarch64",
-    variants: &[
+pub static ARM64: Family = Family::new(
+    Architecture::ARM64,
+    &[
         variant("v8.0", &Arm64 { has_atomics: false }, &[]),
         variant("v8.1", &Arm64 { has_atomics: true }, &["GOARM64_LSE"]),
     ],
-};
+);
 
 const fn variant(name: &'static str, back_end: &'static Arm64, defines: &'static [&'static str]) -> Variant {
     let features = Features {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use ingot_abi::{Architecture, SYSTEMS};
+
 /// One variant of one architecture on one operating system.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct Platform {
@@ -43,46 +45,8 @@ impl Platform {
     }
 }
 
-const POWER: &[&str] = &["power8", "power9", "power10"];
-const FLOAT_MODES: &[&str] = &["hardfloat", "softfloat"];
-
-const ARCHITECTURES: &[(&str, &[&str])] = &[
-    ("amd64", &["v1", "v2", "v3", "v4"]),
-    ("arm64", &["v8.0", "v8.1"]),
-    ("386", &["sse2", "softfloat"]),
-    ("arm", &["5", "6", "7", "7,softfloat"]),
-    ("loong64", &[""]),
-    ("mips", FLOAT_MODES),
-    ("mipsle", FLOAT_MODES),
-    ("mips64", FLOAT_MODES),
-    ("mips64le", FLOAT_MODES),
-    ("ppc64", POWER),
-    ("ppc64le", POWER),
-    ("riscv64", &["rva20u64", "rva22u64", "rva23u64"]),
-    ("s390x", &[""]),
-    ("wasm", &[""]),
-];
-
 /// Stands for both byte orders of ppc64.
 const BOTH_POWERS: &str = "ppc64x";
-
-const SYSTEMS: &[&str] = &[
-    "aix",
-    "android",
-    "darwin",
-    "dragonfly",
-    "freebsd",
-    "illumos",
-    "ios",
-    "js",
-    "linux",
-    "netbsd",
-    "openbsd",
-    "plan9",
-    "solaris",
-    "wasip1",
-    "windows",
-];
 
 /// What other toolchains call Go's architectures, and their names cut short.
 const FOREIGN_NAMES: &[(&str, &str)] = &[
@@ -104,7 +68,7 @@ const FOREIGN_NAMES: &[(&str, &str)] = &[
 ];
 
 fn names() -> impl Iterator<Item = &'static str> {
-    ARCHITECTURES.iter().map(|&(name, _)| name).chain([BOTH_POWERS])
+    Architecture::ALL.iter().map(|known| known.name).chain([BOTH_POWERS])
 }
 
 /// The platforms that `name` stands for, or what is wrong with it. `None` if it is an ordinary word.
@@ -127,9 +91,10 @@ fn variants(os: Option<&str>, arch: &str, variant: &str) -> Result<Vec<Platform>
     let Some(&os) = SYSTEMS.iter().find(|&&known| known == os) else {
         return Err(format!("unknown operating system `{os}`"));
     };
-    let family: Vec<_> = ARCHITECTURES
+    let family: Vec<_> = Architecture::ALL
         .iter()
-        .filter(|(name, _)| *name == arch || arch == BOTH_POWERS && name.starts_with("ppc64"))
+        .filter(|known| known.name == arch || arch == BOTH_POWERS && known.name.starts_with("ppc64"))
+        .map(|known| (known.name, known.variants))
         .collect();
     let Some((_, known)) = family.first() else {
         let hint = near_miss(arch).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
@@ -139,8 +104,7 @@ fn variants(os: Option<&str>, arch: &str, variant: &str) -> Result<Vec<Platform>
         let choice = if known[0].is_empty() { "none".to_owned() } else { known.join(", ") };
         return Err(format!("unknown variant `{variant}` of {arch}, which has {choice}"));
     }
-    let all =
-        family.iter().flat_map(|&&(arch, known)| known.iter().map(move |&variant| Platform { os, arch, variant }));
+    let all = family.iter().flat_map(|&(arch, known)| known.iter().map(move |&variant| Platform { os, arch, variant }));
     Ok(all.filter(|platform| variant.is_empty() || platform.variant == variant).collect())
 }
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use ingot_abi::names;
 use ingot_ssa::{Data, DataFlags, DataRelocKind, Section};
 
 use crate::format::{MAX_SIZE, aux, flag, kind, reloc};
@@ -33,9 +34,10 @@ impl<'a> Object<'a> {
             })
             .collect();
         let is_read_only = kind == kind::READ_ONLY;
-        let is_descriptor = is_read_only && name.strip_prefix("type:").is_some_and(|rest| !rest.starts_with('.'));
+        let is_descriptor =
+            is_read_only && name.strip_prefix(names::DESCRIPTOR).is_some_and(|rest| !rest.starts_with('.'));
         // The linker patches only bytes that are there, and it reads descriptors and their names to their ends.
-        let needed = if is_read_only && (name.starts_with("type:") || has(DataFlags::ITAB)) {
+        let needed = if is_read_only && (name.starts_with(names::DESCRIPTOR) || has(DataFlags::ITAB)) {
             data.size as usize
         } else {
             relocs.iter().map(|reloc| reloc.offset as usize + usize::from(reloc.size)).max().unwrap_or(0)

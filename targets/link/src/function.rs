@@ -2,6 +2,7 @@
 //!
 //! This is where positions become files and lines.
 
+use ingot_abi::names;
 use ingot_ssa::{FuncFlags, InlineFrame, Marker, Pos, Symbol};
 use ingot_targets::{Code, RelocKind, StackObject};
 use rustc_hash::FxHashMap;
@@ -204,7 +205,7 @@ impl<'a> Object<'a> {
                 // The collector reads masks a word at a time.
                 let mut words = layout.pointer_mask.to_vec();
                 words.resize(words.len().next_multiple_of(8), 0);
-                Entry { name: "runtime.gcbits.frame", align: 8, ..Entry::new(kind::READ_ONLY, words) }
+                Entry { name: names::FRAME_MASK, align: 8, ..Entry::new(kind::READ_ONLY, words) }
             });
             let offset = bytes.len() as u32 - 4;
             relocs.push(Reloc { offset, size: 4, kind: reloc::ADDR_OFF, addend: 0, target: Some(mask) });

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::hash::BuildHasher;
 
+use ingot_abi::names;
 use ingot_ssa::{Abi, Symbol, SymbolKind};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use sha2::{Digest, Sha256};
@@ -137,7 +138,7 @@ impl<'a> Object<'a> {
     pub fn finish(self, members: &[Member]) -> Result<Vec<u8>, Error> {
         let is_stray_itab = |entry: &&Entry| {
             entry.linkage == Linkage::Undefined
-                && entry.name.starts_with("go:itab.")
+                && entry.name.starts_with(names::ITAB)
                 && (self.package.gc_itab)(entry.name).is_some()
         };
         if let Some(entry) = self.entries.iter().find(is_stray_itab) {

@@ -1,5 +1,7 @@
 //! Numbers in the target's byte order. The object format itself is little-endian on every target.
 
+use ingot_abi::Architecture;
+
 use crate::format::{long_at, word_at};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -9,6 +11,10 @@ pub enum Order {
 }
 
 impl Order {
+    pub const fn of(architecture: Architecture) -> Self {
+        if architecture.big_endian { Order::Big } else { Order::Little }
+    }
+
     #[inline]
     pub fn half(self, half: u16) -> [u8; 2] {
         if self == Order::Big { half.to_be_bytes() } else { half.to_le_bytes() }
@@ -41,11 +47,15 @@ impl Order {
     }
 
     pub fn put_words(self, out: &mut Vec<u8>, words: impl IntoIterator<Item = u32>) {
-        words.into_iter().for_each(|word| out.extend_from_slice(&self.word(word)));
+        for word in words {
+            out.extend_from_slice(&self.word(word));
+        }
     }
 
     pub fn put_longs(self, out: &mut Vec<u8>, longs: impl IntoIterator<Item = u64>) {
-        longs.into_iter().for_each(|long| out.extend_from_slice(&self.long(long)));
+        for long in longs {
+            out.extend_from_slice(&self.long(long));
+        }
     }
 
     pub fn longs(self, longs: impl IntoIterator<Item = u64>) -> Vec<u8> {

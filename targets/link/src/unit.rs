@@ -4,6 +4,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use ingot_abi::names;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::format::{
@@ -203,10 +204,10 @@ impl Unit {
             None => Key::new(name_bytes, abi),
         };
         let (flags, size, align) = (u16::from_le_bytes(bytes_at(entry, 11)), word_at(entry, 13), word_at(entry, 17));
-        let hidden: [&[u8]; 4] = [b"type:", b"go:string.", b"runtime.gcbits.", b"$"];
+        let hidden = [names::DESCRIPTOR, names::STRING, names::POINTER_MASK, "$"];
         let is_hidden = name.len == 0
             || name_bytes.ends_with("·f".as_bytes())
-            || hidden.iter().any(|start| name_bytes.starts_with(start));
+            || hidden.iter().any(|start| name_bytes.starts_with(start.as_bytes()));
         let is_listed = matches!(kind, kind::TEXT | kind::FIPS_TEXT) || !is_hidden;
         Some(Symbol { name, key, size, align, abi, flags, kind, scope, is_listed })
     }

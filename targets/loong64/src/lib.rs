@@ -8,30 +8,23 @@ mod table;
 mod tests;
 mod text;
 
+use ingot_abi::{Architecture, names};
 use ingot_flagless::table::{At, CALL, FLOATS, MOVE};
 use ingot_flagless::{Conventions, Dialect, Emitter, F0, FRAME, Flagless, Isa};
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::{Encoder, Family, Inst, Label, Machine, Reg, RegSet, Variant};
 
-pub static LOONG64: Family = Family {
-    arch: "loong64",
-    variable: None,
-    processor: "loongarch64",
-    variants: &[Variant {
-        name: "",
-        back_end: &Flagless(Loong64),
-        features: FEATURES,
-        defines: &[],
-        emulated_cpu: None,
-    }],
-};
+pub static LOONG64: Family = Family::new(
+    Architecture::LOONG64,
+    &[Variant { name: "", back_end: &Flagless(Loong64), features: FEATURES, defines: &[], emulated_cpu: None }],
+);
 
 const FEATURES: Features = Features {
     integer_registers: 16,
     float_registers: 16,
     count_zeros: true,
     bit_reverse: Support::Yes,
-    pop_count: Support::If("runtime.loong64HasLSX"),
+    pop_count: Support::If(names::LOONG64_HAS_LSX),
     multiply_add: Support::Yes,
     unaligned_access: true,
     conditional_select: true,

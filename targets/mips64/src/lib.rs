@@ -9,24 +9,15 @@ mod table;
 mod tests;
 mod text;
 
+use ingot_abi::Architecture;
 use ingot_flagless::table::{At, CALL, FLOATS, MOVE};
 use ingot_flagless::{Conventions, Dialect, Emitter, FRAME, Flagless, Isa};
 use ingot_ssa::{Features, Symbol, Ty};
 use ingot_targets::{Encoder, Family, Inst, Label, Machine, Reg, RegSet, Variant};
 
-pub static MIPS64: Family = Family {
-    arch: "mips64",
-    variable: Some("GOMIPS64"),
-    processor: "mips64",
-    variants: &[variant(&Flagless(Mips64 { big_endian: true }))],
-};
+pub static MIPS64: Family = Family::new(Architecture::MIPS64, &[variant(&Flagless(Mips64 { big_endian: true }))]);
 
-pub static MIPS64LE: Family = Family {
-    arch: "mips64le",
-    variable: Some("GOMIPS64"),
-    processor: "mips64el",
-    variants: &[variant(&Flagless(Mips64 { big_endian: false }))],
-};
+pub static MIPS64LE: Family = Family::new(Architecture::MIPS64LE, &[variant(&Flagless(Mips64 { big_endian: false }))]);
 
 const fn variant(back_end: &'static Flagless<Mips64>) -> Variant {
     let features = Features { big_endian: back_end.0.big_endian, ..Features::BASELINE };

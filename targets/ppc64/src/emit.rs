@@ -1,5 +1,6 @@
 //! Emits single instructions, and the short sequences that stand in where an operand is out of range.
 
+use ingot_abi::names;
 use ingot_ssa::{Op, Ty};
 use ingot_targets::{Asm, Folded, Inst, Label, Operand, Reg, Rotation};
 
@@ -204,5 +205,5 @@ impl Emitter<'_> {
 
 /// Whether the linker is sure to put a symbol of which four bytes or more are read at a multiple of four.
 fn is_word_aligned(symbol: ingot_ssa::Symbol) -> bool {
-    symbol.content().map_or(!symbol.name().starts_with("go:string."), |content| content.len() % 4 == 0)
+    symbol.content().map_or(!symbol.name().starts_with(names::STRING), |content| content.len() % 4 == 0)
 }

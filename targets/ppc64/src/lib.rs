@@ -16,6 +16,7 @@ mod table;
 mod tests;
 mod text;
 
+use ingot_abi::Architecture;
 use ingot_ssa::{Features, Support, Symbol, Ty, ValueId, Vocabulary};
 use ingot_targets::{
     Asm, Encoder, Family, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg, Rotation,
@@ -32,10 +33,8 @@ struct Power {
     big_endian: bool,
 }
 
-pub static PPC64LE: Family =
-    Family { arch: "ppc64le", variable: Some("GOPPC64"), processor: "ppc64le", variants: &variants::<false>() };
-pub static PPC64: Family =
-    Family { arch: "ppc64", variable: Some("GOPPC64"), processor: "ppc64", variants: &variants::<true>() };
+pub static PPC64LE: Family = Family::new(Architecture::PPC64LE, &variants::<false>());
+pub static PPC64: Family = Family::new(Architecture::PPC64, &variants::<true>());
 
 const fn variants<const BIG: bool>() -> [Variant; 3] {
     let features = Features {

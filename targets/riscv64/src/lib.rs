@@ -10,16 +10,15 @@ mod table;
 mod tests;
 mod text;
 
+use ingot_abi::{Architecture, names};
 use ingot_flagless::table::{At, CALL, FLOATS};
 use ingot_flagless::{Conventions, Dialect, Emitter, FRAME, Flagless, Isa};
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::{Encoder, Family, Inst, Label, Machine, Reg, RegSet, Variant};
 
-pub static RISCV64: Family = Family {
-    arch: "riscv64",
-    variable: Some("GORISCV64"),
-    processor: "riscv64",
-    variants: &[
+pub static RISCV64: Family = Family::new(
+    Architecture::RISCV64,
+    &[
         variant("rva20u64", &Flagless(Riscv64 { has_bit_ops: false }), &["GORISCV64_rva20u64"], None),
         variant("rva22u64", &Flagless(Riscv64 { has_bit_ops: true }), &["GORISCV64_rva22u64"], None),
         // The runtime's assembly uses vectors.
@@ -30,7 +29,7 @@ pub static RISCV64: Family = Family {
             Some("rv64,v=true,vext_spec=v1.0"),
         ),
     ],
-};
+);
 
 const fn variant(
     name: &'static str,
@@ -43,7 +42,7 @@ const fn variant(
         integer_registers: 16,
         float_registers: 16,
         count_zeros: has_bit_ops,
-        pop_count: if has_bit_ops { Support::Yes } else { Support::If("runtime.riscv64HasZbb") },
+        pop_count: if has_bit_ops { Support::Yes } else { Support::If(names::RISCV64_HAS_ZBB) },
         multiply_add: Support::Yes,
         conditional_select: has_bit_ops,
         select_delays_loads: true,

@@ -15,6 +15,7 @@ mod table;
 mod tests;
 mod text;
 
+use ingot_abi::Architecture;
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::{
     Asm, Encoder, Family, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg, RegSet,
@@ -26,12 +27,10 @@ use regs::{BASE, LR, R1, SP};
 
 struct Z13;
 
-pub static S390X: Family = Family {
-    arch: "s390x",
-    variable: None,
-    processor: "s390x",
-    variants: &[Variant { name: "", back_end: &Z13, features: FEATURES, defines: &[], emulated_cpu: None }],
-};
+pub static S390X: Family = Family::new(
+    Architecture::S390X,
+    &[Variant { name: "", back_end: &Z13, features: FEATURES, defines: &[], emulated_cpu: None }],
+);
 
 const FEATURES: Features = Features {
     big_endian: true,

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use ingot_abi::layout::Goroutine;
 use ingot_ssa::{FuncFlags, Function, Op, SlotId, SlotKind, Ty};
 
 use super::allocate::{Allocation, Loc};
@@ -11,11 +12,6 @@ use super::program::{Base, Home, Node, Program, Shape};
 use crate::abi::Assignment;
 use crate::table::BARRIER;
 use crate::{Fault, Frame, Machine, Selected, StackCheck};
-
-/// A frame this small may reach below the stack guard; the runtime leaves room for it.
-const SMALL_FRAME: u32 = 128;
-/// Up to this size, subtracting a frame from the stack pointer cannot wrap.
-const BIG_FRAME: u32 = 4096;
 
 /// Offsets count from the stack pointer, after the prologue.
 pub(super) struct FrameLayout {
@@ -111,7 +107,7 @@ impl FrameLayout {
                 (if info.ty == Ty::Ptr { pointer_words } else { scalar_words }) as i64 + 8 * i64::from(word)
             }
         });
-        let checks_stack = !func.flags.contains(FuncFlags::NO_SPLIT) && (calls || size >= SMALL_FRAME);
+        let checks_stack = !func.flags.contains(FuncFlags::NO_SPLIT) && (calls || size >= Goroutine::SMALL_FRAME);
         let top = i64::from(size.saturating_sub(saved));
         let first_pointer = first_pointer.unwrap_or(pointer_words) as i64;
         Ok(Self {
@@ -162,9 +158,9 @@ impl FrameLayout {
 
     pub fn stack_check(&self) -> StackCheck {
         match self.frame.size {
-            ..=SMALL_FRAME => StackCheck::Small,
-            size @ ..=BIG_FRAME => StackCheck::Medium(size - SMALL_FRAME),
-            size => StackCheck::Large(size - SMALL_FRAME),
+            ..=Goroutine::SMALL_FRAME => StackCheck::Small,
+            size @ ..=Goroutine::BIG_FRAME => StackCheck::Medium(size - Goroutine::SMALL_FRAME),
+            size => StackCheck::Large(size - Goroutine::SMALL_FRAME),
         }
     }
 }

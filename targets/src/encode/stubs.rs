@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use ingot_abi::layout::tables::BOUNDS_KINDS;
+use ingot_abi::names;
 use ingot_ssa::{Abi, Aux, FuncFlags, Op, Symbol, SymbolKind, Ty};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -13,16 +15,13 @@ use crate::abi::Assignment;
 use crate::select::Record;
 use crate::{Label, Reg};
 
-/// How many kinds of bounds failure the runtime knows.
-const BOUNDS_KINDS: i32 = 9;
-
-static PANIC_BOUNDS: LazyLock<Symbol> = LazyLock::new(|| Symbol::func("runtime.panicBounds"));
+static PANIC_BOUNDS: LazyLock<Symbol> = LazyLock::new(|| Symbol::func(names::PANIC_BOUNDS));
 /// By the number of entries wanted, less one.
 static WRITE_BARRIERS: LazyLock<[Symbol; 8]> =
-    LazyLock::new(|| std::array::from_fn(|index| Symbol::func(&format!("runtime.gcWriteBarrier{}", index + 1))));
+    LazyLock::new(|| std::array::from_fn(|index| Symbol::func(&names::write_barrier(index + 1))));
 /// Without and with a closure.
 static MORE_STACK: LazyLock<[Symbol; 2]> = LazyLock::new(|| {
-    ["runtime.morestack_noctxt", "runtime.morestack"].map(|name| Symbol::external(name, SymbolKind::Func(Abi::Stack)))
+    [names::MORE_STACK_NO_CONTEXT, names::MORE_STACK].map(|name| Symbol::external(name, SymbolKind::Func(Abi::Stack)))
 });
 
 pub(super) struct Stub<'a> {

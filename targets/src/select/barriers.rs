@@ -3,12 +3,8 @@
 //! A barrier is one operation, whose slow path is emitted out of line, so the control flow stays as it is.
 //! Neighbouring stores share one. From it to its `BarrierEnd` the goroutine cannot be preempted.
 
-use std::sync::LazyLock;
-
-use ingot_ssa::{
-    Aux, BlockId, CallFlags, CallInfo, Function, Intern, Layout, Op, Param, Part, Signature, Symbol, SymbolKind, Ty,
-    ValueId,
-};
+use ingot_abi::Runtime;
+use ingot_ssa::{Aux, BlockId, CallInfo, Function, Layout, Op, SymbolKind, Ty, ValueId};
 use rustc_hash::FxHashSet;
 
 use super::cursor::{Cursor, is_in_frame, split_address};
@@ -140,7 +136,7 @@ fn find_groups(func: &Function, block: BlockId) -> Vec<Group> {
 }
 
 fn allocates(func: &Function, call: ValueId) -> bool {
-    matches!(func[call].aux, Aux::Call(info) if info.callee.is_some_and(|callee| matches!(callee.name(), "runtime.newobject" | "runtime.makeslice")))
+    matches!(func[call].runtime_callee(), Some(Runtime::NewObject | Runtime::MakeSlice))
 }
 
 /// Notes a write, and says whether the words were nil until then.
@@ -204,20 +200,12 @@ fn add_barrier(cursor: &mut Cursor, pointers: &[Pointer], memory: ValueId, all: 
 }
 
 fn add_bulk_barrier(cursor: &mut Cursor, write: ValueId, memory: ValueId) -> ValueId {
-    static ZERO: LazyLock<Intern<CallInfo>> = LazyLock::new(|| runtime_call("runtime.wbZero", 2));
-    static MOVE: LazyLock<Intern<CallInfo>> = LazyLock::new(|| runtime_call("runtime.wbMove", 3));
     let write = cursor.func[write].clone();
     let Aux::Layout(layout) = write.aux else { unreachable!("a Zero or a Move has a layout") };
     let descriptor = layout.descriptor.expect("a layout with pointers has a descriptor");
     let mut args = write.args.clone();
     args.insert(0, cursor.add_with(Op::Addr, Ty::I64, &[], 0, Aux::Symbol(descriptor)));
     *args.last_mut().expect("it takes memory") = memory;
-    cursor.add_with(BULK_BARRIER, Ty::Mem, &args, 0, Aux::Call(if write.op == Op::Zero { *ZERO } else { *MOVE }))
-}
-
-fn runtime_call(name: &str, words: usize) -> Intern<CallInfo> {
-    let layout = Intern::new(Layout::scalar(8, 8));
-    let word = Param { layout, parts: Some([Part { offset: 0, ty: Ty::I64 }].into()) };
-    let signature = Intern::new(Signature { params: vec![word; words], results: Vec::new() });
-    Intern::new(CallInfo { callee: Some(Symbol::func(name)), signature, leaks: None, flags: CallFlags::empty() })
+    let barrier = if write.op == Op::Zero { Runtime::BeforeZero } else { Runtime::BeforeMove };
+    cursor.add_with(BULK_BARRIER, Ty::Mem, &args, 0, Aux::Call(CallInfo::of_runtime(barrier)))
 }

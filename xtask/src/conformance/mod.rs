@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, ensure};
 
-use crate::install::{ARCHITECTURES, Tools};
+use crate::install::{Tools, architectures};
 use crate::process::{Profile, build_ingot, root};
 use cases::{Case, Runner, Suite};
 
@@ -18,7 +18,7 @@ const KNOWN_FAILURES: &str = "tests/known-failures.txt";
 
 #[derive(clap::Args)]
 pub struct Options {
-    #[arg(long, default_value = "amd64", value_parser = ARCHITECTURES)]
+    #[arg(long, default_value = "amd64", value_parser = Vec::from_iter(architectures()))]
     target: String,
     /// The suites to run
     #[arg(

@@ -1,5 +1,6 @@
 //! Carries out the verdicts: each `Alloc` becomes a slot or a call of the allocator.
 
+use ingot_abi::WORD;
 use ingot_ssa::{
     Aux, CallInfo, Function, Intern, OnHeap, Op, Slot, SlotKind, Symbol, Ty, ValueId, eliminate_copies, fold,
 };
@@ -83,7 +84,7 @@ fn place(cursor: &mut Cursor, alloc: ValueId, escapes: bool, cx: &Context) -> Op
         if allocation.on_heap != (OnHeap::Scratch { zeroed: false }) && args.is_empty() || layout.has_pointers() {
             memory = cursor.bulk(Op::Zero, layout, &[address, memory]);
         }
-        for (content, offset) in args.into_iter().zip((0..).step_by(8)) {
+        for (content, offset) in args.into_iter().zip((0..).step_by(WORD as usize)) {
             memory = cursor.store(address, offset, content, memory);
         }
         address

@@ -3,6 +3,7 @@
 //! The cost follows the source rather than the SSA: each expression that makes real work counts once, however many
 //! values it took. That keeps the verdicts close to gc's, on which Go code relies to avoid allocating.
 
+use ingot_abi::names;
 use ingot_ssa::{CallFlags, FuncFlags, Function, Op, SlotKind, Symbol, Value};
 
 use crate::InlineBody;
@@ -54,7 +55,7 @@ pub(super) fn measure(func: &Function) -> Option<(u32, Vec<Symbol>)> {
             (_, Some(call)) if call.flags.contains(CallFlags::DEFER) => return None,
             // Calls of the runtime stand for operators.
             (_, Some(call))
-                if is_helper(call.flags) && call.callee.is_some_and(|it| it.name().starts_with("runtime.")) =>
+                if is_helper(call.flags) && call.callee.is_some_and(|it| it.name().starts_with(names::RUNTIME)) =>
             {
                 by_node.push((value.pos.node, 2));
             }

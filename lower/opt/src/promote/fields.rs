@@ -3,6 +3,7 @@
 //! In a promoted object no access covers part of a field. The source of a copy has every field that its
 //! destination has, and where the destination stays in memory, fields for every byte.
 
+use ingot_abi::WORD;
 use ingot_ssa::{Aux, BlockId, Function, Intern, Layout, OnHeap, Op, SlotKind, Ty, Value, ValueId};
 
 use crate::Machine;
@@ -132,7 +133,9 @@ impl Plan {
             }
             Op::Alloc => {
                 if let Some(start) = self.places[id.index()] {
-                    for (&content, offset) in value.args[..value.args.len() - 1].iter().zip((0..).step_by(8)) {
+                    for (&content, offset) in
+                        value.args[..value.args.len() - 1].iter().zip((0..).step_by(WORD as usize))
+                    {
                         self.require(Place { offset, ..start }, func[content].ty);
                     }
                 }

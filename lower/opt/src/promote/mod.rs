@@ -3,6 +3,7 @@
 
 mod fields;
 
+use ingot_abi::WORD;
 use ingot_ssa::{Function, Op, Ty, ValueId};
 
 use self::fields::{Field, Plan};
@@ -64,7 +65,7 @@ fn promote(cursor: &mut Cursor, value: ValueId, plan: &Plan, variables: &mut Var
             // Only an allocation of a box has contents.
             let contents = if op == Op::Alloc { &args[..args.len() - 1] } else { &[] };
             for field in fields {
-                let given = contents.get(field.offset as usize / 8).filter(|_| field.offset % 8 == 0);
+                let given = contents.get((field.offset / WORD) as usize).filter(|_| field.offset.is_multiple_of(WORD));
                 let content = given.copied().unwrap_or_else(|| cursor.constant(field.ty, 0));
                 write(cursor, field, content, variables);
             }

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
+use ingot_abi::WORD;
+
 use super::{Types, cached};
 use crate::{Basic, StructField, Type, TypeKind};
-
-const WORD: u64 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {

@@ -1,28 +1,24 @@
 //! amd64.
 
-use super::{Arch, Order, Site};
+use ingot_abi::layout::Goroutine;
+use ingot_abi::{Architecture, WORD};
+
+use super::{Arch, Site};
 use crate::format::reloc::{CALL, PC_RELATIVE, TLS_LOCAL_EXEC};
 
 /// Where `g` is kept relative to the thread pointer.
 const THREAD_LOCAL: i64 = -8;
 
 pub const AMD64: Arch = Arch {
-    name: "amd64",
-    order: Order::Little,
     pc_quantum: 1,
     function_align: 32,
-    data_align: 1,
     padding: 0xcc,
     return_address: 8,
     call_operand: 1,
-    no_split_limit: 792,
-    elf_machine: 62,
-    elf_flags: 0,
+    no_split_limit: Goroutine::NO_SPLIT_BYTES - WORD as u32,
     base_address: 0x40_0000,
     page_size: 0x1000,
-    calls: &[CALL],
-    relocate,
-    trampoline: None,
+    ..Arch::usual(Architecture::AMD64, 62, &[CALL], relocate)
 };
 
 fn relocate(site: &mut Site) -> Option<()> {

@@ -1,34 +1,18 @@
 //! arm64.
 
-use super::{Arch, Order, Site, Trampoline, fitting};
+use ingot_abi::layout::Goroutine;
+use ingot_abi::{Architecture, WORD};
 
-// `R_ADDRARM64`, `R_CALLARM64`, `R_ARM64_TLS_LE`, and `R_ARM64_PCREL_LDST8` to `LDST64`.
-const ADDRESS: u16 = 3;
-const CALL: u16 = 9;
-const TLS_LOCAL_EXEC: u16 = 32;
-const NARROWEST_ACCESS: u16 = 37;
-const WIDEST_ACCESS: u16 = 40;
+use super::{Arch, Site, Trampoline, fitting};
+use crate::format::reloc::arm64::{ADDRESS, CALL, NARROWEST_ACCESS, TLS_LOCAL_EXEC, WIDEST_ACCESS};
 
 /// Where `g` is kept relative to the thread pointer, when C code shares the thread.
 const THREAD_LOCAL: i64 = 16;
 
 pub const ARM64: Arch = Arch {
-    name: "arm64",
-    order: Order::Little,
-    pc_quantum: 4,
-    function_align: 16,
-    data_align: 1,
-    padding: 0,
-    return_address: 0,
-    call_operand: 0,
-    no_split_limit: 792,
-    elf_machine: 183,
-    elf_flags: 0,
-    base_address: 0x1_0000,
-    page_size: 0x1_0000,
-    calls: &[CALL],
-    relocate,
+    no_split_limit: Goroutine::NO_SPLIT_BYTES - WORD as u32,
     trampoline: Some(Trampoline { kinds: &[CALL], reach: 1 << 27, size: 12, write: trampoline }),
+    ..Arch::usual(Architecture::ARM64, 183, &[CALL], relocate)
 };
 
 fn relocate(site: &mut Site) -> Option<()> {

@@ -1,35 +1,17 @@
 //! loong64.
 
-use super::{Arch, Order, Site, Trampoline, fitting};
+use ingot_abi::Architecture;
 
-// `R_LOONG64_ADDR_HI` and `LO`, `R_LOONG64_TLS_LE_HI` and `LO`, `R_CALLLOONG64` and `R_JMPLOONG64`.
-const PAGE: u16 = 77;
-const IN_PAGE: u16 = 78;
-const TLS_HIGH: u16 = 80;
-const TLS_LOW: u16 = 81;
-const CALL: u16 = 82;
-const JUMP: u16 = 92;
+use super::{Arch, Site, Trampoline, fitting};
+use crate::format::reloc::loong64::{CALL, IN_PAGE, JUMP, PAGE, TLS_HIGH, TLS_LOW};
 
 /// Floats are passed in registers of 64 bits, and relocations are of the second generation.
 const ABI: u32 = 0x43;
 
 pub const LOONG64: Arch = Arch {
-    name: "loong64",
-    order: Order::Little,
-    pc_quantum: 4,
-    function_align: 16,
-    data_align: 1,
-    padding: 0,
-    return_address: 0,
-    call_operand: 0,
-    no_split_limit: 800,
-    elf_machine: 258,
     elf_flags: ABI,
-    base_address: 0x1_0000,
-    page_size: 0x1_0000,
-    calls: &[CALL],
-    relocate,
     trampoline: Some(Trampoline { kinds: &[CALL, JUMP], reach: 1 << 27, size: 12, write: trampoline }),
+    ..Arch::usual(Architecture::LOONG64, 258, &[CALL], relocate)
 };
 
 fn relocate(site: &mut Site) -> Option<()> {

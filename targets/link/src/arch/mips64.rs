@@ -1,39 +1,19 @@
 //! mips64 and mips64le. Addresses are absolute, and lie in the lowest 2 GiB.
 
-use super::{Arch, Order, Site, fitting};
+use ingot_abi::Architecture;
 
-// `R_ADDRMIPS`, `R_CALLMIPS`, `R_JMPMIPS`, `R_ADDRMIPSU` and `R_ADDRMIPSTLS`.
-const LOWER: u16 = 4;
-const CALL: u16 = 12;
-const JUMP: u16 = 30;
-const UPPER: u16 = 93;
-const THREAD_LOCAL: u16 = 94;
+use super::{Arch, Site, fitting};
+use crate::format::reloc::mips64::{CALL, JUMP, LOWER, THREAD_LOCAL, UPPER};
 
 /// The thread pointer is this far past the start of thread-local storage.
 const THREAD_BIAS: i64 = 0x7000;
 /// MIPS III, with the standard calling sequence.
 const LEVEL: u32 = 0x2000_0004;
 
-pub const MIPS64LE: Arch = Arch { name: "mips64le", order: Order::Little, ..MIPS64 };
+pub const MIPS64LE: Arch = MIPS64.twin(Architecture::MIPS64LE);
 
-pub const MIPS64: Arch = Arch {
-    name: "mips64",
-    order: Order::Big,
-    pc_quantum: 4,
-    function_align: 8,
-    data_align: 1,
-    padding: 0,
-    return_address: 0,
-    call_operand: 0,
-    no_split_limit: 800,
-    elf_machine: 8,
-    elf_flags: LEVEL,
-    base_address: 0x1_0000,
-    page_size: 0x1_0000,
-    calls: &[CALL],
-    relocate,
-    trampoline: None,
-};
+pub const MIPS64: Arch =
+    Arch { function_align: 8, elf_flags: LEVEL, ..Arch::usual(Architecture::MIPS64, 8, &[CALL], relocate) };
 
 fn relocate(site: &mut Site) -> Option<()> {
     match site.kind {

@@ -8,6 +8,9 @@ mod ppc64;
 mod riscv64;
 mod s390x;
 
+use ingot_abi::Architecture;
+use ingot_abi::layout::Goroutine;
+
 use crate::Error;
 pub use crate::order::Order;
 
@@ -68,6 +71,38 @@ pub struct Trampoline {
 }
 
 impl Arch {
+    /// What most architectures have: instructions of four bytes, a link register, and pages of up to 64 KiB.
+    const fn usual(
+        architecture: Architecture,
+        elf_machine: u16,
+        calls: &'static [u16],
+        relocate: fn(&mut Site) -> Option<()>,
+    ) -> Self {
+        Self {
+            name: architecture.name,
+            order: Order::of(architecture),
+            pc_quantum: 4,
+            function_align: 16,
+            data_align: 1,
+            padding: 0,
+            return_address: 0,
+            call_operand: 0,
+            no_split_limit: Goroutine::NO_SPLIT_BYTES,
+            elf_flags: 0,
+            base_address: 0x1_0000,
+            page_size: 0x1_0000,
+            trampoline: None,
+            elf_machine,
+            calls,
+            relocate,
+        }
+    }
+
+    /// The same processor in its other byte order.
+    const fn twin(self, architecture: Architecture) -> Self {
+        Self { name: architecture.name, order: Order::of(architecture), ..self }
+    }
+
     /// From a header line such as `go object linux amd64 go1.26.3 ...`.
     pub fn of(header: &str) -> Result<&'static Self, Error> {
         let name = header.strip_prefix("go object linux ").and_then(|rest| rest.split(' ').next());

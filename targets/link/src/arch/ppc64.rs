@@ -1,40 +1,24 @@
 //! ppc64le and ppc64. A static executable has no TOC: before Power10, code holds absolute addresses.
 
-use super::{Arch, Order, Site, Trampoline, fitting};
+use ingot_abi::Architecture;
 
-// `R_ADDRPOWER`, `R_CALLPOWER`, `R_POWER_TLS_LE`, `R_POWER_TLS_LE_TPREL34`, `R_ADDRPOWER_DS` and `R_ADDRPOWER_PCREL34`.
-const ADDRESS: u16 = 2;
-const CALL: u16 = 11;
-const TLS_LOCAL_EXEC: u16 = 46;
-const PREFIXED_TLS_LOCAL_EXEC: u16 = 50;
-const ALIGNED_ADDRESS: u16 = 51;
-const RELATIVE_ADDRESS: u16 = 58;
+use super::{Arch, Site, Trampoline, fitting};
+use crate::format::reloc::ppc64::{
+    ADDRESS, ALIGNED_ADDRESS, CALL, PREFIXED_TLS_LOCAL_EXEC, RELATIVE_ADDRESS, TLS_LOCAL_EXEC,
+};
 
 /// Where `g` is kept relative to the thread pointer, when C code shares the thread.
 const THREAD_LOCAL: i64 = -0x7000;
 
 pub const PPC64LE: Arch = Arch {
-    name: "ppc64le",
-    order: Order::Little,
-    pc_quantum: 4,
-    function_align: 16,
-    data_align: 1,
-    padding: 0,
-    return_address: 0,
-    call_operand: 0,
-    no_split_limit: 800,
-    elf_machine: 21,
     // The version of the ELF ABI.
     elf_flags: 2,
-    base_address: 0x1_0000,
-    page_size: 0x1_0000,
-    calls: &[CALL],
-    relocate,
     trampoline: Some(Trampoline { kinds: &[CALL], reach: 1 << 25, size: 16, write: trampoline }),
+    ..Arch::usual(Architecture::PPC64LE, 21, &[CALL], relocate)
 };
 
 /// Under version 1 the entry point is a function descriptor, which the runtime's `_rt0_ppc64_linux` is.
-pub const PPC64: Arch = Arch { name: "ppc64", order: Order::Big, elf_flags: 1, ..PPC64LE };
+pub const PPC64: Arch = Arch { elf_flags: 1, ..PPC64LE.twin(Architecture::PPC64) };
 
 fn relocate(site: &mut Site) -> Option<()> {
     match site.kind {

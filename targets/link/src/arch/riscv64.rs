@@ -1,34 +1,19 @@
 //! riscv64.
 
-use super::{Arch, Order, Site, Trampoline, fitting};
+use ingot_abi::Architecture;
 
-// `R_RISCV_JAL`, `R_RISCV_CALL`, `R_RISCV_PCREL_ITYPE`, `R_RISCV_PCREL_STYPE` and `R_RISCV_TLS_LE`.
-const NEAR_CALL: u16 = 59;
-const FAR_CALL: u16 = 61;
-const LOAD: u16 = 62;
-const STORE: u16 = 63;
-const TLS_LOCAL_EXEC: u16 = 65;
+use super::{Arch, Site, Trampoline, fitting};
+use crate::format::reloc::riscv64::{FAR_CALL, LOAD, NEAR_CALL, STORE, TLS_LOCAL_EXEC};
 
 /// Floats are passed in registers of 64 bits.
 const DOUBLE_FLOAT_ABI: u32 = 0x4;
 
 pub const RISCV64: Arch = Arch {
-    name: "riscv64",
-    order: Order::Little,
     pc_quantum: 2,
     function_align: 8,
-    data_align: 1,
-    padding: 0,
-    return_address: 0,
-    call_operand: 0,
-    no_split_limit: 800,
-    elf_machine: 243,
     elf_flags: DOUBLE_FLOAT_ABI,
-    base_address: 0x1_0000,
-    page_size: 0x1_0000,
-    calls: &[NEAR_CALL, FAR_CALL],
-    relocate,
     trampoline: Some(Trampoline { kinds: &[NEAR_CALL], reach: 1 << 20, size: 8, write: trampoline }),
+    ..Arch::usual(Architecture::RISCV64, 243, &[NEAR_CALL, FAR_CALL], relocate)
 };
 
 fn relocate(site: &mut Site) -> Option<()> {

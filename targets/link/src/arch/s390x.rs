@@ -1,31 +1,16 @@
 //! s390x. Code counts distances in halfwords, so it reaches 4 GiB either way, and only even addresses.
 
-use super::{Arch, Order, Site};
+use ingot_abi::Architecture;
+
+use super::{Arch, Site};
+use crate::format::reloc::s390x::RELATIVE_ADDRESS;
 use crate::format::reloc::{CALL, TLS_LOCAL_EXEC};
 
-/// `R_PCRELDBL`.
-const RELATIVE_ADDRESS: u16 = 76;
 /// Where `g` is kept relative to the thread pointer, when C code shares the thread.
 const THREAD_LOCAL: i64 = -8;
 
-pub const S390X: Arch = Arch {
-    name: "s390x",
-    order: Order::Big,
-    pc_quantum: 2,
-    function_align: 16,
-    data_align: 2,
-    padding: 0,
-    return_address: 0,
-    call_operand: 2,
-    no_split_limit: 800,
-    elf_machine: 22,
-    elf_flags: 0,
-    base_address: 0x1_0000,
-    page_size: 0x1_0000,
-    calls: &[CALL],
-    relocate,
-    trampoline: None,
-};
+pub const S390X: Arch =
+    Arch { pc_quantum: 2, data_align: 2, call_operand: 2, ..Arch::usual(Architecture::S390X, 22, &[CALL], relocate) };
 
 fn relocate(site: &mut Site) -> Option<()> {
     // It counts from the end of the field; the addend takes that back to the start of the instruction.

@@ -78,7 +78,7 @@ pub fn finish(mut image: Image, entry: Sym) -> Vec<u8> {
     if let Some(entries) = entries {
         let (name, start) = (intern(&mut strings, &[b".symtab"]), out.len() as u64);
         out.resize(out.len() + SYMBOL_SIZE as usize, 0);
-        for (section, first, last) in BOUNDS {
+        for (section, [first, last]) in BOUNDS {
             for (name, address) in [(first, image.section(section).start), (last, image.section(section).end)] {
                 put_symbol(&mut out, order, intern(&mut strings, &[name.as_bytes()]), section as usize, address, 0);
             }

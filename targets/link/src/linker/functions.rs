@@ -1,22 +1,17 @@
 //! The runtime's tables of functions (`pclntab`): names, files, records, pc tables and funcdata, joined from the
 //! share of each unit.
 
+use ingot_abi::WORD;
+use ingot_abi::layout::tables::{BARE_RECORD_SIZE, BUCKET_SIZE, HEADER_SIZE, MAGIC};
+use ingot_abi::names::linker;
 use rustc_hash::FxHashMap;
 
 use super::records::{Base, Records};
 use super::relocate::Relocator;
 use super::symbols::{Sym, View};
-use super::trampolines;
 use crate::Error;
 use crate::arch::{Arch, Order};
 use crate::format::Block;
-
-const MAGIC: u32 = 0xffff_fff1;
-const HEADER_SIZE: usize = 72;
-/// `findfunctab` has one entry for this much code, in sixteen parts.
-const BUCKET_SIZE: u32 = 4096;
-/// The size of a record without pcdata or funcdata, padding included.
-const BARE_RECORD_SIZE: usize = 48;
 
 /// The parts, in the order in which the header and the module's data list them.
 #[derive(Default)]
@@ -49,7 +44,7 @@ impl Tables {
     }
 
     pub fn header(&self, arch: Arch) -> Vec<u8> {
-        let mut header = [arch.order.word(MAGIC), [0, 0, arch.pc_quantum as u8, 8]].concat();
+        let mut header = [arch.order.word(MAGIC), [0, 0, arch.pc_quantum as u8, WORD as u8]].concat();
         let counts = [self.function_count as u64, self.file_count as u64, 0];
         arch.order.put_longs(&mut header, counts.iter().chain(&self.offsets()[..5]).copied());
         header
@@ -110,10 +105,12 @@ pub fn build(relocator: &Relocator, functions: &[Sym], end: u64, arch: Arch, gor
         index.insert(functions_before + islands_before, [offset(address), start as u32]);
         order.put_words(&mut tables.records, [offset(address), tables.names.len() as u32]);
         tables.records.resize(start + BARE_RECORD_SIZE, 0);
-        tables.names.extend(trampolines::NAME.iter().chain(&[0]));
+        tables.names.extend(linker::TRAMPOLINES.bytes().chain([0]));
     }
     let words = index.as_flattened().iter().copied().chain([offset(end)]);
-    tables.records.as_chunks_mut().0.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = order.word(word));
+    for (bytes, word) in tables.records.as_chunks_mut().0.iter_mut().zip(words) {
+        *bytes = order.word(word);
+    }
     tables.file_count = file_offsets.len();
     tables.buckets = buckets(&index, offset(end), order);
     Ok(tables)

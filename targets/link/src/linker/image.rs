@@ -4,6 +4,9 @@
 
 use std::ops::Range;
 
+use ingot_abi::names::linker;
+use ingot_abi::{ModuleField, Record, Release, WORD};
+
 use super::elf::SymbolTable;
 use super::functions::{self, Tables};
 use super::pieces::Pieces;
@@ -34,7 +37,6 @@ pub enum Section {
 pub const SECTION_COUNT: usize = Section::Tables as usize + 1;
 /// Room for the ELF header and the program headers.
 const HEADERS_SIZE: u64 = 4096;
-const MODULE_SIZE: u32 = 592;
 
 pub struct Addresses(Vec<u64>);
 
@@ -57,20 +59,21 @@ pub struct Image {
 }
 
 /// The symbols that mark where sections start and end.
-pub const BOUNDS: [(Section, &str, &str); 8] = [
-    (Section::Text, "runtime.text", "runtime.etext"),
-    (Section::ReadOnly, "runtime.rodata", "runtime.erodata"),
-    (Section::ReadOnly, "runtime.types", "runtime.etypes"),
-    (Section::ScalarData, "runtime.noptrdata", "runtime.enoptrdata"),
-    (Section::Data, "runtime.data", "runtime.edata"),
-    (Section::Bss, "runtime.bss", "runtime.ebss"),
-    (Section::ScalarBss, "runtime.noptrbss", "runtime.enoptrbss"),
-    (Section::Functions, "runtime.pclntab", "runtime.epclntab"),
+pub const BOUNDS: [(Section, [&str; 2]); 8] = [
+    (Section::Text, linker::TEXT),
+    (Section::ReadOnly, linker::READ_ONLY),
+    (Section::ReadOnly, linker::TYPES),
+    (Section::ScalarData, linker::SCALAR_DATA),
+    (Section::Data, linker::DATA),
+    (Section::Bss, linker::BSS),
+    (Section::ScalarBss, linker::SCALAR_BSS),
+    (Section::Functions, linker::FUNCTION_TABLES),
 ];
 
 /// The variables that the runtime declares and the linker gives a value.
 struct Presets<'s> {
     module: Sym,
+    module_layout: Record<ModuleField>,
     last_module: Option<Sym>,
     runtime_tasks: Option<Sym>,
     /// Set if nothing can read a memory profile.
@@ -80,7 +83,7 @@ struct Presets<'s> {
 }
 
 impl<'s> Presets<'s> {
-    fn find(symbols: &Symbols, live: &Live, settings: &Settings<'s>) -> Result<Self, Error> {
+    fn find(symbols: &Symbols, live: &Live, release: &Release, settings: &Settings<'s>) -> Result<Self, Error> {
         let variable = |name| symbols.find(name, abi::STACK).filter(|&sym| live.contains(sym));
         let mut strings = Vec::new();
         for &(name, value) in settings.strings {
@@ -91,14 +94,16 @@ impl<'s> Presets<'s> {
                 None => {}
             }
         }
-        let profiles = symbols.find("runtime.memProfileInternal", abi::INTERNAL).is_none_or(|sym| live.contains(sym));
-        let module = variable("runtime.firstmoduledata").filter(|&sym| symbols.extent(sym).0 == MODULE_SIZE);
+        let profiles = symbols.find(linker::READ_MEMORY_PROFILE, abi::INTERNAL).is_none_or(|sym| live.contains(sym));
+        let module =
+            variable(linker::FIRST_MODULE).filter(|&sym| u64::from(symbols.extent(sym).0) == release.module.bytes());
         Ok(Self {
-            module: module.ok_or(Error::Malformed("the runtime's module data is not that of Go 1.26"))?,
-            last_module: variable("runtime.lastmoduledatap"),
-            runtime_tasks: variable("runtime.runtime_inittasks"),
-            no_profile: variable("runtime.disableMemoryProfiling").filter(|_| !profiles),
-            fips: variable(fips::VARIABLE),
+            module: module.ok_or(Error::Malformed("the runtime's module data is not that of its release"))?,
+            module_layout: release.module,
+            last_module: variable(linker::LAST_MODULE),
+            runtime_tasks: variable(linker::RUNTIME_TASKS),
+            no_profile: variable(linker::NO_MEMORY_PROFILE).filter(|_| !profiles),
+            fips: variable(linker::FIPS_RECORD),
             strings,
         })
     }
@@ -116,9 +121,10 @@ pub fn build(
     live: &Live,
     init: &init::Order,
     arch: Arch,
+    release: &Release,
     settings: &Settings,
 ) -> Result<Image, Error> {
-    let presets = Presets::find(symbols, live, settings)?;
+    let presets = Presets::find(symbols, live, release, settings)?;
     let build_info = build_info(settings, arch);
     let mut image = Image::lay_out(symbols, live, &presets, arch, build_info.len() as u64)?;
     image.put(image.section(Section::BuildInfo).start, &build_info);
@@ -173,10 +179,10 @@ impl Links {
 /// What `go version -m` reads.
 fn build_info(settings: &Settings, arch: Arch) -> Vec<u8> {
     // The size of a pointer, and flags: that the strings follow in place, and the byte order.
-    let mut info = b"\xff Go buildinf:\x08".to_vec();
-    info.push(2 | arch.order as u8);
+    let mut info = b"\xff Go buildinf:".to_vec();
+    info.extend([WORD as u8, 2 | arch.order as u8]);
     info.resize(32, 0);
-    for name in ["runtime.buildVersion", "runtime.modinfo"] {
+    for name in [linker::BUILD_VERSION, linker::BUILD_INFO] {
         let value = settings.strings.iter().rfind(|string| string.0 == name).map_or(&[][..], |string| string.1);
         put_varint(&mut info, value.len() as u64);
         info.extend_from_slice(value);
@@ -238,10 +244,10 @@ impl Image {
         }
 
         let bound = |name: &[u8]| {
-            let ends = BOUNDS[..BOUNDS.len() - 1].iter().flat_map(|&(section, start, end)| {
+            let ends = BOUNDS[..BOUNDS.len() - 1].iter().flat_map(|&(section, [start, end])| {
                 [(start, sections[section as usize].start), (end, sections[section as usize].end)]
             });
-            ends.chain([("runtime.end", next)]).find(|bound| bound.0.as_bytes() == name).map(|bound| bound.1)
+            ends.chain([(linker::END, next)]).find(|bound| bound.0.as_bytes() == name).map(|bound| bound.1)
         };
         for &(sym, user) in &live.undefined {
             let (view, user) = (symbols.view(sym), symbols.view(user));
@@ -323,7 +329,7 @@ impl Image {
         tables: &Tables,
         Links { types, itabs }: &Links,
     ) -> Result<(), Error> {
-        let (function_count, order) = (tables.function_count, self.arch.order);
+        let order = self.arch.order;
         let header = self.append(&tables.header(self.arch));
         let [names, file_index, files, pc_tables, records, funcdata, buckets] =
             tables.parts().map(|part| self.append_slice(part, part.len()));
@@ -334,46 +340,56 @@ impl Image {
         let offsets = types.iter().flat_map(|&sym| order.word((self.addresses.of(sym) - rodata.start) as u32));
         let type_links = self.append_slice(&offsets.collect::<Vec<u8>>(), types.len());
 
-        let bounds =
-            [Section::ScalarData, Section::Data, Section::Bss, Section::ScalarBss].map(|section| self.section(section));
-        let end = bounds[3].end;
-        let slice_of = |[address, size, _]: [u64; 3], item: u64| [address, size / item, size / item];
-        // `runtime.moduledata`, field by field.
-        let module: &[&[u64]] = &[
-            &[header],
-            &names,
-            &slice_of(file_index, 4),
-            &files,
-            &pc_tables,
-            &records,
-            &[records[0], function_count as u64 + 1, function_count as u64 + 1],
-            &[buckets[0], text.start, text.end, text.start, text.end],
-            &bounds.map(|range| [range.start, range.end]).concat(),
-            // No coverage counters.
-            &[end, end, end],
-            &[
-                self.append_pointer_program(symbols, Section::Data)?,
-                self.append_pointer_program(symbols, Section::Bss)?,
-            ],
-            &[rodata.start, rodata.end, rodata.start, funcdata[0], tables_start],
-            &self.append_slice(&order.longs([0, text.end - text.start, text.start]), 1),
-            &type_links,
-            &self.append_addresses(itabs),
-            // Only plugins have a table of exports, a path and package hashes.
-            &[0; 8],
-            &self.append_addresses(&init.program),
-            // No name and no hashes, but a `main`, which is one byte.
-            &[0, 0, 0, 0, 0, order.long_at(&[1], 0)],
+        let bounds = |range: Range<u64>| [range.start, range.end];
+        let end = self.section(Section::ScalarBss).end;
+        let with_len = |[address, ..]: [u64; 3], len: u64| [address, len, len];
+        let fields: &[(ModuleField, &[u64])] = &[
+            (ModuleField::TablesHeader, &[header]),
+            (ModuleField::FunctionNames, &names),
+            (ModuleField::FileIndex, &with_len(file_index, file_index[1] / 4)),
+            (ModuleField::Files, &files),
+            (ModuleField::PcTables, &pc_tables),
+            (ModuleField::FunctionRecords, &records),
+            (ModuleField::FunctionIndex, &with_len(records, tables.function_count as u64 + 1)),
+            (ModuleField::Buckets, &[buckets[0]]),
+            (ModuleField::CodeBounds, &[text.start, text.end]),
+            (ModuleField::Text, &[text.start, text.end]),
+            (ModuleField::ScalarData, &bounds(self.section(Section::ScalarData))),
+            (ModuleField::Data, &bounds(self.section(Section::Data))),
+            (ModuleField::Bss, &bounds(self.section(Section::Bss))),
+            (ModuleField::ScalarBss, &bounds(self.section(Section::ScalarBss))),
+            (ModuleField::CoverageCounters, &[end, end]),
+            (ModuleField::End, &[end]),
+            (ModuleField::DataMaskProgram, &[self.append_pointer_program(symbols, Section::Data)?]),
+            (ModuleField::BssMaskProgram, &[self.append_pointer_program(symbols, Section::Bss)?]),
+            (ModuleField::Types, &[rodata.start, rodata.end]),
+            (ModuleField::ReadOnlyStart, &[rodata.start]),
+            (ModuleField::FuncdataStart, &[funcdata[0]]),
+            (ModuleField::TablesEnd, &[tables_start]),
+            (ModuleField::TextSections, &self.append_slice(&order.longs([0, text.end - text.start, text.start]), 1)),
+            (ModuleField::TypeLinks, &type_links),
+            (ModuleField::ItabLinks, &self.append_addresses(itabs)),
+            (ModuleField::InitTasks, &self.append_addresses(&init.program)),
+            // A word whose first byte is 1.
+            (ModuleField::HasMain, &[order.long_at(&[1], 0)]),
         ];
-        let mut values = vec![(Some(presets.module), order.longs(module.concat()))];
-        values.push((presets.last_module, order.longs([self.addresses.of(presets.module)])));
+        let module = self.addresses.of(presets.module);
+        for &(name, words) in fields {
+            if let Some(field) = presets.module_layout.field(name) {
+                self.put(module + field.offset, &order.longs(words.iter().copied())[..field.size as usize]);
+            }
+        }
+        let mut values = Vec::new();
+        values.push((presets.last_module, order.longs([module])));
         values.push((presets.runtime_tasks, order.longs(self.append_addresses(&init.runtime))));
         values.push((presets.no_profile, vec![1]));
         for &(sym, value) in &presets.strings {
             values.push((Some(sym), order.longs([self.append(value), value.len() as u64])));
         }
         for (sym, bytes) in values {
-            sym.inspect(|&sym| self.put(self.addresses.of(sym), &bytes));
+            if let Some(sym) = sym {
+                self.put(self.addresses.of(sym), &bytes);
+            }
         }
         self.sections[Section::Tables as usize] = tables_start..self.end();
         Ok(())

@@ -5,13 +5,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use ingot_abi::layout::InitTask;
+use ingot_abi::names;
 use rustc_hash::FxHashMap;
 
 use super::symbols::{Sym, Symbols};
 use crate::format::{abi, reloc};
-
-/// The size of a task that lists no function.
-const EMPTY_TASK: u32 = 8;
 
 /// The init tasks that have something to run.
 pub struct Order {
@@ -22,7 +21,7 @@ pub struct Order {
 
 impl Order {
     pub fn of(symbols: &Symbols) -> Self {
-        Self { runtime: schedule(symbols, "runtime..inittask"), program: schedule(symbols, "main..inittask") }
+        Self { runtime: schedule(symbols, "runtime"), program: schedule(symbols, "main") }
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = Sym> {
@@ -38,11 +37,11 @@ struct Node {
     follows_work: bool,
 }
 
-fn schedule(symbols: &Symbols, root: &str) -> Vec<Sym> {
-    let mut pending = Vec::from_iter(symbols.find(root, abi::STACK));
+fn schedule(symbols: &Symbols, package: &str) -> Vec<Sym> {
+    let mut pending = Vec::from_iter(symbols.find(&names::init_task(package), abi::STACK));
     let mut nodes: FxHashMap<Sym, Node> = pending.iter().map(|&root| (root, Node::default())).collect();
     let mut ready = BinaryHeap::new();
-    let has_work = |task: Sym| symbols.view(task).symbol.size > EMPTY_TASK;
+    let has_work = |task: Sym| u64::from(symbols.view(task).symbol.size) > InitTask::BYTES;
     let rank = |task: Sym, follows_work| Reverse((follows_work || has_work(task), symbols.view(task).name(), task));
     while let Some(task) = pending.pop() {
         let view = symbols.view(task);

@@ -22,6 +22,8 @@ use crate::Error;
 use crate::arch::Arch;
 use crate::unit::Unit;
 use digest::Digest;
+use ingot_abi::Release;
+use ingot_abi::names::{self, linker};
 use symbols::Symbols;
 
 /// One package's archive, ready for any number of links.
@@ -53,6 +55,9 @@ pub struct Settings<'a> {
 /// The executable's bytes. `libraries` must hold `main`, the runtime and all that they import, each once.
 pub fn link(libraries: &[&Library], settings: &Settings) -> Result<Vec<u8>, Error> {
     let header = &libraries.first().ok_or(Error::Malformed("there is nothing to link"))?.units[0].unit.header;
+    let version = header.split(' ').nth(4).unwrap_or_default();
+    // A toolchain in development has no release's name. The size of its module data is still checked.
+    let release = Release::of(version).unwrap_or(Release::LATEST);
     let mut arch = *Arch::of(header)?;
     if let (Some(trampoline), Some(reach)) = (&mut arch.trampoline, settings.call_reach) {
         trampoline.reach = trampoline.reach.min(reach);
@@ -60,17 +65,16 @@ pub fn link(libraries: &[&Library], settings: &Settings) -> Result<Vec<u8>, Erro
     // The cryptographic module goes last, in one piece.
     let (module, others): (Vec<&Library>, Vec<_>) = libraries.iter().partition(|library| fips::is_in_module(library));
     let first_of_module = others.iter().flat_map(|library| &library.units).map(|it| it.unit.symbols.len() as u32).sum();
-    let symbols = Symbols::resolve(&[others, module].concat())?;
+    let symbols = Symbols::resolve(&[others, module].concat(), release)?;
     let init = init::Order::of(&symbols);
-    let entry = symbols.require(&format!("_rt0_{}_linux", arch.name), crate::format::abi::STACK)?;
+    let entry = symbols.require(&names::entry_point(arch.name, "linux"), crate::format::abi::STACK)?;
     let live = reach::find(&symbols, init.tasks().chain([entry]))?;
 
-    let version = header.split(' ').nth(4).unwrap_or_default();
-    let defaults =
-        [("runtime.buildVersion", version.as_bytes()), ("runtime.defaultGOROOT", settings.goroot.as_bytes())];
+    let defaults = [(linker::BUILD_VERSION, version.as_bytes()), (linker::GOROOT, settings.goroot.as_bytes())];
     let settings = Settings { strings: &[&defaults, settings.strings].concat(), ..*settings };
-    let mut image = image::build(&symbols, &live, &init, arch, &settings)?;
-    if let Some(record) = symbols.find(fips::VARIABLE, crate::format::abi::STACK).filter(|&sym| live.contains(sym)) {
+    let mut image = image::build(&symbols, &live, &init, arch, release, &settings)?;
+    if let Some(record) = symbols.find(linker::FIPS_RECORD, crate::format::abi::STACK).filter(|&sym| live.contains(sym))
+    {
         image.seal(record, symbols::Sym(first_of_module));
     }
     Ok(elf::finish(image, entry))

@@ -3,6 +3,8 @@
 //! A descriptor does not keep its methods. One is kept only if its type may be stored in an interface, and some live
 //! code calls an interface method of its name and type, or could find it through `reflect`.
 
+use ingot_abi::layout::Itab;
+use ingot_abi::names::linker;
 use rustc_hash::FxHashSet;
 
 use super::digest::is_edge;
@@ -10,9 +12,6 @@ use super::symbols::{Sym, Symbols, View};
 use crate::Error;
 use crate::format::{abi, flag, reloc, take_varint};
 use crate::unit::Reloc;
-
-/// Where an itab points to its concrete type.
-const ITAB_TYPE: u32 = 8;
 
 pub struct Live {
     reached: Vec<bool>,
@@ -68,8 +67,8 @@ struct Walk<'s, 'a> {
 }
 
 pub fn find(symbols: &Symbols, roots: impl Iterator<Item = Sym>) -> Result<Live, Error> {
-    let dead_method = symbols.require("runtime.unreachableMethod", abi::INTERNAL)?;
-    let dead_initializer = symbols.require("runtime.mapinitnoop", abi::INTERNAL)?;
+    let dead_method = symbols.require(linker::DEAD_METHOD, abi::INTERNAL)?;
+    let dead_initializer = symbols.require(linker::DEAD_INITIALIZER, abi::INTERNAL)?;
     let mut walk = Walk {
         symbols,
         live: Live { reached: vec![false; symbols.count()], undefined: Vec::new(), dead_method, dead_initializer },
@@ -154,7 +153,7 @@ impl<'a> Walk<'_, 'a> {
             match reloc.kind {
                 reloc::USE_INTERFACE => {
                     let used = symbols.view(target);
-                    let concrete = used.has(flag::ITAB).then(|| used.pointee(ITAB_TYPE)).flatten();
+                    let concrete = used.has(flag::ITAB).then(|| used.pointee(Itab::TYPE.offset as u32)).flatten();
                     self.put_in_interface(concrete.map_or(target, |found| found.0));
                 }
                 reloc::USE_INTERFACE_METHOD => {

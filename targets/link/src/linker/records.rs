@@ -5,25 +5,15 @@
 
 use std::sync::{Arc, PoisonError};
 
+use ingot_abi::layout::tables::{INLINE_FUNCDATA, INLINE_PCDATA, NO_FUNCDATA};
+use ingot_abi::{Field, Runtime};
 use rustc_hash::FxHashMap;
 
 use super::symbols::{Sym, Symbols, View, natural_alignment};
 use crate::Error;
 use crate::arch::Arch;
-use crate::format::{abi, aux, word_at};
+use crate::format::{FuncInfo, InlineNode, abi, aux, word_at};
 use crate::unit::Reference;
-
-/// The position of the inline tree's index among the pcdata, and of the tree itself among the funcdata.
-const INLINE_PCDATA: usize = 2;
-const INLINE_FUNCDATA: usize = 3;
-const NO_FUNCDATA: u32 = u32::MAX;
-
-// The offsets of a FuncInfo's fields.
-const ARGS_SIZE: usize = 0;
-const ID_AND_FLAGS: usize = 8;
-const START_LINE: usize = 12;
-const FILE_COUNT: usize = 16;
-const INLINE_NODE_SIZE: usize = 24;
 
 /// The table that a word of a record is an offset into.
 #[derive(Clone, Copy)]
@@ -60,7 +50,7 @@ impl Records {
     /// `functions` are the live ones of one unit, in order.
     pub fn of(symbols: &Symbols, functions: &[Sym], arch: Arch) -> Result<Arc<Self>, Error> {
         let (digest, unit) = (symbols.home(functions[0]).0, symbols.view(functions[0]));
-        let deferreturn = symbols.find("runtime.deferreturn", abi::INTERNAL);
+        let deferreturn = symbols.find(Runtime::DeferReturn.name(), abi::INTERNAL);
         let indices = || functions.iter().map(|&function| symbols.home(function).1);
         let mut kept = digest.records.lock().unwrap_or_else(PoisonError::into_inner);
         let still_holds = |kept: &&Arc<Self>| {
@@ -77,6 +67,11 @@ impl Records {
         functions.iter().try_for_each(|&function| builder.record(symbols.view(function)))?;
         Ok(kept.insert(Arc::new(builder.out)).clone())
     }
+}
+
+/// The four bytes from a field on.
+fn word_from(record: &[u8], field: Field) -> u32 {
+    word_at(record, field.offset as usize)
 }
 
 fn identity(symbols: &Symbols, sym: Option<Sym>) -> Option<Identity> {
@@ -122,15 +117,15 @@ impl<'s, 'a> Builder<'s, 'a> {
         let fixed = [
             (0, Base::Entry),
             (self.name(function), Base::Names),
-            plain(word_at(info, ARGS_SIZE)),
+            plain(word_from(info, FuncInfo::ARGS_SIZE)),
             plain(resume.map_or(0, |call| call.offset.saturating_sub(self.arch.call_operand))),
             self.pc_table(frame_depth),
             self.pc_table(file),
             self.pc_table(line),
             plain(pcdata.len() as u32),
             (0, Base::Files),
-            plain(word_at(info, START_LINE)),
-            plain(self.arch.order.packed(word_at(info, ID_AND_FLAGS) & 0xffff | (funcdata.len() as u32) << 24)),
+            plain(word_from(info, FuncInfo::START_LINE)),
+            plain(self.arch.order.packed(word_from(info, FuncInfo::ID) & 0xffff | (funcdata.len() as u32) << 24)),
         ];
         let words = &mut self.out.words;
         words.extend(fixed.into_iter().chain(pcdata).chain(funcdata));
@@ -193,17 +188,22 @@ impl<'s, 'a> Builder<'s, 'a> {
 
     /// Writes the function's inline tree, if it has one, and gives its offset among the funcdata.
     fn inline_tree(&mut self, function: View, info: &[u8]) -> Result<Option<u32>, Error> {
-        let count_at = FILE_COUNT + 4 + 4 * word_at(info, FILE_COUNT) as usize;
+        let count_at = FuncInfo::BYTES as usize + 4 * word_from(info, FuncInfo::FILE_COUNT) as usize;
         let Some(nodes @ [_, ..]) = info.get(count_at + 4..) else { return Ok(None) };
         let offset = self.out.funcdata.len().next_multiple_of(4);
         self.out.funcdata.resize(offset, 0);
-        for node in nodes.chunks_exact(INLINE_NODE_SIZE) {
-            let callee = self.read(Reference::at(node, 12));
+        for node in nodes.chunks_exact(InlineNode::BYTES as usize) {
+            let callee = self.read(Reference::at(node, InlineNode::CALLEE_TABLE.offset as usize));
             let Some((callee, info)) = callee.and_then(|callee| Some((callee, callee.info()?))) else {
                 return Err(Error::Undefined { name: "an inlined function".to_owned(), user: function.to_string() });
             };
-            let id = self.arch.order.packed(word_at(info, ID_AND_FLAGS) & 0xff);
-            let fields = [id, self.name(callee), word_at(node, 20), word_at(info, START_LINE)];
+            let id = self.arch.order.packed(word_from(info, FuncInfo::ID) & 0xff);
+            let fields = [
+                id,
+                self.name(callee),
+                word_from(node, InlineNode::CALL_OFFSET),
+                word_from(info, FuncInfo::START_LINE),
+            ];
             self.out.name_fields.push(self.out.funcdata.len() as u32 + 4);
             self.arch.order.put_words(&mut self.out.funcdata, fields);
         }

@@ -1,5 +1,6 @@
 //! Checks that no chain of functions without a stack check can overrun the room that a check leaves.
 
+use ingot_abi::names;
 use rustc_hash::FxHashMap;
 
 use super::symbols::{Sym, Symbols};
@@ -22,7 +23,7 @@ struct Checker<'s, 'a> {
 }
 
 pub fn check(symbols: &Symbols, functions: &[Sym], arch: Arch) -> Result<(), Error> {
-    let morestack = symbols.require("runtime.morestack", abi::STACK)?;
+    let morestack = symbols.require(names::MORE_STACK, abi::STACK)?;
     let mut checker = Checker { symbols, arch, morestack, needs: FxHashMap::default() };
     let limit = arch.no_split_limit;
     let Some(root) = functions.iter().copied().find(|&sym| checker.need(sym) > limit) else { return Ok(()) };

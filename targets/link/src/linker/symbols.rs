@@ -4,6 +4,7 @@
 
 use std::collections::hash_map::Entry;
 
+use ingot_abi::Release;
 use rustc_hash::FxHashMap;
 
 use super::Library;
@@ -11,9 +12,6 @@ use super::digest::{Digest, Edge};
 use crate::Error;
 use crate::format::{Block, abi, aux, flag, kind, table};
 use crate::unit::{Key, Reference, Reloc, Scope, Symbol, Unit};
-
-/// The runtime's symbols that gc refers to by number, in that order, each after its ABI.
-const BUILTINS: &str = include_str!("builtins.txt");
 
 /// A symbol, numbered through all units. Only one of a set of equal symbols is ever handed out.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,7 +52,7 @@ pub struct View<'s, 'a> {
 }
 
 impl<'a> Symbols<'a> {
-    pub fn resolve(libraries: &[&'a Library]) -> Result<Self, Error> {
+    pub fn resolve(libraries: &[&'a Library], release: &Release) -> Result<Self, Error> {
         let units = load(libraries)?;
         let mut owners = Vec::new();
         for (number, loaded) in (0..).zip(&units) {
@@ -83,8 +81,7 @@ impl<'a> Symbols<'a> {
             }
         }
         symbols.settle();
-        let builtin = |line: &str| symbols.find(&line[2..], u16::from(line.starts_with('1')));
-        symbols.builtins = BUILTINS.lines().map(builtin).collect();
+        symbols.builtins = release.builtins().map(|(name, abi)| symbols.find(name, abi)).collect();
         Ok(symbols)
     }
 

@@ -12,9 +12,6 @@ use super::symbols::{Sym, Symbols};
 use crate::Error;
 use crate::arch::{Arch, Site, Trampoline};
 
-/// What tracebacks and profiles call an island.
-pub const NAME: &[u8] = b"runtime.trampolines";
-
 /// A function, and an offset from its entry.
 type Callee = (Sym, i64);
 
