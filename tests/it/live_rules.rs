@@ -163,7 +163,7 @@ fn rules_that_loop_or_make_a_pass_panic_stop_only_their_functions() {
 
 #[test]
 fn the_flag_puts_rules_over_the_built_in_ones_and_reports_what_is_wrong_with_them() {
-    let replaced = built_in("targets/amd64/src/amd64.rules").replacen("\n(", "\n(And x y) => (Sub x y)\n(", 1);
+    let replaced = built_in("targets/arch/amd64/src/amd64.rules").replacen("\n(", "\n(And x y) => (Sub x y)\n(", 1);
     let project = Project::module(&[
         ("p.go", SOURCE),
         ("whole/amd64.rules", &replaced),

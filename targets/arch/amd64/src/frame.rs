@@ -1,0 +1,58 @@
+//! Entering and leaving a function, and the other sequences that the runtime prescribes.
+
+use ingot_ssa::Ty;
+use ingot_targets::{Asm, Frame, Label, Reg, STACK_GUARD, StackCheck, barrier_flag};
+
+use crate::expand::Emit;
+use crate::regs::{BP, G, MACHINE, SP, ZERO};
+use crate::x86::{self, cc};
+
+pub fn stack_check(asm: &mut Asm, check: StackCheck, grow: Label) {
+    let lowest = if check == StackCheck::Small { SP } else { MACHINE.scratch };
+    match check {
+        StackCheck::Small => {}
+        StackCheck::Medium(size) => asm.two(x86::LEA, Ty::I64, MACHINE.at(SP, -i64::from(size)), lowest),
+        StackCheck::Large(size) => {
+            asm.two(x86::MOV, Ty::I64, SP, lowest);
+            asm.two(x86::SUB, Ty::I64, i64::from(size), lowest);
+            asm.jump_if(cc::CS, grow);
+        }
+    }
+    asm.two(x86::CMP, Ty::I64, lowest, MACHINE.at(G, STACK_GUARD));
+    asm.jump_if(cc::LS, grow);
+}
+
+pub fn prologue(asm: &mut Asm, frame: &Frame) {
+    if frame.size == 0 {
+        return;
+    }
+    asm.one(x86::PUSHQ, Ty::I64, BP);
+    asm.set_frame_depth(8);
+    asm.two(x86::MOV, Ty::I64, SP, BP);
+    if frame.size > 8 {
+        asm.two(x86::SUB, Ty::I64, i64::from(frame.size - 8), SP);
+        asm.set_frame_depth(frame.size);
+    }
+}
+
+pub fn epilogue(asm: &mut Asm, frame: &Frame) {
+    if frame.size > 8 {
+        asm.two(x86::ADD, Ty::I64, i64::from(frame.size - 8), SP);
+        asm.set_frame_depth(8);
+    }
+    if frame.size > 0 {
+        asm.one(x86::POPQ, Ty::I64, BP);
+        asm.set_frame_depth(0);
+    }
+    asm.bare(x86::RET);
+}
+
+pub fn restore_fixed_registers(asm: &mut Asm) {
+    asm.two(x86::XORPS, Ty::F64, ZERO, ZERO);
+    asm.two(x86::LOAD_G, Ty::I64, MACHINE.at(Reg::NONE, 0), G);
+}
+
+pub fn branch_on_barrier(asm: &mut Asm, when: bool, to: Label) {
+    asm.two(x86::CMP, Ty::I32, MACHINE.at_symbol(barrier_flag(), 0), 0);
+    asm.jump_if(if when { cc::NE } else { cc::EQ }, to);
+}

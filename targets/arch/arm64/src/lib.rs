@@ -1,0 +1,187 @@
+//! The arm64 target, at ARMv8.0 and v8.1.
+//!
+//! `arm64.rules` picks rows of [`table`]; `expand` makes real instructions of them; `encode` and `text` give each
+//! one's bytes and spelling. Knows nothing of allocation or frame layout, which all targets share.
+
+mod atomic;
+mod block;
+mod emit;
+mod encode;
+mod expand;
+mod field;
+mod frame;
+mod immediate;
+mod pairs;
+mod regs;
+mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+mod vocabulary;
+
+use ingot_abi::Architecture;
+use ingot_ssa::{Features, Function, Support, Symbol, Ty, Vocabulary};
+use ingot_targets::{
+    Asm, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck, Target, Variant, barrier_flag,
+};
+
+use crate::emit::Emit;
+use crate::regs::MACHINE;
+
+/// One variant of the architecture.
+struct Arm64 {
+    /// The atomic instructions of the Large System Extensions are sure to be there.
+    has_atomics: bool,
+}
+
+/// ARMv8.`minor`, for a `minor` of 0 or 1. Any later version runs the code of v8.1.
+pub fn target(minor: u8) -> &'static dyn Target {
+    ARM64.variants[usize::from(minor.min(1))].back_end
+}
+
+pub static ARM64: Family = Family::new(
+    Architecture::ARM64,
+    &[
+        variant("v8.0", &Arm64 { has_atomics: false }, &[]),
+        variant("v8.1", &Arm64 { has_atomics: true }, &["GOARM64_LSE"]),
+    ],
+);
+
+const fn variant(name: &'static str, back_end: &'static Arm64, defines: &'static [&'static str]) -> Variant {
+    let features = Features {
+        integer_registers: 16,
+        float_registers: 16,
+        unsigned_floats: true,
+        count_zeros: true,
+        bit_reverse: Support::Yes,
+        pop_count: Support::Yes,
+        rounding: Support::Yes,
+        round_away: Support::Yes,
+        multiply_add: Support::Yes,
+        unaligned_access: true,
+        conditional_select: true,
+        float_select: true,
+        byte_swap: true,
+        ..Features::BASELINE
+    };
+    Variant { name, back_end, features, defines, emulated_cpu: None }
+}
+
+impl Target for Arm64 {
+    fn machine(&self) -> &'static Machine {
+        &MACHINE
+    }
+
+    fn rules(&self) -> (&'static str, &'static str) {
+        ("arm64.rules", include_str!("arm64.rules"))
+    }
+
+    fn define(&self, vocabulary: &mut Vocabulary) {
+        vocabulary::extend(vocabulary);
+    }
+
+    fn refine(&self, func: &mut Function) {
+        pairs::pair_loads(func);
+    }
+
+    fn expand(&self, asm: &mut Asm, inst: Inst) {
+        expand::operation(asm, inst, self.has_atomics);
+    }
+
+    fn branch(&self, asm: &mut Asm, condition: &Inst, when: bool, to: Label) {
+        expand::branch(asm, condition, when, to);
+    }
+
+    fn jump(&self, asm: &mut Asm, to: Label) {
+        asm.jump(to.into());
+    }
+
+    fn jump_table(&self, asm: &mut Asm, table: Reg, index: Reg) {
+        asm.load(8, table, Folded { regs: [table, index], ..emit::folded(table::AtIndex, table, 3) });
+        asm.jump(table.into());
+    }
+
+    fn call(&self, asm: &mut Asm, callee: Operand) {
+        asm.op(table::CALL, Reg::NONE, &[callee]);
+    }
+
+    fn filler(&self, asm: &mut Asm) {
+        asm.op(table::HINT, Reg::NONE, &[]);
+    }
+
+    fn copy(&self, asm: &mut Asm, ty: Ty, to: Reg, from: Reg) {
+        asm.op(if ty.is_float() { table::FMOVD } else { table::MOVD }, to, &[from.into()]);
+    }
+
+    fn constant(&self, asm: &mut Asm, ty: Ty, to: Reg, bits: i64) {
+        if ty.is_float() { asm.float_constant(ty, to, bits) } else { asm.constant(to, bits) }
+    }
+
+    fn address(&self, asm: &mut Asm, to: Reg, address: Folded) {
+        asm.address(to, address);
+    }
+
+    fn load(&self, asm: &mut Asm, ty: Ty, to: Reg, address: Folded) {
+        asm.load(ty.size().into(), to, address);
+    }
+
+    fn store(&self, asm: &mut Asm, ty: Ty, from: Reg, address: Folded) {
+        asm.store(ty.size().into(), from, address);
+    }
+
+    fn branch_on_barrier(&self, asm: &mut Asm, when: bool, to: Label) {
+        asm.load(4, MACHINE.scratch, emit::at_symbol(barrier_flag()));
+        asm.op(if when { table::CBNZW } else { table::CBZW }, Reg::NONE, &[MACHINE.scratch.into(), to.into()]);
+    }
+
+    fn stack_check(&self, asm: &mut Asm, check: StackCheck, grow: Label) {
+        frame::check_stack(asm, check, grow);
+    }
+
+    fn call_morestack(&self, asm: &mut Asm, morestack: Symbol) {
+        asm.op(table::MOVD, regs::R3, &[regs::LR.into()]);
+        self.call(asm, morestack.into());
+    }
+
+    fn prologue(&self, asm: &mut Asm, frame: &Frame) {
+        frame::enter(asm, frame);
+    }
+
+    fn epilogue(&self, asm: &mut Asm, frame: &Frame) {
+        frame::leave(asm, frame);
+    }
+
+    fn clear_frame(&self, asm: &mut Asm, offset: i64, size: i64) {
+        frame::clear(asm, offset, size);
+    }
+
+    fn reaches(&self, inst: &Inst, distance: i64) -> bool {
+        expand::reaches(inst, distance)
+    }
+
+    fn widen(&self, asm: &mut Asm, inst: &Inst) {
+        expand::widen(asm, inst);
+    }
+
+    fn encode(&self, inst: &Inst, out: &mut Encoder) {
+        encode::encode(inst, out);
+    }
+
+    fn text(&self, inst: &Inst) -> String {
+        text::text(inst)
+    }
+
+    fn name_variable(&self, text: String, name: &str, offset: i64, frame: &Frame) -> String {
+        // Arguments count up from their start, and locals down from the word that holds the frame pointer.
+        let named = match offset - i64::from(frame.size) {
+            8 => format!(" {name}(FP)"),
+            above @ 8.. => format!(" {name}+{}(FP)", above - 8),
+            below => format!(" {name}{}(SP)", below + 8),
+        };
+        text.replace(&format!(" {offset}(RSP)"), &named)
+    }
+
+    fn text_header(&self, frame: &Frame) -> (i64, bool, bool) {
+        (frame.size.into(), frame.is_leaf, frame.size == 0)
+    }
+}

@@ -1,0 +1,76 @@
+//! The registers, and the roles that Go gives them.
+
+use ingot_targets::{FrameShape, Machine, Reg, RegSet};
+
+use crate::table;
+
+/// Always zero. As a base, or as what an immediate is added to, the hardware reads it as zero anyway.
+pub const ZERO: Reg = Reg(0);
+pub const SP: Reg = Reg(1);
+/// Takes the return address to `morestack`.
+pub const R5: Reg = Reg(5);
+pub const CONTEXT: Reg = Reg(11);
+/// Holds the callee of an indirect call, and is free for the linker's trampolines in any other.
+pub const R12: Reg = Reg(12);
+/// Belongs to the platform, like R2.
+const R13: Reg = Reg(13);
+pub const BARRIER_BUFFER: Reg = Reg(29);
+pub const G: Reg = Reg(30);
+/// Never allocated. Unlike most architectures' spare register, it survives preemption.
+pub const TMP: Reg = Reg(31);
+const F0: Reg = Reg(32);
+
+/// Only in emitted instructions, like the next two.
+pub const LR: Reg = Reg(72);
+/// A preempted goroutine resumes through it, so it survives only in uninterruptible code.
+pub const CTR: Reg = Reg(73);
+/// The first vector register that is no float register. Preemption does not save it either.
+pub const VS32: Reg = Reg(64);
+
+pub const INTS: RegSet = RegSet::range(Reg(3), BARRIER_BUFFER).without(&[R13]);
+pub const FLOATS: RegSet = RegSet::range(F0, Reg(63));
+
+pub const INT_ARGS: [Reg; 12] =
+    [Reg(3), Reg(4), Reg(5), Reg(6), Reg(7), Reg(8), Reg(9), Reg(10), Reg(14), Reg(15), Reg(16), Reg(17)];
+/// When its buffer is full, the write barrier saves only the argument registers, R20 and R21.
+pub const BARRIER_CLOBBERS: RegSet =
+    RegSet::range(CONTEXT, Reg(28)).without(&INT_ARGS).without(&[R13, Reg(20), Reg(21)]).union(FLOATS);
+
+pub static LITTLE: Machine = Machine {
+    big_endian: false,
+    instructions: table::DEFS,
+    int_regs: INTS,
+    float_regs: FLOATS,
+    int_args: &INT_ARGS,
+    float_args: &Reg::run::<12>(Reg(33)),
+    stack_pointer: SP,
+    context: CONTEXT,
+    scratch: R12,
+    barrier_buffer: BARRIER_BUFFER,
+    barrier_clobbers: BARRIER_CLOBBERS,
+    bounds_regs: &Reg::run::<7>(Reg(3)),
+    address: table::At,
+    carry: Some((table::GetCarry, table::SetCarry)),
+    frame: FrameShape { reserved: 32, return_address: 0, frame_pointer: false, align: 8 },
+};
+pub static BIG: Machine = Machine { big_endian: true, ..LITTLE };
+
+/// The five bits that name a register in an instruction.
+pub fn number(reg: Reg) -> u32 {
+    u32::from(reg.0 & 31)
+}
+
+pub fn name(reg: Reg) -> String {
+    match reg {
+        G => "g".to_owned(),
+        LR => "LR".to_owned(),
+        CTR => "CTR".to_owned(),
+        VS32 => vector_name(reg),
+        _ => format!("{}{}", if FLOATS.contains(reg) { 'F' } else { 'R' }, number(reg)),
+    }
+}
+
+/// Each float register is the first half of a vector register.
+pub fn vector_name(reg: Reg) -> String {
+    format!("VS{}", reg.0 - F0.0)
+}
