@@ -19,7 +19,9 @@ pub fn pieces(size: i64, align: i64) -> impl Iterator<Item = (i64, Ty)> {
 
 /// `zero` is a register that holds 0.
 pub fn clear(target: &dyn Target, asm: &mut Asm, to: Folded, size: i64, align: i64, zero: Reg) {
-    pieces(size, align).for_each(|(offset, ty)| target.store(asm, ty, zero, to.plus(offset)));
+    for (offset, ty) in pieces(size, align) {
+        target.store(asm, ty, zero, to.plus(offset));
+    }
 }
 
 pub fn copy(target: &dyn Target, asm: &mut Asm, [to, from]: [Folded; 2], size: i64, align: i64, through: Reg) {

@@ -203,5 +203,7 @@ pub trait Target: Send + Sync {
         text
     }
     /// For the `TEXT` line: the frame size that gc would show, and whether it would say `LEAF` and `NOFRAME`.
-    fn text_header(&self, frame: &Frame) -> (i64, bool, bool);
+    fn text_header(&self, frame: &Frame) -> (i64, bool, bool) {
+        (frame.size.into(), frame.is_leaf, frame.size == 0)
+    }
 }

@@ -1,9 +1,9 @@
 //! Clears and copies blocks of memory. Pieces may overlap, and a pointer is always written whole.
 
 use ingot_ssa::Ty;
-use ingot_targets::{Asm, Folded, Inst, Reg};
+use ingot_targets::{Emit, Folded, Inst, Reg};
 
-use crate::expand::{Emit, folded, int_of_size, load, store};
+use crate::emit::{Emitter, int_of_size, load, store};
 use crate::regs::{AX, CX, MACHINE, ZERO};
 use crate::table;
 use crate::x86::{self, cc};
@@ -22,7 +22,7 @@ fn pieces(start: i64, end: i64) -> impl Iterator<Item = (i64, i64)> {
     })
 }
 
-fn clear(asm: &mut Asm, to: Folded, start: i64, end: i64) {
+fn clear(asm: &mut Emitter, to: Folded, start: i64, end: i64) {
     for (offset, width) in pieces(start, end) {
         match width {
             16 => asm.two(x86::MOVUPS_STORE, Ty::F64, ZERO, to.plus(offset)),
@@ -31,7 +31,7 @@ fn clear(asm: &mut Asm, to: Folded, start: i64, end: i64) {
     }
 }
 
-fn copy(asm: &mut Asm, to: Folded, from: Folded, start: i64, end: i64, temp: Reg) {
+fn copy(asm: &mut Emitter, to: Folded, from: Folded, start: i64, end: i64, temp: Reg) {
     for (offset, width) in pieces(start, end) {
         if end >= 16 {
             let offset = offset.min(end - 16);
@@ -45,7 +45,7 @@ fn copy(asm: &mut Asm, to: Folded, from: Folded, start: i64, end: i64, temp: Reg
 }
 
 /// Runs `body` on each whole stride, from the last down. It is given a way to index an address by the stride.
-fn repeat(asm: &mut Asm, size: i64, counter: Reg, body: impl FnOnce(&mut Asm, &dyn Fn(Folded) -> Folded)) {
+fn repeat(asm: &mut Emitter, size: i64, counter: Reg, body: impl FnOnce(&mut Emitter, &dyn Fn(Folded) -> Folded)) {
     let again = asm.new_label();
     asm.two(x86::MOV, Ty::I32, size - size % STRIDE, counter);
     asm.bind(again);
@@ -55,7 +55,7 @@ fn repeat(asm: &mut Asm, size: i64, counter: Reg, body: impl FnOnce(&mut Asm, &d
 }
 
 /// `to` has no index. Beyond a few pieces, uses `counter` and the flags.
-pub fn zero(asm: &mut Asm, to: Folded, size: i64, counter: Reg) {
+pub fn zero(asm: &mut Emitter, to: Folded, size: i64, counter: Reg) {
     if size <= MOST_UNROLLED {
         return clear(asm, to, 0, size);
     }
@@ -63,20 +63,20 @@ pub fn zero(asm: &mut Asm, to: Folded, size: i64, counter: Reg) {
     repeat(asm, size, counter, |asm, indexed| clear(asm, indexed(to), 0, STRIDE));
 }
 
-fn repeat_words(asm: &mut Asm, size: i64, op: ingot_ssa::Op) {
+fn repeat_words(asm: &mut Emitter, size: i64, op: ingot_ssa::Op) {
     let words = size / 8;
     asm.two(x86::MOV, if u32::try_from(words).is_ok() { Ty::I32 } else { Ty::I64 }, words, CX);
     asm.bare(x86::REP);
     asm.bare(op);
 }
 
-pub fn expand(asm: &mut Asm, inst: &Inst) {
+pub fn expand(asm: &mut Emitter, inst: &Inst) {
     let (size, [temp, counter, ..]) = (inst.imm, inst.results);
     let pointer = |index: usize| MACHINE.at(inst.operands[index].reg(), 0);
     // What whole words leave over lies just behind the pointers, once they have advanced.
     let last_piece = |index: usize| pointer(index).plus(size % 8 - 16);
     match inst.op {
-        table::ZERO => clear(asm, folded(inst.operands[0]), 0, size),
+        table::ZERO => clear(asm, inst.operands[0].folded(), 0, size),
         table::ZEROloop => zero(asm, pointer(0), size, temp),
         table::ZEROrep => {
             asm.two(x86::XOR, Ty::I32, AX, AX);
@@ -95,6 +95,6 @@ pub fn expand(asm: &mut Asm, inst: &Inst) {
                 copy(asm, last_piece(0), last_piece(1), 0, 16, temp);
             }
         }
-        _ => copy(asm, folded(inst.operands[0]), folded(inst.operands[1]), 0, size, temp),
+        _ => copy(asm, inst.operands[0].folded(), inst.operands[1].folded(), 0, size, temp),
     }
 }

@@ -1,70 +1,19 @@
 //! Turns each selected operation, with its registers, into instructions.
 
 use ingot_ssa::{Op, Ty};
-use ingot_targets::{Asm, Folded, Inst, Label, Operand, Reg};
+use ingot_targets::{Emit, Folded, Inst, Operand, Reg};
 
 use crate::block;
+use crate::emit::{Emitter, int_of_size, load, store};
 use crate::regs::{AX, DX, MACHINE};
 use crate::table::{self, Form};
 use crate::x86::{self, cc};
-
-pub trait Emit {
-    fn bare(&mut self, op: Op);
-    fn one(&mut self, op: Op, size: Ty, operand: impl Into<Operand>);
-    fn two(&mut self, op: Op, size: Ty, first: impl Into<Operand>, second: impl Into<Operand>);
-    fn jump_if(&mut self, condition: i64, to: Label);
-}
-
-impl Emit for Asm {
-    fn bare(&mut self, op: Op) {
-        self.emit(Inst::new(op, Ty::I32, &[]));
-    }
-
-    fn one(&mut self, op: Op, size: Ty, operand: impl Into<Operand>) {
-        self.emit(Inst::new(op, size, &[operand.into()]));
-    }
-
-    fn two(&mut self, op: Op, size: Ty, first: impl Into<Operand>, second: impl Into<Operand>) {
-        self.emit(Inst::new(op, size, &[first.into(), second.into()]));
-    }
-
-    fn jump_if(&mut self, condition: i64, to: Label) {
-        self.emit(Inst::new(x86::J, x86::SHORT, &[to.into()]).with_imm(condition));
-    }
-}
-
-/// Zero-extends an integer.
-pub fn load(asm: &mut Asm, ty: Ty, to: Reg, from: Operand) {
-    let op = match ty.size() {
-        _ if ty.is_float() => x86::MOVS_LOAD,
-        1 => x86::MOVBLZX,
-        2 => x86::MOVWLZX,
-        _ => x86::MOV,
-    };
-    asm.two(op, ty, from, to);
-}
-
-pub fn store(asm: &mut Asm, ty: Ty, from: Operand, to: Operand) {
-    match from {
-        Operand::Reg(_) if ty.is_float() => asm.two(x86::MOVS_STORE, ty, from, to),
-        _ => asm.two(x86::MOV, int_of_size(ty.size().into()), from, to),
-    }
-}
-
-pub fn int_of_size(bytes: i64) -> Ty {
-    [Ty::I8, Ty::I16, Ty::I32, Ty::I64][bytes.trailing_zeros() as usize]
-}
 
 fn at_least_32(ty: Ty) -> Ty {
     if ty.size() < 4 { Ty::I32 } else { ty }
 }
 
-pub fn folded(operand: Operand) -> Folded {
-    let Operand::Folded(folded) = operand else { unreachable!("the table makes this operand a folded one") };
-    folded
-}
-
-pub fn expand(asm: &mut Asm, inst: &Inst) {
+pub fn expand(asm: &mut Emitter, inst: &Inst) {
     let (ty, to) = (inst.ty, inst.results[0]);
     let second = inst.operands.get(1).copied().unwrap_or(inst.imm.into());
     match *table::form(inst.op) {
@@ -72,7 +21,7 @@ pub fn expand(asm: &mut Asm, inst: &Inst) {
         Form::Exact(op) => asm.two(op, ty, second, to),
         Form::Unary(op) => asm.one(op, at_least_32(ty), to),
         Form::Separate(op) if inst.operands.len() == 1 => asm.two(op, at_least_32(ty), inst.operands[0], to),
-        Form::Separate(op) => asm.emit(Inst::new(op, at_least_32(ty), &[second, inst.operands[0], to.into()])),
+        Form::Separate(op) => asm.inst(Inst::new(op, at_least_32(ty), &[second, inst.operands[0], to.into()])),
         Form::Count(op) => asm.two(op, inst.from, inst.operands[0], to),
         Form::InPlace(op) => asm.two(op, inst.from, second, inst.operands[0]),
         Form::Wide(op) => asm.one(op, inst.from, second),
@@ -81,7 +30,7 @@ pub fn expand(asm: &mut Asm, inst: &Inst) {
     }
 }
 
-fn special(asm: &mut Asm, inst: &Inst, second: Operand) {
+fn special(asm: &mut Emitter, inst: &Inst, second: Operand) {
     let (ty, from, [to, temp, ..]) = (inst.ty, inst.from, inst.results);
     let first = inst.operands.first().copied().unwrap_or(to.into());
     match inst.op {
@@ -90,7 +39,7 @@ fn special(asm: &mut Asm, inst: &Inst, second: Operand) {
         table::Probe => asm.two(x86::TEST, Ty::I8, AX, MACHINE.at(first.reg(), 0)),
         table::ADD => add(asm, at_least_32(ty), to, first.reg(), second),
         table::ADDmem => add_to(asm, from, second, first),
-        table::IMUL3 => asm.emit(Inst::new(x86::IMUL3, at_least_32(ty), &[inst.imm.into(), first, to.into()])),
+        table::IMUL3 => asm.inst(Inst::new(x86::IMUL3, at_least_32(ty), &[inst.imm.into(), first, to.into()])),
         table::Average => {
             asm.two(x86::ADD, ty, second, to);
             asm.two(x86::RCR, ty, 1, to);
@@ -104,7 +53,7 @@ fn special(asm: &mut Asm, inst: &Inst, second: Operand) {
         table::CarryMask => asm.two(x86::SBB, at_least_32(ty), to, to),
         table::SHLD | table::SHRD => {
             let op = if inst.op == table::SHLD { x86::SHLD } else { x86::SHRD };
-            asm.emit(Inst::new(op, ty, &[inst.operands[2], second, first]));
+            asm.inst(Inst::new(op, ty, &[inst.operands[2], second, first]));
         }
         table::BSFor | table::BSRor => {
             asm.two(if inst.op == table::BSFor { x86::BSF } else { x86::BSR }, from, first, to);
@@ -118,11 +67,11 @@ fn special(asm: &mut Asm, inst: &Inst, second: Operand) {
         }
         table::CMP if second == Operand::Imm(0) && first.reg().is_some() => asm.two(x86::TEST, from, first, first),
         table::CMP => asm.two(x86::CMP, from, first, second),
-        table::SET => set(asm, folded(first).imm, to.into()),
-        table::StoreSet => set(asm, folded(second).imm, first),
+        table::SET => set(asm, first.folded().imm, to.into()),
+        table::StoreSet => set(asm, second.folded().imm, first),
         table::CMOV => {
             let size = if ty.size() == 1 { Ty::I32 } else { ty };
-            match folded(inst.operands[2]).imm {
+            match inst.operands[2].folded().imm {
                 cc::FLOAT_NE => [cc::NE, cc::PS].into_iter().for_each(|cc| conditional_move(asm, cc, size, second, to)),
                 condition => conditional_move(asm, condition, size, second, to),
             }
@@ -141,15 +90,15 @@ fn special(asm: &mut Asm, inst: &Inst, second: Operand) {
     }
 }
 
-fn set(asm: &mut Asm, condition: i64, to: Operand) {
-    asm.emit(Inst::new(x86::SET, Ty::I8, &[to]).with_imm(condition));
+fn set(asm: &mut Emitter, condition: i64, to: Operand) {
+    asm.inst(Inst::new(x86::SET, Ty::I8, &[to]).with_imm(condition));
 }
 
-fn conditional_move(asm: &mut Asm, condition: i64, size: Ty, from: Operand, to: Reg) {
-    asm.emit(Inst::new(x86::CMOV, size, &[from, to.into()]).with_imm(condition));
+fn conditional_move(asm: &mut Emitter, condition: i64, size: Ty, from: Operand, to: Reg) {
+    asm.inst(Inst::new(x86::CMOV, size, &[from, to.into()]).with_imm(condition));
 }
 
-fn add_to(asm: &mut Asm, size: Ty, addend: Operand, to: Operand) {
+fn add_to(asm: &mut Emitter, size: Ty, addend: Operand, to: Operand) {
     match addend {
         Operand::Imm(1) => asm.one(x86::INC, size, to),
         Operand::Imm(-1) => asm.one(x86::DEC, size, to),
@@ -159,7 +108,7 @@ fn add_to(asm: &mut Asm, size: Ty, addend: Operand, to: Operand) {
     }
 }
 
-fn add(asm: &mut Asm, size: Ty, to: Reg, first: Reg, second: Operand) {
+fn add(asm: &mut Emitter, size: Ty, to: Reg, first: Reg, second: Operand) {
     match second {
         _ if to == first => add_to(asm, size, second, to.into()),
         Operand::Imm(imm) => asm.two(x86::LEA, size, MACHINE.at(first, imm), to),
@@ -174,7 +123,7 @@ fn add(asm: &mut Asm, size: Ty, to: Reg, first: Reg, second: Operand) {
     }
 }
 
-fn divide(asm: &mut Asm, op: Op, size: Ty, divisor: Operand) {
+fn divide(asm: &mut Emitter, op: Op, size: Ty, divisor: Operand) {
     if op == table::DIV {
         asm.two(x86::XOR, Ty::I32, DX, DX);
         return asm.one(x86::DIV, size, divisor);
@@ -192,16 +141,16 @@ fn divide(asm: &mut Asm, op: Op, size: Ty, divisor: Operand) {
     asm.one(x86::IDIV, size, divisor);
 }
 
-fn float(asm: &mut Asm, inst: &Inst, first: Operand, second: Operand) {
+fn float(asm: &mut Emitter, inst: &Inst, first: Operand, second: Operand) {
     let (ty, from, to) = (inst.ty, inst.from, inst.results[0]);
     let pick = |ty: Ty, [narrow, wide]: [Op; 2]| if ty.size() == 4 { narrow } else { wide };
     match inst.op {
         table::UCOMIS => asm.two(pick(from, [x86::UCOMISS, x86::UCOMISD]), from, second, first),
         table::ROUND => {
-            asm.emit(Inst::new(pick(ty, [x86::ROUNDSS, x86::ROUNDSD]), ty, &[inst.imm.into(), first, to.into()]))
+            asm.inst(Inst::new(pick(ty, [x86::ROUNDSS, x86::ROUNDSD]), ty, &[inst.imm.into(), first, to.into()]))
         }
         table::FMADD => {
-            asm.emit(Inst::new(pick(ty, [x86::VFMADD231SS, x86::VFMADD231SD]), ty, &[inst.operands[2], second, first]));
+            asm.inst(Inst::new(pick(ty, [x86::VFMADD231SS, x86::VFMADD231SD]), ty, &[inst.operands[2], second, first]));
         }
         table::MOVbits if ty.is_float() => asm.two(x86::MOV_TO_VECTOR, from, first, to),
         table::MOVbits => asm.two(x86::MOV_FROM_VECTOR, ty, first, to),
@@ -219,9 +168,9 @@ fn float(asm: &mut Asm, inst: &Inst, first: Operand, second: Operand) {
     }
 }
 
-fn atomic(asm: &mut Asm, inst: &Inst, first: Operand, second: Operand) {
+fn atomic(asm: &mut Emitter, inst: &Inst, first: Operand, second: Operand) {
     let (size, [to, temp, ..]) = (int_of_size(inst.imm), inst.results);
-    let locked = |asm: &mut Asm, op: Op, value: Operand| {
+    let locked = |asm: &mut Emitter, op: Op, value: Operand| {
         asm.bare(x86::LOCK);
         asm.two(op, size, value, first);
     };

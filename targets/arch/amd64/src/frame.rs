@@ -1,28 +1,32 @@
 //! Entering and leaving a function, and the other sequences that the runtime prescribes.
 
 use ingot_ssa::Ty;
-use ingot_targets::{Asm, Frame, Label, Reg, STACK_GUARD, StackCheck, barrier_flag};
+use ingot_targets::{CheckStack, Emit, Frame, Label, Reg, STACK_GUARD, barrier_flag};
 
-use crate::expand::Emit;
+use crate::emit::Emitter;
 use crate::regs::{BP, G, MACHINE, SP, ZERO};
 use crate::x86::{self, cc};
 
-pub fn stack_check(asm: &mut Asm, check: StackCheck, grow: Label) {
-    let lowest = if check == StackCheck::Small { SP } else { MACHINE.scratch };
-    match check {
-        StackCheck::Small => {}
-        StackCheck::Medium(size) => asm.two(x86::LEA, Ty::I64, MACHINE.at(SP, -i64::from(size)), lowest),
-        StackCheck::Large(size) => {
-            asm.two(x86::MOV, Ty::I64, SP, lowest);
-            asm.two(x86::SUB, Ty::I64, i64::from(size), lowest);
-            asm.jump_if(cc::CS, grow);
-        }
+impl CheckStack for Emitter<'_> {
+    fn subtract(&mut self, amount: i64) -> Reg {
+        self.two(x86::LEA, Ty::I64, MACHINE.at(SP, -amount), MACHINE.scratch);
+        MACHINE.scratch
     }
-    asm.two(x86::CMP, Ty::I64, lowest, MACHINE.at(G, STACK_GUARD));
-    asm.jump_if(cc::LS, grow);
+
+    fn subtract_or_grow(&mut self, amount: i64, grow: Label) -> Reg {
+        self.two(x86::MOV, Ty::I64, SP, MACHINE.scratch);
+        self.two(x86::SUB, Ty::I64, amount, MACHINE.scratch);
+        self.jump_if(cc::CS, grow);
+        MACHINE.scratch
+    }
+
+    fn compare_with_guard(&mut self, lowest: Reg, grow: Label) {
+        self.two(x86::CMP, Ty::I64, lowest, MACHINE.at(G, STACK_GUARD));
+        self.jump_if(cc::LS, grow);
+    }
 }
 
-pub fn prologue(asm: &mut Asm, frame: &Frame) {
+pub fn enter(asm: &mut Emitter, frame: &Frame) {
     if frame.size == 0 {
         return;
     }
@@ -35,7 +39,7 @@ pub fn prologue(asm: &mut Asm, frame: &Frame) {
     }
 }
 
-pub fn epilogue(asm: &mut Asm, frame: &Frame) {
+pub fn leave(asm: &mut Emitter, frame: &Frame) {
     if frame.size > 8 {
         asm.two(x86::ADD, Ty::I64, i64::from(frame.size - 8), SP);
         asm.set_frame_depth(8);
@@ -47,12 +51,12 @@ pub fn epilogue(asm: &mut Asm, frame: &Frame) {
     asm.bare(x86::RET);
 }
 
-pub fn restore_fixed_registers(asm: &mut Asm) {
+pub fn restore_fixed_registers(asm: &mut Emitter) {
     asm.two(x86::XORPS, Ty::F64, ZERO, ZERO);
     asm.two(x86::LOAD_G, Ty::I64, MACHINE.at(Reg::NONE, 0), G);
 }
 
-pub fn branch_on_barrier(asm: &mut Asm, when: bool, to: Label) {
+pub fn branch_on_barrier(asm: &mut Emitter, when: bool, to: Label) {
     asm.two(x86::CMP, Ty::I32, MACHINE.at_symbol(barrier_flag(), 0), 0);
     asm.jump_if(if when { cc::NE } else { cc::EQ }, to);
 }

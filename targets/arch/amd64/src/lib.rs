@@ -1,6 +1,7 @@
 //! The amd64 target, at the four levels of `GOAMD64`.
 
 mod block;
+mod emit;
 mod encode;
 mod expand;
 mod frame;
@@ -15,10 +16,11 @@ mod x86;
 use ingot_abi::{Architecture, names};
 use ingot_ssa::{Features, Support, Ty, Vocabulary};
 use ingot_targets::{
-    Asm, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck, Target, Variant,
+    Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck, Target,
+    Variant,
 };
 
-use crate::expand::{Emit, load, store};
+use crate::emit::{Emitter, load, store};
 use crate::regs::{MACHINE, SP};
 use crate::x86::cc;
 
@@ -80,10 +82,11 @@ impl Target for Amd64 {
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {
-        expand::expand(asm, &inst);
+        expand::expand(&mut Emitter(asm), &inst);
     }
 
     fn branch(&self, asm: &mut Asm, condition: &Inst, when: bool, to: Label) {
+        let asm = &mut Emitter(asm);
         if condition.op == table::NotLast {
             asm.one(x86::DEC, Ty::I64, condition.operands[0]);
             return asm.jump_if(if when { cc::NE } else { cc::EQ }, to);
@@ -104,36 +107,39 @@ impl Target for Amd64 {
     }
 
     fn jump(&self, asm: &mut Asm, to: Label) {
-        asm.one(x86::JMP, x86::SHORT, to);
+        Emitter(asm).one(x86::JMP, x86::SHORT, to);
     }
 
     fn jump_table(&self, asm: &mut Asm, table: Reg, index: Reg) {
-        asm.one(x86::JMP, Ty::I64, Folded { op: table::Idx8, regs: [table, index], imm: 0, symbol: None });
+        Emitter(asm).one(x86::JMP, Ty::I64, Folded { op: table::Idx8, regs: [table, index], imm: 0, symbol: None });
     }
 
     fn call(&self, asm: &mut Asm, callee: Operand) {
-        asm.one(x86::CALL, Ty::I64, callee);
+        Emitter(asm).one(x86::CALL, Ty::I64, callee);
     }
 
     fn filler(&self, asm: &mut Asm) {
-        asm.bare(x86::NOP);
+        Emitter(asm).bare(x86::NOP);
     }
 
     fn copy(&self, asm: &mut Asm, ty: Ty, to: Reg, from: Reg) {
+        let asm = &mut Emitter(asm);
         if ty.is_float() { asm.two(x86::MOVUPS, ty, from, to) } else { asm.two(x86::MOV, Ty::I64, from, to) }
     }
 
     fn constant(&self, asm: &mut Asm, ty: Ty, to: Reg, bits: i64) {
+        let asm = &mut Emitter(asm);
         match (ty, bits) {
             (Ty::F32 | Ty::F64, 0) => asm.two(x86::XORPS, ty, to, to),
             (Ty::F32 | Ty::F64, _) => load(asm, ty, to, MACHINE.float_constant(ty, bits).into()),
-            (_, 0) if !asm.flags_live() => asm.two(x86::XOR, Ty::I32, to, to),
+            (_, 0) if !asm.0.flags_live() => asm.two(x86::XOR, Ty::I32, to, to),
             _ if ty.size() < 8 || u32::try_from(bits).is_ok() => asm.two(x86::MOV, Ty::I32, bits, to),
             _ => asm.two(x86::MOV, Ty::I64, bits, to),
         }
     }
 
     fn address(&self, asm: &mut Asm, to: Reg, address: Folded) {
+        let asm = &mut Emitter(asm);
         if i32::try_from(address.imm).is_ok() || address.symbol.is_some() {
             asm.two(x86::LEA, Ty::I64, address, to);
         } else {
@@ -148,35 +154,35 @@ impl Target for Amd64 {
     }
 
     fn load(&self, asm: &mut Asm, ty: Ty, to: Reg, address: Folded) {
-        load(asm, ty, to, address.into());
+        load(&mut Emitter(asm), ty, to, address.into());
     }
 
     fn store(&self, asm: &mut Asm, ty: Ty, from: Reg, address: Folded) {
-        store(asm, ty, from.into(), address.into());
+        store(&mut Emitter(asm), ty, from.into(), address.into());
     }
 
     fn branch_on_barrier(&self, asm: &mut Asm, when: bool, to: Label) {
-        frame::branch_on_barrier(asm, when, to);
+        frame::branch_on_barrier(&mut Emitter(asm), when, to);
     }
 
     fn stack_check(&self, asm: &mut Asm, check: StackCheck, grow: Label) {
-        frame::stack_check(asm, check, grow);
+        Emitter(asm).check_stack(check, MACHINE.stack_pointer, grow);
     }
 
     fn prologue(&self, asm: &mut Asm, frame: &Frame) {
-        frame::prologue(asm, frame);
+        frame::enter(&mut Emitter(asm), frame);
     }
 
     fn epilogue(&self, asm: &mut Asm, frame: &Frame) {
-        frame::epilogue(asm, frame);
+        frame::leave(&mut Emitter(asm), frame);
     }
 
     fn clear_frame(&self, asm: &mut Asm, offset: i64, size: i64) {
-        block::zero(asm, MACHINE.at(SP, offset), size, MACHINE.scratch);
+        block::zero(&mut Emitter(asm), MACHINE.at(SP, offset), size, MACHINE.scratch);
     }
 
     fn restore_fixed_registers(&self, asm: &mut Asm) {
-        frame::restore_fixed_registers(asm);
+        frame::restore_fixed_registers(&mut Emitter(asm));
     }
 
     fn reaches(&self, inst: &Inst, distance: i64) -> bool {

@@ -2,7 +2,8 @@
 //! the same low bits.
 
 use ingot_ssa::{Op, Ty};
-use ingot_targets::{Accepts, Input, InstDef, RegSet, Traits, instructions};
+use ingot_targets::rows::{ADDRESS, part, test};
+use ingot_targets::{Accepts, Input, InstDef, RegSet, Traits, instructions, register_classes};
 
 use crate::regs::{AX, CX, DI, DX, FLOATS, INTS, SI};
 use crate::x86;
@@ -42,22 +43,20 @@ const fn only(reg: ingot_targets::Reg) -> RegSet {
     RegSet::of(&[reg])
 }
 
-const ANY: RegSet = INTS.union(FLOATS);
+register_classes!(INTS, FLOATS);
+
 const NOT_CX: RegSet = INTS.without(&[CX]);
 
-const REG: Input = Input::reg(INTS);
-const REG_IMM: Input = REG.or_imm(fits_32_bits);
-const REG_MEM: Input = REG.or(Accepts::Memory);
+const R_OR_IMM: Input = R.or_imm(fits_32_bits);
+const R_OR_MEM: Input = R.or(Accepts::Memory);
 /// For instructions that read at least 32 bits.
-const REG_WIDE_MEM: Input = REG.or(Accepts::WideMemory);
-const SOURCE: Input = REG_IMM.or(Accepts::WideMemory);
-const FLOAT: Input = Input::reg(FLOATS);
-const FLOAT_MEM: Input = FLOAT.or(Accepts::Memory);
+const R_OR_WIDE_MEM: Input = R.or(Accepts::WideMemory);
+const SOURCE: Input = R_OR_IMM.or(Accepts::WideMemory);
+const F_OR_MEM: Input = F.or(Accepts::Memory);
 const IN_AX: Input = Input::reg(only(AX));
 const IN_CX: Input = Input::reg(only(CX));
 const DIVISOR: Input = Input::reg(INTS.without(&[AX, DX]));
 const NOT_AX: Input = Input::reg(INTS.without(&[AX]));
-const ADDRESS: Input = Input::FOLDED;
 
 const FLAGS: Traits = Traits::CLOBBERS_FLAGS;
 const TIED: Traits = Traits::TWO_ADDRESS;
@@ -68,21 +67,9 @@ const TUPLE: Traits = Traits::GIVES_TUPLE.union(FLAGS);
 const READS: Traits = Traits::MEMORY.union(Traits::FAULTS_ON_NIL);
 const WRITES: Traits = Traits::MEMORY.union(Traits::GIVES_MEMORY);
 
-const fn int(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[INTS])
-}
-
-const fn float(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[FLOATS])
-}
-
 /// Overwrites its first operand, and the flags.
 const fn tied(inputs: &'static [Input]) -> InstDef {
     int(inputs).with(TIED).with(FLAGS).with(CLEARS)
-}
-
-const fn compare(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[]).with(Traits::GIVES_FLAGS)
 }
 
 const fn write(inputs: &'static [Input]) -> InstDef {
@@ -98,17 +85,17 @@ const fn atomic(inputs: &'static [Input]) -> InstDef {
     int(inputs).with(WRITES).with(IMM)
 }
 
-const INDEXED: InstDef = InstDef::new(&[REG.or(Accepts::Slot), REG], &[]).with(Traits::FOLDED).with(IMM);
-const BINARY: InstDef = tied(&[REG, SOURCE]);
-const BY_CONSTANT: InstDef = tied(&[REG]).with(IMM);
+const INDEXED: InstDef = part(&[R.or(Accepts::Slot), R]);
+const BINARY: InstDef = tied(&[R, SOURCE]);
+const BY_CONSTANT: InstDef = tied(&[R]).with(IMM);
 const BY_CX: InstDef = InstDef { results: &[NOT_CX], ..tied(&[Input::reg(NOT_CX), IN_CX]) };
-const BY_REGISTER: InstDef = int(&[REG_WIDE_MEM, REG]).with(CLEARS);
-const DOUBLE_SHIFT: InstDef = InstDef { results: &[NOT_CX], ..tied(&[Input::reg(NOT_CX), REG, IN_CX]) };
-const ON_BIT: InstDef = tied(&[REG, REG_IMM]);
-const COUNT: InstDef = int(&[REG_MEM]).with(FLAGS);
-const UPDATE: InstDef = write(&[ADDRESS, REG_IMM]).with(FLAGS);
-const FLOAT_BINARY: InstDef = float(&[FLOAT, FLOAT_MEM]).with(TIED);
-const FLOAT_BITWISE: InstDef = float(&[FLOAT, FLOAT]).with(TIED).with(COMMUTES);
+const BY_REGISTER: InstDef = int(&[R_OR_WIDE_MEM, R]).with(CLEARS);
+const DOUBLE_SHIFT: InstDef = InstDef { results: &[NOT_CX], ..tied(&[Input::reg(NOT_CX), R, IN_CX]) };
+const ON_BIT: InstDef = tied(&[R, R_OR_IMM]);
+const COUNT: InstDef = int(&[R_OR_MEM]).with(FLAGS);
+const UPDATE: InstDef = write(&[ADDRESS, R_OR_IMM]).with(FLAGS);
+const FLOAT_BINARY: InstDef = float(&[F, F_OR_MEM]).with(TIED);
+const FLOAT_BITWISE: InstDef = float(&[F, F]).with(TIED).with(COMMUTES);
 const FETCH_AND_UPDATE: InstDef = InstDef { results: &[only(AX)], ..atomic(&[NOT_AX, NOT_AX]) }
     .with(FLAGS)
     .with(Traits::EARLY_RESULTS)
@@ -117,37 +104,37 @@ const FETCH_AND_UPDATE: InstDef = InstDef { results: &[only(AX)], ..atomic(&[NOT
 instructions! {
     Form;
 
-    At: InstDef::new(&[REG.or(Accepts::SlotOrSymbol)], &[]).with(Traits::FOLDED).with(IMM), Form::Operand;
+    At: part(&[R.or(Accepts::SlotOrSymbol)]), Form::Operand;
     /// `base + index + imm`. The next three scale the index.
     Idx1: INDEXED, Form::Operand;
     Idx2: INDEXED, Form::Operand;
     Idx4: INDEXED, Form::Operand;
     Idx8: INDEXED, Form::Operand;
     /// The condition `imm` holds of the flags.
-    Cond: InstDef::new(&[Input::FLAGS], &[]).with(Traits::FOLDED).with(IMM).with(Traits::GIVES_BOOL), Form::Operand;
+    Cond: part(&[Input::FLAGS]).with(Traits::GIVES_BOOL), Form::Operand;
     /// The operand is not 1. Keeps the carry, which is all that a loop that ends so has in the flags.
-    NotLast: InstDef::new(&[REG.destroyed()], &[]).with(Traits::FOLDED).with(Traits::GIVES_BOOL), Form::Operand;
+    NotLast: InstDef::new(&[R.destroyed()], &[]).with(Traits::FOLDED).with(Traits::GIVES_BOOL), Form::Operand;
 
     LOAD: InstDef::new(&[ADDRESS], &[ANY]).with(READS).with(Traits::PLAIN_LOAD).with(Traits::CLEARS_ABOVE_WIDTH),
         Form::Special;
     STORE: write(&[ADDRESS, Input::reg(ANY).or_imm(fits_32_bits)]), Form::Special;
     LEA: int(&[ADDRESS]).with(CLEARS), Form::Separate(x86::LEA);
-    Probe: InstDef::new(&[REG], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK).with(FLAGS), Form::Special;
+    Probe: InstDef::new(&[R], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK).with(FLAGS), Form::Special;
     LoadSwapped: int(&[ADDRESS]).with(READS).with(CLEARS), Form::Separate(x86::MOVBE_LOAD);
-    StoreSwapped: write(&[ADDRESS, REG]), Form::InPlace(x86::MOVBE_STORE);
+    StoreSwapped: write(&[ADDRESS, R]), Form::InPlace(x86::MOVBE_STORE);
     StoreSet: write(&[ADDRESS, Input::FOLDED]), Form::Special;
 
     /// Becomes `LEA` where the result is in a third register.
-    ADD: int(&[REG, SOURCE]).with(FLAGS).with(CLEARS).with(COMMUTES).with(Traits::PREFERS_TWO_ADDRESS), Form::Special;
+    ADD: int(&[R, SOURCE]).with(FLAGS).with(CLEARS).with(COMMUTES).with(Traits::PREFERS_TWO_ADDRESS), Form::Special;
     SUB: BINARY, Form::Binary(x86::SUB);
     AND: BINARY.with(COMMUTES), Form::Binary(x86::AND);
     OR: BINARY.with(COMMUTES), Form::Binary(x86::OR);
     XOR: BINARY.with(COMMUTES), Form::Binary(x86::XOR);
-    IMUL: tied(&[REG, REG_WIDE_MEM]).with(COMMUTES), Form::Binary(x86::IMUL);
-    IMUL3: int(&[REG_WIDE_MEM]).with(FLAGS).with(CLEARS).with(IMM), Form::Special;
-    NEG: tied(&[REG]), Form::Unary(x86::NEG);
-    NOT: int(&[REG]).with(TIED).with(CLEARS), Form::Unary(x86::NOT);
-    Average: tied(&[REG, REG]).with(COMMUTES), Form::Special;
+    IMUL: tied(&[R, R_OR_WIDE_MEM]).with(COMMUTES), Form::Binary(x86::IMUL);
+    IMUL3: int(&[R_OR_WIDE_MEM]).with(FLAGS).with(CLEARS).with(IMM), Form::Special;
+    NEG: tied(&[R]), Form::Unary(x86::NEG);
+    NOT: int(&[R]).with(TIED).with(CLEARS), Form::Unary(x86::NOT);
+    Average: tied(&[R, R]).with(COMMUTES), Form::Special;
     ADDmem: UPDATE, Form::Special;
     SUBmem: UPDATE, Form::InPlace(x86::SUB);
     ANDmem: UPDATE, Form::InPlace(x86::AND);
@@ -159,8 +146,8 @@ instructions! {
     BTCmem: UPDATE, Form::InPlace(x86::BTC);
 
     /// Gives the low half, the high half, and a carry if the product overflows.
-    MUL: wide(&[IN_AX, REG_MEM]).with(COMMUTES), Form::Wide(x86::MUL);
-    IMULwide: wide(&[IN_AX, REG_MEM]).with(COMMUTES), Form::Wide(x86::IMUL_WIDE);
+    MUL: wide(&[IN_AX, R_OR_MEM]).with(COMMUTES), Form::Wide(x86::MUL);
+    IMULwide: wide(&[IN_AX, R_OR_MEM]).with(COMMUTES), Form::Wide(x86::IMUL_WIDE);
     /// Gives the quotient and the remainder, like the next three.
     DIV: wide(&[IN_AX, DIVISOR]), Form::Special;
     /// The quotient does not overflow.
@@ -171,12 +158,12 @@ instructions! {
 
     /// Gives the sum and the carry, like the next three.
     ADDcarry: BINARY.with(TUPLE).with(COMMUTES), Form::Binary(x86::ADD);
-    ADC: tied(&[REG, SOURCE, Input::FLAGS]).with(TUPLE).with(COMMUTES), Form::Binary(x86::ADC);
+    ADC: tied(&[R, SOURCE, Input::FLAGS]).with(TUPLE).with(COMMUTES), Form::Binary(x86::ADC);
     SUBborrow: BINARY.with(TUPLE), Form::Binary(x86::SUB);
-    SBB: tied(&[REG, SOURCE, Input::FLAGS]).with(TUPLE), Form::Binary(x86::SBB);
+    SBB: tied(&[R, SOURCE, Input::FLAGS]).with(TUPLE), Form::Binary(x86::SBB);
     /// Leaves the carry flag as it was.
     CarryBit: int(&[Input::FLAGS]), Form::Special;
-    CarryFlag: compare(&[REG.destroyed()]), Form::Special;
+    CarryFlag: test(&[R.destroyed()]), Form::Special;
     /// All ones if the carry flag is set, else zero.
     CarryMask: int(&[Input::FLAGS]).with(FLAGS).with(CLEARS), Form::Special;
 
@@ -200,10 +187,10 @@ instructions! {
     BTR: ON_BIT, Form::Binary(x86::BTR);
     BTC: ON_BIT, Form::Binary(x86::BTC);
     /// `^x & y`.
-    ANDN: int(&[REG, REG_WIDE_MEM]).with(FLAGS).with(CLEARS), Form::Separate(x86::ANDN);
-    BLSR: int(&[REG_WIDE_MEM]).with(FLAGS).with(CLEARS), Form::Separate(x86::BLSR);
-    BLSI: int(&[REG_WIDE_MEM]).with(FLAGS).with(CLEARS), Form::Separate(x86::BLSI);
-    BLSMSK: int(&[REG_WIDE_MEM]).with(FLAGS).with(CLEARS), Form::Separate(x86::BLSMSK);
+    ANDN: int(&[R, R_OR_WIDE_MEM]).with(FLAGS).with(CLEARS), Form::Separate(x86::ANDN);
+    BLSR: int(&[R_OR_WIDE_MEM]).with(FLAGS).with(CLEARS), Form::Separate(x86::BLSR);
+    BLSI: int(&[R_OR_WIDE_MEM]).with(FLAGS).with(CLEARS), Form::Separate(x86::BLSI);
+    BLSMSK: int(&[R_OR_WIDE_MEM]).with(FLAGS).with(CLEARS), Form::Separate(x86::BLSMSK);
     /// The operand is not zero, nor is the next one's.
     BSF: COUNT, Form::Count(x86::BSF);
     BSR: COUNT, Form::Count(x86::BSR);
@@ -213,22 +200,22 @@ instructions! {
     TZCNT: COUNT, Form::Count(x86::TZCNT);
     LZCNT: COUNT, Form::Count(x86::LZCNT);
     POPCNT: COUNT, Form::Count(x86::POPCNT);
-    BSWAP: int(&[REG]).with(TIED).with(CLEARS), Form::Unary(x86::BSWAP);
-    MOVZX: int(&[REG_MEM]).with(Traits::ZERO_EXTENSION).with(Traits::CLEARS_ABOVE_WIDTH), Form::Special;
-    MOVSX: int(&[REG_MEM]).with(CLEARS), Form::Special;
+    BSWAP: int(&[R]).with(TIED).with(CLEARS), Form::Unary(x86::BSWAP);
+    MOVZX: int(&[R_OR_MEM]).with(Traits::ZERO_EXTENSION).with(Traits::CLEARS_ABOVE_WIDTH), Form::Special;
+    MOVSX: int(&[R_OR_MEM]).with(CLEARS), Form::Special;
 
     /// With an index, Intel's cores split the load off again, and may then not fuse the comparison with its branch.
-    CMP: compare(&[REG.or(Accepts::UnindexedMemory), REG_IMM.or(Accepts::UnindexedMemory)]), Form::Special;
-    TEST: compare(&[REG_MEM, REG_IMM]), Form::InPlace(x86::TEST);
+    CMP: test(&[R.or(Accepts::UnindexedMemory), R_OR_IMM.or(Accepts::UnindexedMemory)]), Form::Special;
+    TEST: test(&[R_OR_MEM, R_OR_IMM]), Form::InPlace(x86::TEST);
     /// Only for the zero flag, like the next.
-    BLSRflags: compare(&[REG_WIDE_MEM]).temps(&[INTS]), Form::Separate(x86::BLSR);
-    ORflags: compare(&[REG.destroyed(), SOURCE]), Form::InPlace(x86::OR);
+    BLSRflags: test(&[R_OR_WIDE_MEM]).temps(&[INTS]), Form::Separate(x86::BLSR);
+    ORflags: test(&[R.destroyed(), SOURCE]), Form::InPlace(x86::OR);
     /// `bits, number`. Sets the carry flag.
-    BT: compare(&[REG, REG_IMM]), Form::InPlace(x86::BT);
-    UCOMIS: compare(&[FLOAT, FLOAT_MEM]), Form::Special;
+    BT: test(&[R, R_OR_IMM]), Form::InPlace(x86::BT);
+    UCOMIS: test(&[F, F_OR_MEM]), Form::Special;
     SET: int(&[Input::FOLDED]).with(Traits::GIVES_BOOL), Form::Special;
     /// `otherwise, if so, condition`.
-    CMOV: int(&[REG, REG_WIDE_MEM, Input::FOLDED]).with(TIED).with(CLEARS), Form::Special;
+    CMOV: int(&[R, R_OR_WIDE_MEM, Input::FOLDED]).with(TIED).with(CLEARS), Form::Special;
 
     FADD: FLOAT_BINARY.with(COMMUTES), Form::Exact(x86::ADDS);
     FMUL: FLOAT_BINARY.with(COMMUTES), Form::Exact(x86::MULS);
@@ -239,31 +226,31 @@ instructions! {
     PAND: FLOAT_BITWISE, Form::Exact(x86::PAND);
     POR: FLOAT_BITWISE, Form::Exact(x86::POR);
     PXOR: FLOAT_BITWISE, Form::Exact(x86::PXOR);
-    SQRT: float(&[FLOAT]), Form::Separate(x86::SQRTS);
-    ROUND: float(&[FLOAT]).with(IMM), Form::Special;
+    SQRT: float(&[F]), Form::Separate(x86::SQRTS);
+    ROUND: float(&[F]).with(IMM), Form::Special;
     /// `addend, x, y`.
-    FMADD: float(&[FLOAT, FLOAT, FLOAT_MEM]).with(TIED), Form::Special;
+    FMADD: float(&[F, F, F_OR_MEM]).with(TIED), Form::Special;
     /// Between the two floats, or between a float and a signed integer.
     CVT: InstDef::new(&[Input::reg(ANY)], &[ANY]), Form::Special;
     MOVbits: InstDef::new(&[Input::reg(ANY)], &[ANY]).with(CLEARS), Form::Special;
 
     /// `imm` bytes, like the next six.
     ZERO: write(&[ADDRESS]).with(IMM), Form::Special;
-    ZEROloop: InstDef::new(&[REG], &[]).with(WRITES).with(IMM).with(FLAGS).temps(&[INTS]), Form::Special;
+    ZEROloop: InstDef::new(&[R], &[]).with(WRITES).with(IMM).with(FLAGS).temps(&[INTS]), Form::Special;
     ZEROrep: InstDef::new(&[Input::reg(only(DI)).destroyed()], &[]).with(WRITES).with(IMM)
         .clobbers(RegSet::of(&[AX, CX])).with(FLAGS), Form::Special;
     /// Of less than 16 bytes.
     MOVEshort: InstDef::new(&[ADDRESS, ADDRESS], &[]).with(WRITES).with(IMM).temps(&[INTS]), Form::Special;
     MOVE: InstDef::new(&[ADDRESS, ADDRESS], &[]).with(WRITES).with(IMM).temps(&[FLOATS]), Form::Special;
-    MOVEloop: InstDef::new(&[REG, REG], &[]).with(WRITES).with(IMM).with(FLAGS).temps(&[FLOATS, INTS]), Form::Special;
+    MOVEloop: InstDef::new(&[R, R], &[]).with(WRITES).with(IMM).with(FLAGS).temps(&[FLOATS, INTS]), Form::Special;
     MOVErep: InstDef::new(&[Input::reg(only(DI)).destroyed(), Input::reg(only(SI)).destroyed()], &[]).with(WRITES)
         .with(IMM).clobbers(only(CX)).temps(&[FLOATS]), Form::Special;
 
     /// `imm` is the width in bytes, here and below.
     LOADatomic: atomic(&[ADDRESS]).with(READS).with(Traits::CLEARS_ABOVE_WIDTH), Form::Special;
     /// `value, address`.
-    XCHG: atomic(&[REG, ADDRESS]).with(READS).with(TIED), Form::Special;
-    XADD: atomic(&[ADDRESS, REG]).with(READS).with(FLAGS).with(Traits::EARLY_RESULTS), Form::Special;
+    XCHG: atomic(&[R, ADDRESS]).with(READS).with(TIED), Form::Special;
+    XADD: atomic(&[ADDRESS, R]).with(READS).with(FLAGS).with(Traits::EARLY_RESULTS), Form::Special;
     CMPXCHG: atomic(&[ADDRESS, IN_AX.destroyed(), NOT_AX]).with(READS).with(FLAGS), Form::Special;
     ANDlocked: UPDATE.with(IMM), Form::Special;
     ORlocked: UPDATE.with(IMM), Form::Special;

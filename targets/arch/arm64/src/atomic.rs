@@ -4,13 +4,13 @@
 
 use ingot_abi::names;
 use ingot_ssa::Symbol;
-use ingot_targets::{Asm, Inst, Operand, Reg};
+use ingot_targets::{Emit, Inst, Operand, Reg};
 
-use crate::emit::{Emit, at_symbol, folded};
+use crate::emit::{Emitter, at_symbol, folded};
 use crate::regs::TMP;
 use crate::{field, table};
 
-pub fn update(asm: &mut Asm, inst: &Inst, has_atomics: bool) {
+pub fn update(asm: &mut Emitter, inst: &Inst, has_atomics: bool) {
     let result = inst.results[0];
     asm.uninterruptible(|asm| {
         if has_atomics {
@@ -18,7 +18,7 @@ pub fn update(asm: &mut Asm, inst: &Inst, has_atomics: bool) {
         }
         let (fallback, done) = (asm.new_label(), asm.new_label());
         asm.load(1, result, at_symbol(Symbol::variable(names::ARM64_HAS_ATOMICS)));
-        asm.op(table::TBZ, Reg::NONE, &[result.into(), fallback.into()]);
+        asm.effect(table::TBZ, &[result.into(), fallback.into()]);
         with_instruction(asm, inst);
         asm.jump(done.into());
         asm.bind(fallback);
@@ -31,17 +31,17 @@ pub fn update(asm: &mut Asm, inst: &Inst, has_atomics: bool) {
 }
 
 /// Compares what was loaded, which is zero-extended, with the low `size` bytes of `expected`.
-fn compare(asm: &mut Asm, size: i64, loaded: Reg, expected: Operand) {
+fn compare(asm: &mut Emitter, size: i64, loaded: Reg, expected: Operand) {
     let narrow = folded(table::Extended, expected.reg(), field::modifier(size.ilog2().into(), 0));
     let (op, expected) = match size {
         8 => (table::CMP, expected),
         4 => (table::CMPW, expected),
         _ => (table::CMPW, narrow.into()),
     };
-    asm.op(op, Reg::NONE, &[loaded.into(), expected]);
+    asm.effect(op, &[loaded.into(), expected]);
 }
 
-fn with_instruction(asm: &mut Asm, inst: &Inst) {
+fn with_instruction(asm: &mut Emitter, inst: &Inst) {
     let (size, result, base, value) = (inst.imm, inst.results[0], inst.operands[0], inst.operands[1]);
     match inst.op {
         table::Exchange => asm.op_imm(table::SWPAL, size, result, &[base, value]),
@@ -62,7 +62,7 @@ fn with_instruction(asm: &mut Asm, inst: &Inst) {
     }
 }
 
-fn with_loop(asm: &mut Asm, inst: &Inst) {
+fn with_loop(asm: &mut Emitter, inst: &Inst) {
     let (size, [result, spare, ..], base, value) = (inst.imm, inst.results, inst.operands[0], inst.operands[1]);
     let (again, done) = (asm.new_label(), asm.new_label());
     asm.bind(again);
@@ -83,6 +83,6 @@ fn with_loop(asm: &mut Asm, inst: &Inst) {
         }
     };
     asm.op_imm(table::STLXR, size, TMP, &[base, stored]);
-    asm.op(table::CBNZW, Reg::NONE, &[TMP.into(), again.into()]);
+    asm.effect(table::CBNZW, &[TMP.into(), again.into()]);
     asm.bind(done);
 }

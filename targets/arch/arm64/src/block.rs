@@ -2,9 +2,9 @@
 //!
 //! A block whose size is a multiple of eight is written in whole words only, as the collector needs.
 
-use ingot_targets::{Asm, Folded, Reg};
+use ingot_targets::{Emit, Folded, Reg};
 
-use crate::emit::{Emit, at, folded};
+use crate::emit::{Emitter, at, folded};
 use crate::immediate::is_pair_offset;
 use crate::regs::ZR;
 use crate::table;
@@ -35,7 +35,7 @@ fn pieces(size: i64) -> impl Iterator<Item = (i64, i64)> {
 }
 
 /// An address from which the whole block is in reach: the one given, or its value in `spare`.
-fn base(asm: &mut Asm, address: Folded, size: i64, spare: Reg) -> Folded {
+fn base(asm: &mut Emitter, address: Folded, size: i64, spare: Reg) -> Folded {
     let is_near = [address.imm, address.imm + (size - 8) / 8 * 8].into_iter().all(|offset| is_pair_offset(offset, 8));
     if size <= 8 || address.symbol.is_none() && is_near {
         return address;
@@ -44,7 +44,7 @@ fn base(asm: &mut Asm, address: Folded, size: i64, spare: Reg) -> Folded {
     at(spare, 0)
 }
 
-fn clear_near(asm: &mut Asm, address: Folded, size: i64) {
+fn clear_near(asm: &mut Emitter, address: Folded, size: i64) {
     for (offset, piece) in pieces(size) {
         match piece {
             PAIR => asm.store_pair(8, [ZR; 2], address.plus(offset)),
@@ -53,12 +53,12 @@ fn clear_near(asm: &mut Asm, address: Folded, size: i64) {
     }
 }
 
-pub fn clear(asm: &mut Asm, address: Folded, size: i64, spare: Reg) {
+pub fn clear(asm: &mut Emitter, address: Folded, size: i64, spare: Reg) {
     let address = base(asm, address, size, spare);
     clear_near(asm, address, size);
 }
 
-fn copy_near(asm: &mut Asm, [to, from]: [Folded; 2], size: i64, values: [Reg; 2]) {
+fn copy_near(asm: &mut Emitter, [to, from]: [Folded; 2], size: i64, values: [Reg; 2]) {
     for (offset, piece) in pieces(size) {
         if piece == PAIR {
             asm.load_pair(8, values, from.plus(offset));
@@ -70,21 +70,21 @@ fn copy_near(asm: &mut Asm, [to, from]: [Folded; 2], size: i64, values: [Reg; 2]
     }
 }
 
-pub fn copy(asm: &mut Asm, addresses: [Folded; 2], size: i64, values: [Reg; 2], spares: [Reg; 2]) {
+pub fn copy(asm: &mut Emitter, addresses: [Folded; 2], size: i64, values: [Reg; 2], spares: [Reg; 2]) {
     let addresses = [0, 1].map(|side| base(asm, addresses[side], size, spares[side]));
     copy_near(asm, addresses, size, values);
 }
 
 /// Repeats `pair` over all but the last bytes of a block, and gives the count of those. There always are some,
 /// so that a cursor never points past its object.
-fn in_loop(asm: &mut Asm, size: i64, counter: Reg, pair: impl Fn(&mut Asm)) -> i64 {
+fn in_loop(asm: &mut Emitter, size: i64, counter: Reg, pair: impl Fn(&mut Emitter)) -> i64 {
     let turns = (size - 1) / BYTES_PER_TURN;
     let again = asm.new_label();
     asm.constant(counter, turns);
     asm.bind(again);
     (0..BYTES_PER_TURN / PAIR).for_each(|_| pair(asm));
     asm.add_constant(counter, counter, -1);
-    asm.op(table::CBNZ, Reg::NONE, &[counter.into(), again.into()]);
+    asm.effect(table::CBNZ, &[counter.into(), again.into()]);
     size - turns * BYTES_PER_TURN
 }
 
@@ -92,13 +92,13 @@ fn advancing(cursor: Reg) -> Folded {
     folded(table::AtThenNext, cursor, PAIR)
 }
 
-pub fn clear_in_loop(asm: &mut Asm, address: Folded, size: i64, [cursor, counter]: [Reg; 2]) {
+pub fn clear_in_loop(asm: &mut Emitter, address: Folded, size: i64, [cursor, counter]: [Reg; 2]) {
     asm.address(cursor, address);
     let left = in_loop(asm, size, counter, |asm| asm.store_pair(8, [ZR; 2], advancing(cursor)));
     clear_near(asm, at(cursor, 0), left);
 }
 
-pub fn copy_in_loop(asm: &mut Asm, [to, from]: [Reg; 2], size: i64, values: [Reg; 2], counter: Reg) {
+pub fn copy_in_loop(asm: &mut Emitter, [to, from]: [Reg; 2], size: i64, values: [Reg; 2], counter: Reg) {
     let left = in_loop(asm, size, counter, |asm| {
         asm.load_pair(8, values, advancing(from));
         asm.store_pair(8, values, advancing(to));

@@ -3,7 +3,7 @@
 //! Invariant: nothing is preempted while [`TMP`] holds a value.
 
 use ingot_ssa::{Op, Symbol, Ty};
-use ingot_targets::{Asm, Folded, Inst, Label, Operand, Reg};
+use ingot_targets::{Asm, Emit, Folded, Inst, Label, Operand, Reg};
 
 use crate::regs::{FLOATS, MACHINE, TMP, ZR};
 use crate::{encode, immediate, table};
@@ -20,33 +20,44 @@ pub fn folded(op: Op, reg: Reg, imm: i64) -> Folded {
     Folded { op, regs: [reg, Reg::NONE], imm, symbol: None }
 }
 
-/// arm64's instructions, as methods of the shared assembler.
-pub trait Emit {
-    fn inst(&mut self, inst: Inst);
+/// The shared assembler, with arm64's instructions.
+pub struct Emitter<'a>(pub &'a mut Asm);
 
-    /// `result` is [`Reg::NONE`] for an instruction without one.
-    fn op_imm(&mut self, op: Op, imm: i64, result: Reg, operands: &[Operand]) {
-        self.inst(Inst::new(op, Ty::I64, operands).with_result(result).with_imm(imm));
+impl Emit for Emitter<'_> {
+    fn asm(&mut self) -> &mut Asm {
+        self.0
     }
 
-    fn op(&mut self, op: Op, result: Reg, operands: &[Operand]) {
-        self.op_imm(op, 0, result, operands);
+    fn inst(&mut self, inst: Inst) {
+        if reads_tmp(&inst) {
+            return self.0.uninterruptible(|asm| asm.emit(inst));
+        }
+        if matches!(inst.op, table::LDR | table::STR)
+            && let Some(previous) = self.0.previous()
+            && let Some(pair) = paired(previous, &inst)
+        {
+            *previous = pair;
+            return;
+        }
+        self.0.emit(inst);
     }
+}
 
-    fn branch_if(&mut self, condition: i64, to: Label) {
+impl Emitter<'_> {
+    pub fn branch_if(&mut self, condition: i64, to: Label) {
         self.op_imm(table::B, condition, Reg::NONE, &[to.into()]);
     }
 
-    fn jump(&mut self, to: Operand) {
-        self.op(table::JMP, Reg::NONE, &[to]);
+    pub fn jump(&mut self, to: Operand) {
+        self.effect(table::JMP, &[to]);
     }
 
-    fn constant(&mut self, to: Reg, value: i64) {
+    pub fn constant(&mut self, to: Reg, value: i64) {
         self.op(table::MOVD, to, &[if value == 0 { ZR.into() } else { value.into() }]);
     }
 
     /// Changes `to` once, so that it never holds half of an address or of a frame.
-    fn add_constant(&mut self, to: Reg, from: Reg, value: i64) {
+    pub fn add_constant(&mut self, to: Reg, from: Reg, value: i64) {
         let (op, size) = if value < 0 { (table::SUB, value.wrapping_neg()) } else { (table::ADD, value) };
         if value == 0 {
             self.op(table::MOVD, to, &[from.into()]);
@@ -59,7 +70,7 @@ pub trait Emit {
     }
 
     /// Computes an [`At`](table::At).
-    fn address(&mut self, to: Reg, address: Folded) {
+    pub fn address(&mut self, to: Reg, address: Folded) {
         match address.symbol {
             Some(_) => self.op(table::MOVD, to, &[address.into()]),
             None => self.add_constant(to, address.regs[0], address.imm),
@@ -67,7 +78,7 @@ pub trait Emit {
     }
 
     /// An address that one load or store of `size` bytes can take, perhaps through `TMP`.
-    fn reach(&mut self, address: Folded, size: i64) -> Folded {
+    pub fn reach(&mut self, address: Folded, size: i64) -> Folded {
         let (base, offset) = (address.regs[0], address.imm);
         if address.op != table::At || address.symbol.is_some() || immediate::is_offset(offset, size) {
             return address;
@@ -86,7 +97,7 @@ pub trait Emit {
     }
 
     /// The same for a pair of registers.
-    fn reach_pair(&mut self, address: Folded, size: i64) -> Folded {
+    pub fn reach_pair(&mut self, address: Folded, size: i64) -> Folded {
         if address.symbol.is_none() && immediate::is_pair_offset(address.imm, size) {
             return address;
         }
@@ -94,22 +105,22 @@ pub trait Emit {
         at(TMP, 0)
     }
 
-    fn load(&mut self, size: i64, to: Reg, address: Folded) {
+    pub fn load(&mut self, size: i64, to: Reg, address: Folded) {
         let address = self.reach(address, size);
         self.op_imm(table::LDR, size, to, &[address.into()]);
     }
 
-    fn store(&mut self, size: i64, from: Reg, address: Folded) {
+    pub fn store(&mut self, size: i64, from: Reg, address: Folded) {
         let address = self.reach(address, size);
         self.op_imm(table::STR, size, Reg::NONE, &[address.into(), from.into()]);
     }
 
-    fn load_pair(&mut self, size: i64, values: [Reg; 2], address: Folded) {
+    pub fn load_pair(&mut self, size: i64, values: [Reg; 2], address: Folded) {
         let address = self.reach_pair(address, size);
         self.inst(pair(table::LDP, size, values, address));
     }
 
-    fn store_pair(&mut self, size: i64, [first, second]: [Reg; 2], address: Folded) {
+    pub fn store_pair(&mut self, size: i64, [first, second]: [Reg; 2], address: Folded) {
         let is_mixed = FLOATS.contains(first) != FLOATS.contains(second);
         // Two plain stores cost no more than an addition and a pair, and leave `TMP` alone.
         let is_far = address.symbol.is_none() && !immediate::is_pair_offset(address.imm, size);
@@ -121,7 +132,7 @@ pub trait Emit {
         self.inst(pair(table::STP, size, [first, second], address));
     }
 
-    fn float_constant(&mut self, ty: Ty, to: Reg, bits: i64) {
+    pub fn float_constant(&mut self, ty: Ty, to: Reg, bits: i64) {
         let op = if ty == Ty::F64 { table::FMOVD } else { table::FMOVS };
         if bits == 0 {
             self.op(op, to, &[ZR.into()]);
@@ -130,22 +141,6 @@ pub trait Emit {
         } else {
             self.load(ty.size().into(), to, MACHINE.float_constant(ty, bits));
         }
-    }
-}
-
-impl Emit for Asm {
-    fn inst(&mut self, inst: Inst) {
-        if reads_tmp(&inst) {
-            return self.uninterruptible(|asm| asm.emit(inst));
-        }
-        if matches!(inst.op, table::LDR | table::STR)
-            && let Some(previous) = self.previous()
-            && let Some(pair) = paired(previous, &inst)
-        {
-            *previous = pair;
-            return;
-        }
-        self.emit(inst);
     }
 }
 

@@ -1,15 +1,15 @@
 //! Turns an allocated operation into the instructions that do it.
 
 use ingot_ssa::Op;
-use ingot_targets::{Asm, Folded, Inst, Label, Operand, Reg};
+use ingot_targets::{Emit, Folded, Inst, Label, Operand, Reg};
 
-use crate::emit::{Emit, at};
+use crate::emit::{Emitter, at};
 use crate::field::Field;
 use crate::regs::ZR;
 use crate::table::{self, Form, is_wide};
 use crate::{atomic, block, encode};
 
-pub fn operation(asm: &mut Asm, mut inst: Inst, has_atomics: bool) {
+pub fn operation(asm: &mut Emitter, mut inst: Inst, has_atomics: bool) {
     match *table::form(inst.op) {
         Form::Expanded => return sequence(asm, &inst, has_atomics),
         Form::Arithmetic(word) => {
@@ -57,7 +57,7 @@ fn opposite(pairs: &[(Op, Op)], op: Op) -> Option<Op> {
     pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == op).map(|pair| pair.1)
 }
 
-fn sequence(asm: &mut Asm, inst: &Inst, has_atomics: bool) {
+fn sequence(asm: &mut Emitter, inst: &Inst, has_atomics: bool) {
     let result = inst.results[0];
     let reg = |index: usize| inst.operands[index].reg();
     let address = |index: usize| -> Folded {
@@ -85,7 +85,7 @@ fn sequence(asm: &mut Asm, inst: &Inst, has_atomics: bool) {
     }
 }
 
-fn unsigned_field(asm: &mut Asm, inst: &Inst, field: Field) {
+fn unsigned_field(asm: &mut Emitter, inst: &Inst, field: Field) {
     let (result, operand) = (inst.results[0], inst.operands[0]);
     // One instruction has both names. Go spells it as a shift unless it also widens its operand.
     let widens = inst.from.size() < inst.ty.size() && field.width <= inst.from.bits().into();
@@ -104,7 +104,7 @@ fn unsigned_field(asm: &mut Asm, inst: &Inst, field: Field) {
     }
 }
 
-fn signed_field(asm: &mut Asm, result: Reg, operand: Operand, field: Field) {
+fn signed_field(asm: &mut Emitter, result: Reg, operand: Operand, field: Field) {
     match (field.from, field.to, field.width) {
         (0, 0, 8) => asm.op(table::MOVB, result, &[operand]),
         (0, 0, 16) => asm.op(table::MOVH, result, &[operand]),
@@ -116,7 +116,7 @@ fn signed_field(asm: &mut Asm, result: Reg, operand: Operand, field: Field) {
 }
 
 /// Jumps to `to` if the folded `condition` comes out as `when`.
-pub fn branch(asm: &mut Asm, condition: &Inst, when: bool, to: Label) {
+pub fn branch(asm: &mut Emitter, condition: &Inst, when: bool, to: Label) {
     let (op, imm) = match (condition.op, condition.imm) {
         (table::IfSign, condition) => {
             let (is_at_most, next) = ((condition == table::LE) == when, asm.new_label());
@@ -162,7 +162,7 @@ pub fn reaches(branch: &Inst, distance: i64) -> bool {
 }
 
 /// A conditional branch that is too short skips a jump instead.
-pub fn widen(asm: &mut Asm, branch: &Inst) {
+pub fn widen(asm: &mut Emitter, branch: &Inst) {
     let next = asm.new_label();
     asm.inst(inverted(branch, next));
     asm.jump(branch.operands[branch.operands.len() - 1]);

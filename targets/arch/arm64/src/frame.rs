@@ -4,37 +4,39 @@
 //! each frame leaves free at its top. A signal may walk the stack at any instruction, so the stack pointer moves
 //! in one step, and the return address is in its place by then.
 
-use ingot_targets::{Asm, Frame, Label, Reg, STACK_GUARD, StackCheck};
+use ingot_targets::{CheckStack, Emit, Frame, Label, Reg, STACK_GUARD};
 
-use crate::emit::{Emit, at, folded};
+use crate::emit::{Emitter, at, folded};
 use crate::regs::{BARRIER_BUFFER, FP, G, LR, R16, SP, TMP};
 use crate::{block, table};
 
 /// The largest aligned step that a store or a load can move its base by.
 const MAX_PUSH: i64 = 240;
 
-pub fn check_stack(asm: &mut Asm, check: StackCheck, grow: Label) {
-    asm.load(8, R16, at(G, STACK_GUARD));
-    asm.uninterruptible(|asm| {
-        let lowest = match check {
-            StackCheck::Small => SP,
-            StackCheck::Medium(amount) => {
-                asm.add_constant(TMP, SP, -i64::from(amount));
-                TMP
-            }
-            StackCheck::Large(amount) => {
-                asm.constant(TMP, amount.into());
-                asm.op(table::SUBS, TMP, &[SP.into(), TMP.into()]);
-                asm.branch_if(table::LO, grow);
-                TMP
-            }
-        };
-        asm.op(table::CMP, Reg::NONE, &[lowest.into(), R16.into()]);
-    });
-    asm.branch_if(table::LS, grow);
+impl CheckStack for Emitter<'_> {
+    fn load_guard_early(&mut self) {
+        self.load(8, R16, at(G, STACK_GUARD));
+    }
+
+    fn subtract(&mut self, amount: i64) -> Reg {
+        self.add_constant(TMP, SP, -amount);
+        TMP
+    }
+
+    fn subtract_or_grow(&mut self, amount: i64, grow: Label) -> Reg {
+        self.constant(TMP, amount);
+        self.op(table::SUBS, TMP, &[SP.into(), TMP.into()]);
+        self.branch_if(table::LO, grow);
+        TMP
+    }
+
+    fn compare_with_guard(&mut self, lowest: Reg, grow: Label) {
+        self.effect(table::CMP, &[lowest.into(), R16.into()]);
+        self.branch_if(table::LS, grow);
+    }
 }
 
-pub fn enter(asm: &mut Asm, frame: &Frame) {
+pub fn enter(asm: &mut Emitter, frame: &Frame) {
     let size = i64::from(frame.size);
     if size == 0 {
         return;
@@ -55,7 +57,7 @@ pub fn enter(asm: &mut Asm, frame: &Frame) {
     asm.add_constant(FP, SP, -8);
 }
 
-pub fn leave(asm: &mut Asm, frame: &Frame) {
+pub fn leave(asm: &mut Emitter, frame: &Frame) {
     let size = i64::from(frame.size);
     if size > MAX_PUSH {
         asm.load_pair(8, [FP, LR], at(SP, -8));
@@ -65,10 +67,10 @@ pub fn leave(asm: &mut Asm, frame: &Frame) {
         asm.load(8, LR, folded(table::AtThenNext, SP, size));
     }
     asm.set_frame_depth(0);
-    asm.op(table::RET, Reg::NONE, &[]);
+    asm.effect(table::RET, &[]);
 }
 
-pub fn clear(asm: &mut Asm, offset: i64, size: i64) {
+pub fn clear(asm: &mut Emitter, offset: i64, size: i64) {
     if size <= block::MAX_UNROLLED {
         block::clear(asm, at(SP, offset), size, R16);
     } else {

@@ -22,10 +22,11 @@ mod vocabulary;
 use ingot_abi::Architecture;
 use ingot_ssa::{Features, Function, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::{
-    Asm, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck, Target, Variant, barrier_flag,
+    Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck, Target,
+    Variant, barrier_flag,
 };
 
-use crate::emit::Emit;
+use crate::emit::Emitter;
 use crate::regs::MACHINE;
 
 /// One variant of the architecture.
@@ -85,74 +86,77 @@ impl Target for Arm64 {
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {
-        expand::operation(asm, inst, self.has_atomics);
+        expand::operation(&mut Emitter(asm), inst, self.has_atomics);
     }
 
     fn branch(&self, asm: &mut Asm, condition: &Inst, when: bool, to: Label) {
-        expand::branch(asm, condition, when, to);
+        expand::branch(&mut Emitter(asm), condition, when, to);
     }
 
     fn jump(&self, asm: &mut Asm, to: Label) {
-        asm.jump(to.into());
+        Emitter(asm).jump(to.into());
     }
 
     fn jump_table(&self, asm: &mut Asm, table: Reg, index: Reg) {
+        let asm = &mut Emitter(asm);
         asm.load(8, table, Folded { regs: [table, index], ..emit::folded(table::AtIndex, table, 3) });
         asm.jump(table.into());
     }
 
     fn call(&self, asm: &mut Asm, callee: Operand) {
-        asm.op(table::CALL, Reg::NONE, &[callee]);
+        Emitter(asm).effect(table::CALL, &[callee]);
     }
 
     fn filler(&self, asm: &mut Asm) {
-        asm.op(table::HINT, Reg::NONE, &[]);
+        Emitter(asm).effect(table::HINT, &[]);
     }
 
     fn copy(&self, asm: &mut Asm, ty: Ty, to: Reg, from: Reg) {
-        asm.op(if ty.is_float() { table::FMOVD } else { table::MOVD }, to, &[from.into()]);
+        Emitter(asm).op(if ty.is_float() { table::FMOVD } else { table::MOVD }, to, &[from.into()]);
     }
 
     fn constant(&self, asm: &mut Asm, ty: Ty, to: Reg, bits: i64) {
+        let asm = &mut Emitter(asm);
         if ty.is_float() { asm.float_constant(ty, to, bits) } else { asm.constant(to, bits) }
     }
 
     fn address(&self, asm: &mut Asm, to: Reg, address: Folded) {
-        asm.address(to, address);
+        Emitter(asm).address(to, address);
     }
 
     fn load(&self, asm: &mut Asm, ty: Ty, to: Reg, address: Folded) {
-        asm.load(ty.size().into(), to, address);
+        Emitter(asm).load(ty.size().into(), to, address);
     }
 
     fn store(&self, asm: &mut Asm, ty: Ty, from: Reg, address: Folded) {
-        asm.store(ty.size().into(), from, address);
+        Emitter(asm).store(ty.size().into(), from, address);
     }
 
     fn branch_on_barrier(&self, asm: &mut Asm, when: bool, to: Label) {
+        let asm = &mut Emitter(asm);
         asm.load(4, MACHINE.scratch, emit::at_symbol(barrier_flag()));
-        asm.op(if when { table::CBNZW } else { table::CBZW }, Reg::NONE, &[MACHINE.scratch.into(), to.into()]);
+        asm.effect(if when { table::CBNZW } else { table::CBZW }, &[MACHINE.scratch.into(), to.into()]);
     }
 
     fn stack_check(&self, asm: &mut Asm, check: StackCheck, grow: Label) {
-        frame::check_stack(asm, check, grow);
+        Emitter(asm).check_stack(check, MACHINE.stack_pointer, grow);
     }
 
     fn call_morestack(&self, asm: &mut Asm, morestack: Symbol) {
-        asm.op(table::MOVD, regs::R3, &[regs::LR.into()]);
+        Emitter(asm).op(table::MOVD, regs::R3, &[regs::LR.into()]);
         self.call(asm, morestack.into());
     }
 
     fn prologue(&self, asm: &mut Asm, frame: &Frame) {
-        frame::enter(asm, frame);
+        frame::enter(&mut Emitter(asm), frame);
     }
 
     fn epilogue(&self, asm: &mut Asm, frame: &Frame) {
-        frame::leave(asm, frame);
+        frame::leave(&mut Emitter(asm), frame);
     }
 
     fn clear_frame(&self, asm: &mut Asm, offset: i64, size: i64) {
-        frame::clear(asm, offset, size);
+        frame::clear(&mut Emitter(asm), offset, size);
     }
 
     fn reaches(&self, inst: &Inst, distance: i64) -> bool {
@@ -160,7 +164,7 @@ impl Target for Arm64 {
     }
 
     fn widen(&self, asm: &mut Asm, inst: &Inst) {
-        expand::widen(asm, inst);
+        expand::widen(&mut Emitter(asm), inst);
     }
 
     fn encode(&self, inst: &Inst, out: &mut Encoder) {
@@ -179,9 +183,5 @@ impl Target for Arm64 {
             below => format!(" {name}{}(SP)", below + 8),
         };
         text.replace(&format!(" {offset}(RSP)"), &named)
-    }
-
-    fn text_header(&self, frame: &Frame) -> (i64, bool, bool) {
-        (frame.size.into(), frame.is_leaf, frame.size == 0)
     }
 }

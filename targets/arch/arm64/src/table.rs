@@ -3,8 +3,8 @@
 //! Rows are named as Go's assembler names the instruction; a `W` marks the 32-bit one. The plain ones serve
 //! narrower types too, where the upper bits do not matter. Operands are in the order of the hardware's manual.
 
-use ingot_ssa::Ty;
-use ingot_targets::{Accepts, Input, InstDef, RegSet, Traits, instructions};
+use ingot_targets::rows::{ADDRESS, EMITTED, access, is_zero, memory, part, test};
+use ingot_targets::{Accepts, Input, InstDef, Traits, instructions, register_classes};
 
 use crate::immediate;
 use crate::regs::{FLOATS, INTS};
@@ -60,8 +60,8 @@ pub const MI: i64 = 4;
 pub const LS: i64 = 9;
 pub const LE: i64 = 13;
 
-const R: Input = Input::reg(INTS);
-const F: Input = Input::reg(FLOATS);
+register_classes!(INTS, FLOATS);
+
 const R_OR_ZERO: Input = R.or_imm(is_zero);
 const ANY_OR_ZERO: Input = Input::reg(ANY).or_imm(is_zero);
 const ADDEND: Input = R.or_imm(|value, _| immediate::is_addend(value));
@@ -71,44 +71,13 @@ const MASK_W: Input = R.or_imm(|value, _| immediate::logical(value, false).is_so
 const COUNT: Input = R.or_imm(|_, _| true);
 const SMALL: Input = R.or_imm(|value, _| (0..32).contains(&value));
 const FLAGS: Input = Input::FLAGS;
-const ADDRESS: Input = Input::FOLDED;
-const ANY: RegSet = INTS.union(FLOATS);
-
-fn is_zero(value: i64, _: Ty) -> bool {
-    value == 0
-}
-
-const fn int(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[INTS])
-}
 
 const fn word(inputs: &'static [Input]) -> InstDef {
     int(inputs).with(Traits::CLEARS_UPPER_HALF)
 }
 
-const fn float(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[FLOATS])
-}
-
-const fn test(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[]).with(Traits::CLOBBERS_FLAGS)
-}
-
-/// A tuple of the result and the carry flag.
-const fn carrying(inputs: &'static [Input]) -> InstDef {
+const fn flagging(inputs: &'static [Input]) -> InstDef {
     int(inputs).with(Traits::CLOBBERS_FLAGS)
-}
-
-const fn part(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[]).with(Traits::FOLDED).with(Traits::IMM)
-}
-
-const fn memory(inputs: &'static [Input], results: &'static [RegSet]) -> InstDef {
-    InstDef::new(inputs, results).with(Traits::MEMORY).with(Traits::IMM)
-}
-
-const fn access(inputs: &'static [Input], results: &'static [RegSet]) -> InstDef {
-    memory(inputs, results).with(Traits::FAULTS_ON_NIL)
 }
 
 const fn update(inputs: &'static [Input]) -> InstDef {
@@ -116,8 +85,6 @@ const fn update(inputs: &'static [Input]) -> InstDef {
 }
 
 const ZERO_EXTEND: InstDef = int(&[R]).with(Traits::ZERO_EXTENSION).with(Traits::CLEARS_ABOVE_WIDTH);
-/// For the rows that rules do not select.
-const EMITTED: InstDef = InstDef::new(&[], &[]);
 
 instructions! { Form;
     /// `offset(base)`, with any offset.
@@ -156,11 +123,11 @@ instructions! { Form;
     CCMP: test(&[R, SMALL, FLAGS]).with(Traits::IMM), CompareIf(0xfa40_0000);
     CCMPW: test(&[R, SMALL, FLAGS]).with(Traits::IMM), CompareIf(0x7a40_0000);
 
-    ADDS: carrying(&[R, ADDEND]), Arithmetic(0xab00_0000);
-    SUBS: carrying(&[R, ADDEND]), Arithmetic(0xeb00_0000);
+    ADDS: flagging(&[R, ADDEND]), Arithmetic(0xab00_0000);
+    SUBS: flagging(&[R, ADDEND]), Arithmetic(0xeb00_0000);
     NEGS: EMITTED, Arithmetic(0xeb00_0000);
-    ADCS: carrying(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Registers(0xba00_0000);
-    SBCS: carrying(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Registers(0xfa00_0000);
+    ADCS: flagging(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Registers(0xba00_0000);
+    SBCS: flagging(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Registers(0xfa00_0000);
     ADC: int(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Registers(0x9a00_0000);
     SBC: int(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Registers(0xda00_0000);
     NGC: EMITTED, Arithmetic(0xda00_0000);

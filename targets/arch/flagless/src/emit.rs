@@ -3,7 +3,7 @@
 //! Invariant: nothing is preempted while the temporary holds a value.
 
 use ingot_ssa::{Op, Symbol, Ty};
-use ingot_targets::{Asm, Folded, Inst, Label, Operand, Reg, Target, Traits};
+use ingot_targets::{Asm, Emit, Folded, Inst, Label, Operand, Reg, Target, Traits};
 
 use crate::{Conventions, Dialect, Isa, ZERO, fits_signed, is_float, low_signed, table};
 
@@ -19,13 +19,24 @@ pub(crate) fn register(operand: Operand) -> Reg {
     if operand == Operand::Imm(0) { ZERO } else { operand.reg() }
 }
 
+impl Emit for Emitter<'_> {
+    fn asm(&mut self) -> &mut Asm {
+        self.asm
+    }
+
+    fn inst(&mut self, inst: Inst) {
+        if self.needs_temp(&inst) { self.asm.uninterruptible(|asm| asm.emit(inst)) } else { self.asm.emit(inst) }
+    }
+}
+
+/// The methods of [`Emit`] are here too, so that an [`Isa`] need not import it.
 impl<'a> Emitter<'a> {
     pub(crate) fn new(asm: &'a mut Asm, isa: &'a dyn Isa, target: &'a dyn Target) -> Self {
         Self { asm, conventions: isa.conventions(), target, isa }
     }
 
     pub fn inst(&mut self, inst: Inst) {
-        if self.needs_temp(&inst) { self.asm.uninterruptible(|asm| asm.emit(inst)) } else { self.asm.emit(inst) }
+        Emit::inst(self, inst);
     }
 
     /// Whether the temporary is live before the instruction, or between its words.
@@ -42,11 +53,11 @@ impl<'a> Emitter<'a> {
 
     /// `result` is [`Reg::NONE`] for an instruction without one.
     pub fn op(&mut self, op: Op, result: Reg, operands: &[Operand]) {
-        self.op_imm(op, 0, result, operands);
+        Emit::op(self, op, result, operands);
     }
 
     pub fn op_imm(&mut self, op: Op, imm: i64, result: Reg, operands: &[Operand]) {
-        self.inst(Inst::new(op, Ty::I64, operands).with_result(result).with_imm(imm));
+        Emit::op_imm(self, op, imm, result, operands);
     }
 
     pub fn new_label(&mut self) -> Label {
@@ -58,8 +69,7 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn uninterruptible(&mut self, emit: impl FnOnce(&mut Emitter)) {
-        let (isa, target) = (self.isa, self.target);
-        self.asm.uninterruptible(|asm| emit(&mut Emitter::new(asm, isa, target)));
+        Emit::uninterruptible(self, |this| emit(this));
     }
 
     pub fn branch_if(&mut self, condition: i64, operands: [Reg; 2], to: Label) {

@@ -4,27 +4,33 @@
 //! pointer moves in one step, and the return address is in its place by then.
 
 use ingot_ssa::Ty;
-use ingot_targets::{Frame, Label, Reg, STACK_GUARD, StackCheck};
+use ingot_targets::{CheckStack, Frame, Label, Reg, STACK_GUARD};
 
 use crate::{Conventions, Emitter, fits_signed, table};
 
-impl Emitter<'_> {
-    pub(crate) fn check_stack(&mut self, check: StackCheck, grow: Label) {
-        let Conventions { machine, core, temp, g, .. } = *self.conventions;
-        let (sp, scratch) = (machine.stack_pointer, machine.scratch);
-        match check {
-            StackCheck::Small => {}
-            StackCheck::Medium(amount) => self.add_constant(temp, sp, -i64::from(amount)),
-            StackCheck::Large(amount) => {
-                self.constant(scratch, amount.into());
-                self.branch_if(table::LTU, [sp, scratch], grow);
-                self.op(core.sub, temp, &[sp.into(), scratch.into()]);
-            }
-        }
-        self.load(Ty::I64, scratch, machine.at(g, STACK_GUARD));
-        self.branch_if(table::GEU, [scratch, if check == StackCheck::Small { sp } else { temp }], grow);
+impl CheckStack for Emitter<'_> {
+    fn subtract(&mut self, amount: i64) -> Reg {
+        let Conventions { machine, temp, .. } = *self.conventions;
+        self.add_constant(temp, machine.stack_pointer, -amount);
+        temp
     }
 
+    fn subtract_or_grow(&mut self, amount: i64, grow: Label) -> Reg {
+        let Conventions { machine, core, temp, .. } = *self.conventions;
+        self.constant(machine.scratch, amount);
+        self.branch_if(table::LTU, [machine.stack_pointer, machine.scratch], grow);
+        self.op(core.sub, temp, &[machine.stack_pointer.into(), machine.scratch.into()]);
+        temp
+    }
+
+    fn compare_with_guard(&mut self, lowest: Reg, grow: Label) {
+        let Conventions { machine, g, .. } = *self.conventions;
+        self.load(Ty::I64, machine.scratch, machine.at(g, STACK_GUARD));
+        self.branch_if(table::GEU, [machine.scratch, lowest], grow);
+    }
+}
+
+impl Emitter<'_> {
     pub(crate) fn enter(&mut self, frame: &Frame) {
         let Conventions { machine, link, temp, offset_bits, .. } = *self.conventions;
         let (sp, step) = (machine.stack_pointer, -i64::from(frame.size));

@@ -13,11 +13,12 @@ mod vocabulary;
 
 use ingot_ssa::{Symbol, Ty, Vocabulary};
 use ingot_targets::{
-    Asm, Encoder, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg, StackCheck, Target,
-    barrier_flag,
+    Asm, CheckStack, Encoder, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg,
+    StackCheck, Target, barrier_flag,
 };
 
 pub use emit::Emitter;
+pub use ingot_targets::rows::fits as fits_signed;
 pub use text::Dialect;
 
 /// Reads as 0. The other integer registers keep the hardware's numbers too, and the float registers follow them.
@@ -35,10 +36,6 @@ pub fn is_float(reg: Reg) -> bool {
 /// The five bits that name a register in an instruction.
 pub fn number(reg: Reg) -> u32 {
     u32::from(reg.0 & 31)
-}
-
-pub fn fits_signed(value: i64, bits: u32) -> bool {
-    low_signed(value, bits) == value
 }
 
 /// The low bits of `value`, as the processor reads an immediate of that many.
@@ -181,7 +178,7 @@ impl<I: Isa> Target for Flagless<I> {
     }
 
     fn stack_check(&self, asm: &mut Asm, check: StackCheck, grow: Label) {
-        self.on(asm).check_stack(check, grow);
+        self.on(asm).check_stack(check, self.machine().stack_pointer, grow);
     }
 
     fn call_morestack(&self, asm: &mut Asm, morestack: Symbol) {

@@ -1,7 +1,9 @@
 //! The rows with which each of the three instruction tables starts, and the pieces that they are built from.
 
 use ingot_ssa::Op;
-use ingot_targets::{Accepts, Input, InstDef, Reg, RegSet, Traits};
+use ingot_targets::rows::is_zero;
+pub use ingot_targets::rows::{EMITTED, access, memory, part};
+use ingot_targets::{Accepts, Input, InstDef, Reg, RegSet, Traits, register_classes};
 
 use crate::F0;
 
@@ -21,20 +23,12 @@ pub const FLE: i64 = 4;
 /// The allocator keeps to those that the machine lets it use.
 pub const INTS: RegSet = RegSet::range(Reg(0), Reg(31));
 pub const FLOATS: RegSet = RegSet::range(F0, Reg(63));
-pub const ANY: RegSet = INTS.union(FLOATS);
+register_classes!(INTS, FLOATS);
 
-pub const R: Input = Input::reg(INTS);
-pub const F: Input = Input::reg(FLOATS);
-pub const R_OR_ZERO: Input = R.or_imm(|value, _| value == 0);
+pub const R_OR_ZERO: Input = R.or_imm(is_zero);
 /// Only a count's low bits are read.
 pub const COUNT: Input = R.or_imm(|_, _| true);
 pub const BASE: Input = R.or(Accepts::SlotOrSymbol);
-/// For the rows that rules do not select.
-pub const EMITTED: InstDef = InstDef::new(&[], &[]);
-
-pub const fn int(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[INTS])
-}
 
 pub const fn commuting(inputs: &'static [Input]) -> InstDef {
     int(inputs).with(Traits::COMMUTES)
@@ -48,22 +42,6 @@ pub const fn word(inputs: &'static [Input]) -> InstDef {
 /// Gives 0 or 1.
 pub const fn truth(inputs: &'static [Input]) -> InstDef {
     int(inputs).with(Traits::CLEARS_ABOVE_WIDTH)
-}
-
-pub const fn float(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[FLOATS])
-}
-
-pub const fn part(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[]).with(Traits::FOLDED).with(Traits::IMM)
-}
-
-pub const fn memory(inputs: &'static [Input], results: &'static [RegSet]) -> InstDef {
-    InstDef::new(inputs, results).with(Traits::MEMORY).with(Traits::IMM)
-}
-
-pub const fn access(inputs: &'static [Input], results: &'static [RegSet]) -> InstDef {
-    memory(inputs, results).with(Traits::FAULTS_ON_NIL)
 }
 
 pub const fn update(inputs: &'static [Input]) -> InstDef {
@@ -109,7 +87,7 @@ macro_rules! instructions {
             /// `imm` is the size in bytes. A float is a `LOADU`.
             LOADU: access(&[Input::FOLDED], &[ANY]).with(Traits::CLEARS_ABOVE_WIDTH), $shared;
             LOADS: access(&[Input::FOLDED], &[INTS]).with(Traits::FILLS_WITH_SIGN), $shared;
-            STORE: access(&[Input::FOLDED, Input::reg(ANY).or_imm(|bits, _| bits == 0)], &[]), $shared;
+            STORE: access(&[Input::FOLDED, Input::reg(ANY).or_imm(ingot_targets::rows::is_zero)], &[]), $shared;
             Probe: InstDef::new(&[R], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK), $shared;
             /// `imm` is sixteen times the size, plus the alignment.
             Clear: access(&[Input::FOLDED], &[]).temps(&[INTS, INTS]), $shared;

@@ -2,10 +2,7 @@
 //!
 //! Operands are in the order of the hardware's manual. A form has the name that Go's assembler uses.
 
-use ingot_flagless::table::{
-    ANY, BASE, COUNT, Core, EMITTED, F, INTS, R, R_OR_ZERO, access, commuting, float, int, memory, part, truth, update,
-    word,
-};
+use ingot_flagless::table::*;
 use ingot_flagless::{fits_signed, instructions};
 use ingot_ssa::Ty;
 use ingot_targets::{Input, Inst, InstDef, Traits};

@@ -3,9 +3,7 @@
 //! Operands are in the order of the hardware's manual. A form has the name that Go's assembler uses.
 //! No row works on 32 bits: those instructions are undefined unless their operands are sign-extended.
 
-use ingot_flagless::table::{
-    ANY, BASE, COUNT, Core, EMITTED, F, INTS, R, R_OR_ZERO, access, commuting, float, int, memory, part, truth, update,
-};
+use ingot_flagless::table::*;
 use ingot_flagless::{fits_signed, instructions};
 use ingot_ssa::Ty;
 use ingot_targets::{Input, Inst, InstDef, Traits};

@@ -1,20 +1,21 @@
 //! Atomic operations. They share memory with gc's code in the runtime, so none has weaker fences than gc gives it.
 
-use ingot_targets::{Inst, Reg};
+use ingot_targets::rows::by_size;
+use ingot_targets::{Emit, Inst, Reg};
 
-use crate::emit::{Emitter, at, by_size};
+use crate::emit::{Emitter, at};
 use crate::regs::TMP;
 use crate::table;
 
 impl Emitter<'_> {
     pub fn atomic_load(&mut self, size: i64, to: Reg, base: Reg) {
-        let next = self.asm.new_label();
+        let next = self.new_label();
         self.effect(table::SYNC, &[]);
         self.load(size, to, at(base, 0));
         // A branch that depends on the load, and then `ISYNC`, hold back all later accesses.
         self.effect(table::CMP, &[to.into(), to.into()]);
         self.branch_if(table::NE, next);
-        self.asm.bind(next);
+        self.bind(next);
         self.effect(table::ISYNC, &[]);
     }
 
@@ -27,15 +28,15 @@ impl Emitter<'_> {
     pub fn atomic_update(&mut self, inst: &Inst) {
         let (size, result, place, mut value) =
             (inst.imm, inst.results[0], at(inst.operands[0].reg(), 0), inst.operands[1]);
-        let (again, done) = (self.asm.new_label(), self.asm.new_label());
+        let (again, done) = (self.new_label(), self.new_label());
         let compares = inst.op == table::CompareAndSwap;
         if compares && size < 4 {
             self.zero_extend(TMP, value.reg(), 8 * size);
             value = TMP.into();
         }
         self.effect(table::LWSYNC, &[]);
-        self.asm.bind(again);
-        self.load_by(by_size([table::LBAR, table::LHAR, table::LWAR, table::LDAR], size), result, place);
+        self.bind(again);
+        self.load_by(by_size(size, [table::LBAR, table::LHAR, table::LWAR, table::LDAR]), result, place);
         let mut combine = |op, into: Reg| {
             self.op(op, into, &[result.into(), value]);
             into
@@ -51,9 +52,9 @@ impl Emitter<'_> {
                 inst.operands[2].reg()
             }
         };
-        self.store_by(by_size([table::STBCCC, table::STHCCC, table::STWCCC, table::STDCCC], size), stored, place);
+        self.store_by(by_size(size, [table::STBCCC, table::STHCCC, table::STWCCC, table::STDCCC]), stored, place);
         self.branch_if(table::NE, again);
-        self.asm.bind(done);
+        self.bind(done);
         self.effect(if compares { table::LWSYNC } else { table::ISYNC }, &[]);
         if compares {
             self.set(result, table::EQ);

@@ -4,11 +4,12 @@
 //! its object, and a pointer may travel through a register that the collector does not see.
 
 use ingot_targets::block::pieces;
-use ingot_targets::{Folded, Reg};
+use ingot_targets::rows::fits;
+use ingot_targets::{Emit, Folded, Reg};
 
 use crate::emit::{Emitter, at, indexed};
 use crate::regs::{CTR, TMP, VS32, ZERO};
-use crate::table::{self, fits};
+use crate::table;
 
 const VECTOR: i64 = 16;
 const BYTES_PER_TURN: i64 = 4 * VECTOR;
@@ -65,10 +66,10 @@ impl Emitter<'_> {
 
     /// Does the whole turns, moving the bases on, and gives the count of the bytes that are left.
     fn in_loop(&mut self, places: Places, size: i64) -> i64 {
-        let again = self.asm.new_label();
+        let again = self.new_label();
         self.constant(TMP, size / BYTES_PER_TURN);
         self.copy(CTR, TMP);
-        self.asm.bind(again);
+        self.bind(again);
         self.vectors(places, BYTES_PER_TURN);
         for cursor in [Some(places.to), places.from].into_iter().flatten().map(|address| address.regs[0]) {
             self.add_constant(cursor, cursor, BYTES_PER_TURN);

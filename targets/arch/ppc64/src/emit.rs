@@ -2,10 +2,11 @@
 
 use ingot_abi::names;
 use ingot_ssa::{Op, Ty};
-use ingot_targets::{Asm, Folded, Inst, Label, Operand, Reg, Rotation};
+use ingot_targets::rows::{by_size, fits};
+use ingot_targets::{Asm, Emit, Folded, Label, Operand, Reg, Rotation};
 
 use crate::regs::{FLOATS, TMP, ZERO};
-use crate::table::{self, Form, fits};
+use crate::table::{self, Form};
 use crate::{Power, encode};
 
 pub fn at(base: Reg, offset: i64) -> Folded {
@@ -14,11 +15,6 @@ pub fn at(base: Reg, offset: i64) -> Folded {
 
 pub fn indexed(base: Reg, index: Reg) -> Folded {
     Folded { op: table::AtIndex, regs: [base, index], imm: 0, symbol: None }
-}
-
-/// The one among the rows for 1, 2, 4 and 8 bytes.
-pub fn by_size(rows: [Op; 4], size: i64) -> Op {
-    rows[size.ilog2() as usize]
 }
 
 /// The halves of `value` as two additions take them: the lower one is signed, and the upper one makes up for that.
@@ -33,27 +29,15 @@ pub struct Emitter<'a> {
     pub power: Power,
 }
 
+impl Emit for Emitter<'_> {
+    fn asm(&mut self) -> &mut Asm {
+        self.asm
+    }
+}
+
 impl Emitter<'_> {
-    pub fn op_imm(&mut self, op: Op, imm: i64, result: Reg, operands: &[Operand]) {
-        self.asm.emit(Inst::new(op, Ty::I64, operands).with_result(result).with_imm(imm));
-    }
-
-    pub fn op(&mut self, op: Op, result: Reg, operands: &[Operand]) {
-        self.op_imm(op, 0, result, operands);
-    }
-
-    /// An instruction without a result.
-    pub fn effect(&mut self, op: Op, operands: &[Operand]) {
-        self.op(op, Reg::NONE, operands);
-    }
-
     pub fn branch_if(&mut self, condition: i64, to: Label) {
         self.op_imm(table::BC, condition, Reg::NONE, &[to.into()]);
-    }
-
-    pub fn uninterruptible(&mut self, emit: impl FnOnce(&mut Emitter)) {
-        let power = self.power;
-        self.asm.uninterruptible(|asm| emit(&mut Emitter { asm, power }));
     }
 
     pub fn copy(&mut self, to: Reg, from: Reg) {
@@ -174,7 +158,7 @@ impl Emitter<'_> {
         let op = match (FLOATS.contains(to), size) {
             (true, 4) => table::FMOVSload,
             (true, _) => table::FMOVDload,
-            _ => by_size([table::MOVBZload, table::MOVHZload, table::MOVWZload, table::MOVDload], size),
+            _ => by_size(size, [table::MOVBZload, table::MOVHZload, table::MOVWZload, table::MOVDload]),
         };
         self.load_by(op, to, address);
     }
@@ -183,7 +167,7 @@ impl Emitter<'_> {
         let op = match (FLOATS.contains(from), size) {
             (true, 4) => table::FMOVSstore,
             (true, _) => table::FMOVDstore,
-            _ => by_size([table::MOVBstore, table::MOVHstore, table::MOVWstore, table::MOVDstore], size),
+            _ => by_size(size, [table::MOVBstore, table::MOVHstore, table::MOVWstore, table::MOVDstore]),
         };
         self.store_by(op, from, address);
     }

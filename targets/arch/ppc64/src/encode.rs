@@ -3,11 +3,12 @@
 //! Invariant: operands are in range. One that needs more than 16 bits takes a prefix where there are prefixes.
 
 use ingot_ssa::{Op, Ty};
+use ingot_targets::rows::fits;
 use ingot_targets::{Encoder, Folded, Inst, Operand, Reg, RelocKind};
 
 use crate::Power;
 use crate::regs::{CTR, FLOATS, LR, TMP, VS32, number};
-use crate::table::{self, Form, RECORD, fits};
+use crate::table::{self, Form, RECORD};
 
 // `R_ADDRPOWER`, `R_CALLPOWER`, `R_ADDRPOWER_DS` and `R_ADDRPOWER_PCREL34`.
 const ADDRESS: RelocKind = RelocKind::Machine(2);

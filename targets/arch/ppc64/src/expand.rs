@@ -1,11 +1,12 @@
 //! Turns an allocated operation into the instructions that do it.
 
 use ingot_ssa::Ty;
-use ingot_targets::{Inst, Operand, Reg, Rotation};
+use ingot_targets::rows::{by_size, fits};
+use ingot_targets::{Emit, Inst, Operand, Reg, Rotation};
 
-use crate::emit::{Emitter, at, by_size};
+use crate::emit::{Emitter, at};
 use crate::regs::{TMP, ZERO};
-use crate::table::{self, Form, RECORD, fits};
+use crate::table::{self, Form, RECORD};
 
 impl Emitter<'_> {
     pub fn operation(&mut self, mut inst: Inst) {
@@ -27,7 +28,7 @@ impl Emitter<'_> {
                     _ => inst.operands.len(),
                 };
                 inst.operands[first..].iter_mut().for_each(|operand| *operand = or_zero(*operand).into());
-                self.asm.emit(inst.with_imm(0));
+                self.inst(inst.with_imm(0));
             }
         }
     }
@@ -81,12 +82,12 @@ impl Emitter<'_> {
             }
             table::ReadReversed => {
                 let rows = [table::MOVBZload, table::MOVHBRload, table::MOVWBRload, table::MOVDBRload];
-                self.load_by(by_size(rows, imm), result, address(0));
+                self.load_by(by_size(imm, rows), result, address(0));
             }
             table::Write => self.store(imm, reg(1), address(0)),
             table::WriteReversed => {
                 let rows = [table::MOVBstore, table::MOVHBRstore, table::MOVWBRstore, table::MOVDBRstore];
-                self.store_by(by_size(rows, imm), reg(1), address(0));
+                self.store_by(by_size(imm, rows), reg(1), address(0));
             }
             table::Probe => self.load(1, TMP, at(reg(0), 0)),
             table::Clear => self.clear(address(0), imm, result),

@@ -3,30 +3,38 @@
 //! A frame holds the return address at `0(R1)`. A signal may walk the stack at any instruction, so one store
 //! both puts it there and moves the stack pointer.
 
-use ingot_targets::{Frame, Label, STACK_GUARD, StackCheck};
+use ingot_targets::rows::fits;
+use ingot_targets::{CheckStack, Emit, Frame, Label, Reg, STACK_GUARD};
 
 use crate::emit::{Emitter, at, indexed};
 use crate::regs::{G, LR, R12, SP, TMP};
-use crate::table::{self, fits};
+use crate::table;
 
-impl Emitter<'_> {
-    pub fn check_stack(&mut self, check: StackCheck, grow: Label) {
+impl CheckStack for Emitter<'_> {
+    fn load_guard_early(&mut self) {
         self.load(8, R12, at(G, STACK_GUARD));
-        match check {
-            StackCheck::Small => {}
-            StackCheck::Medium(amount) => self.add_constant(TMP, SP, -i64::from(amount)),
-            StackCheck::Large(amount) => {
-                self.constant(TMP, amount.into());
-                self.effect(table::CMPU, &[SP.into(), TMP.into()]);
-                self.branch_if(table::LT, grow);
-                self.op(table::SUB, TMP, &[SP.into(), TMP.into()]);
-            }
-        }
-        let lowest = if check == StackCheck::Small { SP } else { TMP };
+    }
+
+    fn subtract(&mut self, amount: i64) -> Reg {
+        self.add_constant(TMP, SP, -amount);
+        TMP
+    }
+
+    fn subtract_or_grow(&mut self, amount: i64, grow: Label) -> Reg {
+        self.constant(TMP, amount);
+        self.effect(table::CMPU, &[SP.into(), TMP.into()]);
+        self.branch_if(table::LT, grow);
+        self.op(table::SUB, TMP, &[SP.into(), TMP.into()]);
+        TMP
+    }
+
+    fn compare_with_guard(&mut self, lowest: Reg, grow: Label) {
         self.effect(table::CMPU, &[lowest.into(), R12.into()]);
         self.branch_if(table::LE, grow);
     }
+}
 
+impl Emitter<'_> {
     pub fn enter(&mut self, frame: &Frame) {
         let step = -i64::from(frame.size);
         if step == 0 {
@@ -38,7 +46,7 @@ impl Emitter<'_> {
             self.constant(TMP, step);
         }
         self.effect(table::MOVDU, &[bottom.into(), R12.into()]);
-        self.asm.set_frame_depth(frame.size);
+        self.set_frame_depth(frame.size);
     }
 
     pub fn leave(&mut self, frame: &Frame) {
@@ -49,7 +57,7 @@ impl Emitter<'_> {
             }
             self.add_constant(SP, SP, frame.size.into());
         }
-        self.asm.set_frame_depth(0);
+        self.set_frame_depth(0);
         self.effect(table::JMP, &[LR.into()]);
     }
 }

@@ -19,9 +19,10 @@ mod vocabulary;
 
 use ingot_abi::Architecture;
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
+use ingot_targets::rows::fits;
 use ingot_targets::{
-    Asm, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg, Rotation, StackCheck,
-    Target, Variant, barrier_flag,
+    Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg,
+    Rotation, StackCheck, Target, Variant, barrier_flag,
 };
 
 use crate::emit::{Emitter, at, indexed};
@@ -179,7 +180,7 @@ impl Target for Power {
     }
 
     fn stack_check(&self, asm: &mut Asm, check: StackCheck, grow: Label) {
-        self.on(asm).check_stack(check, grow);
+        self.on(asm).check_stack(check, SP, grow);
     }
 
     fn call_morestack(&self, asm: &mut Asm, morestack: Symbol) {
@@ -200,7 +201,7 @@ impl Target for Power {
     }
 
     fn reaches(&self, inst: &Inst, distance: i64) -> bool {
-        inst.op == table::JMP || table::fits(distance, 16)
+        inst.op == table::JMP || fits(distance, 16)
     }
 
     /// A conditional branch that is too short skips a jump instead.
@@ -232,9 +233,5 @@ impl Target for Power {
             below => below.to_string(),
         };
         text.replace(&format!("{offset}(R1)"), &format!("{name}{place}(R1)"))
-    }
-
-    fn text_header(&self, frame: &Frame) -> (i64, bool, bool) {
-        (frame.size.into(), frame.is_leaf, frame.size == 0)
     }
 }

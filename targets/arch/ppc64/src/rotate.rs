@@ -1,7 +1,7 @@
 //! Finds the instructions for a rotation and a mask. Each of the four that the hardware has fixes one end of the mask.
 
 use ingot_ssa::{Op, Ty};
-use ingot_targets::{Inst, Operand, Reg, Rotation};
+use ingot_targets::{Emit, Inst, Operand, Reg, Rotation};
 
 use crate::emit::Emitter;
 use crate::table;
@@ -47,7 +47,7 @@ impl Emitter<'_> {
         if let Some(Step { op, count, ends }) = single(rotation, ty.size() < 8) {
             let mut inst = Inst::new(op, ty, &[from.into(), count.into()]).with_result(to);
             inst.operands.extend(ends.into_iter().flatten().map(Operand::Imm));
-            return self.asm.emit(inst);
+            return self.inst(inst);
         }
         // The run goes to the bottom, where any mask is at hand, and from there to its place.
         let (start, mask) = (rotation.start(), rotation.mask.rotate_right(rotation.start()));

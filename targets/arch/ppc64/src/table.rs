@@ -5,8 +5,8 @@
 //!
 //! The shared back end knows one set of flags. Here that is condition field 0 and the carry bit together.
 
-use ingot_ssa::Ty;
-use ingot_targets::{Accepts, Input, InstDef, RegSet, Traits, instructions};
+use ingot_targets::rows::{ADDRESS, EMITTED, access, fits, is_zero, memory, part, test};
+use ingot_targets::{Accepts, Input, InstDef, Traits, instructions, register_classes};
 
 use crate::regs::{FLOATS, INTS};
 use Form::*;
@@ -66,10 +66,6 @@ pub const COUNTING: i64 = 8;
 /// As the `imm` of an emitted integer instruction: it also compares its result with zero.
 pub const RECORD: i64 = 1;
 
-pub fn fits(value: i64, bits: u32) -> bool {
-    value << (64 - bits) >> (64 - bits) == value
-}
-
 /// A word with only its primary opcode.
 const fn primary(opcode: u32) -> u32 {
     opcode << 26
@@ -87,8 +83,8 @@ const fn x(extension: u32) -> u32 {
 /// Makes a comparison one of 64 bits.
 const WIDE: u32 = 1 << 21;
 
-const R: Input = Input::reg(INTS);
-const F: Input = Input::reg(FLOATS);
+register_classes!(INTS, FLOATS);
+
 const R_OR_ZERO: Input = R.or_imm(is_zero);
 const SIGNED: Input = R.or_imm(|value, _| fits(value, 16));
 const UNSIGNED: Input = R.or_imm(|value, _| value >> 16 == 0);
@@ -97,16 +93,6 @@ const ADDEND: Input = R.or_imm(|value, _| fits(value, 34));
 const LOW_HALF: Input = R.or_imm(|value, _| value >> 32 == 0);
 const COUNT: Input = R.or_imm(|_, _| true);
 const FLAGS: Input = Input::FLAGS;
-const ADDRESS: Input = Input::FOLDED;
-const ANY: RegSet = INTS.union(FLOATS);
-
-fn is_zero(value: i64, _: Ty) -> bool {
-    value == 0
-}
-
-const fn int(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[INTS])
-}
 
 const fn commuting(inputs: &'static [Input]) -> InstDef {
     int(inputs).with(Traits::COMMUTES)
@@ -116,34 +102,12 @@ const fn flagging(inputs: &'static [Input]) -> InstDef {
     int(inputs).with(Traits::CLOBBERS_FLAGS)
 }
 
-const fn float(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[FLOATS])
-}
-
-const fn test(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[]).with(Traits::CLOBBERS_FLAGS).with(Traits::GIVES_FLAGS)
-}
-
-const fn part(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[]).with(Traits::FOLDED).with(Traits::IMM)
-}
-
-const fn memory(inputs: &'static [Input], results: &'static [RegSet]) -> InstDef {
-    InstDef::new(inputs, results).with(Traits::MEMORY).with(Traits::IMM)
-}
-
-const fn access(inputs: &'static [Input], results: &'static [RegSet]) -> InstDef {
-    memory(inputs, results).with(Traits::FAULTS_ON_NIL)
-}
-
 const fn update(inputs: &'static [Input]) -> InstDef {
     memory(inputs, &[INTS]).with(Traits::EARLY_RESULTS).with(Traits::CLOBBERS_FLAGS)
 }
 
 const UNARY: InstDef = int(&[R]);
 const CLEAN: InstDef = int(&[R]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WIDTH);
-/// For the rows that rules do not select.
-const EMITTED: InstDef = InstDef::new(&[], &[]);
 
 instructions! { Form;
     /// `offset(base)`, with any offset.

@@ -1,28 +1,28 @@
 //! Atomic operations on four and eight bytes. Only a store needs a fence: each update is one itself.
 
-use ingot_targets::{Asm, Inst, Reg};
+use ingot_targets::{Emit, Inst};
 
-use crate::emit::Emit;
+use crate::emit::Emitter;
 use crate::regs::MACHINE;
 use crate::table;
 
-pub fn operation(asm: &mut Asm, inst: &Inst) {
+pub fn operation(asm: &mut Emitter, inst: &Inst) {
     let (size, result, operands) = (inst.imm, inst.results[0], &inst.operands[..]);
     let place = MACHINE.at(operands[0].reg(), 0);
-    let update = |asm: &mut Asm, narrow, wide, value: usize| {
-        asm.compute(if size == 8 { wide } else { narrow }, result, &[place.into(), operands[value]]);
+    let update = |asm: &mut Emitter, narrow, wide, value: usize| {
+        asm.op(if size == 8 { wide } else { narrow }, result, &[place.into(), operands[value]]);
     };
     match inst.op {
         table::ReadInOrder => asm.load(size, result, place),
         table::WriteInOrder => {
             asm.store(size, operands[1].reg(), place);
-            asm.compute(table::SYNC, Reg::NONE, &[]);
+            asm.effect(table::SYNC, &[]);
         }
         table::FetchThenAnd => update(asm, table::LAN, table::LANG, 1),
         table::FetchThenOr => update(asm, table::LAO, table::LAOG, 1),
         table::AddThenFetch => {
             update(asm, table::LAA, table::LAAG, 1);
-            asm.compute(table::ADD, result, &[result.into(), operands[1]]);
+            asm.op(table::ADD, result, &[result.into(), operands[1]]);
         }
         table::Exchange => {
             // A comparison that fails loads what it found.

@@ -2,10 +2,11 @@
 //!
 //! Invariant: operands are in range. Whoever emits an instruction has seen to that.
 
+use ingot_targets::rows::fits;
 use ingot_targets::{Encoder, Folded, Inst, Operand, Reg, RelocKind, Rotation};
 
 use crate::regs::{BASE, INTS, LR, MACHINE, number};
-use crate::table::{self, ALWAYS, Form, fits};
+use crate::table::{self, ALWAYS, Form};
 
 /// `R_PCRELDBL`.
 const RELATIVE_ADDRESS: RelocKind = RelocKind::Machine(76);

@@ -1,14 +1,15 @@
 //! Turns an allocated operation into the instructions that do it.
 
 use ingot_ssa::Op;
-use ingot_targets::{Asm, Inst, Label, Operand, Reg, Rotation};
+use ingot_targets::rows::{by_size, fits};
+use ingot_targets::{Emit, Inst, Label, Operand, Reg, Rotation};
 
-use crate::emit::{Emit, sized};
+use crate::emit::Emitter;
 use crate::regs::{BASE, EVEN, MACHINE, TMP};
-use crate::table::{self, ALWAYS, CARRY, Form, fits};
+use crate::table::{self, ALWAYS, CARRY, Form};
 use crate::{atomic, block};
 
-pub fn operation(asm: &mut Asm, mut inst: Inst) {
+pub fn operation(asm: &mut Emitter, mut inst: Inst) {
     let result = inst.results[0];
     match (*table::form(inst.op), &inst.operands[..]) {
         (Form::Expanded, _) => return sequence(asm, &inst),
@@ -23,26 +24,26 @@ pub fn operation(asm: &mut Asm, mut inst: Inst) {
         (_, &[value]) if matches!(inst.op, table::LTDBR | table::LTEBR) => {
             // A sum has compared itself with zero.
             let is_sum = |op| matches!(op, table::FADD | table::FADDS | table::FSUB | table::FSUBS);
-            if asm.previous().is_some_and(|maker| is_sum(maker.op) && maker.results[0] == value.reg()) {
+            if asm.0.previous().is_some_and(|maker| is_sum(maker.op) && maker.results[0] == value.reg()) {
                 return;
             }
         }
         _ => {}
     }
-    asm.emit(inst);
+    asm.inst(inst);
 }
 
-fn sequence(asm: &mut Asm, inst: &Inst) {
+fn sequence(asm: &mut Emitter, inst: &Inst) {
     let (result, imm, operands) = (inst.results[0], inst.imm, &inst.operands[..]);
     let address = |index: usize| operands[index].folded();
     let pointee = || MACHINE.at(operands[0].reg(), 0);
     match inst.op {
         table::Offset => asm.address(result, pointee().plus(imm)),
         table::GetCarry => asm.set(result, CARRY),
-        table::SetCarry => asm.compute(table::ADDC, TMP, &[operands[0], (-1).into()]),
+        table::SetCarry => asm.op(table::ADDC, TMP, &[operands[0], (-1).into()]),
         table::SetBorrow => {
             asm.constant(TMP, 0);
-            asm.compute(table::SUBC, TMP, &[TMP.into(), operands[0]]);
+            asm.op(table::SUBC, TMP, &[TMP.into(), operands[0]]);
         }
         table::WideProduct => in_pair(asm, table::MLGR, inst),
         table::SignedDivision => in_pair(asm, table::DSGR, inst),
@@ -53,11 +54,11 @@ fn sequence(asm: &mut Asm, inst: &Inst) {
         table::Read => asm.load(imm, result, address(0)),
         table::ReadSigned => {
             let rows = [table::MOVBload, table::MOVHload, table::MOVWload, table::MOVDload];
-            asm.load_by(sized(imm, rows), result, address(0));
+            asm.load_by(by_size(imm, rows), result, address(0));
         }
         table::ReadReversed => {
             let rows = [table::MOVBZload, table::MOVHBRload, table::MOVWBRload, table::MOVDBRload];
-            asm.load_by(sized(imm, rows), result, address(0));
+            asm.load_by(by_size(imm, rows), result, address(0));
         }
         table::Write => match operands[1] {
             Operand::Imm(value) => asm.store_constant(imm, value, address(0)),
@@ -65,7 +66,7 @@ fn sequence(asm: &mut Asm, inst: &Inst) {
         },
         table::WriteReversed => {
             let rows = [table::MOVBstore, table::MOVHBRstore, table::MOVWBRstore, table::MOVDBRstore];
-            asm.store_by(sized(imm, rows), operands[1].reg(), address(0));
+            asm.store_by(by_size(imm, rows), operands[1].reg(), address(0));
         }
         table::Probe => asm.load(1, TMP, pointee()),
         table::Clear => block::clear(asm, address(0), imm),
@@ -75,48 +76,48 @@ fn sequence(asm: &mut Asm, inst: &Inst) {
 }
 
 /// Runs `op` on the last operand and the even and odd pair, which the operands before it fill from the odd end.
-fn in_pair(asm: &mut Asm, op: Op, inst: &Inst) {
+fn in_pair(asm: &mut Emitter, op: Op, inst: &Inst) {
     let (last, others) = inst.operands.split_last().expect("it has operands");
     asm.uninterruptible(|asm| {
         for (&operand, half) in others.iter().rev().zip([BASE, EVEN]) {
-            asm.compute(table::MOVD, half, &[operand]);
+            asm.op(table::MOVD, half, &[operand]);
         }
-        asm.compute(op, EVEN, &[*last]);
+        asm.op(op, EVEN, &[*last]);
         asm.copy(inst.results[0], [EVEN, BASE][inst.imm as usize]);
     });
 }
 
-pub fn rotated(asm: &mut Asm, to: Reg, from: Operand, rotation: Rotation) {
+pub fn rotated(asm: &mut Emitter, to: Reg, from: Operand, rotation: Rotation) {
     let count = i64::from(rotation.count);
     match (count, rotation.mask) {
         (_, 0) => asm.constant(to, 0),
-        (0, 0xff) => asm.compute(table::MOVBZ, to, &[from]),
-        (0, 0xffff) => asm.compute(table::MOVHZ, to, &[from]),
-        (0, 0xffff_ffff) => asm.compute(table::MOVWZ, to, &[from]),
-        (_, mask) if mask == u64::MAX << count => asm.compute(table::SLD, to, &[from, count.into()]),
-        (1.., mask) if mask == u64::MAX >> (64 - count) => asm.compute(table::SRD, to, &[from, (64 - count).into()]),
-        _ => asm.put(table::RISBGZ, rotation.pack(), to, &[from]),
+        (0, 0xff) => asm.op(table::MOVBZ, to, &[from]),
+        (0, 0xffff) => asm.op(table::MOVHZ, to, &[from]),
+        (0, 0xffff_ffff) => asm.op(table::MOVWZ, to, &[from]),
+        (_, mask) if mask == u64::MAX << count => asm.op(table::SLD, to, &[from, count.into()]),
+        (1.., mask) if mask == u64::MAX >> (64 - count) => asm.op(table::SRD, to, &[from, (64 - count).into()]),
+        _ => asm.op_imm(table::RISBGZ, rotation.pack(), to, &[from]),
     }
 }
 
 /// Jumps to `to` if `condition`, which is folded or is itself a branch, comes out as `when`.
-pub fn branch(asm: &mut Asm, condition: &Inst, when: bool, to: Label) {
+pub fn branch(asm: &mut Emitter, condition: &Inst, when: bool, to: Label) {
     let mask = if when { condition.imm } else { condition.imm ^ ALWAYS };
     match condition.operands[..] {
         // The mask's last bit is for unordered floats, and must be clear.
-        [x, y, ..] => asm.put(condition.op, mask & !1, Reg::NONE, &[x, y, to.into()]),
+        [x, y, ..] => asm.op_imm(condition.op, mask & !1, Reg::NONE, &[x, y, to.into()]),
         _ => asm.branch_if(mask, to),
     }
 }
 
 /// A branch that compares has no long form, so it skips a long jump.
-pub fn widen(asm: &mut Asm, short: &Inst) {
+pub fn widen(asm: &mut Emitter, short: &Inst) {
     let to = &short.operands[short.operands.len() - 1..];
     if short.op == table::BRC {
-        return asm.put(table::BRClong, short.imm, Reg::NONE, to);
+        return asm.op_imm(table::BRClong, short.imm, Reg::NONE, to);
     }
     let next = asm.new_label();
     branch(asm, short, false, next);
-    asm.put(table::BRClong, ALWAYS, Reg::NONE, to);
+    asm.op_imm(table::BRClong, ALWAYS, Reg::NONE, to);
     asm.bind(next);
 }

@@ -18,12 +18,13 @@ mod vocabulary;
 
 use ingot_abi::Architecture;
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
+use ingot_targets::rows::fits;
 use ingot_targets::{
-    Asm, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg, StackCheck, Target,
-    Variant, barrier_flag,
+    Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg,
+    StackCheck, Target, Variant, barrier_flag,
 };
 
-use crate::emit::Emit;
+use crate::emit::Emitter;
 use crate::regs::{BASE, LR, MACHINE, R1, SP};
 
 struct Z13;
@@ -68,87 +69,90 @@ impl Target for Z13 {
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {
-        expand::operation(asm, inst);
+        expand::operation(&mut Emitter(asm), inst);
     }
 
     fn branch(&self, asm: &mut Asm, condition: &Inst, when: bool, to: Label) {
-        expand::branch(asm, condition, when, to);
+        expand::branch(&mut Emitter(asm), condition, when, to);
     }
 
     fn jump(&self, asm: &mut Asm, to: Label) {
-        asm.branch_if(table::ALWAYS, to);
+        Emitter(asm).branch_if(table::ALWAYS, to);
     }
 
     fn jump_table(&self, asm: &mut Asm, table: Reg, index: Reg) {
-        asm.compute(table::SLD, BASE, &[index.into(), 3.into()]);
+        let asm = &mut Emitter(asm);
+        asm.op(table::SLD, BASE, &[index.into(), 3.into()]);
         asm.load(8, table, Folded { op: table::AtIndex, regs: [table, BASE], imm: 0, symbol: None });
-        asm.compute(table::JMP, Reg::NONE, &[table.into()]);
+        asm.effect(table::JMP, &[table.into()]);
     }
 
     fn call(&self, asm: &mut Asm, callee: Operand) {
-        asm.compute(table::CALL, Reg::NONE, &[callee]);
+        Emitter(asm).effect(table::CALL, &[callee]);
     }
 
     fn filler(&self, asm: &mut Asm) {
-        asm.compute(table::NOPH, Reg::NONE, &[]);
+        Emitter(asm).effect(table::NOPH, &[]);
     }
 
     fn copy(&self, asm: &mut Asm, _: Ty, to: Reg, from: Reg) {
-        asm.copy(to, from);
+        Emitter(asm).copy(to, from);
     }
 
     fn constant(&self, asm: &mut Asm, ty: Ty, to: Reg, bits: i64) {
+        let asm = &mut Emitter(asm);
         match (ty.is_float(), bits) {
             (false, _) => asm.constant(to, bits),
-            (true, 0) => asm.compute(table::FMOVDzero, to, &[]),
-            (true, _) => self.load(asm, ty, to, MACHINE.float_constant(ty, bits)),
+            (true, 0) => asm.op(table::FMOVDzero, to, &[]),
+            (true, _) => asm.load(ty.size().into(), to, MACHINE.float_constant(ty, bits)),
         }
     }
 
     fn address(&self, asm: &mut Asm, to: Reg, address: Folded) {
-        asm.address(to, address);
+        Emitter(asm).address(to, address);
     }
 
     fn load(&self, asm: &mut Asm, ty: Ty, to: Reg, address: Folded) {
-        asm.load(ty.size().into(), to, address);
+        Emitter(asm).load(ty.size().into(), to, address);
     }
 
     fn store(&self, asm: &mut Asm, ty: Ty, from: Reg, address: Folded) {
-        asm.store(ty.size().into(), from, address);
+        Emitter(asm).store(ty.size().into(), from, address);
     }
 
     fn branch_on_barrier(&self, asm: &mut Asm, when: bool, to: Label) {
+        let asm = &mut Emitter(asm);
         asm.load(4, R1, MACHINE.at_symbol(barrier_flag(), 0));
         expand::branch(asm, &Inst::new(table::CRJ, Ty::I32, &[R1.into(), 0.into()]).with_imm(table::NE), when, to);
     }
 
     fn stack_check(&self, asm: &mut Asm, check: StackCheck, grow: Label) {
-        frame::check_stack(asm, check, grow);
+        Emitter(asm).check_stack(check, MACHINE.stack_pointer, grow);
     }
 
     fn call_morestack(&self, asm: &mut Asm, morestack: Symbol) {
-        asm.copy(regs::R5, LR);
+        Emitter(asm).copy(regs::R5, LR);
         self.call(asm, morestack.into());
     }
 
     fn prologue(&self, asm: &mut Asm, frame: &Frame) {
-        frame::enter(asm, frame);
+        frame::enter(&mut Emitter(asm), frame);
     }
 
     fn epilogue(&self, asm: &mut Asm, frame: &Frame) {
-        frame::leave(asm, frame);
+        frame::leave(&mut Emitter(asm), frame);
     }
 
     fn clear_frame(&self, asm: &mut Asm, offset: i64, size: i64) {
-        block::clear(asm, MACHINE.at(SP, offset), size);
+        block::clear(&mut Emitter(asm), MACHINE.at(SP, offset), size);
     }
 
     fn reaches(&self, inst: &Inst, distance: i64) -> bool {
-        inst.op == table::BRClong || table::fits(distance, 17)
+        inst.op == table::BRClong || fits(distance, 17)
     }
 
     fn widen(&self, asm: &mut Asm, inst: &Inst) {
-        expand::widen(asm, inst);
+        expand::widen(&mut Emitter(asm), inst);
     }
 
     fn encode(&self, inst: &Inst, out: &mut Encoder) {
@@ -165,9 +169,5 @@ impl Target for Z13 {
         let (place, base) = if from_top < 0 { (from_top, "SP") } else { (from_top - 8, "FP") };
         let place = if place == 0 { String::new() } else { format!("{place:+}") };
         text.replace(&format!("{offset}(R15)"), &format!("{name}{place}({base})"))
-    }
-
-    fn text_header(&self, frame: &Frame) -> (i64, bool, bool) {
-        (frame.size.into(), frame.is_leaf, frame.size == 0)
     }
 }

@@ -3,7 +3,8 @@
 //! Rows are named as Go's assembler names the instruction; an ending in lower case tells rows of one name apart.
 //! The 64-bit instructions serve narrower types too, where the upper bits do not matter. The machine is a z13.
 
-use ingot_targets::{Accepts, Input, InstDef, RegSet, Traits, instructions};
+use ingot_targets::rows::{ADDRESS, EMITTED, access, fits, memory, part, test};
+use ingot_targets::{Accepts, Input, InstDef, Traits, instructions, register_classes};
 
 use crate::regs::{FLOATS, INTS};
 use Form::*;
@@ -60,68 +61,36 @@ pub const NE: i64 = ALWAYS ^ EQ;
 /// After a sum there is a carry under this mask, and after a difference there is no borrow.
 pub const CARRY: i64 = 3;
 
-pub fn fits(value: i64, bits: u32) -> bool {
-    value << (64 - bits) >> (64 - bits) == value
-}
+register_classes!(INTS, FLOATS);
 
-const R: Input = Input::reg(INTS);
-const F: Input = Input::reg(FLOATS);
 const SIGNED: Input = R.or_imm(|value, _| fits(value, 32));
 const UNSIGNED: Input = R.or_imm(|value, _| value >> 32 == 0);
 const SIGNED_BYTE: Input = R.or_imm(|value, _| fits(value, 8));
 const UNSIGNED_BYTE: Input = R.or_imm(|value, _| value >> 8 == 0);
 const COUNT: Input = R.or_imm(|count, _| count >> 6 == 0);
 const FLAGS: Input = Input::FLAGS;
-const ADDRESS: Input = Input::FOLDED;
-const ANY: RegSet = INTS.union(FLOATS);
 
-/// Leaves the condition code alone, which few integer instructions do.
-const fn quiet(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[INTS])
-}
-
-const fn int(inputs: &'static [Input]) -> InstDef {
-    quiet(inputs).with(Traits::CLOBBERS_FLAGS)
+/// Most integer instructions set the condition code.
+const fn flagging(inputs: &'static [Input]) -> InstDef {
+    int(inputs).with(Traits::CLOBBERS_FLAGS)
 }
 
 /// With a constant, it may need a copy first.
 const fn commuting(inputs: &'static [Input]) -> InstDef {
-    int(inputs).with(Traits::COMMUTES).with(Traits::PREFERS_TWO_ADDRESS)
-}
-
-const fn float(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[FLOATS])
-}
-
-const fn test(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[]).with(Traits::CLOBBERS_FLAGS).with(Traits::GIVES_FLAGS)
-}
-
-const fn part(inputs: &'static [Input]) -> InstDef {
-    InstDef::new(inputs, &[]).with(Traits::FOLDED).with(Traits::IMM)
-}
-
-const fn memory(inputs: &'static [Input], results: &'static [RegSet]) -> InstDef {
-    InstDef::new(inputs, results).with(Traits::MEMORY).with(Traits::IMM)
-}
-
-const fn access(inputs: &'static [Input], results: &'static [RegSet]) -> InstDef {
-    memory(inputs, results).with(Traits::FAULTS_ON_NIL)
+    flagging(inputs).with(Traits::COMMUTES).with(Traits::PREFERS_TWO_ADDRESS)
 }
 
 const fn update(inputs: &'static [Input]) -> InstDef {
     memory(inputs, &[INTS]).with(Traits::EARLY_RESULTS).with(Traits::CLOBBERS_FLAGS)
 }
 
-const ZERO_EXTEND: InstDef = quiet(&[R]).with(Traits::ZERO_EXTENSION).with(Traits::CLEARS_ABOVE_WIDTH);
+const ZERO_EXTEND: InstDef = int(&[R]).with(Traits::ZERO_EXTENSION).with(Traits::CLEARS_ABOVE_WIDTH);
 const QUOTIENT: InstDef = float(&[F, F]).with(Traits::TWO_ADDRESS);
 const PRODUCT: InstDef = QUOTIENT.with(Traits::COMMUTES);
 const DIFFERENCE: InstDef = QUOTIENT.with(Traits::CLOBBERS_FLAGS);
 const SUM: InstDef = DIFFERENCE.with(Traits::COMMUTES);
 const FUSED: InstDef = float(&[F, F, F]).with(Traits::TWO_ADDRESS);
-const TO_INTEGER: InstDef = int(&[F]).with(Traits::IMM);
-/// For the rows that rules do not select.
-const EMITTED: InstDef = InstDef::new(&[], &[]);
+const TO_INTEGER: InstDef = flagging(&[F]).with(Traits::IMM);
 
 instructions! { Form;
     /// `offset(base)`, with any offset.
@@ -141,34 +110,34 @@ instructions! { Form;
     /// Shorter, where the operand is in the result's register.
     ADDshort: EMITTED, Updating(0, 0xa70b, 0);
     ADDWshort: EMITTED, Updating(0, 0xa70a, 0);
-    SUB: int(&[R, R]), Distinct(0xb9e9, 0, 0);
-    NEG: int(&[R]), Registers(0xb903);
+    SUB: flagging(&[R, R]), Distinct(0xb9e9, 0, 0);
+    NEG: flagging(&[R]), Registers(0xb903);
     /// A pointer plus `imm`.
-    Offset: quiet(&[R]).with(Traits::IMM), Expanded;
+    Offset: int(&[R]).with(Traits::IMM), Expanded;
 
-    ADDC: int(&[R, R.or_imm(|value, _| fits(value, 16) && value != 0)]), Distinct(0xb9ea, 0xecdb, 0);
-    SUBC: int(&[R, R]), Distinct(0xb9eb, 0, 0);
-    ADDE: int(&[R, R, FLAGS]).with(Traits::TWO_ADDRESS), Registers(0xb988);
-    SUBE: int(&[R, R, FLAGS]).with(Traits::TWO_ADDRESS), Registers(0xb989);
+    ADDC: flagging(&[R, R.or_imm(|value, _| fits(value, 16) && value != 0)]), Distinct(0xb9ea, 0xecdb, 0);
+    SUBC: flagging(&[R, R]), Distinct(0xb9eb, 0, 0);
+    ADDE: flagging(&[R, R, FLAGS]).with(Traits::TWO_ADDRESS), Registers(0xb988);
+    SUBE: flagging(&[R, R, FLAGS]).with(Traits::TWO_ADDRESS), Registers(0xb989);
     /// The carry as 0 or 1, and back.
-    GetCarry: quiet(&[FLAGS]), Expanded;
+    GetCarry: int(&[FLAGS]), Expanded;
     SetCarry: test(&[R]), Expanded;
     SetBorrow: test(&[R]), Expanded;
 
-    MULLD: quiet(&[R, SIGNED]).with(Traits::TWO_ADDRESS).with(Traits::COMMUTES), Updating(0xb90c, 0xa70d, 0xc200);
+    MULLD: int(&[R, SIGNED]).with(Traits::TWO_ADDRESS).with(Traits::COMMUTES), Updating(0xb90c, 0xa70d, 0xc200);
     /// These go through the even and odd pair, by the rows after them. `imm` is the number of the result's half.
-    WideProduct: quiet(&[R, R]).with(Traits::IMM), Expanded;
+    WideProduct: int(&[R, R]).with(Traits::IMM), Expanded;
     /// Traps if the quotient does not fit. The remainder is half 0.
-    SignedDivision: quiet(&[R, R]).with(Traits::IMM), Expanded;
+    SignedDivision: int(&[R, R]).with(Traits::IMM), Expanded;
     /// `high, low, divisor`.
-    WideDivision: quiet(&[R.or_imm(|value, _| value == 0), R, R]).with(Traits::IMM), Expanded;
-    LeadingZeros: int(&[R]), Expanded;
+    WideDivision: int(&[R.or_imm(|value, _| value == 0), R, R]).with(Traits::IMM), Expanded;
+    LeadingZeros: flagging(&[R]), Expanded;
     MLGR: EMITTED, Registers(0xb986);
     DSGR: EMITTED, Registers(0xb90d);
     DLGR: EMITTED, Registers(0xb987);
     FLOGR: EMITTED, Registers(0xb983);
     /// Counts in each byte.
-    POPCNT: int(&[R]), Registers(0xb9e1);
+    POPCNT: flagging(&[R]), Registers(0xb9e1);
 
     /// A constant changes only the lower half.
     AND: commuting(&[R, R.or_imm(|value, _| value >> 32 == -1)]), Distinct(0xb9e4, 0, 0xc00b);
@@ -176,26 +145,26 @@ instructions! { Form;
     XOR: commuting(&[R, UNSIGNED]), Distinct(0xb9e7, 0, 0xc007);
 
     /// A count is taken modulo 64, by the 32-bit instructions too.
-    SLD: quiet(&[R, COUNT]), Shift(0xeb0d);
-    SLW: quiet(&[R, COUNT]), Shift(0xebdf);
-    SRD: quiet(&[R, COUNT]), Shift(0xeb0c);
-    SRW: quiet(&[R, COUNT]), Shift(0xebde);
-    SRAD: int(&[R, COUNT]), Shift(0xeb0a);
-    SRAW: int(&[R, COUNT]), Shift(0xebdc);
-    RLLG: quiet(&[R, COUNT]), Shift(0xeb1c);
-    RLL: quiet(&[R, COUNT]), Shift(0xeb1d);
+    SLD: int(&[R, COUNT]), Shift(0xeb0d);
+    SLW: int(&[R, COUNT]), Shift(0xebdf);
+    SRD: int(&[R, COUNT]), Shift(0xeb0c);
+    SRW: int(&[R, COUNT]), Shift(0xebde);
+    SRAD: flagging(&[R, COUNT]), Shift(0xeb0a);
+    SRAW: flagging(&[R, COUNT]), Shift(0xebdc);
+    RLLG: int(&[R, COUNT]), Shift(0xeb1c);
+    RLL: int(&[R, COUNT]), Shift(0xeb1d);
     /// `imm` is a [`Rotation`](ingot_targets::Rotation): whichever shift, extension or `RISBGZ` gives it.
-    Rotated: int(&[R]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WIDTH), Expanded;
+    Rotated: flagging(&[R]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WIDTH), Expanded;
     RISBGZ: EMITTED, Rotate;
 
     MOVBZ: ZERO_EXTEND, Registers(0xb984);
     MOVHZ: ZERO_EXTEND, Registers(0xb985);
     MOVWZ: ZERO_EXTEND, Registers(0xb916);
-    MOVB: quiet(&[R]), Registers(0xb906);
-    MOVH: quiet(&[R]), Registers(0xb907);
-    MOVW: quiet(&[R]), Registers(0xb914);
-    MOVDBR: quiet(&[R]), Registers(0xb90f);
-    MOVWBR: quiet(&[R]), Registers(0xb91f);
+    MOVB: int(&[R]), Registers(0xb906);
+    MOVH: int(&[R]), Registers(0xb907);
+    MOVW: int(&[R]), Registers(0xb914);
+    MOVDBR: int(&[R]), Registers(0xb90f);
+    MOVWBR: int(&[R]), Registers(0xb91f);
     MOVD: EMITTED, Move;
 
     CMP: test(&[R, SIGNED]), Updating(0xb920, 0xa70f, 0xc20c);
@@ -210,9 +179,9 @@ instructions! { Form;
     LTDBR: test(&[F]).temps(&[FLOATS]), Registers(0xb312);
     LTEBR: test(&[F]).temps(&[FLOATS]), Registers(0xb302);
     /// The second operand if the condition in `imm` holds, else the first.
-    LOCGR: quiet(&[R, R, FLAGS]).with(Traits::IMM).with(Traits::TWO_ADDRESS), Registers(0xb9e2);
+    LOCGR: int(&[R, R, FLAGS]).with(Traits::IMM).with(Traits::TWO_ADDRESS), Registers(0xb9e2);
     /// 1 if it holds, else 0.
-    Set: quiet(&[FLAGS]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WIDTH), Expanded;
+    Set: int(&[FLAGS]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WIDTH), Expanded;
 
     /// A register holds an `F32` in its upper half.
     FADD: SUM, Registers(0xb31a);
@@ -250,7 +219,7 @@ instructions! { Form;
     LDEBR: float(&[F]), Registers(0xb304);
     LEDBR: float(&[F]), Registers(0xb344);
     LDGR: float(&[R]), Registers(0xb3c1);
-    LGDR: quiet(&[F]), Registers(0xb3cd);
+    LGDR: int(&[F]), Registers(0xb3cd);
     CDGBRA: float(&[R]), Registers(0xb3a5);
     CEGBRA: float(&[R]), Registers(0xb3a4);
     CDFBRA: float(&[R]), Registers(0xb395);
