@@ -16,11 +16,6 @@ impl Order {
     }
 
     #[inline]
-    pub fn half(self, half: u16) -> [u8; 2] {
-        if self == Order::Big { half.to_be_bytes() } else { half.to_le_bytes() }
-    }
-
-    #[inline]
     pub fn word(self, word: u32) -> [u8; 4] {
         self.packed(word).to_le_bytes()
     }

@@ -2,6 +2,7 @@
 
 use ingot_abi::layout::Goroutine;
 use ingot_abi::{Architecture, WORD};
+use object::elf;
 
 use super::{Arch, Site};
 use crate::format::reloc::{CALL, PC_RELATIVE, TLS_LOCAL_EXEC};
@@ -18,7 +19,7 @@ pub const AMD64: Arch = Arch {
     no_split_limit: Goroutine::NO_SPLIT_BYTES - WORD as u32,
     base_address: 0x40_0000,
     page_size: 0x1000,
-    ..Arch::usual(Architecture::AMD64, 62, &[CALL], relocate)
+    ..Arch::usual(Architecture::AMD64, elf::EM_X86_64, &[CALL], relocate)
 };
 
 fn relocate(site: &mut Site) -> Option<()> {

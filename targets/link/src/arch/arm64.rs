@@ -2,6 +2,7 @@
 
 use ingot_abi::layout::Goroutine;
 use ingot_abi::{Architecture, WORD};
+use object::elf;
 
 use super::{Arch, Site, Trampoline, fitting};
 use crate::format::reloc::arm64::{ADDRESS, CALL, NARROWEST_ACCESS, TLS_LOCAL_EXEC, WIDEST_ACCESS};
@@ -12,7 +13,7 @@ const THREAD_LOCAL: i64 = 16;
 pub const ARM64: Arch = Arch {
     no_split_limit: Goroutine::NO_SPLIT_BYTES - WORD as u32,
     trampoline: Some(Trampoline { kinds: &[CALL], reach: 1 << 27, size: 12, write: trampoline }),
-    ..Arch::usual(Architecture::ARM64, 183, &[CALL], relocate)
+    ..Arch::usual(Architecture::ARM64, elf::EM_AARCH64, &[CALL], relocate)
 };
 
 fn relocate(site: &mut Site) -> Option<()> {

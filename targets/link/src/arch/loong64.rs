@@ -1,6 +1,7 @@
 //! loong64.
 
 use ingot_abi::Architecture;
+use object::elf;
 
 use super::{Arch, Site, Trampoline, fitting};
 use crate::format::reloc::loong64::{CALL, IN_PAGE, JUMP, PAGE, TLS_HIGH, TLS_LOW};
@@ -11,7 +12,7 @@ const ABI: u32 = 0x43;
 pub const LOONG64: Arch = Arch {
     elf_flags: ABI,
     trampoline: Some(Trampoline { kinds: &[CALL, JUMP], reach: 1 << 27, size: 12, write: trampoline }),
-    ..Arch::usual(Architecture::LOONG64, 258, &[CALL], relocate)
+    ..Arch::usual(Architecture::LOONG64, elf::EM_LOONGARCH, &[CALL], relocate)
 };
 
 fn relocate(site: &mut Site) -> Option<()> {

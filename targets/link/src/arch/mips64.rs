@@ -1,6 +1,7 @@
 //! mips64 and mips64le. Addresses are absolute, and lie in the lowest 2 GiB.
 
 use ingot_abi::Architecture;
+use object::elf;
 
 use super::{Arch, Site, fitting};
 use crate::format::reloc::mips64::{CALL, JUMP, LOWER, THREAD_LOCAL, UPPER};
@@ -13,7 +14,7 @@ const LEVEL: u32 = 0x2000_0004;
 pub const MIPS64LE: Arch = MIPS64.twin(Architecture::MIPS64LE);
 
 pub const MIPS64: Arch =
-    Arch { function_align: 8, elf_flags: LEVEL, ..Arch::usual(Architecture::MIPS64, 8, &[CALL], relocate) };
+    Arch { function_align: 8, elf_flags: LEVEL, ..Arch::usual(Architecture::MIPS64, elf::EM_MIPS, &[CALL], relocate) };
 
 fn relocate(site: &mut Site) -> Option<()> {
     match site.kind {

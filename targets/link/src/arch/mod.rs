@@ -10,6 +10,7 @@ mod s390x;
 
 use ingot_abi::Architecture;
 use ingot_abi::layout::Goroutine;
+use object::elf::Machine;
 
 use crate::Error;
 pub use crate::order::Order;
@@ -44,7 +45,7 @@ pub struct Arch {
     /// The most stack that functions without a check may use: the runtime's 800 bytes, less a return address or
     /// a frame pointer that is saved below the stack pointer.
     pub no_split_limit: u32,
-    pub elf_machine: u16,
+    pub elf_machine: Machine,
     pub elf_flags: u32,
     pub base_address: u64,
     /// The largest page that a kernel may use.
@@ -74,7 +75,7 @@ impl Arch {
     /// What most architectures have: instructions of four bytes, a link register, and pages of up to 64 KiB.
     const fn usual(
         architecture: Architecture,
-        elf_machine: u16,
+        elf_machine: Machine,
         calls: &'static [u16],
         relocate: fn(&mut Site) -> Option<()>,
     ) -> Self {

@@ -1,6 +1,7 @@
 //! ppc64le and ppc64. A static executable has no TOC: before Power10, code holds absolute addresses.
 
 use ingot_abi::Architecture;
+use object::elf;
 
 use super::{Arch, Site, Trampoline, fitting};
 use crate::format::reloc::ppc64::{
@@ -14,7 +15,7 @@ pub const PPC64LE: Arch = Arch {
     // The version of the ELF ABI.
     elf_flags: 2,
     trampoline: Some(Trampoline { kinds: &[CALL], reach: 1 << 25, size: 16, write: trampoline }),
-    ..Arch::usual(Architecture::PPC64LE, 21, &[CALL], relocate)
+    ..Arch::usual(Architecture::PPC64LE, elf::EM_PPC64, &[CALL], relocate)
 };
 
 /// Under version 1 the entry point is a function descriptor, which the runtime's `_rt0_ppc64_linux` is.

@@ -1,6 +1,7 @@
 //! riscv64.
 
 use ingot_abi::Architecture;
+use object::elf;
 
 use super::{Arch, Site, Trampoline, fitting};
 use crate::format::reloc::riscv64::{FAR_CALL, LOAD, NEAR_CALL, STORE, TLS_LOCAL_EXEC};
@@ -13,7 +14,7 @@ pub const RISCV64: Arch = Arch {
     function_align: 8,
     elf_flags: DOUBLE_FLOAT_ABI,
     trampoline: Some(Trampoline { kinds: &[NEAR_CALL], reach: 1 << 20, size: 8, write: trampoline }),
-    ..Arch::usual(Architecture::RISCV64, 243, &[NEAR_CALL, FAR_CALL], relocate)
+    ..Arch::usual(Architecture::RISCV64, elf::EM_RISCV, &[NEAR_CALL, FAR_CALL], relocate)
 };
 
 fn relocate(site: &mut Site) -> Option<()> {

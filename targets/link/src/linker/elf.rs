@@ -2,100 +2,91 @@
 
 use std::ops::Range;
 
+use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64, Sym64};
+use object::pod::{bytes_of, bytes_of_slice};
+use object::{Endianness, U16, U32, U64};
+
 use super::image::{Addresses, BOUNDS, Image, SECTION_COUNT, Section};
 use super::symbols::{Sym, Symbols};
 use crate::arch::Order;
 use crate::format::abi;
 
-const HEADER_SIZE: u16 = 64;
-const SEGMENT_HEADER_SIZE: u16 = 56;
-const SECTION_HEADER_SIZE: u16 = 64;
-const SYMBOL_SIZE: u64 = 24;
+const SYMBOL_SIZE: usize = size_of::<Sym64<Endianness>>();
 
-// Segment types and permissions.
-const LOAD: u32 = 1;
-const GNU_STACK: u32 = 0x6474_e551;
-const R: u32 = 4;
-const W: u32 = 2;
-const X: u32 = 1;
+/// The name, type and flags of each [`Section`], in its order. Go's tools look for two of these by name.
+fn sections() -> [(&'static str, elf::SectionType, elf::SectionFlags); SECTION_COUNT] {
+    let writable = elf::SHF_ALLOC | elf::SHF_WRITE;
+    [
+        (".text", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
+        (".rodata", elf::SHT_PROGBITS, elf::SHF_ALLOC),
+        (".go.buildinfo", elf::SHT_PROGBITS, writable),
+        (".noptrdata", elf::SHT_PROGBITS, writable),
+        (".data", elf::SHT_PROGBITS, writable),
+        (".bss", elf::SHT_NOBITS, writable),
+        (".noptrbss", elf::SHT_NOBITS, writable),
+        (".gopclntab", elf::SHT_PROGBITS, elf::SHF_ALLOC),
+        (".go.tables", elf::SHT_PROGBITS, elf::SHF_ALLOC),
+    ]
+}
 
-// Section types and flags.
-const BITS: u32 = 1;
-const SYMBOLS: u32 = 2;
-const STRINGS: u32 = 3;
-const NO_BITS: u32 = 8;
-const READ_ONLY: u64 = 2;
-const WRITABLE: u64 = READ_ONLY | 1;
-const CODE: u64 = READ_ONLY | 4;
-
-const GLOBAL_OBJECT: u8 = 0x11;
-const GLOBAL_FUNCTION: u8 = 0x12;
-
-/// In the order of [`Section`]. Go's tools look for two of these by name.
-const SECTIONS: [(&str, u32, u64); SECTION_COUNT] = [
-    (".text", BITS, CODE),
-    (".rodata", BITS, READ_ONLY),
-    (".go.buildinfo", BITS, WRITABLE),
-    (".noptrdata", BITS, WRITABLE),
-    (".data", BITS, WRITABLE),
-    (".bss", NO_BITS, WRITABLE),
-    (".noptrbss", NO_BITS, WRITABLE),
-    (".gopclntab", BITS, READ_ONLY),
-    (".go.tables", BITS, READ_ONLY),
-];
+fn endianness(order: Order) -> Endianness {
+    if order == Order::Big { Endianness::Big } else { Endianness::Little }
+}
 
 /// Adds a name to a string table, and gives its offset.
 fn intern(strings: &mut Vec<u8>, parts: &[&[u8]]) -> u32 {
     let offset = strings.len() as u32;
-    parts.iter().for_each(|part| strings.extend_from_slice(part));
+    for part in parts {
+        strings.extend_from_slice(part);
+    }
     strings.push(0);
     offset
 }
 
 pub fn finish(mut image: Image, entry: Sym) -> Vec<u8> {
-    let (mut out, order) = (std::mem::take(&mut image.bytes), image.arch.order);
+    let mut out = std::mem::take(&mut image.bytes);
+    let endian = endianness(image.arch.order);
     let (entries, mut strings) = image.symbol_table.take().map_or((None, vec![0]), |it| (Some(it.entries), it.strings));
-    let mut headers = vec![0; SECTION_HEADER_SIZE.into()];
-    let mut describe = |name: u32, kind, flags, address, Range { start, end }: Range<u64>| {
-        // The symbol table names the strings' section, which comes last, and its first global symbol.
-        let (links, item_size) =
-            if kind == SYMBOLS { ([SECTION_COUNT as u32 + 2, 1], SYMBOL_SIZE) } else { ([0, 0], 0) };
-        order.put_words(&mut headers, [name, kind]);
-        order.put_longs(&mut headers, [flags, address, start, end - start]);
-        order.put_words(&mut headers, links);
-        order.put_longs(&mut headers, [if kind == STRINGS { 1 } else { 8 }, item_size]);
-    };
-    for ((name, kind, flags), range) in SECTIONS.into_iter().zip(&image.sections) {
+    let mut headers = vec![section_header(endian, 0, elf::SHT_NULL, 0..0, 0)];
+    for ((name, kind, flags), range) in sections().into_iter().zip(&image.sections) {
+        let name = intern(&mut strings, &[name.as_bytes()]);
         let offset = file_offset(&image, range.start);
-        describe(
-            intern(&mut strings, &[name.as_bytes()]),
-            kind,
-            flags,
-            range.start,
-            offset..offset + range.end - range.start,
-        );
+        headers.push(SectionHeader64 {
+            sh_flags: U64::new(endian, flags),
+            sh_addr: U64::new(endian, range.start),
+            ..section_header(endian, name, kind, offset..offset + range.end - range.start, 8)
+        });
     }
     if let Some(entries) = entries {
-        let (name, start) = (intern(&mut strings, &[b".symtab"]), out.len() as u64);
-        out.resize(out.len() + SYMBOL_SIZE as usize, 0);
+        let name = intern(&mut strings, &[b".symtab"]);
+        let start = out.len() as u64;
+        out.resize(out.len() + SYMBOL_SIZE, 0);
         for (section, [first, last]) in BOUNDS {
             for (name, address) in [(first, image.section(section).start), (last, image.section(section).end)] {
-                put_symbol(&mut out, order, intern(&mut strings, &[name.as_bytes()]), section as usize, address, 0);
+                put_symbol(&mut out, endian, intern(&mut strings, &[name.as_bytes()]), section as usize, address, 0);
             }
         }
         out.extend_from_slice(&entries);
-        describe(name, SYMBOLS, 0, 0, start..out.len() as u64);
+        headers.push(SectionHeader64 {
+            // Its names are in the next section, and every symbol but the null one is global.
+            sh_link: U32::new(endian, headers.len() as u32 + 1),
+            sh_info: U32::new(endian, 1),
+            sh_entsize: U64::new(endian, SYMBOL_SIZE as u64),
+            ..section_header(endian, name, elf::SHT_SYMTAB, start..out.len() as u64, 8)
+        });
     }
     // Sections and symbols share one table of names.
-    let (name, start) = (intern(&mut strings, &[b".strtab"]), out.len() as u64);
+    let name = intern(&mut strings, &[b".strtab"]);
+    let start = out.len() as u64;
     out.extend_from_slice(&strings);
-    describe(name, STRINGS, 0, 0, start..out.len() as u64);
+    headers.push(section_header(endian, name, elf::SHT_STRTAB, start..out.len() as u64, 1));
     out.resize(out.len().next_multiple_of(8), 0);
 
-    let section_count = (headers.len() / usize::from(SECTION_HEADER_SIZE)) as u16;
-    let front = front(&image, image.addresses.of(entry), out.len() as u64, section_count);
+    let segments = segments(&image);
+    let header = file_header(&image, entry, segments.len() as u16, out.len() as u64, headers.len() as u16);
+    let front = [bytes_of(&header), bytes_of_slice(&segments)].concat();
     out[..front.len()].copy_from_slice(&front);
-    out.extend_from_slice(&headers);
+    out.extend_from_slice(bytes_of_slice(&headers));
     out
 }
 
@@ -104,40 +95,103 @@ fn file_offset(image: &Image, address: u64) -> u64 {
     address - image.arch.base_address - if is_late { image.gap } else { 0 }
 }
 
-/// The file's header, and the segments for the kernel to load.
-fn front(image: &Image, entry: u64, section_headers: u64, section_count: u16) -> Vec<u8> {
-    let (start, end) = (|section| image.section(section).start, |section| image.section(section).end);
-    // Permissions, the first address, the end of what the file holds, and the end in memory.
-    let segments = [
-        (R | X, image.arch.base_address, end(Section::Text), end(Section::Text)),
-        (R, start(Section::ReadOnly), end(Section::ReadOnly), end(Section::ReadOnly)),
-        (R | W, start(Section::BuildInfo), end(Section::Data), end(Section::ScalarBss)),
-        (R, start(Section::Functions), end(Section::Tables), end(Section::Tables)),
-    ];
-    // 64 bits, the byte order, version 1; then an executable for this machine, version 1 again.
-    let order = image.arch.order;
-    let mut out =
-        [b"\x7fELF\x02", &[1 + order as u8, 1][..], &[0; 9], &order.half(2), &order.half(image.arch.elf_machine)]
-            .concat();
-    order.put_words(&mut out, [1]);
-    order.put_longs(&mut out, [entry, HEADER_SIZE.into(), section_headers]);
-    order.put_words(&mut out, [image.arch.elf_flags]);
-    let sizes = [HEADER_SIZE, SEGMENT_HEADER_SIZE, segments.len() as u16 + 1, SECTION_HEADER_SIZE];
-    out.extend(sizes.into_iter().chain([section_count, section_count - 1]).flat_map(|half| order.half(half)));
-    for (permissions, address, file_end, end) in segments {
-        order.put_words(&mut out, [LOAD, permissions]);
-        let offset = file_offset(image, address);
-        order.put_longs(&mut out, [offset, address, address, file_end - address, end - address, image.arch.page_size]);
+/// For a section that is not loaded.
+fn section_header(
+    endian: Endianness,
+    name: u32,
+    kind: elf::SectionType,
+    in_file: Range<u64>,
+    align: u64,
+) -> SectionHeader64<Endianness> {
+    SectionHeader64 {
+        sh_name: U32::new(endian, name),
+        sh_type: U32::new(endian, kind),
+        sh_flags: U64::new(endian, elf::SectionFlags(0)),
+        sh_addr: U64::new(endian, 0),
+        sh_offset: U64::new(endian, in_file.start),
+        sh_size: U64::new(endian, in_file.end - in_file.start),
+        sh_link: U32::new(endian, 0),
+        sh_info: U32::new(endian, 0),
+        sh_addralign: U64::new(endian, align),
+        sh_entsize: U64::new(endian, 0),
     }
-    order.put_words(&mut out, [GNU_STACK, R | W]);
-    order.put_longs(&mut out, [0, 0, 0, 0, 0, 8]);
-    out
 }
 
-fn put_symbol(out: &mut Vec<u8>, order: Order, name: u32, section: usize, address: u64, size: u32) {
-    let info = if section == Section::Text as usize { GLOBAL_FUNCTION } else { GLOBAL_OBJECT };
-    let ([a, b, c, d], [e, f]) = (order.word(name), order.half(section as u16 + 1));
-    out.extend_from_slice([[a, b, c, d, info, 0, e, f], order.long(address), order.long(size.into())].as_flattened());
+/// The segments' headers follow it, and the last section holds the sections' names.
+fn file_header(
+    image: &Image,
+    entry: Sym,
+    segment_count: u16,
+    section_headers: u64,
+    section_count: u16,
+) -> FileHeader64<Endianness> {
+    let endian = endianness(image.arch.order);
+    let own_size = size_of::<FileHeader64<Endianness>>() as u16;
+    FileHeader64 {
+        e_ident: elf::Ident {
+            magic: elf::ELFMAG,
+            class: elf::ELFCLASS64,
+            data: if endian == Endianness::Big { elf::ELFDATA2MSB } else { elf::ELFDATA2LSB },
+            version: elf::EV_CURRENT,
+            os_abi: elf::ELFOSABI_NONE,
+            abi_version: 0,
+            padding: [0; 7],
+        },
+        e_type: U16::new(endian, elf::ET_EXEC),
+        e_machine: U16::new(endian, image.arch.elf_machine),
+        e_version: U32::new(endian, elf::EV_CURRENT.0.into()),
+        e_entry: U64::new(endian, image.addresses.of(entry)),
+        e_phoff: U64::new(endian, own_size.into()),
+        e_shoff: U64::new(endian, section_headers),
+        e_flags: U32::new(endian, elf::FileFlags(image.arch.elf_flags)),
+        e_ehsize: U16::new(endian, own_size),
+        e_phentsize: U16::new(endian, size_of::<ProgramHeader64<Endianness>>() as u16),
+        e_phnum: U16::new(endian, segment_count),
+        e_shentsize: U16::new(endian, size_of::<SectionHeader64<Endianness>>() as u16),
+        e_shnum: U16::new(endian, section_count),
+        e_shstrndx: U16::new(endian, elf::SymbolSection(section_count - 1)),
+    }
+}
+
+/// What the kernel loads, and then the permissions of the stack.
+fn segments(image: &Image) -> [ProgramHeader64<Endianness>; 5] {
+    let endian = endianness(image.arch.order);
+    let start = |section| image.section(section).start;
+    let end = |section| image.section(section).end;
+    // The addresses are the first, the end of what the file holds, and the end in memory.
+    let segment = |kind, permissions, offset, [first, file_end, end]: [u64; 3], align| ProgramHeader64 {
+        p_type: U32::new(endian, kind),
+        p_flags: U32::new(endian, permissions),
+        p_offset: U64::new(endian, offset),
+        p_vaddr: U64::new(endian, first),
+        p_paddr: U64::new(endian, first),
+        p_filesz: U64::new(endian, file_end - first),
+        p_memsz: U64::new(endian, end - first),
+        p_align: U64::new(endian, align),
+    };
+    let load = |permissions, first, last_in_file, last| {
+        let addresses = [first, end(last_in_file), end(last)];
+        segment(elf::PT_LOAD, permissions, file_offset(image, first), addresses, image.arch.page_size)
+    };
+    [
+        load(elf::PF_R | elf::PF_X, image.arch.base_address, Section::Text, Section::Text),
+        load(elf::PF_R, start(Section::ReadOnly), Section::ReadOnly, Section::ReadOnly),
+        load(elf::PF_R | elf::PF_W, start(Section::BuildInfo), Section::Data, Section::ScalarBss),
+        load(elf::PF_R, start(Section::Functions), Section::Tables, Section::Tables),
+        segment(elf::PT_GNU_STACK, elf::PF_R | elf::PF_W, 0, [0; 3], 8),
+    ]
+}
+
+fn put_symbol(out: &mut Vec<u8>, endian: Endianness, name: u32, section: usize, address: u64, size: u32) {
+    let kind = if section == Section::Text as usize { elf::STT_FUNC } else { elf::STT_OBJECT };
+    out.extend_from_slice(bytes_of(&Sym64 {
+        st_name: U32::new(endian, name),
+        st_info: elf::SymbolInfo::new(elf::STB_GLOBAL, kind),
+        st_other: elf::SymbolOther(0),
+        st_shndx: U16::new(endian, elf::SymbolSection(section as u16 + 1)),
+        st_value: U64::new(endian, address),
+        st_size: U64::new(endian, size.into()),
+    }));
 }
 
 /// Functions and variables. Descriptors, strings and the like are too many to be of use.
@@ -149,8 +203,8 @@ pub struct SymbolTable {
 impl SymbolTable {
     pub fn of(symbols: &Symbols, members: &[Vec<Sym>], addresses: &Addresses, order: Order) -> Self {
         let room = 2 * members[Section::Text as usize].len();
-        let (mut entries, mut strings) =
-            (Vec::with_capacity(room * SYMBOL_SIZE as usize), Vec::with_capacity(room * 32));
+        let mut entries = Vec::with_capacity(room * SYMBOL_SIZE);
+        let mut strings = Vec::with_capacity(room * 32);
         strings.push(0);
         for (section, members) in members.iter().enumerate() {
             for &sym in members {
@@ -165,7 +219,7 @@ impl SymbolTable {
                 };
                 let is_marked = view.is_text() && view.symbol.abi == abi::STACK && has_twin();
                 let name = intern(&mut strings, &[name, if is_marked { b".abi0" } else { b"" }]);
-                put_symbol(&mut entries, order, name, section, addresses.of(sym), symbols.extent(sym).0);
+                put_symbol(&mut entries, endianness(order), name, section, addresses.of(sym), symbols.extent(sym).0);
             }
         }
         Self { entries, strings }
