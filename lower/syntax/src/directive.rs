@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Directive, LineDirective, Outline, Pragmas, SyntaxError, Ustr};
+use crate::{Constraint, Directive, LineDirective, Outline, Pragmas, SyntaxError, Ustr};
 
 /// gc refuses greater line and column numbers.
 const MAX_POSITION: u64 = 1 << 30;
@@ -42,7 +42,7 @@ pub(crate) fn record(text: &[u8], comment: Range<usize>, outline: &mut Outline) 
             return outline.errors.push(misplaced(comment));
         }
         if verb == "build" && comment.start < outline.package_range.start as usize {
-            outline.build_version = least_version(arguments);
+            outline.build_version = Constraint::parse(arguments).and_then(|constraint| constraint.least_version());
         }
         let range = comment.start as u32..comment.end as u32;
         outline.directives.push(Directive { verb: verb.into(), arguments: arguments.into(), range });
@@ -75,38 +75,6 @@ fn line_position(text: &str, previous_file: Option<Ustr>) -> Result<Option<(Opti
         None => (Some(front.into()), last),
     };
     if in_range(line) { Ok(Some((file, line as u32))) } else { Err("the line directive's line is out of range") }
-}
-
-/// The least `N` such that a build constraint can hold for `go1.N`, if it names one.
-fn least_version(constraint: &str) -> Option<u32> {
-    let mut spaced = constraint.to_owned();
-    for symbol in ["(", ")", "!", "&&", "||"] {
-        spaced = spaced.replace(symbol, &format!(" {symbol} "));
-    }
-    let words: Vec<&str> = spaced.split_whitespace().take(1000).collect();
-    version_of(&mut words.as_slice(), 0, false)
-}
-
-/// Level 0 reads a run of `||`, level 1 a run of `&&`, and level 2 one operand.
-fn version_of(words: &mut &[&str], level: usize, negated: bool) -> Option<u32> {
-    let Some(operator) = ["||", "&&"].get(level) else {
-        return match *words.split_off_first()? {
-            "!" => version_of(words, level, !negated),
-            "(" => {
-                let version = version_of(words, 0, negated);
-                words.split_off_first();
-                version
-            }
-            tag => tag.strip_prefix("go1.")?.parse().ok().filter(|_| !negated),
-        };
-    };
-    let mut version = version_of(words, level + 1, negated);
-    while words.first() == Some(operator) {
-        words.split_off_first();
-        let next = version_of(words, level + 1, negated);
-        version = if (*operator == "&&") != negated { version.max(next) } else { version.min(next) };
-    }
-    version
 }
 
 /// The patterns of a `//go:embed` line, which may be quoted.

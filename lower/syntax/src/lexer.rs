@@ -283,7 +283,7 @@ impl<'a> Lexer<'a> {
             b'"' | b'`' => literal::string(rest, bytes).map(|len| (len, Literal::String(text(bytes)))),
             _ => literal::number(rest).and_then(|(len, number)| {
                 let kind = match number {
-                    _ if len > MAX_NUMBER_LEN => return Err(Malformed { len, message: "the number is too long" }),
+                    _ if len > MAX_NUMBER_LEN => return Err(Malformed::new(len, "the number is too long")),
                     Number::Int(value) => return Ok((len, Literal::Int(value))),
                     Number::BigInt => Literal::BigInt,
                     Number::Float => Literal::Float,
@@ -294,7 +294,7 @@ impl<'a> Lexer<'a> {
             }),
         };
         self.literal = result.as_ref().ok().map(|&(_, literal)| literal);
-        result.map(|(len, _)| len).unwrap_or_else(|Malformed { len, message }| {
+        result.map(|(len, _)| len).unwrap_or_else(|Malformed { len, message, .. }| {
             self.error(self.start..self.start + len, message);
             len
         })

@@ -7,6 +7,7 @@
 //! Knows nothing of types, other files or the editor.
 
 mod ast;
+mod constraint;
 mod directive;
 mod lexer;
 mod lines;
@@ -16,7 +17,9 @@ mod parser;
 mod tree;
 
 pub use ast::*;
+pub use constraint::Constraint;
 pub use lines::{LineDirective, LineMap};
+pub use literal::{StringLiteral, string_literal};
 pub use outline::{Chunk, DeclKind, Directive, ImportSpec, Outline, outline};
 pub use parser::parse;
 pub use tree::{DeclaredName, List, NodeId, Parsed, SourceMap, SyntaxError, Text, Tree};

@@ -4,6 +4,14 @@
 pub(crate) struct Malformed {
     pub len: usize,
     pub message: &'static str,
+    /// Where the first wrong escape starts, if nothing else is wrong.
+    pub escape: Option<usize>,
+}
+
+impl Malformed {
+    pub fn new(len: usize, message: &'static str) -> Self {
+        Self { len, message, escape: None }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +45,7 @@ pub(crate) fn number(text: &[u8]) -> Result<(usize, Number), Malformed> {
     let imaginary = text.get(len) == Some(&b'i');
     len += usize::from(imaginary);
 
-    let malformed = |message| Err(Malformed { len, message });
+    let malformed = |message| Err(Malformed::new(len, message));
     let separates = |at: usize| {
         (at == digits_start || is_digit(text[at - 1], radix == 16))
             && at + 1 < len
@@ -98,14 +106,17 @@ fn quoted(text: &[u8], mut emit: impl FnMut(Unit, bool)) -> Result<usize, Malfor
     loop {
         at += 1;
         match text.get(at - 1) {
-            None | Some(b'\n') => return Err(Malformed { len: at - 1, message: "the closing quote is missing" }),
-            Some(&byte) if byte == quote => return fault.map_or(Ok(at), |message| Err(Malformed { len: at, message })),
+            None | Some(b'\n') => return Err(Malformed::new(at - 1, "the closing quote is missing")),
+            Some(&byte) if byte == quote => {
+                return fault
+                    .map_or(Ok(at), |(escape, message)| Err(Malformed { len: at, message, escape: Some(escape) }));
+            }
             Some(b'\\') => match escape(&text[at..], quote) {
                 Ok((len, unit)) => {
                     at += len;
                     emit(unit, true);
                 }
-                Err(message) => fault = fault.or(Some(message)),
+                Err(message) => fault = fault.or(Some((at - 1, message))),
             },
             Some(&byte) => emit(Unit::Byte(byte), false),
         }
@@ -115,7 +126,7 @@ fn quoted(text: &[u8], mut emit: impl FnMut(Unit, bool)) -> Result<usize, Malfor
 /// Appends the value of the string literal that starts `text`, and returns the literal's length.
 pub(crate) fn string(text: &[u8], value: &mut Vec<u8>) -> Result<usize, Malformed> {
     if text[0] == b'`' {
-        let unclosed = Malformed { len: text.len(), message: "the closing backquote is missing" };
+        let unclosed = Malformed::new(text.len(), "the closing backquote is missing");
         let len = memchr::memchr(b'`', &text[1..]).ok_or(unclosed)?;
         value.extend(text[1..=len].iter().filter(|&&byte| byte != b'\r'));
         return Ok(len + 2);
@@ -123,6 +134,26 @@ pub(crate) fn string(text: &[u8], value: &mut Vec<u8>) -> Result<usize, Malforme
     quoted(text, |unit, _| match unit {
         Unit::Byte(byte) => value.push(byte),
         Unit::Char(char) => value.extend(char.encode_utf8(&mut [0; 4]).bytes()),
+    })
+}
+
+/// A string literal that is closed.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct StringLiteral {
+    /// With both quotes.
+    pub len: usize,
+    /// Its bytes, or else the offset of the backslash of its first wrong escape.
+    pub value: Result<Vec<u8>, usize>,
+}
+
+/// The string literal that `text` starts with, if one is opened there and closed.
+pub fn string_literal(text: &[u8]) -> Option<StringLiteral> {
+    text.first().filter(|quote| b"\"`".contains(quote))?;
+    let mut value = Vec::new();
+    Some(match string(text, &mut value) {
+        Ok(len) => StringLiteral { len, value: Ok(value) },
+        Err(Malformed { len, escape, .. }) => StringLiteral { len, value: Err(escape?) },
     })
 }
 
@@ -136,7 +167,7 @@ pub(crate) fn rune(text: &[u8]) -> Result<(usize, u32), Malformed> {
     })?;
     match escaped_value.or_else(|| first_char(&text[1..])) {
         Some(char) if count == 1 => Ok((len, char.into())),
-        _ => Err(Malformed { len, message: "a rune literal must hold exactly one character" }),
+        _ => Err(Malformed::new(len, "a rune literal must hold exactly one character")),
     }
 }
 

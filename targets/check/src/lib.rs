@@ -15,7 +15,6 @@ mod parse;
 mod pattern;
 mod platform;
 mod regexp;
-mod unquote;
 
 use std::fmt;
 use std::ops::Range;

@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
+use ingot_syntax::{StringLiteral, string_literal};
 use rustc_hash::FxHashMap;
 
-use crate::unquote::{literal_len, unquote};
 use crate::{Assertions, Check, Error, Expect, Pattern, Platform, Subject, claim, comments, ordered, platform};
 
 const QUOTES: [char; 2] = ['"', '`'];
@@ -174,13 +174,13 @@ impl<'a> Parser<'a> {
     fn checks(&mut self, platforms: Vec<Platform>) {
         let mut gap = "";
         while let Some(prefix) = check_prefix(self.rest()) {
-            let Some(len) = literal_len(&self.rest()[prefix.len()..]) else {
+            let Some(StringLiteral { len, value, .. }) = string_literal(&self.rest().as_bytes()[prefix.len()..]) else {
                 return self.give_up("the pattern's quote is never closed");
             };
             let range = self.at..self.at + prefix.len() + len;
             let literal = &self.text[range.start + prefix.len()..range.end];
             self.at = range.end;
-            match expectation(prefix).and_then(|expect| Ok((expect, self.pattern(literal)?))) {
+            match expectation(prefix).and_then(|expect| Ok((expect, self.pattern(literal, value)?))) {
                 // The target's own error has been reported.
                 Ok(_) if platforms.is_empty() => {}
                 Ok((expect, pattern)) => {
@@ -198,10 +198,18 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn pattern(&mut self, literal: &'a str) -> Result<Pattern, String> {
-        let compile = || Pattern::new(&unquote(literal)?).map_err(|cause| format!("bad regexp: {cause}"));
+    fn pattern(&mut self, literal: &'a str, value: Result<Vec<u8>, usize>) -> Result<Pattern, String> {
+        let compile = || Pattern::new(&pattern_text(literal, value)?).map_err(|cause| format!("bad regexp: {cause}"));
         self.patterns.entry(literal).or_insert_with(compile).clone()
     }
+}
+
+fn pattern_text(literal: &str, value: Result<Vec<u8>, usize>) -> Result<String, String> {
+    let bytes = value.map_err(|backslash| {
+        let letter = literal[backslash + 1..].chars().next().unwrap_or(' ');
+        format!("`\\{letter}` is not an escape of a Go string; double the backslash or use backquotes")
+    })?;
+    String::from_utf8(bytes).map_err(|_| "the pattern is not valid UTF-8".to_owned())
 }
 
 fn expectation(prefix: &str) -> Result<Expect, String> {

@@ -5,8 +5,6 @@
 //!
 //! A literal tab becomes a space, which is how listings spell the gap after a mnemonic.
 
-use crate::unquote::control_character;
-
 /// The largest count that Go allows between braces.
 const MAX_REPEAT: u32 = 1000;
 
@@ -255,5 +253,17 @@ impl<'a> Translator<'a> {
         let (negated, name) = name.strip_prefix('^').map_or((negated, &*name), |name| (!negated, name));
         let letter = if negated { 'P' } else { 'p' };
         name.chars().all(|c| c.is_ascii_alphabetic() || c == '_').then(|| Item::Set(format!("\\{letter}{{{name}}}")))
+    }
+}
+
+fn control_character(letter: char) -> Option<char> {
+    match letter {
+        'a' => Some('\x07'),
+        'f' => Some('\x0c'),
+        'n' => Some('\n'),
+        'r' => Some('\r'),
+        't' => Some('\t'),
+        'v' => Some('\x0b'),
+        _ => None,
     }
 }

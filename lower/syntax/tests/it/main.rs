@@ -1,5 +1,6 @@
 //! The outline and the parser, seen from outside.
 
+mod fragments;
 mod outline;
 mod parser;
 mod robustness;
