@@ -17,22 +17,22 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub fn load(program: &dyn Program, instance: Instance) -> Result<Self, Error> {
+    pub(crate) fn load(program: &dyn Program, instance: Instance) -> Result<Self, Error> {
         Self::at(program, Site { instance, call: None })
     }
 
-    pub fn at(program: &dyn Program, site: Site) -> Result<Self, Error> {
+    pub(crate) fn at(program: &dyn Program, site: Site) -> Result<Self, Error> {
         let source = Self { site, ..Self::unchecked(program, site.instance) };
         if source.checked.is_valid() { Ok(source) } else { Err(Error::Invalid(site.instance.decl)) }
     }
 
     /// Its side tables may be incomplete.
-    pub fn unchecked(program: &dyn Program, instance: Instance) -> Self {
+    pub(crate) fn unchecked(program: &dyn Program, instance: Instance) -> Self {
         let site = Site { instance, call: None };
         Self { site, tree: program.tree(instance.decl), checked: program.checked(instance.decl) }
     }
 
-    pub fn view<'a>(&'a self, cx: &'a Context<'a>) -> View<'a> {
+    pub(crate) fn view<'a>(&'a self, cx: &'a Context<'a>) -> View<'a> {
         let Site { instance, call } = self.site;
         View { cx, instance, call, args: instance.args(), tree: &self.tree, checked: &self.checked }
     }
@@ -61,42 +61,42 @@ pub(crate) struct Element {
 }
 
 impl<'a> View<'a> {
-    pub fn site(&self) -> Site {
+    pub(crate) fn site(&self) -> Site {
         Site { instance: self.instance, call: self.call }
     }
 
-    pub fn concrete(&self, ty: Type) -> Type {
+    pub(crate) fn concrete(&self, ty: Type) -> Type {
         ty.substitute(self.args).defaulted()
     }
 
-    pub fn ty(&self, node: NodeId) -> Type {
+    pub(crate) fn ty(&self, node: NodeId) -> Type {
         self.concrete(self.checked.type_of(node))
     }
 
     /// Strips parentheses, except around a constant, whose type is on the outermost.
-    pub fn unparen(&self, node: NodeId) -> NodeId {
+    pub(crate) fn unparen(&self, node: NodeId) -> NodeId {
         if self.checked.constant(node).is_some() { node } else { self.tree.unparen(node) }
     }
 
-    pub fn is_nil(&self, node: NodeId) -> bool {
+    pub(crate) fn is_nil(&self, node: NodeId) -> bool {
         self.checked.meaning(self.tree.unparen(node)) == Meaning::Nil
     }
 
-    pub fn is_blank(&self, node: NodeId) -> bool {
+    pub(crate) fn is_blank(&self, node: NodeId) -> bool {
         self.tree.name(self.tree.unparen(node)).is_some_and(|name| name == "_")
     }
 
-    pub fn instance_of(&self, func: Object, args: &[Type]) -> Instance {
+    pub(crate) fn instance_of(&self, func: Object, args: &[Type]) -> Instance {
         let args: SmallVec<[Type; 4]> = args.iter().map(|&arg| self.concrete(arg)).collect();
         Instance::new(func.decl, &args)
     }
 
-    pub fn callee(&self, func: Object, args: &[Type]) -> &'static Callee {
+    pub(crate) fn callee(&self, func: Object, args: &[Type]) -> &'static Callee {
         self.cx.callee(self.instance_of(func, args))
     }
 
     /// The value of a condition that constants decide, as one side can in `debug && verbose()`.
-    pub fn known_truth(&self, condition: NodeId) -> Option<bool> {
+    pub(crate) fn known_truth(&self, condition: NodeId) -> Option<bool> {
         let node = self.unparen(condition);
         match (self.checked.constant(node), self.tree.expr(node)) {
             (Some(constant), _) => constant.as_bool(),
@@ -110,7 +110,7 @@ impl<'a> View<'a> {
     }
 
     /// The arguments, if the node is a call of this builtin that is not constant.
-    pub fn builtin_args(&self, node: NodeId, builtin: Builtin) -> Option<&'a [NodeId]> {
+    pub(crate) fn builtin_args(&self, node: NodeId, builtin: Builtin) -> Option<&'a [NodeId]> {
         let node = self.unparen(node);
         let Expr::Call { callee, args, .. } = self.tree.expr(node) else { return None };
         let is_it = self.checked.constant(node).is_none()
@@ -119,13 +119,13 @@ impl<'a> View<'a> {
     }
 
     /// A method as it is for this instance's type arguments.
-    pub fn method(&self, receiver: Type, member: &Member) -> Member {
+    pub(crate) fn method(&self, receiver: Type, member: &Member) -> Member {
         let found = if self.args.is_empty() { None } else { self.cx.types.member(receiver, member.name) };
         found.filter(|found| found.method.is_some()).unwrap_or_else(|| member.clone())
     }
 
     /// Whether this is a method through which `reflect` can find others, used from outside its own definition.
-    pub fn finds_methods(&self, member: &Member) -> bool {
+    pub(crate) fn finds_methods(&self, member: &Member) -> bool {
         let is_finder = |name: &str| matches!(name, "Method" | "MethodByName");
         let decl = self.instance.decl;
         let result = || self.concrete(*member.ty.as_func()?.results.first()?).as_named();
@@ -135,7 +135,7 @@ impl<'a> View<'a> {
     }
 
     /// The type that a composite literal spells, or leaves out with `&`.
-    pub fn literal_type(&self, literal: NodeId) -> Type {
+    pub(crate) fn literal_type(&self, literal: NodeId) -> Type {
         let ty = self.ty(literal);
         if let TypeKind::Pointer(elem) = *self.cx.kind(ty) { elem } else { ty }
     }
@@ -149,7 +149,7 @@ impl<'a> View<'a> {
         })
     }
 
-    pub fn elements(&self, literal: NodeId) -> impl Iterator<Item = Element> + use<'a> {
+    pub(crate) fn elements(&self, literal: NodeId) -> impl Iterator<Item = Element> + use<'a> {
         let (view, ty, mut next) = (*self, self.literal_type(literal), 0);
         let fields = view.cx.repr(ty).underlying.as_struct();
         let elem = view.cx.elem(ty);
@@ -169,12 +169,12 @@ impl<'a> View<'a> {
     }
 
     /// The length of a slice literal.
-    pub fn literal_len(&self, literal: NodeId) -> u64 {
+    pub(crate) fn literal_len(&self, literal: NodeId) -> u64 {
         self.elements(literal).map(|element| element.index + 1).max().unwrap_or(0)
     }
 
     /// The keys and values of a map literal.
-    pub fn entries(&self, literal: NodeId) -> impl Iterator<Item = (NodeId, NodeId)> + use<'a> {
+    pub(crate) fn entries(&self, literal: NodeId) -> impl Iterator<Item = (NodeId, NodeId)> + use<'a> {
         self.literal_items(literal).filter_map(|(key, value)| Some((key?, value)))
     }
 }

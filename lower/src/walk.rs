@@ -7,7 +7,7 @@ use crate::source::View;
 
 impl View<'_> {
     /// Whether `test` holds of an expression, or of any part of it that is evaluated with it.
-    pub fn any_part(&self, node: NodeId, test: &mut dyn FnMut(NodeId) -> bool) -> bool {
+    pub(crate) fn any_part(&self, node: NodeId, test: &mut dyn FnMut(NodeId) -> bool) -> bool {
         if matches!(self.checked.meaning(node), Meaning::Constant(_) | Meaning::Type) {
             return false;
         }
@@ -17,7 +17,7 @@ impl View<'_> {
     }
 
     /// Whether evaluating an expression receives from a channel or calls a function, be it a built-in one.
-    pub fn calls_or_receives(&self, node: NodeId) -> bool {
+    pub(crate) fn calls_or_receives(&self, node: NodeId) -> bool {
         self.any_part(node, &mut |part| match self.tree.expr(part) {
             Expr::Call { callee, .. } => self.checked.call_kind(self.tree.unparen(callee)) != CallKind::Conversion,
             Expr::Unary { op, .. } => op == UnaryOp::Receive,

@@ -25,7 +25,7 @@ pub(crate) struct Side {
 }
 
 impl Side {
-    pub fn regs(&self) -> impl Iterator<Item = Reg> {
+    pub(crate) fn regs(&self) -> impl Iterator<Item = Reg> {
         self.scalars.iter().map(|scalar| scalar.reg).filter(|reg| reg.is_some())
     }
 }
@@ -43,18 +43,18 @@ pub(crate) fn abi_of(symbol: Symbol) -> Abi {
 }
 
 impl Assignment {
-    pub fn new(signature: &Signature, abi: Abi, machine: &Machine) -> Self {
+    pub(crate) fn new(signature: &Signature, abi: Abi, machine: &Machine) -> Self {
         match abi {
             Abi::Stack => Self::on_stack(signature),
             Abi::Internal => Self::with_regs(signature, machine.int_args, machine.float_args),
         }
     }
 
-    pub fn of_call(call: &CallInfo, machine: &Machine) -> Self {
+    pub(crate) fn of_call(call: &CallInfo, machine: &Machine) -> Self {
         Self::new(&call.signature, call.callee.map_or(Abi::Internal, abi_of), machine)
     }
 
-    pub fn on_stack(signature: &Signature) -> Self {
+    pub(crate) fn on_stack(signature: &Signature) -> Self {
         Self::with_regs(signature, &[], &[])
     }
 

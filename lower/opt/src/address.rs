@@ -62,7 +62,7 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    pub fn at(func: &Function, address: ValueId, size: u64) -> Span {
+    pub(crate) fn at(func: &Function, address: ValueId, size: u64) -> Span {
         let (mut pointer, mut offset) = split_offset(func, address);
         let mut index = None;
         if func[pointer].op == Op::AddPtr {
@@ -83,12 +83,12 @@ impl Span {
         Span { base, index, offset: offset.wrapping_add(more), size: size as i64 }
     }
 
-    pub fn read_by(func: &Function, load: ValueId) -> Span {
+    pub(crate) fn read_by(func: &Function, load: ValueId) -> Span {
         Span::at(func, func[load].args[0], func[load].ty.size().into())
     }
 
     /// All that a value of type `Mem` changes, where that is known.
-    pub fn written_by(func: &Function, write: ValueId) -> Option<Span> {
+    pub(crate) fn written_by(func: &Function, write: ValueId) -> Option<Span> {
         let value = &func[write];
         match value.op {
             Op::Store => Some(Span::at(func, value.args[0], func[value.args[1]].ty.size().into())),
@@ -104,15 +104,15 @@ impl Span {
     }
 
     /// How far after this span's start the other starts, if they differ only by a constant.
-    pub fn distance_to(&self, other: &Span) -> Option<i64> {
+    pub(crate) fn distance_to(&self, other: &Span) -> Option<i64> {
         (self.base == other.base && self.index == other.index).then(|| other.offset.wrapping_sub(self.offset))
     }
 
-    pub fn covers(&self, other: &Span) -> bool {
+    pub(crate) fn covers(&self, other: &Span) -> bool {
         self.distance_to(other).is_some_and(|distance| distance >= 0 && distance <= self.size - other.size)
     }
 
-    pub fn may_overlap(&self, other: &Span, func: &Function) -> bool {
+    pub(crate) fn may_overlap(&self, other: &Span, func: &Function) -> bool {
         if let Some(distance) = self.distance_to(other) {
             return -other.size < distance && distance < self.size;
         }

@@ -10,21 +10,21 @@ pub(crate) struct Cursor<'a> {
 }
 
 impl Cursor<'_> {
-    pub fn value(&mut self, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
+    pub(crate) fn value(&mut self, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
         self.func.append(self.block, self.pos, op, ty, args)
     }
 
-    pub fn value_with(&mut self, op: Op, ty: Ty, args: &[ValueId], imm: i64, aux: Aux) -> ValueId {
+    pub(crate) fn value_with(&mut self, op: Op, ty: Ty, args: &[ValueId], imm: i64, aux: Aux) -> ValueId {
         let value = self.value(op, ty, args);
         (self.func[value].imm, self.func[value].aux) = (imm, aux);
         value
     }
 
-    pub fn constant(&mut self, ty: Ty, bits: i64) -> ValueId {
+    pub(crate) fn constant(&mut self, ty: Ty, bits: i64) -> ValueId {
         self.value_with(Op::Const, ty, &[], ty.normalize(bits), Aux::None)
     }
 
-    pub fn offset(&mut self, address: ValueId, offset: i64) -> ValueId {
+    pub(crate) fn offset(&mut self, address: ValueId, offset: i64) -> ValueId {
         if offset == 0 {
             address
         } else {
@@ -32,26 +32,26 @@ impl Cursor<'_> {
         }
     }
 
-    pub fn slot_address(&mut self, slot: SlotId) -> ValueId {
+    pub(crate) fn slot_address(&mut self, slot: SlotId) -> ValueId {
         self.value_with(Op::SlotAddr, Ty::Ptr, &[], 0, Aux::Slot(slot))
     }
 
-    pub fn load(&mut self, ty: Ty, address: ValueId, offset: i64, memory: ValueId) -> ValueId {
+    pub(crate) fn load(&mut self, ty: Ty, address: ValueId, offset: i64, memory: ValueId) -> ValueId {
         let address = self.offset(address, offset);
         self.value(Op::Load, ty, &[address, memory])
     }
 
-    pub fn store(&mut self, address: ValueId, offset: i64, value: ValueId, memory: ValueId) -> ValueId {
+    pub(crate) fn store(&mut self, address: ValueId, offset: i64, value: ValueId, memory: ValueId) -> ValueId {
         let address = self.offset(address, offset);
         self.value(Op::Store, Ty::Mem, &[address, value, memory])
     }
 
-    pub fn define_slot(&mut self, slot: SlotId, memory: ValueId) -> ValueId {
+    pub(crate) fn define_slot(&mut self, slot: SlotId, memory: ValueId) -> ValueId {
         self.value_with(Op::SlotDef, Ty::Mem, &[memory], 0, Aux::Slot(slot))
     }
 
     /// A `Move` or a `Zero`.
-    pub fn bulk(&mut self, op: Op, layout: Intern<Layout>, args: &[ValueId]) -> ValueId {
+    pub(crate) fn bulk(&mut self, op: Op, layout: Intern<Layout>, args: &[ValueId]) -> ValueId {
         self.value_with(op, Ty::Mem, args, 0, Aux::Layout(layout))
     }
 }

@@ -12,13 +12,13 @@ pub(crate) struct Variables {
 }
 
 impl Variables {
-    pub fn write(&mut self, block: BlockId, variable: u32, value: ValueId) {
+    pub(crate) fn write(&mut self, block: BlockId, variable: u32, value: ValueId) {
         self.latest.insert((block, variable), value);
     }
 
     /// The variable's value in `start`, after the writes so far. The blocks above it, as far as the nearest one
     /// with several predecessors, must have had all their writes. Every block must be reachable or empty.
-    pub fn read(&mut self, func: &mut Function, start: BlockId, variable: u32, ty: Ty, pos: Pos) -> ValueId {
+    pub(crate) fn read(&mut self, func: &mut Function, start: BlockId, variable: u32, ty: Ty, pos: Pos) -> ValueId {
         let mut block = start;
         let value = loop {
             if let Some(&value) = self.latest.get(&(block, variable)) {
@@ -39,7 +39,7 @@ impl Variables {
 
     /// For values that have been copied, each a variable numbered as the value is: points each use at whichever
     /// version reaches it.
-    pub fn mend(mut self, func: &mut Function, copied: &[ValueId]) {
+    pub(crate) fn mend(mut self, func: &mut Function, copied: &[ValueId]) {
         remove_unreachable(func);
         let mut is_copied = vec![false; func.values.len()];
         copied.iter().for_each(|value| is_copied[value.index()] = true);
@@ -56,7 +56,7 @@ impl Variables {
         self.finish(func);
     }
 
-    pub fn finish(mut self, func: &mut Function) {
+    pub(crate) fn finish(mut self, func: &mut Function) {
         let mut next = 0;
         while let Some(&(phi, variable)) = self.phis.get(next) {
             let (block, ty, pos) = (func[phi].block, func[phi].ty, func[phi].pos);

@@ -31,15 +31,15 @@ pub(super) struct Namer {
 }
 
 impl Namer {
-    pub fn of_function(function: Symbol, body: NodeId) -> Self {
+    pub(super) fn of_function(function: Symbol, body: NodeId) -> Self {
         Self { unlisted: Some(body), ..Self::of_initializer(function, &[]) }
     }
 
-    pub fn of_literal(function: Symbol, body: NodeId) -> Self {
+    pub(super) fn of_literal(function: Symbol, body: NodeId) -> Self {
         Self { literal_infix: ".", ..Self::of_function(function, body) }
     }
 
-    pub fn of_initializer(function: Symbol, literals: &[NodeId]) -> Self {
+    pub(super) fn of_initializer(function: Symbol, literals: &[NodeId]) -> Self {
         Self {
             prefix: function.name(),
             literal_infix: ".func",
@@ -52,11 +52,11 @@ impl Namer {
         }
     }
 
-    pub fn has_named(&self, literal: NodeId) -> bool {
+    pub(super) fn has_named(&self, literal: NodeId) -> bool {
         self.named_literals.contains(&literal)
     }
 
-    pub fn name(&mut self, view: View, inner: Inner, node: NodeId) -> String {
+    pub(super) fn name(&mut self, view: View, inner: Inner, node: NodeId) -> String {
         let (infix, number) = match inner {
             Inner::Literal => (self.literal_infix, self.literal_number(view, node)),
             Inner::Defer => (".deferwrap", advance(&mut self.wrappers)),

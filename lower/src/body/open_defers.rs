@@ -25,7 +25,7 @@ pub(super) struct OpenDefers {
 }
 
 impl OpenDefers {
-    pub fn exit(&self) -> BlockId {
+    pub(super) fn exit(&self) -> BlockId {
         self.exits[self.exits.len() - 1]
     }
 

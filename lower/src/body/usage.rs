@@ -51,20 +51,20 @@ pub(super) struct Usage {
 }
 
 impl Usage {
-    pub fn of_function(view: View, receiver: Option<NodeId>, ty: NodeId, body: NodeId) -> Self {
+    pub(super) fn of_function(view: View, receiver: Option<NodeId>, ty: NodeId, body: NodeId) -> Self {
         let mut walker = Walker::new(view);
         receiver.into_iter().for_each(|receiver| walker.walk(receiver));
         walker.function(ty, body);
         walker.usage
     }
 
-    pub fn of_expression(view: View, expr: NodeId) -> Self {
+    pub(super) fn of_expression(view: View, expr: NodeId) -> Self {
         let mut walker = Walker::new(view);
         walker.walk(expr);
         walker.usage
     }
 
-    pub fn var(&self, local: LocalId) -> VarUse {
+    pub(super) fn var(&self, local: LocalId) -> VarUse {
         self.vars[local.0 as usize]
     }
 }

@@ -35,7 +35,7 @@ impl<'a> View<'a> {
         if let Decl::Specs(specs) = self.tree.decl { &self.tree[specs] } else { &[] }
     }
 
-    pub fn initial(&self, place: InitialPlace) -> Option<Initial<'a>> {
+    pub(crate) fn initial(&self, place: InitialPlace) -> Option<Initial<'a>> {
         let (spec, position) = (place.spec as usize, place.position as usize);
         let Spec::Var { names, values, .. } = self.tree.spec(*self.specs().get(spec)?) else { return None };
         let (names, values) = (&self.tree[names], &self.tree[values]);
@@ -70,7 +70,7 @@ impl<'a> View<'a> {
         self.initial(InitialPlace { spec, position: declared.position }).filter(|initial| initial.names.len() == 1)
     }
 
-    pub fn is_static_initial(&self, Initial { names, value, .. }: Initial) -> bool {
+    pub(crate) fn is_static_initial(&self, Initial { names, value, .. }: Initial) -> bool {
         let copies_early =
             || self.is_static(value, Lifetime::Start) && self.cx.program.is_early_initial(self.instance.decl, value);
         names.len() == 1 && (self.is_static(value, Lifetime::Program) || copies_early())

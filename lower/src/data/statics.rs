@@ -37,7 +37,7 @@ pub(crate) fn constant_box(cx: &Context, constant: &Constant, basic: Basic) -> S
 }
 
 impl View<'_> {
-    pub fn is_static(&self, node: NodeId, lifetime: Lifetime) -> bool {
+    pub(crate) fn is_static(&self, node: NodeId, lifetime: Lifetime) -> bool {
         self.is_static_within(node, lifetime, if lifetime == Lifetime::Start { MOST_COPIES } else { 0 })
     }
 
@@ -84,7 +84,7 @@ impl View<'_> {
         }
     }
 
-    pub fn has_static_elements(&self, literal: NodeId, lifetime: Lifetime) -> bool {
+    pub(crate) fn has_static_elements(&self, literal: NodeId, lifetime: Lifetime) -> bool {
         self.elements(literal).all(|element| self.is_static(element.value, lifetime))
     }
 
@@ -112,19 +112,19 @@ impl View<'_> {
     }
 
     /// The bytes, if the node is `[]byte("constant")`.
-    pub fn constant_bytes(&self, node: NodeId) -> Option<&[u8]> {
+    pub(crate) fn constant_bytes(&self, node: NodeId) -> Option<&[u8]> {
         let is_bytes = matches!(*self.cx.kind(self.ty(node)), TypeKind::Slice(elem) if self.cx.size(elem) == 1);
         self.checked.constant(self.converted(node)?)?.as_bytes().filter(|_| is_bytes)
     }
 
     /// The operand, if the node is a conversion.
-    pub fn converted(&self, node: NodeId) -> Option<NodeId> {
+    pub(crate) fn converted(&self, node: NodeId) -> Option<NodeId> {
         let Expr::Call { callee, args, .. } = self.tree.expr(node) else { return None };
         (self.checked.call_kind(self.tree.unparen(callee)) == CallKind::Conversion)
             .then(|| self.unparen(self.tree[args][0]))
     }
 
-    pub fn static_symbol(&self, node: NodeId, role: Role) -> Symbol {
+    pub(crate) fn static_symbol(&self, node: NodeId, role: Role) -> Symbol {
         Entity::Static(self.site(), node, role).symbol()
     }
 
@@ -178,7 +178,7 @@ impl View<'_> {
     }
 
     /// What a slice literal, or a literal that leaves out `&T`, points to.
-    pub fn object(&self, literal: NodeId) -> Symbol {
+    pub(crate) fn object(&self, literal: NodeId) -> Symbol {
         let is_empty = matches!(self.cx.kind(self.ty(literal)), TypeKind::Slice(_)) && self.literal_len(literal) == 0;
         if is_empty { Symbol::variable(names::ZERO_BASE) } else { self.static_symbol(literal, Role::Object) }
     }
@@ -203,7 +203,7 @@ impl View<'_> {
     }
 
     /// The type of what holds a literal's elements: for a slice, the array behind it.
-    pub fn storage_type(&self, literal: NodeId) -> Type {
+    pub(crate) fn storage_type(&self, literal: NodeId) -> Type {
         let ty = self.literal_type(literal);
         if let TypeKind::Slice(elem) = *self.cx.kind(ty) { Type::array(self.literal_len(literal), elem) } else { ty }
     }
@@ -250,12 +250,12 @@ impl View<'_> {
     }
 
     /// The keys and values of a map literal that [`Role::Keys`] and [`Role::Elements`] hold.
-    pub fn static_entries(&self, literal: NodeId) -> impl Iterator<Item = (NodeId, NodeId)> {
+    pub(crate) fn static_entries(&self, literal: NodeId) -> impl Iterator<Item = (NodeId, NodeId)> {
         self.entries(literal).filter(|&(key, value)| self.is_static_entry(key, value))
     }
 
     /// Constant keys are distinct, so such entries may be added in any order.
-    pub fn is_static_entry(&self, key: NodeId, value: NodeId) -> bool {
+    pub(crate) fn is_static_entry(&self, key: NodeId, value: NodeId) -> bool {
         self.checked.constant(key).is_some() && self.is_static(value, Lifetime::Evaluation)
     }
 }

@@ -15,7 +15,7 @@ pub(crate) struct Writer<'c> {
 }
 
 impl<'c> Writer<'c> {
-    pub fn new(symbol: Symbol, cx: &'c Context<'c>) -> Self {
+    pub(super) fn new(symbol: Symbol, cx: &'c Context<'c>) -> Self {
         let (section, flags) = (Section::ReadOnly, DataFlags::empty());
         Self {
             cx,
@@ -33,7 +33,7 @@ impl<'c> Writer<'c> {
     }
 
     /// Makes the symbol a value of this type.
-    pub fn hold(&mut self, ty: Type, writable: bool) {
+    pub(super) fn hold(&mut self, ty: Type, writable: bool) {
         let repr = self.cx.repr(ty);
         (self.data.size, self.data.align) = (repr.layout().size, repr.layout().align);
         if writable {
@@ -43,7 +43,7 @@ impl<'c> Writer<'c> {
         }
     }
 
-    pub fn len(&self) -> u64 {
+    pub(super) fn len(&self) -> u64 {
         self.data.bytes.len() as u64
     }
 
@@ -61,20 +61,20 @@ impl<'c> Writer<'c> {
     }
 
     /// Zeros are not written, so that a sparse array costs only what it holds.
-    pub fn put(&mut self, offset: u64, size: u32, bits: u64) {
+    pub(super) fn put(&mut self, offset: u64, size: u32, bits: u64) {
         if bits != 0 {
             let bytes = encode(self.cx.target.big_endian, size, bits);
             self.put_bytes(offset, &bytes);
         }
     }
 
-    pub fn put_bytes(&mut self, offset: u64, bytes: &[u8]) {
+    pub(super) fn put_bytes(&mut self, offset: u64, bytes: &[u8]) {
         if let Some(room) = self.reserve(offset, bytes.len()) {
             room.copy_from_slice(bytes);
         }
     }
 
-    pub fn put_reloc(&mut self, offset: u64, kind: DataRelocKind, target: Symbol, addend: u64) {
+    pub(super) fn put_reloc(&mut self, offset: u64, kind: DataRelocKind, target: Symbol, addend: u64) {
         let size = match kind {
             DataRelocKind::Address | DataRelocKind::WeakAddress => WORD as usize,
             DataRelocKind::Offset | DataRelocKind::WeakOffset | DataRelocKind::MethodOffset => 4,
@@ -84,11 +84,11 @@ impl<'c> Writer<'c> {
         self.data.relocs.push(DataReloc { offset, kind, target, addend: addend as i64 });
     }
 
-    pub fn put_address(&mut self, offset: u64, target: Symbol) {
+    pub(super) fn put_address(&mut self, offset: u64, target: Symbol) {
         self.put_reloc(offset, DataRelocKind::Address, target, 0);
     }
 
-    pub fn put_string(&mut self, offset: u64, bytes: &[u8]) {
+    pub(super) fn put_string(&mut self, offset: u64, bytes: &[u8]) {
         if !bytes.is_empty() {
             self.put_address(offset, string_symbol(bytes));
             self.set(StringHeader::LEN.at(offset), bytes.len() as u64);
@@ -96,45 +96,45 @@ impl<'c> Writer<'c> {
     }
 
     /// A slice of all of the elements that start at `addend` in `target`.
-    pub fn put_slice(&mut self, offset: u64, target: Symbol, addend: u64, len: u64) {
+    pub(super) fn put_slice(&mut self, offset: u64, target: Symbol, addend: u64, len: u64) {
         self.put_reloc(offset, DataRelocKind::Address, target, addend);
         self.set(SliceHeader::LEN.at(offset), len);
         self.set(SliceHeader::CAP.at(offset), len);
         self.reserve(offset, SliceHeader::BYTES as usize);
     }
 
-    pub fn push(&mut self, size: u32, bits: u64) {
+    pub(super) fn push(&mut self, size: u32, bits: u64) {
         self.data.bytes.extend(encode(self.cx.target.big_endian, size, bits));
     }
 
-    pub fn push_reloc(&mut self, kind: DataRelocKind, target: Symbol, addend: u64) {
+    pub(super) fn push_reloc(&mut self, kind: DataRelocKind, target: Symbol, addend: u64) {
         self.put_reloc(self.len(), kind, target, addend);
     }
 
-    pub fn push_address(&mut self, target: Symbol) {
+    pub(super) fn push_address(&mut self, target: Symbol) {
         self.put_address(self.len(), target);
     }
 
     /// Adds a record of zeros, and gives its offset.
-    pub fn push_record(&mut self, size: u64) -> u64 {
+    pub(super) fn push_record(&mut self, size: u64) -> u64 {
         let offset = self.len();
         self.reserve(offset, size as usize);
         offset
     }
 
-    pub fn set(&mut self, field: Field, bits: u64) {
+    pub(super) fn set(&mut self, field: Field, bits: u64) {
         self.put(field.offset, field.size, bits);
     }
 
     /// Makes a field refer to a symbol: a word by its address, and a narrower field by its offset.
-    pub fn link(&mut self, field: Field, target: impl Into<Option<Symbol>>) {
+    pub(super) fn link(&mut self, field: Field, target: impl Into<Option<Symbol>>) {
         let kind = if u64::from(field.size) == WORD { DataRelocKind::Address } else { DataRelocKind::Offset };
         if let Some(target) = target.into() {
             self.put_reloc(field.offset, kind, target, 0);
         }
     }
 
-    pub fn finish(mut self) -> Data {
+    pub(super) fn finish(mut self) -> Data {
         self.data.size = self.data.size.max(self.len());
         self.data.relocs.sort_by_key(|reloc| reloc.offset);
         self.data

@@ -38,7 +38,7 @@ impl Builder {
     /// The entry block stays without a terminator until [`Builder::finish`], so that it can still grow.
     const BODY: BlockId = BlockId(1);
 
-    pub fn new(mut func: Function) -> Self {
+    pub(crate) fn new(mut func: Function) -> Self {
         let pos = func.pos;
         let memory = func.append(BlockId::ENTRY, pos, Op::EntryMemory, Ty::Mem, &[]);
         let mut builder = Self {
@@ -60,7 +60,7 @@ impl Builder {
     }
 
     /// Runs `emit`, which must neither branch nor write memory, at the end of the entry block.
-    pub fn at_entry<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn at_entry<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
         let saved = (self.block, self.memory, self.pos);
         (self.block, self.memory, self.pos) = (BlockId::ENTRY, self.entry_memory, self.func.pos);
         let result = emit(self);
@@ -68,15 +68,15 @@ impl Builder {
         result
     }
 
-    pub fn ty(&self, value: ValueId) -> Ty {
+    pub(crate) fn ty(&self, value: ValueId) -> Ty {
         self.func[value].ty
     }
 
-    pub fn value(&mut self, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
+    pub(crate) fn value(&mut self, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
         self.func.append(self.block, self.pos, op, ty, args)
     }
 
-    pub fn value_with(&mut self, op: Op, ty: Ty, args: &[ValueId], imm: i64, aux: Aux) -> ValueId {
+    pub(crate) fn value_with(&mut self, op: Op, ty: Ty, args: &[ValueId], imm: i64, aux: Aux) -> ValueId {
         let id = self.value(op, ty, args);
         let value = &mut self.func[id];
         (value.imm, value.aux) = (imm, aux);
@@ -84,7 +84,7 @@ impl Builder {
     }
 
     /// An operation that takes the current memory; if its type is `Mem`, it becomes the current memory.
-    pub fn with_memory(&mut self, op: Op, ty: Ty, args: &[ValueId], imm: i64, aux: Aux) -> ValueId {
+    pub(crate) fn with_memory(&mut self, op: Op, ty: Ty, args: &[ValueId], imm: i64, aux: Aux) -> ValueId {
         let id = self.value_with(op, ty, args, imm, aux);
         self.func[id].args.push(self.memory);
         if ty == Ty::Mem {
@@ -93,13 +93,13 @@ impl Builder {
         id
     }
 
-    pub fn block(&mut self) -> BlockId {
+    pub(crate) fn block(&mut self) -> BlockId {
         self.states.push(BlockState { open: false, last_memory: self.entry_memory });
         self.func.add_block()
     }
 
     /// Continues in a block whose predecessors are all known. The current block must have ended.
-    pub fn enter(&mut self, block: BlockId) {
+    pub(crate) fn enter(&mut self, block: BlockId) {
         self.block = block;
         let mut memories = self.func[block].preds.iter().map(|pred| self.states[pred.index()].last_memory);
         let first = memories.next().unwrap_or(self.entry_memory);
@@ -107,7 +107,7 @@ impl Builder {
     }
 
     /// Jumps to a block that later code may also jump to, and continues there.
-    pub fn enter_open(&mut self, block: BlockId) {
+    pub(crate) fn enter_open(&mut self, block: BlockId) {
         self.jump(block);
         self.states[block.index()].open = true;
         self.block = block;
@@ -115,13 +115,13 @@ impl Builder {
     }
 
     /// Jumps to a block whose other predecessors are all known, and continues there.
-    pub fn join(&mut self, block: BlockId) {
+    pub(crate) fn join(&mut self, block: BlockId) {
         self.jump(block);
         self.enter(block);
     }
 
     /// Ends the current block, if it has not ended.
-    pub fn terminate(&mut self, op: Op, args: &[ValueId], successors: &[BlockId]) {
+    pub(crate) fn terminate(&mut self, op: Op, args: &[ValueId], successors: &[BlockId]) {
         if self.has_ended() {
             return;
         }
@@ -132,72 +132,72 @@ impl Builder {
         }
     }
 
-    pub fn has_ended(&self) -> bool {
+    pub(crate) fn has_ended(&self) -> bool {
         let last = self.func[self.block].values.last().map(|&last| self.func[last].op);
         matches!(last, Some(Op::Jump | Op::If | Op::JumpTable | Op::Return | Op::Exit))
     }
 
     /// Makes sure that there is a block to append to, unreachable if need be.
-    pub fn resume(&mut self) {
+    pub(crate) fn resume(&mut self) {
         if self.has_ended() {
             let block = self.block();
             self.enter(block);
         }
     }
 
-    pub fn jump(&mut self, to: BlockId) {
+    pub(crate) fn jump(&mut self, to: BlockId) {
         self.terminate(Op::Jump, &[], &[to]);
     }
 
-    pub fn branch(&mut self, condition: ValueId, yes: BlockId, no: BlockId, likely: Likely) {
+    pub(crate) fn branch(&mut self, condition: ValueId, yes: BlockId, no: BlockId, likely: Likely) {
         self.func[self.block].likely = likely;
         self.terminate(Op::If, &[condition], &[yes, no]);
     }
 
     /// Goes on in a new block if the condition holds, and otherwise jumps.
-    pub fn unless_jump(&mut self, condition: ValueId, otherwise: BlockId, likely: Likely) {
+    pub(crate) fn unless_jump(&mut self, condition: ValueId, otherwise: BlockId, likely: Likely) {
         let next = self.block();
         self.branch(condition, next, otherwise, likely);
         self.enter(next);
     }
 
     /// Jumps if the condition holds, and otherwise goes on in a new block.
-    pub fn if_jump(&mut self, condition: ValueId, to: BlockId, likely: Likely) {
+    pub(crate) fn if_jump(&mut self, condition: ValueId, to: BlockId, likely: Likely) {
         let next = self.block();
         self.branch(condition, to, next, likely);
         self.enter(next);
     }
 
-    pub fn ret(&mut self, results: &[ValueId]) {
+    pub(crate) fn ret(&mut self, results: &[ValueId]) {
         let args = [results, &[self.memory]].concat();
         self.terminate(Op::Return, &args, &[]);
     }
 
-    pub fn exit(&mut self) {
+    pub(crate) fn exit(&mut self) {
         self.terminate(Op::Exit, &[self.memory], &[]);
     }
 
-    pub fn var(&mut self, ty: Ty) -> Var {
+    pub(crate) fn var(&mut self, ty: Ty) -> Var {
         self.var_types.push(ty);
         Var(self.var_types.len() as u32 - 1)
     }
 
     /// The variable that the next call of [`Builder::var`] gives.
-    pub fn next_var(&self) -> Var {
+    pub(crate) fn next_var(&self) -> Var {
         Var(self.var_types.len() as u32)
     }
 
-    pub fn var_holding(&mut self, value: ValueId) -> Var {
+    pub(crate) fn var_holding(&mut self, value: ValueId) -> Var {
         let var = self.var(self.ty(value));
         self.write(var, value);
         var
     }
 
-    pub fn write(&mut self, var: Var, value: ValueId) {
+    pub(crate) fn write(&mut self, var: Var, value: ValueId) {
         self.latest.insert((self.block, var), value);
     }
 
-    pub fn read(&mut self, var: Var) -> ValueId {
+    pub(crate) fn read(&mut self, var: Var) -> ValueId {
         self.last_value(self.block, var)
     }
 
@@ -229,11 +229,11 @@ impl Builder {
     }
 
     /// Lets a recovered panic resume at `block`, which must not have been entered yet.
-    pub fn recover_at(&mut self, block: BlockId) {
+    pub(crate) fn recover_at(&mut self, block: BlockId) {
         self.func.add_edge(BlockId::ENTRY, block);
     }
 
-    pub fn finish(mut self) -> Function {
+    pub(crate) fn finish(mut self) -> Function {
         self.exit();
         let recovers = self.func[BlockId::ENTRY].succs.len() > 1;
         debug_assert_eq!(self.func[BlockId::ENTRY].succs[0], Self::BODY);

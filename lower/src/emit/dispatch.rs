@@ -26,7 +26,7 @@ struct Subject {
 
 impl Builder {
     /// Ends the block. Of two equal constants, the first counts.
-    pub fn dispatch(&mut self, value: ValueId, signed: bool, cases: &[(i64, BlockId)], otherwise: BlockId) {
+    pub(crate) fn dispatch(&mut self, value: ValueId, signed: bool, cases: &[(i64, BlockId)], otherwise: BlockId) {
         let mask = u64::MAX >> (64 - self.ty(value).bits());
         let number = |bits: i64| if signed { i128::from(bits) } else { i128::from(bits as u64 & mask) };
         let mut cases: Vec<_> = cases.iter().map(|&(bits, to)| (number(bits), to)).collect();

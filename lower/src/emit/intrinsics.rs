@@ -25,7 +25,7 @@ pub(crate) enum Intrinsic {
 }
 
 impl Intrinsic {
-    pub fn find(package: &str, name: &str, target: &Target) -> Option<Self> {
+    pub(crate) fn find(package: &str, name: &str, target: &Target) -> Option<Self> {
         let family = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let pure = |op| Some(Self::Pure(op));
         let given = |support, op| match support {
@@ -71,7 +71,7 @@ impl Intrinsic {
     }
 
     /// Whether a function that uses it needs a frame of its own.
-    pub fn looks_at_caller(self) -> bool {
+    pub(crate) fn looks_at_caller(self) -> bool {
         matches!(self, Self::Pure(Op::CallerPc) | Self::CallerSp)
     }
 }
@@ -96,7 +96,7 @@ fn atomic(name: &str) -> Option<Op> {
 
 impl Builder {
     /// Does what the call `info` would do.
-    pub fn intrinsic(&mut self, intrinsic: Intrinsic, info: Intern<CallInfo>, args: &[ValueId]) -> Scalars {
+    pub(crate) fn intrinsic(&mut self, intrinsic: Intrinsic, info: Intern<CallInfo>, args: &[ValueId]) -> Scalars {
         let first_result = info.signature.results.first().and_then(|result| result.parts.as_ref()?.first());
         let ty = first_result.map_or(Ty::Void, |part| part.ty);
         match intrinsic {

@@ -17,7 +17,7 @@ pub(crate) struct Number {
 const TWO_TO_THE_63: f64 = 9_223_372_036_854_775_808.0;
 
 impl Builder {
-    pub fn convert_number(&mut self, x: ValueId, from_signed: bool, to: Number, target: &Target) -> ValueId {
+    pub(crate) fn convert_number(&mut self, x: ValueId, from_signed: bool, to: Number, target: &Target) -> ValueId {
         match (self.ty(x).is_float(), to.ty.is_float()) {
             (false, false) => self.resize(x, from_signed, to.ty),
             (true, true) if self.ty(x) == to.ty => self.unary(Op::FRounded, x),
@@ -27,7 +27,7 @@ impl Builder {
         }
     }
 
-    pub fn resize_float(&mut self, x: ValueId, to: Ty) -> ValueId {
+    pub(crate) fn resize_float(&mut self, x: ValueId, to: Ty) -> ValueId {
         if self.ty(x) == to { x } else { self.value(Op::FloatToFloat, to, &[x]) }
     }
 
@@ -76,7 +76,7 @@ impl Builder {
     }
 
     /// Multiplies or divides. Both are done in double precision, as gc does them.
-    pub fn complex_product(&mut self, divide: bool, x: &[ValueId], y: &[ValueId]) -> Scalars {
+    pub(crate) fn complex_product(&mut self, divide: bool, x: &[ValueId], y: &[ValueId]) -> Scalars {
         let ty = self.ty(x[0]);
         let [a, b, c, d] = [x[0], x[1], y[0], y[1]].map(|part| self.resize_float(part, Ty::F64));
         let wide: Scalars = if divide {

@@ -13,63 +13,63 @@ use super::Builder;
 pub(crate) type Scalars = SmallVec<[ValueId; 4]>;
 
 impl Builder {
-    pub fn constant(&mut self, ty: Ty, bits: i64) -> ValueId {
+    pub(crate) fn constant(&mut self, ty: Ty, bits: i64) -> ValueId {
         self.value_with(Op::Const, ty, &[], ty.normalize(bits), Aux::None)
     }
 
-    pub fn int(&mut self, value: i64) -> ValueId {
+    pub(crate) fn int(&mut self, value: i64) -> ValueId {
         self.constant(Ty::I64, value)
     }
 
-    pub fn boolean(&mut self, value: bool) -> ValueId {
+    pub(crate) fn boolean(&mut self, value: bool) -> ValueId {
         self.constant(Ty::Bool, i64::from(value))
     }
 
-    pub fn nil(&mut self) -> ValueId {
+    pub(crate) fn nil(&mut self) -> ValueId {
         self.constant(Ty::Ptr, 0)
     }
 
-    pub fn float(&mut self, ty: Ty, value: f64) -> ValueId {
+    pub(crate) fn float(&mut self, ty: Ty, value: f64) -> ValueId {
         let bits = if ty == Ty::F32 { u64::from((value as f32).to_bits()) } else { value.to_bits() };
         self.constant(ty, bits as i64)
     }
 
     /// The value's number, if it is a constant.
-    pub fn known(&self, value: ValueId) -> Option<i64> {
+    pub(crate) fn known(&self, value: ValueId) -> Option<i64> {
         let value = &self.func[value];
         (value.op == Op::Const).then_some(value.imm)
     }
 
-    pub fn unary(&mut self, op: Op, x: ValueId) -> ValueId {
+    pub(crate) fn unary(&mut self, op: Op, x: ValueId) -> ValueId {
         self.value(op, self.ty(x), &[x])
     }
 
-    pub fn binary(&mut self, op: Op, x: ValueId, y: ValueId) -> ValueId {
+    pub(crate) fn binary(&mut self, op: Op, x: ValueId, y: ValueId) -> ValueId {
         self.value(op, self.ty(x), &[x, y])
     }
 
-    pub fn binary_imm(&mut self, op: Op, x: ValueId, y: i64) -> ValueId {
+    pub(crate) fn binary_imm(&mut self, op: Op, x: ValueId, y: i64) -> ValueId {
         let y = self.constant(self.ty(x), y);
         self.binary(op, x, y)
     }
 
     /// A shift by a constant below the width.
-    pub fn shift(&mut self, op: Op, x: ValueId, count: u32) -> ValueId {
+    pub(crate) fn shift(&mut self, op: Op, x: ValueId, count: u32) -> ValueId {
         let count = self.int(i64::from(count));
         self.binary(op, x, count)
     }
 
-    pub fn compare(&mut self, op: Op, x: ValueId, y: ValueId) -> ValueId {
+    pub(crate) fn compare(&mut self, op: Op, x: ValueId, y: ValueId) -> ValueId {
         self.value(op, Ty::Bool, &[x, y])
     }
 
-    pub fn compare_imm(&mut self, op: Op, x: ValueId, y: i64) -> ValueId {
+    pub(crate) fn compare_imm(&mut self, op: Op, x: ValueId, y: i64) -> ValueId {
         let y = self.constant(self.ty(x), y);
         self.compare(op, x, y)
     }
 
     /// Converts an integer to another width.
-    pub fn resize(&mut self, x: ValueId, signed: bool, to: Ty) -> ValueId {
+    pub(crate) fn resize(&mut self, x: ValueId, signed: bool, to: Ty) -> ValueId {
         let from = self.ty(x);
         if from == to {
             return x;
@@ -85,37 +85,37 @@ impl Builder {
         self.value(op, to, &[x])
     }
 
-    pub fn address(&mut self, symbol: Symbol) -> ValueId {
+    pub(crate) fn address(&mut self, symbol: Symbol) -> ValueId {
         self.value_with(Op::Addr, Ty::Ptr, &[], 0, Aux::Symbol(symbol))
     }
 
     /// The address of code, a descriptor or an itab, which the collector need not see.
-    pub fn word(&mut self, symbol: Symbol) -> ValueId {
+    pub(crate) fn word(&mut self, symbol: Symbol) -> ValueId {
         self.value_with(Op::Addr, Ty::I64, &[], 0, Aux::Symbol(symbol))
     }
 
-    pub fn slot(&mut self, layout: Intern<Layout>, kind: SlotKind, name: &'static str) -> SlotId {
+    pub(crate) fn slot(&mut self, layout: Intern<Layout>, kind: SlotKind, name: &'static str) -> SlotId {
         self.func.add_slot(Slot { layout, kind, name })
     }
 
-    pub fn slot_address(&mut self, slot: SlotId) -> ValueId {
+    pub(crate) fn slot_address(&mut self, slot: SlotId) -> ValueId {
         self.value_with(Op::SlotAddr, Ty::Ptr, &[], 0, Aux::Slot(slot))
     }
 
     /// Starts a lifetime of the slot, all of which the caller then writes, and gives its address.
-    pub fn define_slot(&mut self, slot: SlotId) -> ValueId {
+    pub(crate) fn define_slot(&mut self, slot: SlotId) -> ValueId {
         self.with_memory(Op::SlotDef, Ty::Mem, &[], 0, Aux::Slot(slot));
         self.slot_address(slot)
     }
 
-    pub fn offset(&mut self, address: ValueId, offset: u64) -> ValueId {
+    pub(crate) fn offset(&mut self, address: ValueId, offset: u64) -> ValueId {
         if offset == 0 {
             return address;
         }
         self.value_with(Op::OffPtr, self.ty(address), &[address], offset as i64, Aux::None)
     }
 
-    pub fn scale(&mut self, count: ValueId, size: u64) -> ValueId {
+    pub(crate) fn scale(&mut self, count: ValueId, size: u64) -> ValueId {
         match self.known(count) {
             Some(count) => self.int(count.wrapping_mul(size as i64)),
             None if size == 1 => count,
@@ -124,7 +124,7 @@ impl Builder {
     }
 
     /// The address of an element.
-    pub fn element(&mut self, base: ValueId, index: ValueId, size: u64) -> ValueId {
+    pub(crate) fn element(&mut self, base: ValueId, index: ValueId, size: u64) -> ValueId {
         if let Some(offset) = self.known(index).and_then(|index| index.checked_mul(size as i64))
             && (0..1 << 30).contains(&offset)
         {
@@ -134,55 +134,55 @@ impl Builder {
         self.binary(Op::AddPtr, base, offset)
     }
 
-    pub fn load(&mut self, ty: Ty, address: ValueId, offset: u64) -> ValueId {
+    pub(crate) fn load(&mut self, ty: Ty, address: ValueId, offset: u64) -> ValueId {
         let address = self.offset(address, offset);
         self.with_memory(Op::Load, ty, &[address], 0, Aux::None)
     }
 
-    pub fn store(&mut self, address: ValueId, offset: u64, value: ValueId) {
+    pub(crate) fn store(&mut self, address: ValueId, offset: u64, value: ValueId) {
         let address = self.offset(address, offset);
         self.effect(Op::Store, &[address, value]);
     }
 
-    pub fn effect(&mut self, op: Op, args: &[ValueId]) -> ValueId {
+    pub(crate) fn effect(&mut self, op: Op, args: &[ValueId]) -> ValueId {
         self.with_memory(op, Ty::Mem, args, 0, Aux::None)
     }
 
-    pub fn zero(&mut self, address: ValueId, layout: Intern<Layout>) {
+    pub(crate) fn zero(&mut self, address: ValueId, layout: Intern<Layout>) {
         if layout.size > 0 {
             self.with_memory(Op::Zero, Ty::Mem, &[address], 0, Aux::Layout(layout));
         }
     }
 
-    pub fn copy(&mut self, to: ValueId, from: ValueId, layout: Intern<Layout>) {
+    pub(crate) fn copy(&mut self, to: ValueId, from: ValueId, layout: Intern<Layout>) {
         if layout.size > 0 {
             self.with_memory(Op::Move, Ty::Mem, &[to, from], 0, Aux::Layout(layout));
         }
     }
 
-    pub fn pointer_to_int(&mut self, pointer: ValueId) -> ValueId {
+    pub(crate) fn pointer_to_int(&mut self, pointer: ValueId) -> ValueId {
         self.with_memory(Op::PtrToInt, Ty::I64, &[pointer], 0, Aux::None)
     }
 
-    pub fn pick(&mut self, from: ValueId, index: usize, ty: Ty) -> ValueId {
+    pub(crate) fn pick(&mut self, from: ValueId, index: usize, ty: Ty) -> ValueId {
         self.value_with(Op::Pick, ty, &[from], index as i64, Aux::None)
     }
 
     /// Tells range analysis that a string's or slice's length is not negative, nor above its capacity.
-    pub fn note_length(&mut self, scalars: &[ValueId]) {
+    pub(crate) fn note_length(&mut self, scalars: &[ValueId]) {
         if self.known(scalars[1]).is_none() {
             self.value(Op::Length, Ty::Void, &[scalars[1], scalars[scalars.len() - 1]]);
         }
     }
 
-    pub fn nil_check(&mut self, pointer: ValueId) {
+    pub(crate) fn nil_check(&mut self, pointer: ValueId) {
         if !matches!(self.func[pointer].op, Op::Addr | Op::SlotAddr) {
             self.with_memory(Op::NilCheck, Ty::Void, &[pointer], 0, Aux::None);
         }
     }
 
     /// Checks `x < y` for an index and `x <= y` for the other kinds.
-    pub fn check_bounds(&mut self, kind: BoundsKind, signed: bool, x: ValueId, y: ValueId) {
+    pub(crate) fn check_bounds(&mut self, kind: BoundsKind, signed: bool, x: ValueId, y: ValueId) {
         let strict = kind == BoundsKind::Index;
         match (self.known(x).map(|x| x as u64), self.known(y).map(|y| y as u64)) {
             (Some(0), _) if !strict => return,
@@ -193,19 +193,19 @@ impl Builder {
         self.with_memory(Op::CheckBounds, Ty::Void, &[ok, x, y], kind.imm(signed), Aux::None);
     }
 
-    pub fn check(&mut self, ok: ValueId, panic: Runtime) {
+    pub(crate) fn check(&mut self, ok: ValueId, panic: Runtime) {
         let callee = CallInfo::of_runtime(panic).callee.expect("a call of the runtime is direct");
         self.with_memory(Op::Check, Ty::Void, &[ok], 0, Aux::Symbol(callee));
     }
 
-    pub fn mark(&mut self, marker: Marker) {
+    pub(crate) fn mark(&mut self, marker: Marker) {
         if self.func.markers.last() != Some(&marker) {
             self.func.markers.push(marker);
         }
     }
 
     /// Makes a call and gives the scalars of its results.
-    pub fn call(&mut self, op: Op, info: Intern<CallInfo>, args: &[ValueId]) -> Scalars {
+    pub(crate) fn call(&mut self, op: Op, info: Intern<CallInfo>, args: &[ValueId]) -> Scalars {
         let call = self.with_memory(op, Ty::Mem, args, 0, Aux::Call(info));
         if info.flags.contains(CallFlags::NO_RETURN) {
             self.exit();
@@ -215,7 +215,7 @@ impl Builder {
         parts.enumerate().map(|(index, part)| self.pick(call, index, part.ty)).collect()
     }
 
-    pub fn runtime(&mut self, function: Runtime, args: &[ValueId]) -> Scalars {
+    pub(crate) fn runtime(&mut self, function: Runtime, args: &[ValueId]) -> Scalars {
         self.call(Op::Call, CallInfo::of_runtime(function), args)
     }
 }

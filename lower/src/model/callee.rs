@@ -141,18 +141,18 @@ fn symbol_name(program: &dyn Program, instance: Instance, receiver: Option<Type>
 }
 
 impl Context<'_> {
-    pub fn callee(&self, instance: Instance) -> &'static Callee {
+    pub(crate) fn callee(&self, instance: Instance) -> &'static Callee {
         self.program.callee(instance).as_ref()
     }
 
     /// The declared method that a member is, unless it is an interface's.
-    pub fn declared_method(&self, member: &Member) -> Option<&'static Callee> {
+    pub(crate) fn declared_method(&self, member: &Member) -> Option<&'static Callee> {
         let MethodTarget::Declared { decl, receiver, .. } = member.method? else { return None };
         Some(self.callee(Instance::new(decl, receiver.as_named().map_or(&[], |named| &named.args))))
     }
 
     /// The code that runs the method with a receiver of exactly this type.
-    pub fn method_code(&self, receiver: Type, member: &Member) -> Symbol {
+    pub(crate) fn method_code(&self, receiver: Type, member: &Member) -> Symbol {
         match self.declared_method(member).filter(|callee| self.func(callee.ty).params[0] == receiver) {
             Some(callee) => callee.symbol,
             None => Entity::Func(Func::Forwarder(receiver, member.name)).symbol(),
@@ -160,7 +160,7 @@ impl Context<'_> {
     }
 
     /// The code that runs the method on the data word of an interface that holds this type.
-    pub fn interface_code(&self, concrete: Type, member: &Member) -> Symbol {
+    pub(crate) fn interface_code(&self, concrete: Type, member: &Member) -> Symbol {
         let repr = self.repr(concrete);
         match (repr.is_direct(), &repr.param.parts) {
             (false, _) => self.method_code(Type::pointer(concrete), member),

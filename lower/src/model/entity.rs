@@ -133,16 +133,16 @@ pub(crate) enum Entity {
 }
 
 impl Entity {
-    pub fn of(symbol: Symbol) -> Option<Entity> {
+    pub(crate) fn of(symbol: Symbol) -> Option<Entity> {
         symbol.origin()?.0.downcast_ref().copied()
     }
 
-    pub fn named(self, name: &str, kind: SymbolKind) -> Symbol {
+    pub(crate) fn named(self, name: &str, kind: SymbolKind) -> Symbol {
         Symbol::with_origin(name, kind, Origin(Intern::new(self).as_ref()))
     }
 
     /// The symbol of an entity whose name needs nothing but the entity.
-    pub fn symbol(self) -> Symbol {
+    pub(crate) fn symbol(self) -> Symbol {
         use SymbolKind::{ReadOnly, Variable};
         const CODE: SymbolKind = SymbolKind::Func(Abi::Internal);
         let (name, kind) = match self {
@@ -180,7 +180,7 @@ impl Entity {
 }
 
 impl Context<'_> {
-    pub fn global(&self, var: Object) -> Symbol {
+    pub(crate) fn global(&self, var: Object) -> Symbol {
         let name = match self.program.linkname(var.decl.package, var.name) {
             Some(name) => name.to_string(),
             None => format!("{}.{}", path_prefix(var.decl.package), var.name),
@@ -189,7 +189,7 @@ impl Context<'_> {
     }
 
     /// Where code finds a variable. All of size zero share one address, unless they stand for another symbol.
-    pub fn global_address(&self, var: Object) -> Symbol {
+    pub(crate) fn global_address(&self, var: Object) -> Symbol {
         let is_empty = self.size(self.types.type_of(var)) == 0;
         if is_empty && self.program.linkname(var.decl.package, var.name).is_none() {
             Symbol::variable(names::ZERO_BASE)
@@ -199,7 +199,7 @@ impl Context<'_> {
     }
 
     /// The first word of an interface that holds a `concrete`.
-    pub fn interface_word(&self, concrete: Type, interface: Type) -> Symbol {
+    pub(crate) fn interface_word(&self, concrete: Type, interface: Type) -> Symbol {
         if self.has_itab(interface) {
             Entity::Itab(concrete, interface).symbol()
         } else {

@@ -31,50 +31,50 @@ pub(crate) struct Context<'p> {
 }
 
 impl<'p> Context<'p> {
-    pub fn new(program: &'p dyn Program) -> Self {
+    pub(crate) fn new(program: &'p dyn Program) -> Self {
         let (types, target) = (Types::new(program), program.target());
         Self { program, types, target, reprs: RefCell::default(), signatures: RefCell::default() }
     }
 
-    pub fn repr(&self, ty: Type) -> &'static Repr {
+    pub(crate) fn repr(&self, ty: Type) -> &'static Repr {
         self.reprs.borrow_mut().entry(ty).or_insert_with(|| self.program.repr(ty).as_ref())
     }
 
-    pub fn size(&self, ty: Type) -> u64 {
+    pub(crate) fn size(&self, ty: Type) -> u64 {
         self.repr(ty).layout().size
     }
 
     /// The structure of the underlying type.
-    pub fn kind(&self, ty: Type) -> &'static TypeKind {
+    pub(crate) fn kind(&self, ty: Type) -> &'static TypeKind {
         match ty.kind() {
             TypeKind::Named(_) => self.repr(ty).underlying.kind(),
             kind => kind,
         }
     }
 
-    pub fn basic(&self, ty: Type) -> Option<Basic> {
+    pub(crate) fn basic(&self, ty: Type) -> Option<Basic> {
         if let TypeKind::Basic(basic) = self.kind(ty) { Some(*basic) } else { None }
     }
 
-    pub fn is_string(&self, ty: Type) -> bool {
+    pub(crate) fn is_string(&self, ty: Type) -> bool {
         self.basic(ty).is_some_and(Basic::is_string)
     }
 
-    pub fn is_signed(&self, ty: Type) -> bool {
+    pub(crate) fn is_signed(&self, ty: Type) -> bool {
         self.basic(ty).is_some_and(|basic| basic.is_integer() && !basic.is_unsigned())
     }
 
-    pub fn is_interface(&self, ty: Type) -> bool {
+    pub(crate) fn is_interface(&self, ty: Type) -> bool {
         matches!(self.kind(ty), TypeKind::Interface(_))
     }
 
     /// Whether values of an interface type start with an itab rather than a descriptor.
-    pub fn has_itab(&self, ty: Type) -> bool {
+    pub(crate) fn has_itab(&self, ty: Type) -> bool {
         matches!(self.kind(ty), TypeKind::Interface(interface) if !interface.methods.is_empty())
     }
 
     /// What a pointer points to, or what a slice, array, channel or map holds.
-    pub fn elem(&self, ty: Type) -> Type {
+    pub(crate) fn elem(&self, ty: Type) -> Type {
         match *self.kind(ty) {
             TypeKind::Pointer(elem)
             | TypeKind::Slice(elem)
@@ -85,21 +85,21 @@ impl<'p> Context<'p> {
         }
     }
 
-    pub fn key(&self, map: Type) -> Type {
+    pub(crate) fn key(&self, map: Type) -> Type {
         if let TypeKind::Map(key, _) = *self.kind(map) { key } else { unreachable!("only a map has keys") }
     }
 
-    pub fn func(&self, ty: Type) -> &'static ingot_types::Signature {
+    pub(crate) fn func(&self, ty: Type) -> &'static ingot_types::Signature {
         if let TypeKind::Func(func) = self.kind(ty) { func } else { unreachable!("only a function has a signature") }
     }
 
     /// The type and offset of a struct's field.
-    pub fn field(&self, ty: Type, index: usize) -> (Type, u64) {
+    pub(crate) fn field(&self, ty: Type, index: usize) -> (Type, u64) {
         self.repr(ty).fields[index]
     }
 
     /// The offset of a field within the structs that embed it, if no pointer lies between.
-    pub fn path_offset(&self, outer: Type, path: &[u32]) -> u64 {
+    pub(crate) fn path_offset(&self, outer: Type, path: &[u32]) -> u64 {
         let step = |(ty, total), &index: &u32| {
             let (field, offset) = self.field(ty, index as usize);
             (field, total + offset)
@@ -108,7 +108,7 @@ impl<'p> Context<'p> {
     }
 
     /// The last pointer that a path of fields goes through: how many steps lead to it, and its type.
-    pub fn last_pointer(&self, mut ty: Type, path: &[u32]) -> Option<(usize, Type)> {
+    pub(crate) fn last_pointer(&self, mut ty: Type, path: &[u32]) -> Option<(usize, Type)> {
         let mut last = None;
         for (steps, &index) in path.iter().enumerate() {
             if let TypeKind::Pointer(elem) = *self.kind(ty) {
@@ -120,12 +120,12 @@ impl<'p> Context<'p> {
     }
 
     /// The function type that takes the receiver as its first parameter.
-    pub fn with_receiver(&self, receiver: Type, method: Type) -> Type {
+    pub(crate) fn with_receiver(&self, receiver: Type, method: Type) -> Type {
         let method = self.func(method);
         Type::func(&[&[receiver], &method.params[..]].concat(), &method.results, method.variadic)
     }
 
-    pub fn signature(&self, ty: Type) -> Intern<Signature> {
+    pub(crate) fn signature(&self, ty: Type) -> Intern<Signature> {
         *self.signatures.borrow_mut().entry(ty).or_insert_with(|| {
             let params = |types: &[Type]| types.iter().map(|&ty| self.param(ty)).collect();
             let func = self.func(ty);

@@ -80,7 +80,7 @@ pub fn compute_repr(program: &dyn Program, ty: Type) -> Intern<Repr> {
 
 impl Context<'_> {
     /// How a value is passed or returned.
-    pub fn param(&self, ty: Type) -> Param {
+    pub(crate) fn param(&self, ty: Type) -> Param {
         let param = &self.repr(ty).param;
         if !(LAYOUT_MASK_MOST_BYTES + 1..=ARGUMENT_MOST_BYTES).contains(&param.layout.pointer_bytes) {
             return param.clone();

@@ -40,7 +40,7 @@ pub(crate) enum Growth {
 }
 
 impl<S> Lowerer<'_, S> {
-    pub fn append(&mut self, elem: Type, slice: &Val, added: Added, growth: Growth) -> Val {
+    pub(crate) fn append(&mut self, elem: Type, slice: &Val, added: Added, growth: Growth) -> Val {
         let count = match added {
             Added::Values([]) => return slice.clone(),
             Added::Values(values) => self.b.int(values.len() as i64),
@@ -123,13 +123,13 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// An element has a size, of at most [`SMALL_ARRAY_BYTES`].
-    pub fn buffer(&mut self, elem: Type, shows_capacity: bool) -> Buffer {
+    pub(crate) fn buffer(&mut self, elem: Type, shows_capacity: bool) -> Buffer {
         let room = SMALL_ARRAY_BYTES / self.cx.size(elem);
         Buffer { address: self.scratch(self.cx.repr(Type::array(room, elem)).layout(), false), room, shows_capacity }
     }
 
     /// The slice, or a copy of it on the heap if it lies in the buffer.
-    pub fn leave_buffer(&mut self, elem: Type, slice: &Val, buffer: Buffer) -> Val {
+    pub(crate) fn leave_buffer(&mut self, elem: Type, slice: &Val, buffer: Buffer) -> Val {
         let (layout, b) = (self.cx.repr(elem).layout(), &mut self.b);
         let [pointer, start] = [slice.scalar(), buffer.address].map(|pointer| b.pointer_to_int(pointer));
         let offset = b.binary(Op::Sub, pointer, start);

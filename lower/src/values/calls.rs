@@ -26,7 +26,7 @@ pub(crate) enum Target {
 
 impl<S> Lowerer<'_, S> {
     /// Calls something of the function type `ty`, whose parameters include any receiver.
-    pub fn call(&mut self, target: Target, ty: Type, args: &[Val]) -> Vals {
+    pub(crate) fn call(&mut self, target: Target, ty: Type, args: &[Val]) -> Vals {
         let (cx, func) = (self.cx, self.cx.func(ty));
         let info = |callee| {
             Intern::new(CallInfo { callee, signature: cx.signature(ty), leaks: None, flags: CallFlags::empty() })
@@ -79,7 +79,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The function's parameters. Those in memory are its own to change.
-    pub fn parameters(&mut self, types: &[Type]) -> Vec<Val> {
+    pub(crate) fn parameters(&mut self, types: &[Type]) -> Vec<Val> {
         let mut count = 0;
         let mut parameter = |(index, &ty): (usize, &Type)| {
             let Some(parts) = &self.cx.repr(ty).param.parts else {
@@ -99,12 +99,12 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The closure that the function was called through.
-    pub fn context(&mut self) -> ValueId {
+    pub(crate) fn context(&mut self) -> ValueId {
         self.b.func.flags |= ingot_ssa::FuncFlags::NEEDS_CONTEXT;
         self.b.at_entry(|b| b.value(Op::Context, Ty::Ptr, &[]))
     }
 
-    pub fn return_values(&mut self, types: &[Type], values: &[Val]) {
+    pub(crate) fn return_values(&mut self, types: &[Type], values: &[Val]) {
         let mut scalars = Scalars::new();
         for (index, (&ty, value)) in types.iter().zip(values).enumerate() {
             if self.cx.repr(ty).param.parts.is_some() {
@@ -124,7 +124,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// How to call a method on the receiver that its path leads to: the target, its type and its first argument.
-    pub fn method_target(&mut self, member: &Member, receiver_ty: Type, receiver: Val) -> (Target, Type, Val) {
+    pub(crate) fn method_target(&mut self, member: &Member, receiver_ty: Type, receiver: Val) -> (Target, Type, Val) {
         if let Some(callee) = self.cx.declared_method(member) {
             return (Target::Declared(callee), callee.ty, receiver);
         }

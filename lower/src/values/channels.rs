@@ -18,13 +18,13 @@ pub(crate) struct SelectCase {
 }
 
 impl<S> Lowerer<'_, S> {
-    pub fn send(&mut self, ty: Type, channel: ValueId, value: &Val) {
+    pub(crate) fn send(&mut self, ty: Type, channel: ValueId, value: &Val) {
         let buffer = self.spill(self.cx.elem(ty), value);
         self.b.runtime(Runtime::Send, &[channel, buffer]);
     }
 
     /// The value, and whether it was sent if `with_ok`.
-    pub fn receive(&mut self, ty: Type, channel: ValueId, with_ok: bool) -> (Val, Option<ValueId>) {
+    pub(crate) fn receive(&mut self, ty: Type, channel: ValueId, with_ok: bool) -> (Val, Option<ValueId>) {
         let elem = self.cx.elem(ty);
         let buffer = self.zeroed_temp(elem);
         let results = self.b.runtime(if with_ok { Runtime::ReceiveOk } else { Runtime::Receive }, &[channel, buffer]);
@@ -34,7 +34,7 @@ impl<S> Lowerer<'_, S> {
     /// The index of the case that went ahead, or -1 for the default, and whether it received a sent value.
     ///
     /// The sends must come first.
-    pub fn select(&mut self, cases: &[SelectCase], blocks: bool) -> (ValueId, ValueId) {
+    pub(crate) fn select(&mut self, cases: &[SelectCase], blocks: bool) -> (ValueId, ValueId) {
         let (first, none, no) = (self.b.int(0), self.b.int(-1), self.b.boolean(false));
         match (cases, blocks) {
             ([], false) => (none, no),

@@ -13,7 +13,7 @@ use crate::model::{Entity, Func};
 const UNROLLED_MOST_ELEMENTS: u64 = 4;
 
 impl<S> Lowerer<'_, S> {
-    pub fn equal(&mut self, ty: Type, x: &Val, y: &Val) -> ValueId {
+    pub(crate) fn equal(&mut self, ty: Type, x: &Val, y: &Val) -> ValueId {
         if let Some(equal) = self.equal_without_branches(ty, x, y) {
             return equal;
         }
@@ -27,7 +27,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The `Bool` that says which of two blocks `decide` jumps to.
-    pub fn boolean_from_jumps(&mut self, decide: impl FnOnce(&mut Self, BlockId, BlockId)) -> ValueId {
+    pub(crate) fn boolean_from_jumps(&mut self, decide: impl FnOnce(&mut Self, BlockId, BlockId)) -> ValueId {
         let (yes, no, done) = (self.b.block(), self.b.block(), self.b.block());
         decide(self, yes, no);
         let result = self.b.var(ingot_ssa::Ty::Bool);
@@ -59,7 +59,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// Goes on only if the values are equal.
-    pub fn unless_equal_jump(&mut self, ty: Type, x: &Val, y: &Val, unequal: BlockId) {
+    pub(crate) fn unless_equal_jump(&mut self, ty: Type, x: &Val, y: &Val, unequal: BlockId) {
         let equal = match (self.equal_without_branches(ty, x, y), self.cx.kind(ty), x, y) {
             (Some(equal), ..) => equal,
             (_, TypeKind::Basic(_), Val::Scalars(x), Val::Scalars(y)) => {
@@ -121,7 +121,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// Compares the fields or elements.
-    pub fn unless_parts_equal_jump(&mut self, ty: Type, x: &Val, y: &Val, unequal: BlockId) {
+    pub(crate) fn unless_parts_equal_jump(&mut self, ty: Type, x: &Val, y: &Val, unequal: BlockId) {
         let cx = self.cx;
         match (cx.kind(ty), x, y) {
             (TypeKind::Struct(fields), ..) => self.unless_fields_equal_jump(ty, fields, [x, y], unequal),
@@ -144,7 +144,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// Goes on only if the interface holds a value of the concrete type that equals `y`.
-    pub fn unless_holds_jump(&mut self, interface: Type, x: &Val, concrete: Type, y: &Val, unequal: BlockId) {
+    pub(crate) fn unless_holds_jump(&mut self, interface: Type, x: &Val, concrete: Type, y: &Val, unequal: BlockId) {
         let is_it = self.holds_type(interface, x, concrete);
         self.b.unless_jump(is_it, unequal, Likely::Unknown);
         let held = self.unbox(concrete, x.scalars()[1]);
@@ -152,7 +152,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// `x < y`, or `x <= y` unless `strict`.
-    pub fn less(&mut self, ty: Type, strict: bool, x: &Val, y: &Val) -> ValueId {
+    pub(crate) fn less(&mut self, ty: Type, strict: bool, x: &Val, y: &Val) -> ValueId {
         let pick = |less, less_or_equal| if strict { less } else { less_or_equal };
         if self.cx.is_string(ty) {
             let order = self.b.runtime(Runtime::CompareStrings, &[x.scalars(), y.scalars()].concat())[0];
@@ -167,7 +167,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// Go's `min` or `max` of two values.
-    pub fn extreme(&mut self, ty: Type, max: bool, x: &Val, y: &Val) -> Val {
+    pub(crate) fn extreme(&mut self, ty: Type, max: bool, x: &Val, y: &Val) -> Val {
         if self.b.ty(x.scalar()).is_float() {
             return Val::one(self.b.binary(if max { Op::FMax } else { Op::FMin }, x.scalar(), y.scalar()));
         }

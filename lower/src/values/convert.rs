@@ -13,7 +13,7 @@ const BUFFER_LEN: u64 = 32;
 
 impl<S> Lowerer<'_, S> {
     /// The conversion that an assignment makes.
-    pub fn assignable(&mut self, value: Val, from: Type, to: Type) -> Val {
+    pub(crate) fn assignable(&mut self, value: Val, from: Type, to: Type) -> Val {
         match (from != to && self.cx.is_interface(to), self.cx.is_interface(from)) {
             (false, _) => value,
             (true, true) => self.convert_interface(&value, from, to),
@@ -25,7 +25,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// `T(x)`
-    pub fn convert(&mut self, value: Val, from: Type, to: Type) -> Val {
+    pub(crate) fn convert(&mut self, value: Val, from: Type, to: Type) -> Val {
         let (cx, is_bytes) = (self.cx, |elem| self.cx.size(elem) == 1);
         match (cx.kind(from), cx.kind(to)) {
             (&TypeKind::Basic(from), &TypeKind::Basic(to)) => self.convert_basic(value, from, to),
@@ -86,7 +86,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// Two or more strings, joined into a string or, if `as_bytes`, a slice.
-    pub fn concatenate(&mut self, strings: &[Val], as_bytes: bool) -> Val {
+    pub(crate) fn concatenate(&mut self, strings: &[Val], as_bytes: bool) -> Val {
         let [few @ .., many] = match as_bytes {
             true => [Runtime::ConcatBytes2, Runtime::ConcatBytes3, Runtime::ConcatBytes4, Runtime::ConcatBytesMany],
             false => [Runtime::Concat2, Runtime::Concat3, Runtime::Concat4, Runtime::ConcatMany],

@@ -10,7 +10,7 @@ use crate::emit::Emit;
 use crate::model::Entity;
 
 impl<S> Lowerer<'_, S> {
-    pub fn make_interface(&mut self, concrete: Type, interface: Type, data: ValueId) -> Val {
+    pub(crate) fn make_interface(&mut self, concrete: Type, interface: Type, data: ValueId) -> Val {
         self.b.mark(Marker::UsesInInterface(self.cx.repr(concrete).descriptor));
         Val::of(&[self.b.word(self.cx.interface_word(concrete, interface)), data])
     }
@@ -49,7 +49,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The runtime has a word holding each number below 256.
-    pub fn shared_byte(&mut self, byte: ValueId) -> ValueId {
+    pub(crate) fn shared_byte(&mut self, byte: ValueId) -> ValueId {
         let table = self.b.address(Symbol::variable(names::SMALL_NUMBERS));
         let index = self.b.resize(byte, false, Ty::I64);
         let word = self.b.element(table, index, WORD);
@@ -57,7 +57,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The value behind an interface's second word.
-    pub fn unbox(&mut self, ty: Type, data: ValueId) -> Val {
+    pub(crate) fn unbox(&mut self, ty: Type, data: ValueId) -> Val {
         let repr = self.cx.repr(ty);
         match (repr.is_direct(), repr.scalars()) {
             (false, _) => self.load(ty, data),
@@ -67,7 +67,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The descriptor of what an interface that is not nil holds.
-    pub fn dynamic_type(&mut self, interface: Type, value: &Val) -> ValueId {
+    pub(crate) fn dynamic_type(&mut self, interface: Type, value: &Val) -> ValueId {
         if self.cx.has_itab(interface) {
             self.b.load(Ty::I64, value.scalar(), Itab::TYPE.offset)
         } else {
@@ -76,11 +76,11 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The hash of the type in an interface that is not nil. Itabs and descriptors hold it at the same offset.
-    pub fn dynamic_hash(&mut self, value: &Val) -> ValueId {
+    pub(crate) fn dynamic_hash(&mut self, value: &Val) -> ValueId {
         self.b.load(Ty::I32, value.scalar(), Descriptor::HASH.offset)
     }
 
-    pub fn holds_type(&mut self, interface: Type, value: &Val, concrete: Type) -> ValueId {
+    pub(crate) fn holds_type(&mut self, interface: Type, value: &Val, concrete: Type) -> ValueId {
         // In a generic function the type argument may be one that the interface cannot hold.
         if self.cx.has_itab(interface) && !self.cx.types.implements(concrete, interface) {
             return self.b.boolean(false);
@@ -114,7 +114,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The number of the first of some interfaces with methods that a type implements, or else their count; and the itab.
-    pub fn find_interface(&mut self, dynamic: ValueId, interfaces: &[Type]) -> [ValueId; 2] {
+    pub(crate) fn find_interface(&mut self, dynamic: ValueId, interfaces: &[Type]) -> [ValueId; 2] {
         let cases = Type::new(TypeKind::Tuple(interfaces.into()));
         self.probe(Entity::SwitchCache(cases), dynamic, Runtime::InterfaceSwitch)
     }
@@ -157,7 +157,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// `value.(to)`, jumping to `failed` if that does not hold.
-    pub fn assert_or_jump(&mut self, value: &Val, from: Type, to: Type, failed: BlockId) -> Val {
+    pub(crate) fn assert_or_jump(&mut self, value: &Val, from: Type, to: Type, failed: BlockId) -> Val {
         if !self.cx.is_interface(to) {
             let is_it = self.holds_type(from, value, to);
             self.b.unless_jump(is_it, failed, Likely::Unknown);
@@ -174,7 +174,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// `value.(to)`
-    pub fn assert(&mut self, value: &Val, from: Type, to: Type) -> Val {
+    pub(crate) fn assert(&mut self, value: &Val, from: Type, to: Type) -> Val {
         let [first, data] = value.scalars()[..] else { unreachable!("an interface has two words") };
         if self.cx.is_interface(to) {
             let is_nil = self.b.compare_imm(Op::Eq, first, 0);
@@ -195,7 +195,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// `v, ok := value.(to)`
-    pub fn assert_ok(&mut self, value: &Val, from: Type, to: Type) -> (Val, ValueId) {
+    pub(crate) fn assert_ok(&mut self, value: &Val, from: Type, to: Type) -> (Val, ValueId) {
         let result = match self.zero_value(to) {
             Val::Scalars(zeros) => self.vars_holding(&zeros),
             Val::At(address) => super::Place::Memory(address),

@@ -42,7 +42,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The address of the element, or of a zero value; then, if `with_ok`, whether the key is present.
-    pub fn map_get(&mut self, ty: Type, map: ValueId, key: &Val, with_ok: bool) -> Scalars {
+    pub(crate) fn map_get(&mut self, ty: Type, map: ValueId, key: &Val, with_ok: bool) -> Scalars {
         let (kind, mut operands) = self.map_operands(ty, map, key, false);
         let elem_size = self.cx.size(self.cx.elem(ty));
         let functions = match kind {
@@ -59,14 +59,14 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The address of the element, which is added if it is missing.
-    pub fn map_entry(&mut self, ty: Type, map: ValueId, key: &Val) -> ValueId {
+    pub(crate) fn map_entry(&mut self, ty: Type, map: ValueId, key: &Val) -> ValueId {
         let (kind, operands) = self.map_operands(ty, map, key, true);
         let functions =
             [Runtime::MapPut32, Runtime::MapPut64, Runtime::MapPutPointer, Runtime::MapPutString, Runtime::MapPut];
         self.b.runtime(functions[kind as usize], &operands)[0]
     }
 
-    pub fn map_delete(&mut self, ty: Type, map: ValueId, key: &Val) {
+    pub(crate) fn map_delete(&mut self, ty: Type, map: ValueId, key: &Val) {
         let (kind, operands) = self.map_operands(ty, map, key, false);
         let functions = [
             Runtime::MapDelete32,
@@ -78,12 +78,12 @@ impl<S> Lowerer<'_, S> {
         self.b.runtime(functions[kind as usize], &operands);
     }
 
-    pub fn map_clear(&mut self, ty: Type, map: ValueId) {
+    pub(crate) fn map_clear(&mut self, ty: Type, map: ValueId) {
         let descriptor = self.descriptor(ty);
         self.b.runtime(Runtime::MapClear, &[descriptor, map]);
     }
 
-    pub fn map_len(&mut self, map: ValueId) -> ValueId {
+    pub(crate) fn map_len(&mut self, map: ValueId) -> ValueId {
         let exists = self.b.compare_imm(Op::Ne, map, 0);
         self.choose_one(
             exists,
@@ -94,7 +94,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// A map that does not outlive the frame starts with its header and first group there.
-    pub fn make_map(&mut self, ty: Type, hint: ValueId) -> ValueId {
+    pub(crate) fn make_map(&mut self, ty: Type, hint: ValueId) -> ValueId {
         let cx = self.cx;
         let header = self.scratch(cx.repr(record_of(MapHeader::SHAPES)).layout(), true);
         let in_frame = self.b.compare_imm(Op::Ne, header, 0);
@@ -126,7 +126,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// Starts an iteration, and gives the address of its [`MapIterator`].
-    pub fn map_iterator(&mut self, ty: Type, map: ValueId) -> ValueId {
+    pub(crate) fn map_iterator(&mut self, ty: Type, map: ValueId) -> ValueId {
         let iterator = self.zeroed_temp(record_of(MapIterator::SHAPES));
         let descriptor = self.descriptor(ty);
         self.b.runtime(Runtime::MapIterStart, &[descriptor, map, iterator]);

@@ -40,21 +40,21 @@ pub(crate) enum Val {
 }
 
 impl Val {
-    pub fn one(value: ValueId) -> Self {
+    pub(crate) fn one(value: ValueId) -> Self {
         Val::Scalars(smallvec![value])
     }
 
-    pub fn of(values: &[ValueId]) -> Self {
+    pub(crate) fn of(values: &[ValueId]) -> Self {
         Val::Scalars(values.into())
     }
 
     #[track_caller]
-    pub fn scalars(&self) -> &[ValueId] {
+    pub(crate) fn scalars(&self) -> &[ValueId] {
         if let Val::Scalars(scalars) = self { scalars } else { unreachable!("the value is in memory") }
     }
 
     #[track_caller]
-    pub fn scalar(&self) -> ValueId {
+    pub(crate) fn scalar(&self) -> ValueId {
         self.scalars()[0]
     }
 }
@@ -73,7 +73,7 @@ impl<S> Emit for Lowerer<'_, S> {
 }
 
 impl<S> Lowerer<'_, S> {
-    pub fn load(&mut self, ty: Type, address: ValueId) -> Val {
+    pub(crate) fn load(&mut self, ty: Type, address: ValueId) -> Val {
         match self.cx.repr(ty).scalars() {
             Some(parts) => Val::Scalars(self.load_parts(parts, address)),
             None => Val::At(address),
@@ -84,7 +84,7 @@ impl<S> Lowerer<'_, S> {
         parts.iter().map(|part| self.b.load(part.ty, address, part.offset.into())).collect()
     }
 
-    pub fn store(&mut self, ty: Type, address: ValueId, value: &Val) {
+    pub(crate) fn store(&mut self, ty: Type, address: ValueId, value: &Val) {
         let repr = self.cx.repr(ty);
         match value {
             Val::At(from) => self.b.copy(address, *from, repr.layout()),
@@ -101,26 +101,26 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// Stores into memory that is zero now.
-    pub fn store_fresh(&mut self, ty: Type, address: ValueId, value: &Val) {
+    pub(crate) fn store_fresh(&mut self, ty: Type, address: ValueId, value: &Val) {
         if !matches!(value, Val::Scalars(scalars) if scalars.iter().all(|&scalar| self.b.known(scalar) == Some(0))) {
             self.store(ty, address, value);
         }
     }
 
-    pub fn zero_value(&mut self, ty: Type) -> Val {
+    pub(crate) fn zero_value(&mut self, ty: Type) -> Val {
         match self.cx.repr(ty).scalars() {
             Some(parts) => Val::Scalars(parts.iter().map(|part| self.b.constant(part.ty, 0)).collect()),
             None => Val::At(self.zeroed_temp(ty)),
         }
     }
 
-    pub fn string(&mut self, bytes: &[u8]) -> Val {
+    pub(crate) fn string(&mut self, bytes: &[u8]) -> Val {
         let pointer = if bytes.is_empty() { self.b.nil() } else { self.b.address(string_symbol(bytes)) };
         Val::of(&[pointer, self.b.int(bytes.len() as i64)])
     }
 
     /// The part of a struct or array that lies at `offset`.
-    pub fn project(&mut self, whole: Type, value: &Val, part: Type, offset: u64) -> Val {
+    pub(crate) fn project(&mut self, whole: Type, value: &Val, part: Type, offset: u64) -> Val {
         match value {
             Val::Scalars(scalars) => Val::of(&scalars[self.scalar_range(whole, part, offset)]),
             Val::At(address) => {
@@ -131,14 +131,14 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// Which of the scalars of `whole` belong to the part at `offset`.
-    pub fn scalar_range(&self, whole: Type, part: Type, offset: u64) -> std::ops::Range<usize> {
+    pub(crate) fn scalar_range(&self, whole: Type, part: Type, offset: u64) -> std::ops::Range<usize> {
         let parts = self.cx.repr(whole).scalars().unwrap_or_default();
         let before = |end: u64| parts.partition_point(|part| u64::from(part.offset) < end);
         before(offset)..before(offset + self.cx.size(part))
     }
 
     /// Memory in the frame that the caller fills at once, unless `zeroed`.
-    pub fn frame_memory(&mut self, ty: Type, name: &'static str, zeroed: bool) -> ValueId {
+    pub(crate) fn frame_memory(&mut self, ty: Type, name: &'static str, zeroed: bool) -> ValueId {
         let layout = self.cx.repr(ty).layout();
         if layout.size == 0 || layout.size > FRAME_MOST_BYTES {
             return self.allocate(ty, false);
@@ -151,7 +151,7 @@ impl<S> Lowerer<'_, S> {
         address
     }
 
-    pub fn zeroed_temp(&mut self, ty: Type) -> ValueId {
+    pub(crate) fn zeroed_temp(&mut self, ty: Type) -> ValueId {
         self.frame_memory(ty, "", true)
     }
 
@@ -162,17 +162,17 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// An address at which the value can be read.
-    pub fn spill(&mut self, ty: Type, value: &Val) -> ValueId {
+    pub(crate) fn spill(&mut self, ty: Type, value: &Val) -> ValueId {
         if let Val::At(address) = value { *address } else { self.temp_holding(ty, value) }
     }
 
     /// The same value, safe from later assignments.
-    pub fn detach(&mut self, ty: Type, value: Val) -> Val {
+    pub(crate) fn detach(&mut self, ty: Type, value: Val) -> Val {
         if let Val::At(_) = value { Val::At(self.temp_holding(ty, &value)) } else { value }
     }
 
     /// A new zero variable, which escape analysis puts on the stack or the heap.
-    pub fn allocate(&mut self, ty: Type, implicit: bool) -> ValueId {
+    pub(crate) fn allocate(&mut self, ty: Type, implicit: bool) -> ValueId {
         let repr = self.cx.repr(ty);
         if repr.layout().size == 0 {
             return self.b.address(Symbol::variable(names::ZERO_BASE));
@@ -194,7 +194,7 @@ impl<S> Lowerer<'_, S> {
         self.b.pick(made, 0, Ty::Ptr)
     }
 
-    pub fn descriptor(&mut self, ty: Type) -> ValueId {
+    pub(crate) fn descriptor(&mut self, ty: Type) -> ValueId {
         self.b.word(self.cx.repr(ty).descriptor)
     }
 
@@ -202,7 +202,7 @@ impl<S> Lowerer<'_, S> {
         self.b.word(self.cx.repr(ty).shape)
     }
 
-    pub fn func_value(&mut self, code: Symbol) -> ValueId {
+    pub(crate) fn func_value(&mut self, code: Symbol) -> ValueId {
         self.b.address(crate::model::func_value(code))
     }
 }

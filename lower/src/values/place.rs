@@ -26,7 +26,7 @@ impl From<Val> for Place {
 
 impl Place {
     #[track_caller]
-    pub fn address(&self) -> ValueId {
+    pub(crate) fn address(&self) -> ValueId {
         if let Place::Memory(address) = self {
             *address
         } else {
@@ -36,7 +36,7 @@ impl Place {
 }
 
 impl<S> Lowerer<'_, S> {
-    pub fn read(&mut self, ty: Type, place: &Place) -> Val {
+    pub(crate) fn read(&mut self, ty: Type, place: &Place) -> Val {
         match *place {
             Place::Value(ref scalars) => Val::Scalars(scalars.clone()),
             Place::Vars(Var(first)) => {
@@ -47,7 +47,7 @@ impl<S> Lowerer<'_, S> {
         }
     }
 
-    pub fn write(&mut self, ty: Type, place: &Place, value: &Val) {
+    pub(crate) fn write(&mut self, ty: Type, place: &Place, value: &Val) {
         match *place {
             Place::Vars(Var(first)) => {
                 (first..).zip(value.scalars()).for_each(|(var, &new)| self.b.write(Var(var), new))
@@ -57,7 +57,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// New SSA variables that hold the scalars.
-    pub fn vars_holding(&mut self, scalars: &[ValueId]) -> Place {
+    pub(crate) fn vars_holding(&mut self, scalars: &[ValueId]) -> Place {
         let first = self.b.next_var();
         for &scalar in scalars {
             self.b.var_holding(scalar);
@@ -65,7 +65,7 @@ impl<S> Lowerer<'_, S> {
         Place::Vars(first)
     }
 
-    pub fn place_within(&mut self, whole: Type, place: &Place, part: Type, offset: u64) -> Place {
+    pub(crate) fn place_within(&mut self, whole: Type, place: &Place, part: Type, offset: u64) -> Place {
         match *place {
             Place::Value(ref scalars) => Place::Value(scalars[self.scalar_range(whole, part, offset)].into()),
             Place::Vars(Var(first)) => Place::Vars(Var(first + self.scalar_range(whole, part, offset).start as u32)),
@@ -74,14 +74,14 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// What the pointer in `place` points to.
-    pub fn dereference(&mut self, pointer: Type, place: &Place) -> Place {
+    pub(crate) fn dereference(&mut self, pointer: Type, place: &Place) -> Place {
         let address = self.read(pointer, place).scalar();
         self.b.nil_check(address);
         Place::Memory(address)
     }
 
     /// Goes through fields, and through the pointers between them.
-    pub fn follow(&mut self, mut ty: Type, mut place: Place, path: &[u32]) -> (Type, Place) {
+    pub(crate) fn follow(&mut self, mut ty: Type, mut place: Place, path: &[u32]) -> (Type, Place) {
         for &index in path {
             if let TypeKind::Pointer(elem) = *self.cx.kind(ty) {
                 (place, ty) = (self.dereference(ty, &place), elem);
@@ -93,7 +93,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The receiver that a method of the value in `place` takes, with its type.
-    pub fn receiver(&mut self, ty: Type, place: Place, member: &Member) -> (Type, Val) {
+    pub(crate) fn receiver(&mut self, ty: Type, place: Place, member: &Member) -> (Type, Val) {
         let (ty, place) = self.follow(ty, place, &member.path);
         let wants_pointer = matches!(member.method, Some(MethodTarget::Declared { pointer_receiver: true, .. }));
         match (self.cx.kind(ty), wants_pointer) {

@@ -17,7 +17,7 @@ pub(crate) struct SliceBounds {
 
 impl<S> Lowerer<'_, S> {
     /// Cuts `whole`: a pointer and a length, and a capacity unless it is a string. `fixed` says that it is no slice.
-    pub fn cut(&mut self, whole: &[ValueId], elem_size: u64, fixed: bool, bounds: SliceBounds) -> Val {
+    pub(crate) fn cut(&mut self, whole: &[ValueId], elem_size: u64, fixed: bool, bounds: SliceBounds) -> Val {
         let b = &mut self.b;
         b.note_length(whole);
         let (pointer, len, limit) = (whole[0], whole[1], whole[whole.len() - 1]);
@@ -58,7 +58,7 @@ impl<S> Lowerer<'_, S> {
         (count.saturating_mul(self.cx.size(elem)) <= IMPLICIT_MOST_BYTES).then_some(count)
     }
 
-    pub fn make_slice(&mut self, elem: Type, len: ValueId, cap: ValueId) -> Val {
+    pub(crate) fn make_slice(&mut self, elem: Type, len: ValueId, cap: ValueId) -> Val {
         let Some(count) = self.small_count(elem, cap) else {
             let on_heap = |this: &mut Self| {
                 let shape = this.shape(elem);
@@ -109,7 +109,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// A `make` of elements that have a size, and a `copy` into it at `copy_pos`. On the heap, nothing is cleared twice.
-    pub fn make_copy(&mut self, elem: Type, len: ValueId, from: &Val, copy_pos: Pos) -> Val {
+    pub(crate) fn make_copy(&mut self, elem: Type, len: ValueId, from: &Val, copy_pos: Pos) -> Val {
         let (layout, make_pos) = (self.cx.repr(elem).layout(), self.b.pos);
         let fill = |this: &mut Self, buffer| {
             this.b.pos = copy_pos;
@@ -131,7 +131,7 @@ impl<S> Lowerer<'_, S> {
         Val::of(&[self.make_array(elem, len, len, fill, on_heap), len, len])
     }
 
-    pub fn check_not_negative(&mut self, value: ValueId, panic: Runtime) {
+    pub(crate) fn check_not_negative(&mut self, value: ValueId, panic: Runtime) {
         if self.b.known(value).is_none_or(|value| value < 0) {
             let zero = self.b.constant(self.b.ty(value), 0);
             let ok = self.b.compare(Op::SLe, zero, value);
@@ -140,7 +140,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// Go's `copy`. Both start with a pointer and a length.
-    pub fn copy_slice(&mut self, elem: Type, to: &Val, from: &Val) -> ValueId {
+    pub(crate) fn copy_slice(&mut self, elem: Type, to: &Val, from: &Val) -> ValueId {
         let lens = [to, from].map(|side| Val::one(side.scalars()[1]));
         let count = self.extreme(Type::INT, false, &lens[0], &lens[1]).scalar();
         self.copy_elements(elem, to.scalar(), from.scalar(), count);
@@ -148,7 +148,7 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// The two runs may overlap.
-    pub fn copy_elements(&mut self, elem: Type, to: ValueId, from: ValueId, count: ValueId) {
+    pub(crate) fn copy_elements(&mut self, elem: Type, to: ValueId, from: ValueId, count: ValueId) {
         if self.cx.repr(elem).layout().has_pointers() {
             let shape = self.shape(elem);
             self.b.runtime(Runtime::CopyPointers, &[shape, to, count, from, count]);
@@ -168,13 +168,13 @@ impl<S> Lowerer<'_, S> {
         );
     }
 
-    pub fn clear_slice(&mut self, elem: Type, pointer: ValueId, len: ValueId) {
+    pub(crate) fn clear_slice(&mut self, elem: Type, pointer: ValueId, len: ValueId) {
         let any = self.b.compare_imm(Op::Ne, len, 0);
         self.when(any, Likely::First, |this| this.clear_elements(elem, pointer, len));
     }
 
     /// The checks of `unsafe.Slice` and `unsafe.String`: the elements must fit between the pointer and the end of memory.
-    pub fn check_unsafe_extent(&mut self, pointer: ValueId, len: ValueId, elem_size: u64, panics: [Runtime; 2]) {
+    pub(crate) fn check_unsafe_extent(&mut self, pointer: ValueId, len: ValueId, elem_size: u64, panics: [Runtime; 2]) {
         let [too_long, nil_pointer] = panics;
         self.check_not_negative(len, too_long);
         let b = &mut self.b;

@@ -6,35 +6,35 @@ use crate::{Op, Ty};
 pub(crate) struct TypeSet(u16);
 
 impl TypeSet {
-    pub const EMPTY: Self = Self(0);
-    pub const ANY: Self = Self(u16::MAX);
-    pub const INT: Self = Self::of(&[Ty::I8, Ty::I16, Ty::I32, Ty::I64]);
-    pub const NARROW: Self = Self::of(&[Ty::Bool, Ty::I8, Ty::I16, Ty::I32]);
-    pub const WORD: Self = Self::of(&[Ty::I64, Ty::Ptr]);
-    pub const FLOAT: Self = Self::of(&[Ty::F32, Ty::F64]);
+    pub(crate) const EMPTY: Self = Self(0);
+    pub(crate) const ANY: Self = Self(u16::MAX);
+    pub(crate) const INT: Self = Self::of(&[Ty::I8, Ty::I16, Ty::I32, Ty::I64]);
+    pub(crate) const NARROW: Self = Self::of(&[Ty::Bool, Ty::I8, Ty::I16, Ty::I32]);
+    pub(crate) const WORD: Self = Self::of(&[Ty::I64, Ty::Ptr]);
+    pub(crate) const FLOAT: Self = Self::of(&[Ty::F32, Ty::F64]);
 
-    pub const fn of(types: &[Ty]) -> Self {
+    pub(crate) const fn of(types: &[Ty]) -> Self {
         match types {
             [] => Self::EMPTY,
             [first, rest @ ..] => Self(1 << *first as u16).or(Self::of(rest)),
         }
     }
 
-    pub const fn or(self, other: Self) -> Self {
+    pub(crate) const fn or(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
 
-    pub fn and(self, other: Self) -> Self {
+    pub(crate) fn and(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }
 
     #[inline]
-    pub fn contains(self, ty: Ty) -> bool {
+    pub(crate) fn contains(self, ty: Ty) -> bool {
         self.0 >> ty as u16 & 1 != 0
     }
 
     /// The only member, if there is just one.
-    pub fn single(self) -> Option<Ty> {
+    pub(crate) fn single(self) -> Option<Ty> {
         self.0.is_power_of_two().then(|| Ty::ALL[self.0.trailing_zeros() as usize])
     }
 }

@@ -164,7 +164,7 @@ pub(crate) struct Lexer<'a> {
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(text: &'a [u8]) -> Self {
+    pub(crate) fn new(text: &'a [u8]) -> Self {
         let (literal_bytes, directives, errors) = Default::default();
         let mut lexer =
             Self { text, token: Token::End, start: 0, end: 0, literal: None, literal_bytes, directives, errors };
@@ -172,16 +172,16 @@ impl<'a> Lexer<'a> {
         lexer
     }
 
-    pub fn spelling(&self) -> &'a [u8] {
+    pub(crate) fn spelling(&self) -> &'a [u8] {
         &self.text[self.start..self.end]
     }
 
-    pub fn name(&self) -> Ustr {
+    pub(crate) fn name(&self) -> Ustr {
         Ustr::from(std::str::from_utf8(self.spelling()).unwrap_or("_"))
     }
 
     /// Makes the token that starts at `offset` the current one.
-    pub fn seek(&mut self, offset: usize) {
+    pub(crate) fn seek(&mut self, offset: usize) {
         (self.token, self.end) = (Token::End, offset);
         self.errors.retain(|error| (error.range.start as usize) < offset);
         self.directives.retain(|directive| directive.range.start < offset);
@@ -193,7 +193,7 @@ impl<'a> Lexer<'a> {
         self.errors.push(SyntaxError { range, message: message.into(), fatal: false });
     }
 
-    pub fn advance(&mut self) {
+    pub(crate) fn advance(&mut self) {
         use Token::*;
         let line_ends_statement = matches!(
             self.token,

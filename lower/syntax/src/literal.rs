@@ -9,7 +9,7 @@ pub(crate) struct Malformed {
 }
 
 impl Malformed {
-    pub fn new(len: usize, message: &'static str) -> Self {
+    pub(crate) fn new(len: usize, message: &'static str) -> Self {
         Self { len, message, escape: None }
     }
 }

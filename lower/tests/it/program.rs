@@ -11,7 +11,7 @@ use ingot_types::testing::MemoryEnv;
 use ingot_types::{AliasReceiver, Checked, DeclKey, Env, FileScope, Header, HeaderKey, Type};
 
 #[derive(Default)]
-pub struct Memory {
+pub(crate) struct Memory {
     pub env: MemoryEnv,
     reprs: RefCell<HashMap<Type, Intern<Repr>>>,
     callees: RefCell<HashMap<Instance, Intern<Callee>>>,
@@ -19,30 +19,30 @@ pub struct Memory {
 
 /// What a package's object would hold, before optimization.
 #[derive(Default)]
-pub struct Lowered {
+pub(crate) struct Lowered {
     pub functions: Vec<Function>,
     pub data: Vec<Data>,
 }
 
 impl Lowered {
-    pub fn of(source: &str) -> Self {
+    pub(crate) fn of(source: &str) -> Self {
         let program = Memory { env: MemoryEnv::with_package("main", source), ..Memory::default() };
         assert_eq!(program.env.errors("main"), []);
         program.lower("main")
     }
 
-    pub fn function(&self, name: &str) -> &Function {
+    pub(crate) fn function(&self, name: &str) -> &Function {
         self.functions.iter().find(|func| func.symbol.name() == name).unwrap_or_else(|| panic!("no function {name}"))
     }
 
-    pub fn datum(&self, name: &str) -> &Data {
+    pub(crate) fn datum(&self, name: &str) -> &Data {
         self.data.iter().find(|data| data.symbol.name() == name).unwrap_or_else(|| panic!("no datum {name}"))
     }
 }
 
 impl Memory {
     /// Verifies each function, and that no two definitions share a name.
-    pub fn lower(&self, path: &str) -> Lowered {
+    pub(crate) fn lower(&self, path: &str) -> Lowered {
         let decls = self.env.decls(path);
         let mut pending: Vec<_> = decls.iter().flat_map(|&decl| declared_symbols(self, decl)).collect();
         let (mut seen, mut lowered) = (HashMap::new(), Lowered::default());
@@ -76,7 +76,7 @@ impl Memory {
     }
 }
 
-pub fn references(func: &Function) -> Vec<Symbol> {
+pub(crate) fn references(func: &Function) -> Vec<Symbol> {
     let in_values = func.values.iter().filter_map(|value| match value.aux {
         Aux::Symbol(symbol) => Some(symbol),
         Aux::Call(call) => call.callee,

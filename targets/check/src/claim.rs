@@ -69,7 +69,7 @@ fn resembles_a_name(word: &str) -> bool {
 }
 
 /// Call it after the comment's checks have been read, since a claim may not stand inside one.
-pub fn read(text: &str, comment: &Comment, found: &mut Assertions) {
+pub(crate) fn read(text: &str, comment: &Comment, found: &mut Assertions) {
     let line = &text[comment.range.clone()];
     for (colon, _) in line.match_indices(':') {
         let before = line[..colon].trim_end_matches(is_word_char);

@@ -7,7 +7,7 @@ use std::ops::Range;
 use crate::Subject;
 
 /// One line's worth of a comment, without its delimiters.
-pub struct Comment {
+pub(crate) struct Comment {
     pub range: Range<usize>,
     pub subject: Option<Subject>,
     /// The number of the top-level declaration that the subject is in.
@@ -45,7 +45,7 @@ impl Scanner {
     }
 }
 
-pub fn find(text: &str) -> Vec<Comment> {
+pub(crate) fn find(text: &str) -> Vec<Comment> {
     let bytes = text.as_bytes();
     let mut scanner =
         Scanner { comments: Vec::new(), placed: 0, line: 1, code: None, depth: 0, depth_at_start: 0, declaration: 0 };

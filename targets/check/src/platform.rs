@@ -72,7 +72,7 @@ fn names() -> impl Iterator<Item = &'static str> {
 }
 
 /// The platforms that `name` stands for, or what is wrong with it. `None` if it is an ordinary word.
-pub fn expand(name: &str) -> Option<Result<Vec<Platform>, String>> {
+pub(crate) fn expand(name: &str) -> Option<Result<Vec<Platform>, String>> {
     let parts: Vec<&str> = name.split('/').collect();
     let meant = |word: &str| names().any(|known| known == word) || near_miss(word).is_some();
     let (os, arch, variant) = match parts[..] {

@@ -8,7 +8,7 @@
 /// The largest count that Go allows between braces.
 const MAX_REPEAT: u32 = 1000;
 
-pub fn translate(source: &str) -> Result<String, String> {
+pub(crate) fn translate(source: &str) -> Result<String, String> {
     let mut translator = Translator { rest: source, out: String::new(), depth: 0, last: Last::Nothing };
     while let Some(next) = translator.bump() {
         translator.last = translator.element(next)?;

@@ -2,7 +2,7 @@
 
 use crate::Error;
 
-pub const MAGIC: &[u8] = b"!<arch>\n";
+pub(crate) const MAGIC: &[u8] = b"!<arch>\n";
 const HEADER_SIZE: usize = 60;
 const NAME_SIZE: usize = 16;
 
@@ -15,7 +15,7 @@ pub struct Member<'a> {
 }
 
 /// Appends a member whose content is `parts`, one after the other.
-pub fn append(archive: &mut Vec<u8>, name: &str, parts: &[&[u8]]) {
+pub(crate) fn append(archive: &mut Vec<u8>, name: &str, parts: &[&[u8]]) {
     let size: usize = parts.iter().map(|part| part.len()).sum();
     archive.reserve(HEADER_SIZE + size + 1);
     archive.extend(name.bytes().chain(std::iter::repeat(b' ')).take(NAME_SIZE));
@@ -25,7 +25,7 @@ pub fn append(archive: &mut Vec<u8>, name: &str, parts: &[&[u8]]) {
     archive.resize(archive.len().next_multiple_of(2), 0);
 }
 
-pub fn members(archive: &[u8]) -> Result<Vec<Member<'_>>, Error> {
+pub(crate) fn members(archive: &[u8]) -> Result<Vec<Member<'_>>, Error> {
     let mut rest = archive.strip_prefix(MAGIC).ok_or(Error::Malformed("it does not start as an archive does"))?;
     let mut members = Vec::new();
     while !rest.is_empty() {

@@ -2,7 +2,7 @@
 
 pub(crate) use ingot_abi::object::*;
 
-pub fn put_varint(out: &mut Vec<u8>, mut number: u64) {
+pub(crate) fn put_varint(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
         number >>= 7;
@@ -11,12 +11,12 @@ pub fn put_varint(out: &mut Vec<u8>, mut number: u64) {
 }
 
 /// Takes a varint from the front of `bytes`.
-pub fn take_varint(bytes: &mut &[u8]) -> Option<u32> {
+pub(crate) fn take_varint(bytes: &mut &[u8]) -> Option<u32> {
     let len = bytes.iter().position(|byte| byte & 0x80 == 0)? + 1;
     Some(bytes.split_off(..len)?.iter().rev().fold(0, |number, byte| number << 7 | u32::from(byte & 0x7f)))
 }
 
-pub fn put_words(out: &mut Vec<u8>, words: impl IntoIterator<Item = u32>) {
+pub(crate) fn put_words(out: &mut Vec<u8>, words: impl IntoIterator<Item = u32>) {
     for word in words {
         out.extend_from_slice(&word.to_le_bytes());
     }
@@ -24,7 +24,7 @@ pub fn put_words(out: &mut Vec<u8>, words: impl IntoIterator<Item = u32>) {
 
 /// The `N` bytes at an offset. Data may leave out its trailing zeros, so those past the end are zero.
 #[inline]
-pub fn bytes_at<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+pub(crate) fn bytes_at<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     match bytes.get(at..).and_then(<[u8]>::first_chunk) {
         Some(whole) => *whole,
         None => std::array::from_fn(|index| bytes.get(at.saturating_add(index)).copied().unwrap_or(0)),
@@ -32,11 +32,11 @@ pub fn bytes_at<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
 }
 
 #[inline]
-pub fn word_at(bytes: &[u8], at: usize) -> u32 {
+pub(crate) fn word_at(bytes: &[u8], at: usize) -> u32 {
     u32::from_le_bytes(bytes_at(bytes, at))
 }
 
 #[inline]
-pub fn long_at(bytes: &[u8], at: usize) -> u64 {
+pub(crate) fn long_at(bytes: &[u8], at: usize) -> u64 {
     u64::from_le_bytes(bytes_at(bytes, at))
 }

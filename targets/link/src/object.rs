@@ -78,7 +78,7 @@ pub(crate) struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     /// A private symbol without a name.
-    pub fn new(kind: u8, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
+    pub(crate) fn new(kind: u8, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
         let bytes = bytes.into();
         Self {
             name: "",

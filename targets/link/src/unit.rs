@@ -14,7 +14,7 @@ use crate::{Error, Fingerprint, ItabHash, archive};
 
 /// Which other symbols a symbol may be the same as.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Scope {
+pub(crate) enum Scope {
     Private,
     Hashed,
     Named,
@@ -29,7 +29,7 @@ struct Span {
 }
 
 #[derive(Clone, Copy)]
-pub struct Symbol {
+pub(crate) struct Symbol {
     name: Span,
     pub key: Key,
     pub size: u32,
@@ -45,11 +45,11 @@ pub struct Symbol {
 /// What equal symbols agree in: 96 bits made from the name and ABI, or from the hash of the content.
 /// That is enough never to collide, so a link compares no names.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
-pub struct Key([u32; 3]);
+pub(crate) struct Key([u32; 3]);
 
 impl Key {
     /// `space` is the ABI of a name, and [`abi::PRIVATE`] for a hash.
-    pub fn new(bytes: &[u8], space: u16) -> Self {
+    pub(crate) fn new(bytes: &[u8], space: u16) -> Self {
         let digest = xxh3_128_with_seed(bytes, space.into());
         Self([0, 32, 64].map(|shift| (digest >> shift) as u32))
     }
@@ -63,16 +63,16 @@ impl Hash for Key {
 
 /// A table, and an index in it.
 #[derive(Clone, Copy)]
-pub struct Reference(pub u32, pub u32);
+pub(crate) struct Reference(pub u32, pub u32);
 
 impl Reference {
-    pub fn at(bytes: &[u8], at: usize) -> Self {
+    pub(crate) fn at(bytes: &[u8], at: usize) -> Self {
         Self(word_at(bytes, at), word_at(bytes, at + 4))
     }
 }
 
 #[derive(Clone, Copy)]
-pub struct Reloc {
+pub(crate) struct Reloc {
     pub offset: u32,
     pub size: u8,
     /// Without the weak bit.
@@ -84,7 +84,7 @@ pub struct Reloc {
 
 impl Reloc {
     #[inline]
-    pub fn decode(bytes: &[u8; RELOC_SIZE]) -> Self {
+    pub(crate) fn decode(bytes: &[u8; RELOC_SIZE]) -> Self {
         let kind = u16::from_le_bytes(bytes_at(bytes, 5));
         Self {
             offset: word_at(bytes, 0),
@@ -97,7 +97,7 @@ impl Reloc {
     }
 }
 
-pub struct Unit {
+pub(crate) struct Unit {
     pub header: String,
     /// Where no argument travels in a register, a function has no second entry, and both ABIs name the one.
     pub has_one_abi: bool,
@@ -115,7 +115,7 @@ const DAMAGED: Error = Error::Malformed("an object is damaged or cut short");
 
 impl Unit {
     /// The objects of an archive; at least one.
-    pub fn all_in(archive: &[u8]) -> Result<Vec<Unit>, Error> {
+    pub(crate) fn all_in(archive: &[u8]) -> Result<Vec<Unit>, Error> {
         let mut units = Vec::new();
         for member in archive::members(archive)? {
             if member.name.ends_with(".syso") {
@@ -220,16 +220,16 @@ impl Unit {
         &self.bytes[self.blocks[block as usize] as usize..self.blocks[block as usize + 1] as usize]
     }
 
-    pub fn fingerprint(&self) -> Fingerprint {
+    pub(crate) fn fingerprint(&self) -> Fingerprint {
         bytes_at(&self.bytes, format::MAGIC.len())
     }
 
-    pub fn name(&self, symbol: &Symbol) -> &[u8] {
+    pub(crate) fn name(&self, symbol: &Symbol) -> &[u8] {
         self.span(symbol.name).unwrap_or_default()
     }
 
     /// The long content hash of the symbol with this index, if it has one.
-    pub fn content_hash(&self, symbol: u32) -> Option<ItabHash> {
+    pub(crate) fn content_hash(&self, symbol: u32) -> Option<ItabHash> {
         self.block(Block::Hashes).as_chunks().0.get(symbol.checked_sub(self.tables[2])? as usize).copied()
     }
 
@@ -238,17 +238,17 @@ impl Unit {
     }
 
     /// The entries of [`Block::Packages`] or [`Block::Files`].
-    pub fn strings(&self, block: Block) -> impl Iterator<Item = &[u8]> {
+    pub(crate) fn strings(&self, block: Block) -> impl Iterator<Item = &[u8]> {
         self.block(block).chunks_exact(8).map(|entry| self.string(entry))
     }
 
-    pub fn imports(&self) -> impl Iterator<Item = (&[u8], Fingerprint)> {
+    pub(crate) fn imports(&self) -> impl Iterator<Item = (&[u8], Fingerprint)> {
         self.block(Block::Imports).chunks_exact(16).map(|entry| (self.string(entry), bytes_at(entry, 8)))
     }
 
     /// The index among `symbols` of a reference to one of this unit's own tables.
     #[inline]
-    pub fn local(&self, Reference(table, index): Reference) -> Option<u32> {
+    pub(crate) fn local(&self, Reference(table, index): Reference) -> Option<u32> {
         let number = match table {
             table::OWN => 0,
             table::SHORT_HASHED => 1,
@@ -268,17 +268,17 @@ impl Unit {
         &self.block(block).as_chunks().0[start..end]
     }
 
-    pub fn data(&self, symbol: u32) -> &[u8] {
+    pub(crate) fn data(&self, symbol: u32) -> &[u8] {
         self.share::<1>(Block::DataIndex, Block::Data, symbol).as_flattened()
     }
 
     /// In order of offset.
-    pub fn relocs(&self, symbol: u32) -> &[[u8; RELOC_SIZE]] {
+    pub(crate) fn relocs(&self, symbol: u32) -> &[[u8; RELOC_SIZE]] {
         self.share(Block::RelocIndex, Block::Relocs, symbol)
     }
 
     /// Each auxiliary symbol, with its role.
-    pub fn aux(&self, symbol: u32) -> impl Iterator<Item = (u8, Reference)> {
+    pub(crate) fn aux(&self, symbol: u32) -> impl Iterator<Item = (u8, Reference)> {
         self.share::<AUX_SIZE>(Block::AuxIndex, Block::Aux, symbol)
             .iter()
             .map(|entry| (entry[0], Reference::at(entry, 1)))

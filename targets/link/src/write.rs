@@ -69,7 +69,7 @@ impl Writer {
     }
 }
 
-pub fn object(object: &Object) -> Result<Vec<u8>, Error> {
+pub(crate) fn object(object: &Object) -> Result<Vec<u8>, Error> {
     let mut tables: [Vec<&Entry>; 4] = Default::default();
     let named_count = object.entries.iter().filter(|entry| entry.linkage == Linkage::Named).count();
     let mut references = Vec::with_capacity(object.entries.len());

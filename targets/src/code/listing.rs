@@ -24,7 +24,7 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    pub fn push(&mut self, inst: &Inst, size: u32, pos: Pos) {
+    pub(crate) fn push(&mut self, inst: &Inst, size: u32, pos: Pos) {
         if self.positions.last().is_none_or(|last| last.1 != pos) {
             self.positions.push((self.size, pos));
         }
@@ -74,17 +74,17 @@ impl Listing {
         self.insts.push(zigzag as u8);
     }
 
-    pub fn shrink(&mut self) {
+    pub(crate) fn shrink(&mut self) {
         self.insts.shrink_to_fit();
         self.symbols.shrink_to_fit();
         self.positions.shrink_to_fit();
     }
 
-    pub fn positions(&self) -> impl Iterator<Item = (u32, Pos)> {
+    pub(crate) fn positions(&self) -> impl Iterator<Item = (u32, Pos)> {
         self.positions.iter().copied()
     }
 
-    pub fn insts(&self) -> impl Iterator<Item = (u32, u32, Inst)> {
+    pub(crate) fn insts(&self) -> impl Iterator<Item = (u32, u32, Inst)> {
         let mut reader = Reader { bytes: self.insts.iter(), symbols: self.symbols.iter() };
         let mut offset = 0;
         std::iter::from_fn(move || {

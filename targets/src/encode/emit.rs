@@ -121,11 +121,11 @@ impl<'a> Emitter<'a> {
         self.asm.notes.pos = pos;
     }
 
-    pub fn in_frame(&self, offset: i64) -> Folded {
+    pub(super) fn in_frame(&self, offset: i64) -> Folded {
         self.machine.at(self.machine.stack_pointer, offset)
     }
 
-    pub fn copy(&mut self, to: Loc, from: Loc) {
+    pub(super) fn copy(&mut self, to: Loc, from: Loc) {
         let (Allocated { program, frame, .. }, target) = (self.function, self.target);
         let stored_ty = |loc: Loc, reg: Reg| match loc {
             Loc::Home(var) => program.var(var).stored_ty(),

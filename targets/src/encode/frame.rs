@@ -39,7 +39,7 @@ pub(super) fn mentioned_slots<'a>(program: &'a Program, node: &'a Node) -> impl 
 }
 
 impl FrameLayout {
-    pub fn new(
+    pub(super) fn new(
         selected: &Selected,
         program: &Program,
         liveness: &Liveness,
@@ -120,7 +120,7 @@ impl FrameLayout {
         })
     }
 
-    pub fn offset_of(&self, loc: Loc) -> i64 {
+    pub(super) fn offset_of(&self, loc: Loc) -> i64 {
         match loc {
             Loc::Home(var) => self.homes[var.index()],
             Loc::Spare(word) => self.spare + 8 * i64::from(word),
@@ -128,12 +128,12 @@ impl FrameLayout {
         }
     }
 
-    pub fn slot(&self, slot: SlotId) -> i64 {
+    pub(super) fn slot(&self, slot: SlotId) -> i64 {
         self.slots[slot.index()].expect("a slot that is mentioned has a place")
     }
 
     /// How far below the top of the locals the bits and the func values of open-coded defers are, as varints.
-    pub fn open_defers(&self, func: &Function) -> Vec<u8> {
+    pub(super) fn open_defers(&self, func: &Function) -> Vec<u8> {
         let record = func[func.terminator(ingot_ssa::BlockId::ENTRY)].slot();
         let Some((record, start)) = record.and_then(|slot| Some((slot, self.slots[slot.index()]?))) else {
             return Vec::new();
@@ -151,12 +151,12 @@ impl FrameLayout {
     }
 
     /// Where each slot with a name lies.
-    pub fn variables(&self, func: &Function) -> impl Iterator<Item = (std::ops::Range<i64>, &'static str)> {
+    pub(super) fn variables(&self, func: &Function) -> impl Iterator<Item = (std::ops::Range<i64>, &'static str)> {
         let named = func.slots.iter().zip(&self.slots).filter(|(slot, _)| !matches!(slot.name, "" | "_"));
         named.filter_map(|(slot, &start)| Some((start?..start? + slot.layout.size as i64, slot.name)))
     }
 
-    pub fn stack_check(&self) -> StackCheck {
+    pub(super) fn stack_check(&self) -> StackCheck {
         match self.frame.size {
             ..=Goroutine::SMALL_FRAME => StackCheck::Small,
             size @ ..=Goroutine::BIG_FRAME => StackCheck::Medium(size - Goroutine::SMALL_FRAME),

@@ -13,7 +13,7 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn new(program: &Program, allocation: &Allocation) -> Self {
+    pub(super) fn new(program: &Program, allocation: &Allocation) -> Self {
         let count = program.blocks.len();
         let mut destination: Vec<u32> = (0..count as u32).collect();
         // A header is never skipped, so a loop of empty blocks stays a loop.

@@ -11,7 +11,7 @@ pub(super) struct Lists {
 
 impl Lists {
     /// Each list keeps the order of the pairs.
-    pub fn new(keys: usize, pairs: &[(u32, u32)]) -> Self {
+    pub(super) fn new(keys: usize, pairs: &[(u32, u32)]) -> Self {
         let mut starts = vec![0u32; keys + 2];
         pairs.iter().for_each(|&(key, _)| starts[key as usize + 2] += 1);
         (2..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
@@ -24,7 +24,7 @@ impl Lists {
         Self { starts, items }
     }
 
-    pub fn get(&self, key: usize) -> &[u32] {
+    pub(super) fn get(&self, key: usize) -> &[u32] {
         &self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
     }
 }
@@ -36,16 +36,16 @@ pub(super) struct SparseSet {
 }
 
 impl SparseSet {
-    pub fn new(capacity: usize) -> Self {
+    pub(super) fn new(capacity: usize) -> Self {
         Self { members: Vec::new(), places: vec![0; capacity] }
     }
 
-    pub fn contains(&self, member: u32) -> bool {
+    pub(super) fn contains(&self, member: u32) -> bool {
         self.members.get(self.places[member as usize] as usize) == Some(&member)
     }
 
     /// Says whether it is new.
-    pub fn insert(&mut self, member: u32) -> bool {
+    pub(super) fn insert(&mut self, member: u32) -> bool {
         let is_new = !self.contains(member);
         if is_new {
             self.places[member as usize] = self.members.len() as u32;
@@ -55,7 +55,7 @@ impl SparseSet {
     }
 
     /// Says whether it was there.
-    pub fn remove(&mut self, member: u32) -> bool {
+    pub(super) fn remove(&mut self, member: u32) -> bool {
         let was_there = self.contains(member);
         if was_there {
             let place = self.places[member as usize];
@@ -67,11 +67,11 @@ impl SparseSet {
         was_there
     }
 
-    pub fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.members.clear();
     }
 
-    pub fn members(&self) -> &[u32] {
+    pub(super) fn members(&self) -> &[u32] {
         &self.members
     }
 }
@@ -87,17 +87,17 @@ pub(super) struct Spread<'a> {
 }
 
 impl<'a> Spread<'a> {
-    pub fn new(program: &'a Program) -> Self {
+    pub(super) fn new(program: &'a Program) -> Self {
         let none = vec![u32::MAX; program.blocks.len()];
         Self { program, live: none.clone(), defined: none, work: Vec::new(), pairs: Vec::new() }
     }
 
     /// Comes before the thing's calls of [`Self::live_into`].
-    pub fn defined_in(&mut self, thing: u32, block: u32) {
+    pub(super) fn defined_in(&mut self, thing: u32, block: u32) {
         self.defined[block as usize] = thing;
     }
 
-    pub fn live_into(&mut self, thing: u32, block: u32) {
+    pub(super) fn live_into(&mut self, thing: u32, block: u32) {
         self.work.push(block);
         while let Some(block) = self.work.pop() {
             if std::mem::replace(&mut self.live[block as usize], thing) != thing {
@@ -109,7 +109,7 @@ impl<'a> Spread<'a> {
     }
 
     /// What is live on entry to each block, in rising order if the things came so.
-    pub fn finish(self) -> Lists {
+    pub(super) fn finish(self) -> Lists {
         Lists::new(self.program.blocks.len(), &self.pairs)
     }
 }
@@ -129,7 +129,7 @@ pub(super) struct Liveness {
 
 impl Liveness {
     /// Also marks last uses, unread results, and where the flags are live.
-    pub fn new(program: &mut Program, machine: &Machine) -> Self {
+    pub(super) fn new(program: &mut Program, machine: &Machine) -> Self {
         let mut pairs = Vec::with_capacity(program.uses.len());
         let mut defined_at = vec![0; program.vars.len()];
         let mut block_of = Vec::with_capacity(program.nodes.len());
@@ -160,7 +160,7 @@ impl Liveness {
     }
 
     /// The variables that are live after a block, with repeats.
-    pub fn live_out<'a>(&'a self, program: &'a Program, block: usize) -> impl Iterator<Item = u32> + 'a {
+    pub(super) fn live_out<'a>(&'a self, program: &'a Program, block: usize) -> impl Iterator<Item = u32> + 'a {
         program.blocks[block].succs.iter().flat_map(|&succ| self.live_in.get(succ as usize)).copied()
     }
 

@@ -110,7 +110,7 @@ impl SlotUses<'_> {
 }
 
 impl StackMaps {
-    pub fn new(
+    pub(super) fn new(
         func: &Function,
         program: &Program,
         liveness: &Liveness,

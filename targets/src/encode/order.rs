@@ -19,7 +19,7 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub fn new(func: &Function) -> Self {
+    pub(super) fn new(func: &Function) -> Self {
         let dominators = Dominators::new(func);
         let loops = Loops::new(func, &dominators);
         let count = func.blocks.len();

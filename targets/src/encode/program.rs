@@ -14,9 +14,9 @@ use crate::{Reg, RegSet, Traits};
 pub(super) struct Var(pub u32);
 
 impl Var {
-    pub const NONE: Var = Var(u32::MAX);
+    pub(super) const NONE: Var = Var(u32::MAX);
 
-    pub fn index(self) -> usize {
+    pub(super) fn index(self) -> usize {
         self.0 as usize
     }
 }
@@ -40,12 +40,12 @@ pub(super) struct VarInfo {
 
 impl VarInfo {
     /// Whether it is made again wherever it is needed. Such a variable has no definition and no liveness.
-    pub fn is_remade(&self) -> bool {
+    pub(super) fn is_remade(&self) -> bool {
         !matches!(self.home, Home::Spill | Home::Argument(_))
     }
 
     /// The type that it has in memory. Integers are spilled whole, so that their upper bits survive.
-    pub fn stored_ty(&self) -> Ty {
+    pub(super) fn stored_ty(&self) -> Ty {
         if self.home == Home::Spill && !self.ty.is_float() { Ty::I64 } else { self.ty }
     }
 }
@@ -124,11 +124,11 @@ pub(super) struct Node {
 }
 
 impl Node {
-    pub fn has(&self, traits: Traits) -> bool {
+    pub(super) fn has(&self, traits: Traits) -> bool {
         self.traits.intersects(traits)
     }
 
-    pub fn drop(&mut self) {
+    pub(super) fn drop(&mut self) {
         (self.op, self.traits, self.has_effect, self.writes_flags) = (DROPPED, Traits::empty(), false, false);
         (self.shapes, self.uses, self.defs, self.clobbers) = (0..0, 0..0, 0..0, RegSet::EMPTY);
     }
@@ -163,32 +163,32 @@ pub(super) fn span(range: &Range<u32>) -> Range<usize> {
 }
 
 impl Program {
-    pub fn var(&self, var: Var) -> &VarInfo {
+    pub(super) fn var(&self, var: Var) -> &VarInfo {
         &self.vars[var.index()]
     }
 
-    pub fn shapes_of(&self, node: &Node) -> &[Shape] {
+    pub(super) fn shapes_of(&self, node: &Node) -> &[Shape] {
         &self.shapes[span(&node.shapes)]
     }
 
-    pub fn uses_of(&self, node: &Node) -> &[Use] {
+    pub(super) fn uses_of(&self, node: &Node) -> &[Use] {
         &self.uses[span(&node.uses)]
     }
 
-    pub fn defs_of(&self, node: &Node) -> &[Def] {
+    pub(super) fn defs_of(&self, node: &Node) -> &[Def] {
         &self.defs[span(&node.defs)]
     }
 
-    pub fn head(&self, block: usize) -> &Node {
+    pub(super) fn head(&self, block: usize) -> &Node {
         &self.nodes[self.blocks[block].nodes.start as usize]
     }
 
-    pub fn terminator(&self, block: usize) -> &Node {
+    pub(super) fn terminator(&self, block: usize) -> &Node {
         &self.nodes[self.blocks[block].nodes.end as usize - 1]
     }
 
     /// The places within the loop with this header.
-    pub fn loop_nodes(&self, header: u32) -> Range<u32> {
+    pub(super) fn loop_nodes(&self, header: u32) -> Range<u32> {
         let header = &self.blocks[header as usize];
         header.nodes.start..self.blocks[header.loop_end as usize - 1].nodes.end
     }

@@ -59,7 +59,7 @@ struct Scheduler<'a> {
 }
 
 impl Schedule {
-    pub fn new(func: &Function, order: &Order, machine: &Machine) -> Self {
+    pub(super) fn new(func: &Function, order: &Order, machine: &Machine) -> Self {
         let count = func.values.len();
         let mut scheduler = Scheduler {
             func,

@@ -12,40 +12,40 @@ pub(super) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     /// Also gives the block's old list.
-    pub fn open(func: &'a mut Function, block: BlockId) -> (Self, Vec<ValueId>) {
+    pub(super) fn open(func: &'a mut Function, block: BlockId) -> (Self, Vec<ValueId>) {
         let old = std::mem::take(&mut func[block].values);
         (Self { func, block, pos: Pos::default(), listed: Vec::with_capacity(old.len() + 4) }, old)
     }
 
-    pub fn close(self) {
+    pub(super) fn close(self) {
         self.func[self.block].values = self.listed;
     }
 
-    pub fn keep(&mut self, value: ValueId) {
+    pub(super) fn keep(&mut self, value: ValueId) {
         self.listed.push(value);
     }
 
-    pub fn add(&mut self, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
+    pub(super) fn add(&mut self, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
         self.add_with(op, ty, args, 0, Aux::None)
     }
 
-    pub fn add_with(&mut self, op: Op, ty: Ty, args: &[ValueId], imm: i64, aux: Aux) -> ValueId {
+    pub(super) fn add_with(&mut self, op: Op, ty: Ty, args: &[ValueId], imm: i64, aux: Aux) -> ValueId {
         self.add_value(Value { op, ty, block: self.block, pos: self.pos, args: args.into(), imm, aux })
     }
 
-    pub fn add_value(&mut self, value: Value) -> ValueId {
+    pub(super) fn add_value(&mut self, value: Value) -> ValueId {
         let id = ValueId(self.func.values.len() as u32);
         self.func.values.push(Value { block: self.block, ..value });
         self.keep(id);
         id
     }
 
-    pub fn slot_address(&mut self, slot: SlotId, offset: i64) -> ValueId {
+    pub(super) fn slot_address(&mut self, slot: SlotId, offset: i64) -> ValueId {
         self.add_with(Op::SlotAddr, Ty::Ptr, &[], offset, Aux::Slot(slot))
     }
 
     /// Lists `value` as a copy of `with`.
-    pub fn forward(&mut self, value: ValueId, with: ValueId) {
+    pub(super) fn forward(&mut self, value: ValueId, with: ValueId) {
         self.func.replace(value, with);
         self.keep(value);
     }

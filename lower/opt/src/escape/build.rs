@@ -26,12 +26,12 @@ pub(super) struct Flows {
 }
 
 impl Flows {
-    pub fn new(func: &Function) -> Self {
+    pub(super) fn new(func: &Function) -> Self {
         Self::observed(func, |_, _| {})
     }
 
     /// `observe` is shown the graph just before each value's edges and calls are added.
-    pub fn observed(func: &Function, mut observe: impl FnMut(ValueId, &Graph)) -> Self {
+    pub(super) fn observed(func: &Function, mut observe: impl FnMut(ValueId, &Graph)) -> Self {
         let count = func.values.len();
         let mut flows = Self {
             graph: Graph::new(func.signature.params.len(), func.signature.results.len()),
@@ -61,7 +61,7 @@ impl Flows {
         flows
     }
 
-    pub fn too_big<'a>(&'a self, func: &'a Function) -> impl Iterator<Item = Node> + 'a {
+    pub(super) fn too_big<'a>(&'a self, func: &'a Function) -> impl Iterator<Item = Node> + 'a {
         let is_too_big = |&&(alloc, _): &&(ValueId, Node)| match func[alloc].aux {
             Aux::Allocation(it) => it.layout.size > if it.implicit { LARGEST_IMPLICIT } else { LARGEST_DECLARED },
             _ => true,

@@ -43,7 +43,7 @@ pub(super) struct Graph {
 }
 
 impl Graph {
-    pub fn new(params: usize, results: usize) -> Self {
+    pub(super) fn new(params: usize, results: usize) -> Self {
         let (param_count, result_count) = (params as u32, results as u32);
         Self {
             param_count,
@@ -55,28 +55,28 @@ impl Graph {
     }
 
     /// The parameters, then the closure.
-    pub fn params(&self) -> Range<Node> {
+    pub(super) fn params(&self) -> Range<Node> {
         1..self.param_count + 2
     }
 
-    pub fn results(&self) -> Range<Node> {
+    pub(super) fn results(&self) -> Range<Node> {
         self.param_count + 2..self.param_count + 2 + self.result_count
     }
 
-    pub fn add_node(&mut self) -> Node {
+    pub(super) fn add_node(&mut self) -> Node {
         self.node_count += 1;
         self.node_count - 1
     }
 
     /// What comes from the heap points only to the heap, so needs no edge.
-    pub fn flow(&mut self, to: Node, from: Node, derefs: i8) {
+    pub(super) fn flow(&mut self, to: Node, from: Node, derefs: i8) {
         if from != HEAP && (to != from || derefs < 0) {
             self.edges.push(Edge { to, from, derefs });
         }
     }
 
     /// Adds the flows of a call. Without `leaks`, or with some that do not fit the call, all arguments escape.
-    pub fn apply(&mut self, args: &[Node], results: &[Node], leaks: Option<&[Leak]>) {
+    pub(super) fn apply(&mut self, args: &[Node], results: &[Node], leaks: Option<&[Leak]>) {
         let of_args = || leaks.into_iter().flatten().filter(|leak| leak.param != Summary::CONTEXT);
         let fits = |leak: &Leak| {
             usize::from(leak.param) < args.len() && leak.result.is_none_or(|at| usize::from(at) < results.len())
@@ -91,7 +91,7 @@ impl Graph {
     }
 
     /// Adds the flows of one of `calls`, given what its callee leaks.
-    pub fn resolve(&mut self, call: &Call, leaks: Option<&[Leak]>) {
+    pub(super) fn resolve(&mut self, call: &Call, leaks: Option<&[Leak]>) {
         if !call.makes_closure {
             return self.apply(&call.args, &call.results, leaks);
         }
@@ -115,7 +115,7 @@ impl Graph {
     }
 
     /// Drops the edges and calls that nothing from `sources` can reach.
-    pub fn keep_downstream(&mut self, sources: impl Iterator<Item = Node>) {
+    pub(super) fn keep_downstream(&mut self, sources: impl Iterator<Item = Node>) {
         let reversed = self.passing_through().into_iter().map(|edge| Edge { to: edge.from, from: edge.to, ..edge });
         let outgoing = Adjacency::new(self.node_count, reversed.collect());
         let mut reached = vec![false; self.node_count as usize];
@@ -133,7 +133,7 @@ impl Graph {
     }
 
     /// Numbers the nodes in order of mention, so that an edit elsewhere in the function leaves the graph equal.
-    pub fn renumber(&mut self) {
+    pub(super) fn renumber(&mut self) {
         let mut numbers: Vec<_> =
             (0..self.node_count).map(|node| (node < self.results().end).then_some(node)).collect();
         let mut next = self.results().end..;
@@ -180,14 +180,14 @@ pub(super) struct Walker {
 }
 
 impl Walker {
-    pub fn new<'a>(graph: &Graph, summary_of: impl Fn(Symbol) -> Option<&'a Summary>) -> Self {
+    pub(super) fn new<'a>(graph: &Graph, summary_of: impl Fn(Symbol) -> Option<&'a Summary>) -> Self {
         let mut resolved = Graph { edges: graph.edges.clone(), calls: Vec::new(), ..*graph };
         graph.calls.iter().for_each(|call| resolved.resolve(call, summary_of(call.callee).map(Summary::leaks)));
         Self::over(graph.node_count, resolved.edges)
     }
 
     /// A walker that takes every callee to return all of its arguments.
-    pub fn passing_through(graph: &Graph) -> Self {
+    pub(super) fn passing_through(graph: &Graph) -> Self {
         Self::over(graph.node_count, graph.passing_through())
     }
 
@@ -197,7 +197,7 @@ impl Walker {
     }
 
     /// Calls `found` with each object whose address the roots can reach. Gives the number of nodes visited.
-    pub fn walk(&mut self, roots: &[Node], mut found: impl FnMut(Node)) -> usize {
+    pub(super) fn walk(&mut self, roots: &[Node], mut found: impl FnMut(Node)) -> usize {
         self.touched.drain(..).for_each(|node| self.derefs[node as usize] = None);
         let mut work: Vec<(Node, i8)> = roots.iter().map(|&root| (root, 0)).collect();
         while let Some((node, derefs)) = work.pop() {
@@ -216,7 +216,7 @@ impl Walker {
     }
 
     /// Finds the objects that escape, given some that do, and gives the leaks of the parameters.
-    pub fn solve(&mut self, graph: &Graph, mut on_heap: Vec<Node>) -> Vec<Leak> {
+    pub(super) fn solve(&mut self, graph: &Graph, mut on_heap: Vec<Node>) -> Vec<Leak> {
         let mut leaks = Vec::new();
         for (node, result) in graph.results().zip(0..) {
             self.walk(&[node], |object| on_heap.push(object));
@@ -240,7 +240,7 @@ impl Walker {
         graph.params().zip(numbers).filter_map(leak)
     }
 
-    pub fn escapes(&self, object: Node) -> bool {
+    pub(super) fn escapes(&self, object: Node) -> bool {
         self.escaped[object as usize]
     }
 }

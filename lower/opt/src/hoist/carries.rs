@@ -16,7 +16,7 @@ pub(super) struct Chain {
 }
 
 impl Chain {
-    pub fn find(func: &Function, each: &Loop) -> Option<Self> {
+    pub(super) fn find(func: &Function, each: &Loop) -> Option<Self> {
         let next = |phi: ValueId| &func[func[phi].args[1 - each.entry]];
         let (2, 2, phis) = (each.blocks.len(), func[each.header].preds.len(), func.phis(each.header)) else {
             return None;
@@ -36,7 +36,7 @@ impl Chain {
     }
 
     /// Adds a phi of the trips that are left, which is right once the loop has been entered.
-    pub fn count_down(&self, func: &mut Function, each: &Loop, preheader: BlockId) -> ValueId {
+    pub(super) fn count_down(&self, func: &mut Function, each: &Loop, preheader: BlockId) -> ValueId {
         for phi in func.phis(each.header).to_vec() {
             // An offset of -1 is how targets know the count of trips.
             if let Some(step) = step(func, phi, each).filter(|&step| step != -1 && func[phi].ty == Ty::I64) {

@@ -32,7 +32,7 @@ pub(super) struct Inverter {
 impl Inverter {
     /// Gives a new block that runs once, between the copy of the test and the loop. The header keeps its way in,
     /// from a block that nothing reaches, until [`Inverter::finish`].
-    pub fn invert(&mut self, func: &mut Function, each: &Loop, preheader: BlockId) -> BlockId {
+    pub(super) fn invert(&mut self, func: &mut Function, each: &Loop, preheader: BlockId) -> BlockId {
         let header = each.header;
         let (guard, landing, stub) = (func.add_block(), func.add_block(), func.add_block());
         let pos = func[func.terminator(header)].pos;
@@ -80,7 +80,7 @@ impl Inverter {
     }
 
     /// Points each use of a header's value at whichever of its versions reaches it.
-    pub fn finish(self, func: &mut Function) {
+    pub(super) fn finish(self, func: &mut Function) {
         if !self.copied.is_empty() {
             self.variables.mend(func, &self.copied);
             eliminate_copies(func);

@@ -29,12 +29,12 @@ pub(crate) struct Loop {
 }
 
 impl Loop {
-    pub fn holds(&self, func: &Function, value: ValueId) -> bool {
+    pub(crate) fn holds(&self, func: &Function, value: ValueId) -> bool {
         self.blocks.contains(&func[value].block)
     }
 
     /// The block before the header, which leads nowhere else.
-    pub fn preheader(&self, func: &mut Function) -> BlockId {
+    pub(crate) fn preheader(&self, func: &mut Function) -> BlockId {
         let before = func[self.header].preds[self.entry];
         match func[before].succs.iter().position(|&succ| succ == self.header) {
             Some(succ) if func[before].succs.len() > 1 => func.split_edge(before, succ),

@@ -28,7 +28,12 @@ enum Passed {
 
 impl Plan {
     /// `is_checked` says whether a pointer has had a nil check before the loop.
-    pub fn new(func: &Function, each: &Loop, is_checked: &dyn Fn(ValueId) -> bool, must_invert: bool) -> Option<Self> {
+    pub(super) fn new(
+        func: &Function,
+        each: &Loop,
+        is_checked: &dyn Fn(ValueId) -> bool,
+        must_invert: bool,
+    ) -> Option<Self> {
         let values_of = |blocks: &[BlockId]| blocks.iter().flat_map(|&block| func[block].values.clone()).collect();
         let (all, spine): (Vec<ValueId>, Vec<ValueId>) = (values_of(&each.blocks), values_of(&each.spine));
         // No register outlives a call.

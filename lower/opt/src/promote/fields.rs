@@ -60,7 +60,7 @@ pub(super) struct Plan {
 
 impl Plan {
     /// `None` if there is nothing to promote.
-    pub fn new(func: &Function, order: &[BlockId], machine: Machine) -> Option<Plan> {
+    pub(super) fn new(func: &Function, order: &[BlockId], machine: Machine) -> Option<Plan> {
         if func.slots.is_empty() && !crate::edit::holds(func, |op| op == Op::Alloc) {
             return None;
         }
@@ -83,7 +83,7 @@ impl Plan {
     }
 
     /// If `address` is in a promoted object: the fields in the `size` bytes there, and its offset.
-    pub fn fields(&self, address: ValueId, size: u64) -> Option<(&[Field], u64)> {
+    pub(super) fn fields(&self, address: ValueId, size: u64) -> Option<(&[Field], u64)> {
         let place = self.promoted(*self.places.get(address.index())?)?;
         Some((self.objects[place.object as usize].within(place.offset, size), place.offset))
     }

@@ -36,7 +36,7 @@ pub(super) struct Facts {
 }
 
 impl Facts {
-    pub fn new(func: &Function) -> Self {
+    pub(super) fn new(func: &Function) -> Self {
         let count = func.values.len();
         Self {
             intervals: vec![None; count],
@@ -47,18 +47,18 @@ impl Facts {
         }
     }
 
-    pub fn mark(&self) -> Mark {
+    pub(super) fn mark(&self) -> Mark {
         Mark(self.narrowed.len(), self.orderings.len(), self.unsigned.len())
     }
 
-    pub fn rewind(&mut self, Mark(narrowed, orderings, unsigned): Mark) {
+    pub(super) fn rewind(&mut self, Mark(narrowed, orderings, unsigned): Mark) {
         self.narrowed.drain(narrowed..).rev().for_each(|(value, old)| self.intervals[value.index()] = old);
         self.orderings.drain(orderings..).rev().for_each(|ordering| self.newest[ordering.low.index()] = ordering.older);
         self.unsigned.truncate(unsigned);
     }
 
     /// The interval as last recorded.
-    pub fn recorded(&self, func: &Function, id: ValueId) -> Interval {
+    pub(super) fn recorded(&self, func: &Function, id: ValueId) -> Interval {
         match (&func[id], self.intervals.get(id.index())) {
             (value, _) if value.op == Op::Const => Interval::constant(value.ty, value.imm),
             (_, Some(&Some(interval))) => interval,
@@ -66,7 +66,7 @@ impl Facts {
         }
     }
 
-    pub fn interval(&self, func: &Function, value: ValueId) -> Interval {
+    pub(super) fn interval(&self, func: &Function, value: ValueId) -> Interval {
         self.refreshed(func, value, REFRESH_DEPTH)
     }
 
@@ -81,11 +81,11 @@ impl Facts {
     }
 
     /// Records what holds of a value wherever it can be used.
-    pub fn define(&mut self, value: ValueId, interval: Interval) {
+    pub(super) fn define(&mut self, value: ValueId, interval: Interval) {
         self.intervals[value.index()] = Some(interval);
     }
 
-    pub fn narrow(&mut self, func: &Function, id: ValueId, to: Interval) {
+    pub(super) fn narrow(&mut self, func: &Function, id: ValueId, to: Interval) {
         let (value, old) = (&func[id], self.recorded(func, id));
         let new = old.meet(value.ty, to);
         if new == old || value.op == Op::Const {
@@ -147,7 +147,7 @@ impl Facts {
     }
 
     /// Records `x <= y + slack`.
-    pub fn order(&mut self, func: &Function, x: ValueId, y: ValueId, slack: i128) {
+    pub(super) fn order(&mut self, func: &Function, x: ValueId, y: ValueId, slack: i128) {
         let (of_x, of_y) = (self.interval(func, x), self.interval(func, y));
         self.narrow(func, x, of_x.clip(func[x].ty, i128::MIN, i128::from(of_y.max) + slack));
         self.narrow(func, y, of_y.clip(func[y].ty, i128::from(of_x.min) - slack, i128::MAX));
@@ -162,7 +162,7 @@ impl Facts {
     }
 
     /// Whether surely `x <= y + slack`.
-    pub fn is_at_most(&self, func: &Function, x: ValueId, y: ValueId, slack: i128) -> bool {
+    pub(super) fn is_at_most(&self, func: &Function, x: ValueId, y: ValueId, slack: i128) -> bool {
         let ((x_min, x_max), (y_min, y_max)) = (self.interval(func, x).signed(), self.interval(func, y).signed());
         if x_max <= y_min + slack || x_min > y_max + slack {
             return x_max <= y_min + slack;
@@ -209,7 +209,7 @@ impl Facts {
     }
 
     /// Records that a `Bool` has this value.
-    pub fn assume(&mut self, func: &Function, condition: ValueId, holds: bool) {
+    pub(super) fn assume(&mut self, func: &Function, condition: ValueId, holds: bool) {
         self.assume_within(func, condition, holds, 3);
     }
 
@@ -252,7 +252,7 @@ impl Facts {
     }
 
     /// The value of a `Bool`, if it is known.
-    pub fn decide(&self, func: &Function, condition: ValueId) -> Option<bool> {
+    pub(super) fn decide(&self, func: &Function, condition: ValueId) -> Option<bool> {
         if let Some(bits) = self.recorded(func, condition).only() {
             return Some(bits != 0);
         }

@@ -12,7 +12,7 @@ pub(super) struct Interval {
 }
 
 impl Interval {
-    pub fn of(ty: Ty) -> Self {
+    pub(super) fn of(ty: Ty) -> Self {
         match ty {
             Ty::Bool => Self::natural(0, 1),
             _ => {
@@ -22,7 +22,7 @@ impl Interval {
         }
     }
 
-    pub fn constant(ty: Ty, bits: i64) -> Self {
+    pub(super) fn constant(ty: Ty, bits: i64) -> Self {
         Self { min: bits, max: bits, umin: ty.unsigned(bits), umax: ty.unsigned(bits) }
     }
 
@@ -30,32 +30,32 @@ impl Interval {
         Self { min: min.into(), max: max.into(), umin: min.into(), umax: max.into() }
     }
 
-    pub fn only(self) -> Option<i64> {
+    pub(super) fn only(self) -> Option<i64> {
         (self.min == self.max).then_some(self.min)
     }
 
-    pub fn signed(self) -> (i128, i128) {
+    pub(super) fn signed(self) -> (i128, i128) {
         (self.min.into(), self.max.into())
     }
 
-    pub fn unsigned(self) -> (i128, i128) {
+    pub(super) fn unsigned(self) -> (i128, i128) {
         (self.umin.into(), self.umax.into())
     }
 
     /// The part within these signed bounds.
-    pub fn clip(self, ty: Ty, min: i128, max: i128) -> Self {
+    pub(super) fn clip(self, ty: Ty, min: i128, max: i128) -> Self {
         let (min, max) = (min.max(self.min.into()), max.min(self.max.into()));
         if min > max { self } else { self.meet(ty, Self { min: min as i64, max: max as i64, ..self }) }
     }
 
     /// The part within these unsigned bounds.
-    pub fn clip_unsigned(self, ty: Ty, min: i128, max: i128) -> Self {
+    pub(super) fn clip_unsigned(self, ty: Ty, min: i128, max: i128) -> Self {
         let (min, max) = (min.max(self.umin.into()), max.min(self.umax.into()));
         if min > max { self } else { self.meet(ty, Self { umin: min as u64, umax: max as u64, ..self }) }
     }
 
     /// What the two have in common. If that is nothing, the code cannot run, and any answer will do.
-    pub fn meet(self, ty: Ty, other: Self) -> Self {
+    pub(super) fn meet(self, ty: Ty, other: Self) -> Self {
         let (mut min, mut max) = (self.min.max(other.min), self.max.min(other.max));
         let (mut umin, mut umax) = (self.umin.max(other.umin), self.umax.min(other.umax));
         // Within one half of the type's values, the two readings have the same order.
@@ -69,13 +69,13 @@ impl Interval {
         if min > max || umin > umax { self } else { Self { min, max, umin, umax } }
     }
 
-    pub fn join(self, other: Self) -> Self {
+    pub(super) fn join(self, other: Self) -> Self {
         let (min, max) = (self.min.min(other.min), self.max.max(other.max));
         Self { min, max, umin: self.umin.min(other.umin), umax: self.umax.max(other.umax) }
     }
 
     /// Without one value, if that is at an end.
-    pub fn without(self, ty: Ty, other: Self) -> Self {
+    pub(super) fn without(self, ty: Ty, other: Self) -> Self {
         if other.only().is_none() {
             return self;
         }
@@ -85,7 +85,7 @@ impl Interval {
         self.clip(ty, min, max).clip_unsigned(ty, umin, umax)
     }
 
-    pub fn holds(self, min: i128, max: i128) -> bool {
+    pub(super) fn holds(self, min: i128, max: i128) -> bool {
         i128::from(self.min) <= min && max <= self.max.into()
     }
 
@@ -100,7 +100,7 @@ impl Interval {
     }
 
     /// Bounds on the result of an integer operation of type `ty`, whose first operand has type `from`.
-    pub fn after(op: Op, ty: Ty, from: Ty, x: Self, y: Self) -> Self {
+    pub(super) fn after(op: Op, ty: Ty, from: Ty, x: Self, y: Self) -> Self {
         let all = Self::of(ty);
         let wrapped = |bounds| Self::wrapped(ty, bounds);
         let each_reading = |apply: &dyn Fn((i128, i128), (i128, i128)) -> (i128, i128)| {

@@ -17,14 +17,14 @@ const MACHINE: Machine = Machine {
     ..Machine::BASELINE
 };
 
-pub static RULES: LazyLock<RuleSet> = LazyLock::new(|| load_rules(GENERIC_RULES, MACHINE).unwrap());
+pub(crate) static RULES: LazyLock<RuleSet> = LazyLock::new(|| load_rules(GENERIC_RULES, MACHINE).unwrap());
 
-pub fn show(func: &Function) -> String {
+pub(crate) fn show(func: &Function) -> String {
     print(func, OpTable::GENERIC)
 }
 
 /// Each function starts at a line that starts with `func`.
-pub fn parse_all(text: &str) -> Vec<Function> {
+pub(crate) fn parse_all(text: &str) -> Vec<Function> {
     let read = |text: &str| {
         let func =
             parse(&format!("func {text}"), OpTable::GENERIC).unwrap_or_else(|error| panic!("{error} in\n{text}"));
@@ -35,7 +35,7 @@ pub fn parse_all(text: &str) -> Vec<Function> {
 }
 
 #[derive(Default)]
-pub struct World {
+pub(crate) struct World {
     bodies: HashMap<Symbol, InlineBody>,
     pub summaries: HashMap<Symbol, Summary>,
 }
@@ -58,7 +58,7 @@ impl Summaries for World {
     }
 }
 
-pub fn compile(functions: &[Function]) -> (Vec<Function>, World) {
+pub(crate) fn compile(functions: &[Function]) -> (Vec<Function>, World) {
     let options = Options { machine: MACHINE, rules: &RULES, verify: true, poll: &|| (), observe: None };
     let stage = |functions: &[Function], run: &dyn Fn(Function) -> Result<Function, ingot_opt::Fault>| -> Vec<_> {
         functions
@@ -77,7 +77,7 @@ pub fn compile(functions: &[Function]) -> (Vec<Function>, World) {
 }
 
 /// The operations left in the last function of `text`, without those that cost nothing, each with its type or callee.
-pub fn remains(text: &str) -> String {
+pub(crate) fn remains(text: &str) -> String {
     let func = compile(&parse_all(text)).0.pop().unwrap();
     let describe = |value: &Value| match (value.op, value.call_info().and_then(|call| call.callee)) {
         (Op::EntryMemory | Op::Arg | Op::Const | Op::Pick | Op::Phi | Op::Jump | Op::Return | Op::SlotDef, _) => None,
@@ -90,7 +90,7 @@ pub fn remains(text: &str) -> String {
     func.values.iter().filter_map(describe).collect::<Vec<_>>().join(" ")
 }
 
-pub struct Random(pub fastrand::Rng);
+pub(crate) struct Random(pub fastrand::Rng);
 
 impl Dice for Random {
     fn below(&mut self, limit: usize) -> usize {

@@ -30,7 +30,7 @@ pub(super) struct Node {
 impl Node {
     /// Which operand of its parent it is when the nodes in the mask `swaps` have their operands exchanged.
     #[inline]
-    pub fn operand(&self, swaps: u64) -> usize {
+    pub(super) fn operand(&self, swaps: u64) -> usize {
         usize::from(self.index ^ u8::from(self.index < 2 && swaps >> self.parent & 1 != 0))
     }
 }
@@ -114,33 +114,33 @@ pub(super) fn compile(name: RuleName, tokens: &[Token], vocabulary: &Vocabulary)
 }
 
 impl Compiler<'_> {
-    pub fn peek(&self) -> Token {
+    pub(super) fn peek(&self) -> Token {
         self.peek_at(0)
     }
 
-    pub fn peek_at(&self, ahead: usize) -> Token {
+    pub(super) fn peek_at(&self, ahead: usize) -> Token {
         let end = || Token { word: Word::Mark(""), ..self.tokens[self.tokens.len() - 1] };
         self.tokens.get(self.at + ahead).copied().unwrap_or_else(end)
     }
 
-    pub fn advance(&mut self) -> Token {
+    pub(super) fn advance(&mut self) -> Token {
         let token = self.peek();
         self.at += 1;
         token
     }
 
-    pub fn eat(&mut self, mark: &str) -> bool {
+    pub(super) fn eat(&mut self, mark: &str) -> bool {
         let found = self.tokens.get(self.at).is_some_and(|token| token.is(mark));
         self.at += usize::from(found);
         found
     }
 
-    pub fn expect(&mut self, mark: &str) -> Result<(), Mistake> {
+    pub(super) fn expect(&mut self, mark: &str) -> Result<(), Mistake> {
         if self.eat(mark) { Ok(()) } else { Err(self.peek().mistake(format!("expected {mark}"))) }
     }
 
     /// What a variable or constant stands for.
-    pub fn meaning(&self, token: Token) -> Option<(Expr, Kind)> {
+    pub(super) fn meaning(&self, token: Token) -> Option<(Expr, Kind)> {
         let Word::Name(name) = token.word else { return None };
         match self.variables.iter().find(|variable| variable.0 == name && variable.1 == token.scope) {
             Some((_, _, expr, kind)) => Some((expr.clone(), *kind)),
@@ -164,7 +164,7 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    pub fn operation(&mut self) -> Result<(Op, &'static OpInfo), Mistake> {
+    pub(super) fn operation(&mut self) -> Result<(Op, &'static OpInfo), Mistake> {
         let token = self.advance();
         let Word::Name(name) = token.word else { return Err(token.mistake("expected an operation")) };
         match self.vocabulary.op_names.get(&name) {
@@ -175,7 +175,7 @@ impl Compiler<'_> {
     }
 
     /// Takes the bracket that opens an `imm` or an `aux`, if it is there and the operation has that part.
-    pub fn opens(&mut self, bracket: &str, info: &OpInfo) -> Result<bool, Mistake> {
+    pub(super) fn opens(&mut self, bracket: &str, info: &OpInfo) -> Result<bool, Mistake> {
         let (allowed, part) = match bracket {
             "[" => (info.flags.contains(OpFlags::IMM), "number"),
             _ => (info.aux != AuxKind::None, "aux"),

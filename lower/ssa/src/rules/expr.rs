@@ -30,11 +30,11 @@ const TRUE: Expr = Expr::Constant(Datum::Boolean(true));
 const FALSE: Expr = Expr::Constant(Datum::Boolean(false));
 
 impl Expr {
-    pub fn number(number: i64) -> Expr {
+    pub(super) fn number(number: i64) -> Expr {
         Expr::Constant(Datum::Number(number))
     }
 
-    pub fn equal(self, other: Expr) -> Expr {
+    pub(super) fn equal(self, other: Expr) -> Expr {
         match (&self, &other) {
             (Expr::Constant(a), Expr::Constant(b)) => Expr::Constant(Datum::Boolean(a == b)),
             _ => Expr::Equal(Box::new([self, other])),
@@ -50,7 +50,7 @@ impl Expr {
     }
 
     #[inline]
-    pub fn get<T: Term>(&self, site: &Site, nodes: &[ValueId]) -> T {
+    pub(super) fn get<T: Term>(&self, site: &Site, nodes: &[ValueId]) -> T {
         T::unwrap(self.evaluate(site, nodes))
     }
 
@@ -77,7 +77,7 @@ impl Expr {
     }
 
     /// Calls `visit` on each node of the pattern that the expression reads.
-    pub fn for_each_node(&self, visit: &mut impl FnMut(u8)) {
+    pub(super) fn for_each_node(&self, visit: &mut impl FnMut(u8)) {
         let args: &[Expr] = match self {
             Expr::Constant(_) => &[],
             Expr::Node(node) | Expr::TypeOf(node) | Expr::AuxOf(node) => return visit(*node),
@@ -135,18 +135,18 @@ fn combine(mark: &str, left: Expr, right: Expr) -> Expr {
 
 impl Compiler<'_> {
     /// An expression of the given kind.
-    pub fn expression(&mut self, kind: Kind) -> Result<Expr, Mistake> {
+    pub(super) fn expression(&mut self, kind: Kind) -> Result<Expr, Mistake> {
         self.expression_from(1, kind)
     }
 
     /// The same, with no operator below the given precedence.
-    pub fn expression_from(&mut self, lowest: u8, wanted: Kind) -> Result<Expr, Mistake> {
+    pub(super) fn expression_from(&mut self, lowest: u8, wanted: Kind) -> Result<Expr, Mistake> {
         let start = self.peek();
         let (expr, kind) = self.any_expression(lowest)?;
         if kind == wanted { Ok(expr) } else { Err(mismatch(start, wanted, kind)) }
     }
 
-    pub fn any_expression(&mut self, lowest: u8) -> Result<(Expr, Kind), Mistake> {
+    pub(super) fn any_expression(&mut self, lowest: u8) -> Result<(Expr, Kind), Mistake> {
         let start = self.peek();
         let (mut left, mut kind) = self.unary()?;
         while let Word::Mark(mark) = self.peek().word
@@ -179,7 +179,7 @@ impl Compiler<'_> {
         Ok((left, kind))
     }
 
-    pub fn unary(&mut self) -> Result<(Expr, Kind), Mistake> {
+    pub(super) fn unary(&mut self) -> Result<(Expr, Kind), Mistake> {
         const TIGHTEST: u8 = 6;
         let token = self.advance();
         Ok(match token.word {

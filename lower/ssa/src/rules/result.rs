@@ -42,7 +42,7 @@ pub(super) enum Outcome {
 }
 
 impl Compiler<'_> {
-    pub fn outcome(&mut self) -> Result<Outcome, Mistake> {
+    pub(super) fn outcome(&mut self) -> Result<Outcome, Mistake> {
         let start = self.peek();
         let flags_of = |op: Option<Op>| op.map_or(OpFlags::empty(), |op| self.vocabulary.ops.info(op).flags);
         let root = flags_of(self.nodes[0].op);

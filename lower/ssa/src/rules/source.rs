@@ -23,11 +23,11 @@ pub(super) struct Token {
 
 impl Token {
     #[inline]
-    pub fn is(&self, mark: &str) -> bool {
+    pub(super) fn is(&self, mark: &str) -> bool {
         matches!(self.word, Word::Mark(own) if own == mark)
     }
 
-    pub fn mistake(&self, message: impl Into<String>) -> Mistake {
+    pub(super) fn mistake(&self, message: impl Into<String>) -> Mistake {
         Mistake { offset: self.offset, message: message.into() }
     }
 
@@ -85,7 +85,7 @@ pub(super) fn items(text: &str) -> Vec<Item> {
 }
 
 impl Item {
-    pub fn on_one_line(&self) -> Ustr {
+    pub(super) fn on_one_line(&self) -> Ustr {
         match self.text.contains("  ") {
             true => self.text.split_whitespace().collect::<Vec<_>>().join(" ").into(),
             false => self.text.as_str().into(),
@@ -93,7 +93,7 @@ impl Item {
     }
 
     /// Defines the macro, or visits each rule that the item stands for.
-    pub fn expand(
+    pub(super) fn expand(
         &self,
         macros: &mut Macros,
         mut visit: impl FnMut(&[Token]) -> Result<(), Mistake>,
@@ -248,7 +248,7 @@ fn arguments<'a>(name: &Token, tokens: &'a [Token]) -> Result<(Vec<&'a [Token]>,
 
 impl Macros {
     /// The same, for a file that is put over the ones that defined them.
-    pub fn inherited(&self) -> Self {
+    pub(super) fn inherited(&self) -> Self {
         let mut macros = self.clone();
         macros.0.values_mut().flatten().for_each(|choice| choice.is_inherited = true);
         macros

@@ -34,7 +34,7 @@ struct Branch {
 pub(super) struct Forest(Vec<Branch>);
 
 impl Forest {
-    pub fn new(rules: &[Rule], ops: OpTable) -> Self {
+    pub(super) fn new(rules: &[Rule], ops: OpTable) -> Self {
         let mut forest = Self(ops.ops().map(|_| Branch::default()).collect());
         let mut tests: Vec<(Path, Option<Op>)> = Vec::new();
         for (rule, number) in rules.iter().zip(0..) {
@@ -84,7 +84,7 @@ impl Forest {
 
     /// Replaces `found` with the candidates for `root`, in order.
     #[inline]
-    pub fn candidates(&self, func: &Function, root: ValueId, found: &mut Vec<Candidate>) {
+    pub(super) fn candidates(&self, func: &Function, root: ValueId, found: &mut Vec<Candidate>) {
         found.clear();
         self.collect(&self.0[func[root].op.index()], func, root, found);
         found.sort_unstable();

@@ -37,24 +37,24 @@ pub(super) struct Operand {
 }
 
 impl Operand {
-    pub fn new(mode: Mode, ty: Type, node: NodeId) -> Self {
+    pub(super) fn new(mode: Mode, ty: Type, node: NodeId) -> Self {
         if ty == Type::INVALID { Self::invalid(node) } else { Self { mode, ty, node } }
     }
 
-    pub fn invalid(node: NodeId) -> Self {
+    pub(super) fn invalid(node: NodeId) -> Self {
         Self { mode: Mode::Invalid, ty: Type::INVALID, node }
     }
 
-    pub fn value(ty: Type, node: NodeId) -> Self {
+    pub(super) fn value(ty: Type, node: NodeId) -> Self {
         Self::new(Mode::Value, ty, node)
     }
 
-    pub fn constant(value: impl Into<Constant>, ty: Type, node: NodeId) -> Self {
+    pub(super) fn constant(value: impl Into<Constant>, ty: Type, node: NodeId) -> Self {
         Self::new(Mode::Constant(value.into()), ty, node)
     }
 
     /// The outcome of a call.
-    pub fn results(results: &[Type], node: NodeId) -> Self {
+    pub(super) fn results(results: &[Type], node: NodeId) -> Self {
         match results {
             [] => Self::new(Mode::NoValue, Type::new(TypeKind::Tuple([].into())), node),
             [result] => Self::value(*result, node),
@@ -62,19 +62,19 @@ impl Operand {
         }
     }
 
-    pub fn is_valid(&self) -> bool {
+    pub(super) fn is_valid(&self) -> bool {
         !matches!(self.mode, Mode::Invalid)
     }
 
-    pub fn is_nil(&self) -> bool {
+    pub(super) fn is_nil(&self) -> bool {
         self.ty == Type::UNTYPED_NIL
     }
 
-    pub fn is_variable(&self) -> bool {
+    pub(super) fn is_variable(&self) -> bool {
         matches!(self.mode, Mode::Variable)
     }
 
-    pub fn as_constant(&self) -> Option<&Constant> {
+    pub(super) fn as_constant(&self) -> Option<&Constant> {
         if let Mode::Constant(value) = &self.mode { Some(value) } else { None }
     }
 }

@@ -49,17 +49,17 @@ pub(super) struct Scopes {
 }
 
 impl Scopes {
-    pub fn local(&self, name: Ustr) -> Option<&Entity> {
+    pub(super) fn local(&self, name: Ustr) -> Option<&Entity> {
         self.visible.get(&name).map(|&index| &self.bindings[index as usize].entity)
     }
 
-    pub fn in_innermost(&self, name: Ustr) -> Option<&Entity> {
+    pub(super) fn in_innermost(&self, name: Ustr) -> Option<&Entity> {
         let index = self.visible.get(&name).filter(|&&index| index as usize >= self.start)?;
         Some(&self.bindings[*index as usize].entity)
     }
 
     /// Adds a name to the innermost scope, replacing any that is there.
-    pub fn bind(&mut self, name: Ustr, entity: Entity) {
+    pub(super) fn bind(&mut self, name: Ustr, entity: Entity) {
         let hidden = self.visible.insert(name, self.bindings.len() as u32);
         self.bindings.push(Binding { name, entity, hidden });
     }

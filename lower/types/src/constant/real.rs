@@ -35,7 +35,7 @@ impl From<IBig> for Real {
 }
 
 impl Real {
-    pub const ZERO: Real = Real { ratio: RBig::ZERO, exponent: 0 };
+    pub(super) const ZERO: Real = Real { ratio: RBig::ZERO, exponent: 0 };
 
     fn new(mut ratio: RBig, mut exponent: i64) -> Real {
         let (above, below) = (bits(ratio.numerator()), ratio.denominator().bit_len() as i64);
@@ -55,7 +55,7 @@ impl Real {
     }
 
     /// Reads the spelling of a float or imaginary literal.
-    pub fn parse(text: &str) -> Option<Real> {
+    pub(super) fn parse(text: &str) -> Option<Real> {
         let (radix, text) = match text.split_at_checked(2) {
             Some(("0x", rest)) => (16, rest),
             Some(("0o", rest)) => (8, rest),
@@ -80,27 +80,27 @@ impl Real {
         Some(if exponent >= 0 { Real::from(digits).mul(&power) } else { Real::from(digits).div(&power) })
     }
 
-    pub fn from_f64(value: f64) -> Option<Real> {
+    pub(super) fn from_f64(value: f64) -> Option<Real> {
         Some(Real { ratio: RBig::try_from(value).ok()?, exponent: 0 })
     }
 
-    pub fn is_zero(&self) -> bool {
+    pub(super) fn is_zero(&self) -> bool {
         self.ratio.is_zero()
     }
 
-    pub fn overflows(&self) -> bool {
+    pub(super) fn overflows(&self) -> bool {
         self.exponent + bits(self.ratio.numerator()) > MAX_EXPONENT
     }
 
-    pub fn as_integer(&self) -> Option<&IBig> {
+    pub(super) fn as_integer(&self) -> Option<&IBig> {
         (self.exponent == 0 && self.ratio.is_int()).then(|| self.ratio.numerator())
     }
 
-    pub fn neg(&self) -> Real {
+    pub(super) fn neg(&self) -> Real {
         Real { ratio: -&self.ratio, exponent: self.exponent }
     }
 
-    pub fn add(&self, other: &Real) -> Real {
+    pub(super) fn add(&self, other: &Real) -> Real {
         let (large, small) = if self.exponent >= other.exponent { (self, other) } else { (other, self) };
         match large.exponent - small.exponent {
             _ if large.is_zero() => small.clone(),
@@ -110,25 +110,25 @@ impl Real {
         }
     }
 
-    pub fn sub(&self, other: &Real) -> Real {
+    pub(super) fn sub(&self, other: &Real) -> Real {
         self.add(&other.neg())
     }
 
-    pub fn mul(&self, other: &Real) -> Real {
+    pub(super) fn mul(&self, other: &Real) -> Real {
         Real::new(&self.ratio * &other.ratio, self.exponent + other.exponent)
     }
 
     /// Division by zero, which callers report, gives zero.
-    pub fn div(&self, other: &Real) -> Real {
+    pub(super) fn div(&self, other: &Real) -> Real {
         if other.is_zero() { Real::ZERO } else { Real::new(&self.ratio / &other.ratio, self.exponent - other.exponent) }
     }
 
-    pub fn compare(&self, other: &Real) -> Ordering {
+    pub(super) fn compare(&self, other: &Real) -> Ordering {
         self.sub(other).ratio.cmp(&RBig::ZERO)
     }
 
     /// The nearest binary float with `precision` bits whose least step is `2^least_exponent`; ties go to even.
-    pub fn round(&self, precision: i64, least_exponent: i64) -> f64 {
+    pub(super) fn round(&self, precision: i64, least_exponent: i64) -> f64 {
         let sign = if self.ratio.sign() == Sign::Negative { -1.0 } else { 1.0 };
         if self.exponent != 0 || self.is_zero() {
             return if self.exponent > 0 { sign * f64::INFINITY } else { 0.0 };

@@ -55,7 +55,7 @@ fn repeat(asm: &mut Emitter, size: i64, counter: Reg, body: impl FnOnce(&mut Emi
 }
 
 /// `to` has no index. Beyond a few pieces, uses `counter` and the flags.
-pub fn zero(asm: &mut Emitter, to: Folded, size: i64, counter: Reg) {
+pub(crate) fn zero(asm: &mut Emitter, to: Folded, size: i64, counter: Reg) {
     if size <= MOST_UNROLLED {
         return clear(asm, to, 0, size);
     }
@@ -70,7 +70,7 @@ fn repeat_words(asm: &mut Emitter, size: i64, op: ingot_ssa::Op) {
     asm.bare(op);
 }
 
-pub fn expand(asm: &mut Emitter, inst: &Inst) {
+pub(crate) fn expand(asm: &mut Emitter, inst: &Inst) {
     let (size, [temp, counter, ..]) = (inst.imm, inst.results);
     let pointer = |index: usize| MACHINE.at(inst.operands[index].reg(), 0);
     // What whole words leave over lies just behind the pointers, once they have advanced.

@@ -6,7 +6,7 @@ use ingot_targets::{Asm, Emit, Inst, Label, Operand, Reg};
 use crate::x86;
 
 /// The shared assembler, with amd64's instructions.
-pub struct Emitter<'a>(pub &'a mut Asm);
+pub(crate) struct Emitter<'a>(pub &'a mut Asm);
 
 impl Emit for Emitter<'_> {
     fn asm(&mut self) -> &mut Asm {
@@ -15,25 +15,25 @@ impl Emit for Emitter<'_> {
 }
 
 impl Emitter<'_> {
-    pub fn bare(&mut self, op: Op) {
+    pub(crate) fn bare(&mut self, op: Op) {
         self.inst(Inst::new(op, Ty::I32, &[]));
     }
 
-    pub fn one(&mut self, op: Op, size: Ty, operand: impl Into<Operand>) {
+    pub(crate) fn one(&mut self, op: Op, size: Ty, operand: impl Into<Operand>) {
         self.inst(Inst::new(op, size, &[operand.into()]));
     }
 
-    pub fn two(&mut self, op: Op, size: Ty, first: impl Into<Operand>, second: impl Into<Operand>) {
+    pub(crate) fn two(&mut self, op: Op, size: Ty, first: impl Into<Operand>, second: impl Into<Operand>) {
         self.inst(Inst::new(op, size, &[first.into(), second.into()]));
     }
 
-    pub fn jump_if(&mut self, condition: i64, to: Label) {
+    pub(crate) fn jump_if(&mut self, condition: i64, to: Label) {
         self.inst(Inst::new(x86::J, x86::SHORT, &[to.into()]).with_imm(condition));
     }
 }
 
 /// Zero-extends an integer.
-pub fn load(asm: &mut Emitter, ty: Ty, to: Reg, from: Operand) {
+pub(crate) fn load(asm: &mut Emitter, ty: Ty, to: Reg, from: Operand) {
     let op = match ty.size() {
         _ if ty.is_float() => x86::MOVS_LOAD,
         1 => x86::MOVBLZX,
@@ -43,13 +43,13 @@ pub fn load(asm: &mut Emitter, ty: Ty, to: Reg, from: Operand) {
     asm.two(op, ty, from, to);
 }
 
-pub fn store(asm: &mut Emitter, ty: Ty, from: Operand, to: Operand) {
+pub(crate) fn store(asm: &mut Emitter, ty: Ty, from: Operand, to: Operand) {
     match from {
         Operand::Reg(_) if ty.is_float() => asm.two(x86::MOVS_STORE, ty, from, to),
         _ => asm.two(x86::MOV, int_of_size(ty.size().into()), from, to),
     }
 }
 
-pub fn int_of_size(bytes: i64) -> Ty {
+pub(crate) fn int_of_size(bytes: i64) -> Ty {
     [Ty::I8, Ty::I16, Ty::I32, Ty::I64][bytes.trailing_zeros() as usize]
 }

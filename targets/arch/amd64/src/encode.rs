@@ -29,7 +29,7 @@ fn is_short(imm: i64) -> bool {
     i8::try_from(imm).is_ok()
 }
 
-pub fn encode(inst: &Inst, out: &mut Encoder) {
+pub(crate) fn encode(inst: &Inst, out: &mut Encoder) {
     let row = row(inst.op);
     let int_size = if row.size == Size::Int { inst.ty.size() } else { 0 };
     let size_prefix = match (row.size, inst.ty) {

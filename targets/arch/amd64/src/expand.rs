@@ -13,7 +13,7 @@ fn at_least_32(ty: Ty) -> Ty {
     if ty.size() < 4 { Ty::I32 } else { ty }
 }
 
-pub fn expand(asm: &mut Emitter, inst: &Inst) {
+pub(crate) fn expand(asm: &mut Emitter, inst: &Inst) {
     let (ty, to) = (inst.ty, inst.results[0]);
     let second = inst.operands.get(1).copied().unwrap_or(inst.imm.into());
     match *table::form(inst.op) {

@@ -26,7 +26,7 @@ impl CheckStack for Emitter<'_> {
     }
 }
 
-pub fn enter(asm: &mut Emitter, frame: &Frame) {
+pub(crate) fn enter(asm: &mut Emitter, frame: &Frame) {
     if frame.size == 0 {
         return;
     }
@@ -39,7 +39,7 @@ pub fn enter(asm: &mut Emitter, frame: &Frame) {
     }
 }
 
-pub fn leave(asm: &mut Emitter, frame: &Frame) {
+pub(crate) fn leave(asm: &mut Emitter, frame: &Frame) {
     if frame.size > 8 {
         asm.two(x86::ADD, Ty::I64, i64::from(frame.size - 8), SP);
         asm.set_frame_depth(8);
@@ -51,12 +51,12 @@ pub fn leave(asm: &mut Emitter, frame: &Frame) {
     asm.bare(x86::RET);
 }
 
-pub fn restore_fixed_registers(asm: &mut Emitter) {
+pub(crate) fn restore_fixed_registers(asm: &mut Emitter) {
     asm.two(x86::XORPS, Ty::F64, ZERO, ZERO);
     asm.two(x86::LOAD_G, Ty::I64, MACHINE.at(Reg::NONE, 0), G);
 }
 
-pub fn branch_on_barrier(asm: &mut Emitter, when: bool, to: Label) {
+pub(crate) fn branch_on_barrier(asm: &mut Emitter, when: bool, to: Label) {
     asm.two(x86::CMP, Ty::I32, MACHINE.at_symbol(barrier_flag(), 0), 0);
     asm.jump_if(if when { cc::NE } else { cc::EQ }, to);
 }

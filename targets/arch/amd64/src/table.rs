@@ -10,7 +10,7 @@ use crate::x86;
 
 /// How an operation is emitted. An `Op` here is one of [`x86`]'s.
 #[derive(Clone, Copy)]
-pub enum Form {
+pub(crate) enum Form {
     /// Only ever an operand.
     Operand,
     /// By code of its own.
@@ -31,7 +31,7 @@ pub enum Form {
     Wide(Op),
 }
 
-pub fn scale_of(address: Op) -> u8 {
+pub(crate) fn scale_of(address: Op) -> u8 {
     1 << (address.0 - Idx1.0)
 }
 

@@ -7,7 +7,7 @@ use crate::regs::is_vector;
 use crate::table::scale_of;
 use crate::x86::{Encoding, Size, cc, is_byte_operand, row};
 
-pub fn text(inst: &Inst) -> String {
+pub(crate) fn text(inst: &Inst) -> String {
     let row = row(inst.op);
     let size = match (row.size, inst.ty) {
         (Size::Int, ty) => ["B", "W", "L", "Q"][ty.size().trailing_zeros() as usize],

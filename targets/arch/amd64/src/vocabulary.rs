@@ -4,7 +4,7 @@ use ingot_ssa::{Op, Site, ValueId, Vocabulary};
 
 use crate::x86::cc;
 
-pub fn extend(vocabulary: &mut Vocabulary, level: u8) {
+pub(crate) fn extend(vocabulary: &mut Vocabulary, level: u8) {
     for (number, name) in (0i64..).zip(cc::NAMES) {
         vocabulary.constant(name, number);
     }

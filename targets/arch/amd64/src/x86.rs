@@ -6,23 +6,23 @@
 use ingot_ssa::{Op, Ty};
 
 /// The size of a jump whose distance is one byte.
-pub const SHORT: Ty = Ty::I8;
+pub(crate) const SHORT: Ty = Ty::I8;
 
 /// Condition codes, as the processor numbers them. Flipping the lowest bit negates one.
-pub mod cc {
-    pub const NAMES: [&str; 16] =
+pub(crate) mod cc {
+    pub(crate) const NAMES: [&str; 16] =
         ["OS", "OC", "CS", "CC", "EQ", "NE", "LS", "HI", "MI", "PL", "PS", "PC", "LT", "GE", "LE", "GT"];
-    pub const CS: i64 = 2;
-    pub const EQ: i64 = 4;
-    pub const NE: i64 = 5;
-    pub const LS: i64 = 6;
-    pub const PS: i64 = 10;
+    pub(crate) const CS: i64 = 2;
+    pub(crate) const EQ: i64 = 4;
+    pub(crate) const NE: i64 = 5;
+    pub(crate) const LS: i64 = 6;
+    pub(crate) const PS: i64 = 10;
     /// Equal and ordered. Like its negation, it takes two instructions.
-    pub const FLOAT_EQ: i64 = 16;
-    pub const FLOAT_NE: i64 = 17;
+    pub(crate) const FLOAT_EQ: i64 = 16;
+    pub(crate) const FLOAT_NE: i64 = 17;
 
     /// The condition that holds with the compared operands exchanged.
-    pub fn mirrored(condition: i64) -> i64 {
+    pub(crate) fn mirrored(condition: i64) -> i64 {
         match condition {
             2 | 3 | 6 | 7 => condition ^ 5,
             12..=15 => condition ^ 3,
@@ -33,7 +33,7 @@ pub mod cc {
 
 /// What the name says of the size, and what the size does to the bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Size {
+pub(crate) enum Size {
     /// `B`, `W`, `L` or `Q`.
     Int,
     /// `SS` or `SD`, by a prefix.
@@ -45,7 +45,7 @@ pub enum Size {
 }
 
 #[derive(Clone, Copy)]
-pub enum Encoding {
+pub(crate) enum Encoding {
     Bytes(&'static [u8]),
     /// One of the eight classic two-operand instructions, by its number.
     Arithmetic(u8),
@@ -75,7 +75,7 @@ pub enum Encoding {
 }
 
 #[derive(Clone, Copy)]
-pub enum VexOrder {
+pub(crate) enum VexOrder {
     /// `register or memory, extra register, destination`.
     MemoryFirst,
     /// `extra register, register or memory, destination`.
@@ -84,7 +84,7 @@ pub enum VexOrder {
     Extended(u8),
 }
 
-pub struct Row {
+pub(crate) struct Row {
     pub name: &'static str,
     pub size: Size,
     pub encoding: Encoding,
@@ -94,15 +94,15 @@ macro_rules! rows {
     ($($id:ident $($name:literal)?: $size:ident, $encoding:expr;)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Numbering { $($id,)* }
-        $(pub const $id: Op = Op(Numbering::$id as u16);)*
-        pub static ROWS: &[Row] = {
+        $(pub(crate) const $id: Op = Op(Numbering::$id as u16);)*
+        pub(crate) static ROWS: &[Row] = {
             use {Encoding::*, VexOrder::*};
             &[$(Row { name: [$($name,)? stringify!($id)][0], size: Size::$size, encoding: $encoding },)*]
         };
     };
 }
 
-pub fn row(op: Op) -> &'static Row {
+pub(crate) fn row(op: Op) -> &'static Row {
     &ROWS[op.index()]
 }
 
@@ -222,7 +222,7 @@ rows! {
 }
 
 /// Whether operand number `index`, if it is a register, is read or written as a byte.
-pub fn is_byte_operand(inst: &ingot_targets::Inst, index: usize) -> bool {
+pub(crate) fn is_byte_operand(inst: &ingot_targets::Inst, index: usize) -> bool {
     match (inst.op, row(inst.op).encoding) {
         (MOVBLZX | MOVBLSX | MOVBQSX, _) => index == 0,
         (_, Encoding::Set) => true,

@@ -10,7 +10,7 @@ use crate::emit::{Emitter, at_symbol, folded};
 use crate::regs::TMP;
 use crate::{field, table};
 
-pub fn update(asm: &mut Emitter, inst: &Inst, has_atomics: bool) {
+pub(crate) fn update(asm: &mut Emitter, inst: &Inst, has_atomics: bool) {
     let result = inst.results[0];
     asm.uninterruptible(|asm| {
         if has_atomics {

@@ -10,7 +10,7 @@ use crate::regs::ZR;
 use crate::table;
 
 /// The largest block that is handled without a loop.
-pub const MAX_UNROLLED: i64 = 192;
+pub(crate) const MAX_UNROLLED: i64 = 192;
 const PAIR: i64 = 16;
 const BYTES_PER_TURN: i64 = 4 * PAIR;
 
@@ -53,7 +53,7 @@ fn clear_near(asm: &mut Emitter, address: Folded, size: i64) {
     }
 }
 
-pub fn clear(asm: &mut Emitter, address: Folded, size: i64, spare: Reg) {
+pub(crate) fn clear(asm: &mut Emitter, address: Folded, size: i64, spare: Reg) {
     let address = base(asm, address, size, spare);
     clear_near(asm, address, size);
 }
@@ -70,7 +70,7 @@ fn copy_near(asm: &mut Emitter, [to, from]: [Folded; 2], size: i64, values: [Reg
     }
 }
 
-pub fn copy(asm: &mut Emitter, addresses: [Folded; 2], size: i64, values: [Reg; 2], spares: [Reg; 2]) {
+pub(crate) fn copy(asm: &mut Emitter, addresses: [Folded; 2], size: i64, values: [Reg; 2], spares: [Reg; 2]) {
     let addresses = [0, 1].map(|side| base(asm, addresses[side], size, spares[side]));
     copy_near(asm, addresses, size, values);
 }
@@ -92,13 +92,13 @@ fn advancing(cursor: Reg) -> Folded {
     folded(table::AtThenNext, cursor, PAIR)
 }
 
-pub fn clear_in_loop(asm: &mut Emitter, address: Folded, size: i64, [cursor, counter]: [Reg; 2]) {
+pub(crate) fn clear_in_loop(asm: &mut Emitter, address: Folded, size: i64, [cursor, counter]: [Reg; 2]) {
     asm.address(cursor, address);
     let left = in_loop(asm, size, counter, |asm| asm.store_pair(8, [ZR; 2], advancing(cursor)));
     clear_near(asm, at(cursor, 0), left);
 }
 
-pub fn copy_in_loop(asm: &mut Emitter, [to, from]: [Reg; 2], size: i64, values: [Reg; 2], counter: Reg) {
+pub(crate) fn copy_in_loop(asm: &mut Emitter, [to, from]: [Reg; 2], size: i64, values: [Reg; 2], counter: Reg) {
     let left = in_loop(asm, size, counter, |asm| {
         asm.load_pair(8, values, advancing(from));
         asm.store_pair(8, values, advancing(to));

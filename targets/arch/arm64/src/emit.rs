@@ -8,20 +8,20 @@ use ingot_targets::{Asm, Emit, Folded, Inst, Label, Operand, Reg};
 use crate::regs::{FLOATS, MACHINE, TMP, ZR};
 use crate::{encode, immediate, table};
 
-pub fn at(base: Reg, offset: i64) -> Folded {
+pub(crate) fn at(base: Reg, offset: i64) -> Folded {
     folded(table::At, base, offset)
 }
 
-pub fn at_symbol(symbol: Symbol) -> Folded {
+pub(crate) fn at_symbol(symbol: Symbol) -> Folded {
     Folded { symbol: Some(symbol), ..at(Reg::NONE, 0) }
 }
 
-pub fn folded(op: Op, reg: Reg, imm: i64) -> Folded {
+pub(crate) fn folded(op: Op, reg: Reg, imm: i64) -> Folded {
     Folded { op, regs: [reg, Reg::NONE], imm, symbol: None }
 }
 
 /// The shared assembler, with arm64's instructions.
-pub struct Emitter<'a>(pub &'a mut Asm);
+pub(crate) struct Emitter<'a>(pub &'a mut Asm);
 
 impl Emit for Emitter<'_> {
     fn asm(&mut self) -> &mut Asm {
@@ -44,20 +44,20 @@ impl Emit for Emitter<'_> {
 }
 
 impl Emitter<'_> {
-    pub fn branch_if(&mut self, condition: i64, to: Label) {
+    pub(crate) fn branch_if(&mut self, condition: i64, to: Label) {
         self.op_imm(table::B, condition, Reg::NONE, &[to.into()]);
     }
 
-    pub fn jump(&mut self, to: Operand) {
+    pub(crate) fn jump(&mut self, to: Operand) {
         self.effect(table::JMP, &[to]);
     }
 
-    pub fn constant(&mut self, to: Reg, value: i64) {
+    pub(crate) fn constant(&mut self, to: Reg, value: i64) {
         self.op(table::MOVD, to, &[if value == 0 { ZR.into() } else { value.into() }]);
     }
 
     /// Changes `to` once, so that it never holds half of an address or of a frame.
-    pub fn add_constant(&mut self, to: Reg, from: Reg, value: i64) {
+    pub(crate) fn add_constant(&mut self, to: Reg, from: Reg, value: i64) {
         let (op, size) = if value < 0 { (table::SUB, value.wrapping_neg()) } else { (table::ADD, value) };
         if value == 0 {
             self.op(table::MOVD, to, &[from.into()]);
@@ -70,7 +70,7 @@ impl Emitter<'_> {
     }
 
     /// Computes an [`At`](table::At).
-    pub fn address(&mut self, to: Reg, address: Folded) {
+    pub(crate) fn address(&mut self, to: Reg, address: Folded) {
         match address.symbol {
             Some(_) => self.op(table::MOVD, to, &[address.into()]),
             None => self.add_constant(to, address.regs[0], address.imm),
@@ -78,7 +78,7 @@ impl Emitter<'_> {
     }
 
     /// An address that one load or store of `size` bytes can take, perhaps through `TMP`.
-    pub fn reach(&mut self, address: Folded, size: i64) -> Folded {
+    pub(crate) fn reach(&mut self, address: Folded, size: i64) -> Folded {
         let (base, offset) = (address.regs[0], address.imm);
         if address.op != table::At || address.symbol.is_some() || immediate::is_offset(offset, size) {
             return address;
@@ -97,7 +97,7 @@ impl Emitter<'_> {
     }
 
     /// The same for a pair of registers.
-    pub fn reach_pair(&mut self, address: Folded, size: i64) -> Folded {
+    pub(crate) fn reach_pair(&mut self, address: Folded, size: i64) -> Folded {
         if address.symbol.is_none() && immediate::is_pair_offset(address.imm, size) {
             return address;
         }
@@ -105,22 +105,22 @@ impl Emitter<'_> {
         at(TMP, 0)
     }
 
-    pub fn load(&mut self, size: i64, to: Reg, address: Folded) {
+    pub(crate) fn load(&mut self, size: i64, to: Reg, address: Folded) {
         let address = self.reach(address, size);
         self.op_imm(table::LDR, size, to, &[address.into()]);
     }
 
-    pub fn store(&mut self, size: i64, from: Reg, address: Folded) {
+    pub(crate) fn store(&mut self, size: i64, from: Reg, address: Folded) {
         let address = self.reach(address, size);
         self.op_imm(table::STR, size, Reg::NONE, &[address.into(), from.into()]);
     }
 
-    pub fn load_pair(&mut self, size: i64, values: [Reg; 2], address: Folded) {
+    pub(crate) fn load_pair(&mut self, size: i64, values: [Reg; 2], address: Folded) {
         let address = self.reach_pair(address, size);
         self.inst(pair(table::LDP, size, values, address));
     }
 
-    pub fn store_pair(&mut self, size: i64, [first, second]: [Reg; 2], address: Folded) {
+    pub(crate) fn store_pair(&mut self, size: i64, [first, second]: [Reg; 2], address: Folded) {
         let is_mixed = FLOATS.contains(first) != FLOATS.contains(second);
         // Two plain stores cost no more than an addition and a pair, and leave `TMP` alone.
         let is_far = address.symbol.is_none() && !immediate::is_pair_offset(address.imm, size);
@@ -132,7 +132,7 @@ impl Emitter<'_> {
         self.inst(pair(table::STP, size, [first, second], address));
     }
 
-    pub fn float_constant(&mut self, ty: Ty, to: Reg, bits: i64) {
+    pub(crate) fn float_constant(&mut self, ty: Ty, to: Reg, bits: i64) {
         let op = if ty == Ty::F64 { table::FMOVD } else { table::FMOVS };
         if bits == 0 {
             self.op(op, to, &[ZR.into()]);

@@ -29,7 +29,7 @@ const DOUBLE: u32 = 1 << 22;
 /// Makes a load or store one of floats.
 const VECTOR: u32 = 1 << 26;
 
-pub fn encode(inst: &Inst, out: &mut Encoder) {
+pub(crate) fn encode(inst: &Inst, out: &mut Encoder) {
     let result = if inst.results[0].is_some() { inst.results[0] } else { ZR };
     let reg = |index: usize| inst.operands.get(index).map_or(0, |operand| operand_number(*operand));
     let registers = || reg(1) << 16 | reg(2) << 10 | reg(0) << 5 | number(result);
@@ -213,14 +213,14 @@ fn move_float(ty: Ty, to: Reg, from: Operand) -> u32 {
 }
 
 /// The address of a load or store, and the registers that it moves.
-pub fn transfer(inst: &Inst) -> (Folded, [Reg; 2]) {
+pub(crate) fn transfer(inst: &Inst) -> (Folded, [Reg; 2]) {
     let Operand::Folded(address) = inst.operands[0] else { unreachable!("{inst:?} has no address") };
     let reg = |index: usize| inst.operands.get(index + 1).map_or(inst.results[index], |value| value.reg());
     (address, [reg(0), reg(1)])
 }
 
 /// The register that holds a symbol's page during an access. A load of an integer can use its own.
-pub fn page_register(inst: &Inst) -> Reg {
+pub(crate) fn page_register(inst: &Inst) -> Reg {
     let result = inst.results[0];
     if result.is_some() && result != ZR && !FLOATS.contains(result) { result } else { TMP }
 }

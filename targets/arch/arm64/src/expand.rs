@@ -9,7 +9,7 @@ use crate::regs::ZR;
 use crate::table::{self, Form, is_wide};
 use crate::{atomic, block, encode};
 
-pub fn operation(asm: &mut Emitter, mut inst: Inst, has_atomics: bool) {
+pub(crate) fn operation(asm: &mut Emitter, mut inst: Inst, has_atomics: bool) {
     match *table::form(inst.op) {
         Form::Expanded => return sequence(asm, &inst, has_atomics),
         Form::Arithmetic(word) => {
@@ -116,7 +116,7 @@ fn signed_field(asm: &mut Emitter, result: Reg, operand: Operand, field: Field) 
 }
 
 /// Jumps to `to` if the folded `condition` comes out as `when`.
-pub fn branch(asm: &mut Emitter, condition: &Inst, when: bool, to: Label) {
+pub(crate) fn branch(asm: &mut Emitter, condition: &Inst, when: bool, to: Label) {
     let (op, imm) = match (condition.op, condition.imm) {
         (table::IfSign, condition) => {
             let (is_at_most, next) = ((condition == table::LE) == when, asm.new_label());
@@ -152,7 +152,7 @@ fn inverted(branch: &Inst, to: Label) -> Inst {
     inst
 }
 
-pub fn reaches(branch: &Inst, distance: i64) -> bool {
+pub(crate) fn reaches(branch: &Inst, distance: i64) -> bool {
     match branch.op {
         // 128 MiB, which is more than the linker lets one function have.
         table::JMP => true,
@@ -162,7 +162,7 @@ pub fn reaches(branch: &Inst, distance: i64) -> bool {
 }
 
 /// A conditional branch that is too short skips a jump instead.
-pub fn widen(asm: &mut Emitter, branch: &Inst) {
+pub(crate) fn widen(asm: &mut Emitter, branch: &Inst) {
     let next = asm.new_label();
     asm.inst(inverted(branch, next));
     asm.jump(branch.operands[branch.operands.len() - 1]);

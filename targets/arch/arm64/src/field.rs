@@ -6,40 +6,40 @@
 /// `width` bits of the operand, taken from bit `from` and put at bit `to`. The result is zero below them,
 /// and above them too unless the field is used as a signed one.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Field {
+pub(crate) struct Field {
     pub from: i64,
     pub to: i64,
     pub width: i64,
 }
 
 /// How a register operand is shifted, in the order of the hardware's numbers.
-pub const LEFT: i64 = 0;
-pub const RIGHT: i64 = 1;
-pub const SIGNED_RIGHT: i64 = 2;
-pub const ROTATED: i64 = 3;
+pub(crate) const LEFT: i64 = 0;
+pub(crate) const RIGHT: i64 = 1;
+pub(crate) const SIGNED_RIGHT: i64 = 2;
+pub(crate) const ROTATED: i64 = 3;
 
 const NONE: i64 = -1;
 
 /// The `imm` of a shifted or extended operand.
-pub fn modifier(kind: i64, amount: i64) -> i64 {
+pub(crate) fn modifier(kind: i64, amount: i64) -> i64 {
     kind << 6 | amount
 }
 
-pub fn split_modifier(modifier: i64) -> (i64, i64) {
+pub(crate) fn split_modifier(modifier: i64) -> (i64, i64) {
     (modifier >> 6, modifier & 63)
 }
 
 impl Field {
-    pub fn pack(self) -> i64 {
+    pub(crate) fn pack(self) -> i64 {
         self.from << 16 | self.to << 8 | self.width
     }
 
-    pub fn unpack(packed: i64) -> Self {
+    pub(crate) fn unpack(packed: i64) -> Self {
         Self { from: packed >> 16, to: packed >> 8 & 0xff, width: packed & 0xff }
     }
 
     /// The bits of the result that come from the operand.
-    pub fn mask(self) -> i64 {
+    pub(crate) fn mask(self) -> i64 {
         ((u64::MAX >> (64 - self.width)) << self.to) as i64
     }
 
@@ -60,30 +60,30 @@ impl Field {
     }
 }
 
-pub fn new(from: i64, to: i64, width: i64) -> i64 {
+pub(crate) fn new(from: i64, to: i64, width: i64) -> i64 {
     Field { from, to, width }.pack()
 }
 
 /// The field that keeps the bits of `mask`, if they are one run.
-pub fn of_mask(mask: i64) -> i64 {
+pub(crate) fn of_mask(mask: i64) -> i64 {
     let (low, width) = (i64::from(mask.trailing_zeros()), i64::from(mask.count_ones()));
     let field = Field { from: low, to: low, width };
     if mask != 0 && field.mask() == mask { field.pack() } else { NONE }
 }
 
 /// An unsigned field of an unsigned field.
-pub fn unsigned_of_unsigned(outer: i64, inner: i64) -> i64 {
+pub(crate) fn unsigned_of_unsigned(outer: i64, inner: i64) -> i64 {
     Field::unpack(outer).after(Field::unpack(inner)).if_unsigned_fits()
 }
 
 /// A signed field of an unsigned one, which must supply its sign bit.
-pub fn signed_of_unsigned(outer: i64, inner: i64) -> i64 {
+pub(crate) fn signed_of_unsigned(outer: i64, inner: i64) -> i64 {
     let (outer, inner) = (Field::unpack(outer), Field::unpack(inner));
     if outer.from + outer.width <= inner.to + inner.width { outer.after(inner).if_signed_fits() } else { NONE }
 }
 
 /// A signed field of a signed field. What it takes from above the inner field are copies of that one's sign.
-pub fn signed_of_signed(outer: i64, inner: i64) -> i64 {
+pub(crate) fn signed_of_signed(outer: i64, inner: i64) -> i64 {
     let (outer, inner) = (Field::unpack(outer), Field::unpack(inner));
     let sign = inner.to + inner.width - 1;
     if outer.from > sign {
@@ -93,7 +93,7 @@ pub fn signed_of_signed(outer: i64, inner: i64) -> i64 {
 }
 
 /// An unsigned field as a shifted operand of an instruction that is `bits` wide.
-pub fn unsigned_shift(field: i64, bits: i64) -> i64 {
+pub(crate) fn unsigned_shift(field: i64, bits: i64) -> i64 {
     let Field { from, to, width } = Field::unpack(field);
     match (from, to) {
         (0, 1..) if to < bits && to + width >= bits => modifier(LEFT, to),
@@ -102,7 +102,7 @@ pub fn unsigned_shift(field: i64, bits: i64) -> i64 {
     }
 }
 
-pub fn signed_shift(field: i64, bits: i64) -> i64 {
+pub(crate) fn signed_shift(field: i64, bits: i64) -> i64 {
     let Field { from, to, width } = Field::unpack(field);
     match (from, to) {
         (0, 1..) => unsigned_shift(field, bits),
@@ -112,7 +112,7 @@ pub fn signed_shift(field: i64, bits: i64) -> i64 {
 }
 
 /// A field as an extended operand: a byte, halfword or word, shifted left by up to four.
-pub fn extension(field: i64, signed: bool) -> i64 {
+pub(crate) fn extension(field: i64, signed: bool) -> i64 {
     match Field::unpack(field) {
         Field { from: 0, to: to @ 0..=4, width: width @ (8 | 16 | 32) } => {
             modifier(i64::from(signed) << 2 | i64::from(width.ilog2() - 3), to)
@@ -122,7 +122,7 @@ pub fn extension(field: i64, signed: bool) -> i64 {
 }
 
 /// Whether `BFI` or `BFXIL` puts the field into a register of which an `AND` keeps `kept`, in the low `bits`.
-pub fn fills(field: i64, kept: i64, bits: i64) -> bool {
+pub(crate) fn fills(field: i64, kept: i64, bits: i64) -> bool {
     let field = Field::unpack(field);
     (field.from == 0 || field.to == 0) && (field.mask() ^ !kept) << (64 - bits) == 0
 }

@@ -36,7 +36,7 @@ impl CheckStack for Emitter<'_> {
     }
 }
 
-pub fn enter(asm: &mut Emitter, frame: &Frame) {
+pub(crate) fn enter(asm: &mut Emitter, frame: &Frame) {
     let size = i64::from(frame.size);
     if size == 0 {
         return;
@@ -57,7 +57,7 @@ pub fn enter(asm: &mut Emitter, frame: &Frame) {
     asm.add_constant(FP, SP, -8);
 }
 
-pub fn leave(asm: &mut Emitter, frame: &Frame) {
+pub(crate) fn leave(asm: &mut Emitter, frame: &Frame) {
     let size = i64::from(frame.size);
     if size > MAX_PUSH {
         asm.load_pair(8, [FP, LR], at(SP, -8));
@@ -70,7 +70,7 @@ pub fn leave(asm: &mut Emitter, frame: &Frame) {
     asm.effect(table::RET, &[]);
 }
 
-pub fn clear(asm: &mut Emitter, offset: i64, size: i64) {
+pub(crate) fn clear(asm: &mut Emitter, offset: i64, size: i64) {
     if size <= block::MAX_UNROLLED {
         block::clear(asm, at(SP, offset), size, R16);
     } else {

@@ -19,7 +19,7 @@ struct Load {
     offset: i64,
 }
 
-pub fn pair_loads(func: &mut Function) {
+pub(crate) fn pair_loads(func: &mut Function) {
     func.block_ids().for_each(|block| pair_in(func, block));
 }
 

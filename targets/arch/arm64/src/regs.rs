@@ -5,32 +5,32 @@ use ingot_targets::{FrameShape, Machine, Reg, RegSet};
 use crate::table;
 
 /// Takes the return address to `morestack`.
-pub const R3: Reg = Reg(3);
+pub(crate) const R3: Reg = Reg(3);
 /// With R17, free for the linker's trampolines in any call.
-pub const R16: Reg = Reg(16);
-pub const R17: Reg = Reg(17);
+pub(crate) const R16: Reg = Reg(16);
+pub(crate) const R17: Reg = Reg(17);
 /// Belongs to the platform.
 const R18: Reg = Reg(18);
-pub const BARRIER_BUFFER: Reg = Reg(25);
-pub const CONTEXT: Reg = Reg(26);
+pub(crate) const BARRIER_BUFFER: Reg = Reg(25);
+pub(crate) const CONTEXT: Reg = Reg(26);
 /// Never allocated. A preempted goroutine resumes through it, so it survives only in uninterruptible code.
-pub const TMP: Reg = Reg(27);
-pub const G: Reg = Reg(28);
-pub const FP: Reg = Reg(29);
-pub const LR: Reg = Reg(30);
-pub const SP: Reg = Reg(31);
+pub(crate) const TMP: Reg = Reg(27);
+pub(crate) const G: Reg = Reg(28);
+pub(crate) const FP: Reg = Reg(29);
+pub(crate) const LR: Reg = Reg(30);
+pub(crate) const SP: Reg = Reg(31);
 const F0: Reg = Reg(32);
 const F31: Reg = Reg(63);
 /// Shares the hardware's number 31 with `SP`. Only in emitted instructions.
-pub const ZR: Reg = Reg(95);
+pub(crate) const ZR: Reg = Reg(95);
 
-pub const INTS: RegSet = RegSet::range(Reg(0), CONTEXT).without(&[R18]);
-pub const FLOATS: RegSet = RegSet::range(F0, F31);
+pub(crate) const INTS: RegSet = RegSet::range(Reg(0), CONTEXT).without(&[R18]);
+pub(crate) const FLOATS: RegSet = RegSet::range(F0, F31);
 
-pub const INT_ARGS: [Reg; 16] = Reg::run(Reg(0));
-pub const FLOAT_ARGS: [Reg; 16] = Reg::run(F0);
+pub(crate) const INT_ARGS: [Reg; 16] = Reg::run(Reg(0));
+pub(crate) const FLOAT_ARGS: [Reg; 16] = Reg::run(F0);
 
-pub static MACHINE: Machine = Machine {
+pub(crate) static MACHINE: Machine = Machine {
     big_endian: false,
     instructions: table::DEFS,
     int_regs: INTS,
@@ -50,11 +50,11 @@ pub static MACHINE: Machine = Machine {
 };
 
 /// The five bits that name a register in an instruction.
-pub fn number(reg: Reg) -> u32 {
+pub(crate) fn number(reg: Reg) -> u32 {
     u32::from(reg.0 & 31)
 }
 
-pub fn name(reg: Reg) -> String {
+pub(crate) fn name(reg: Reg) -> String {
     match reg {
         G => "g".to_owned(),
         SP => "RSP".to_owned(),

@@ -12,7 +12,7 @@ use Form::*;
 
 /// How an operation becomes bytes. The number is the instruction's word with all operand fields zero.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Form {
+pub(crate) enum Form {
     /// Part of another instruction.
     Part,
     /// Stands for a choice or a sequence of other rows, and is never emitted itself.
@@ -51,14 +51,15 @@ pub enum Form {
     Fixed(u32),
 }
 
-pub const CONDITIONS: [&str; 14] = ["EQ", "NE", "HS", "LO", "MI", "PL", "VS", "VC", "HI", "LS", "GE", "LT", "GT", "LE"];
+pub(crate) const CONDITIONS: [&str; 14] =
+    ["EQ", "NE", "HS", "LO", "MI", "PL", "VS", "VC", "HI", "LS", "GE", "LT", "GT", "LE"];
 /// Flipping the lowest bit of a condition gives its opposite.
-pub const EQ: i64 = 0;
-pub const NE: i64 = 1;
-pub const LO: i64 = 3;
-pub const MI: i64 = 4;
-pub const LS: i64 = 9;
-pub const LE: i64 = 13;
+pub(crate) const EQ: i64 = 0;
+pub(crate) const NE: i64 = 1;
+pub(crate) const LO: i64 = 3;
+pub(crate) const MI: i64 = 4;
+pub(crate) const LS: i64 = 9;
+pub(crate) const LE: i64 = 13;
 
 register_classes!(INTS, FLOATS);
 
@@ -314,6 +315,6 @@ instructions! { Form;
 }
 
 /// Whether the instruction with this word works on 64 bits.
-pub fn is_wide(word: u32) -> bool {
+pub(crate) fn is_wide(word: u32) -> bool {
     word >> 31 != 0
 }

@@ -9,7 +9,7 @@ use crate::immediate;
 use crate::regs::{FLOATS, MACHINE, name, number};
 use crate::table::{self, CONDITIONS, Form};
 
-pub fn text(inst: &Inst) -> String {
+pub(crate) fn text(inst: &Inst) -> String {
     let mut mnemonic = MACHINE.mnemonic(inst.op).to_owned();
     let mut operands: Vec<String> = inst.operands.iter().map(|&operand| operand_text(operand)).collect();
     let result = inst.results[0].is_some().then(|| name(inst.results[0]));

@@ -6,7 +6,7 @@ use ingot_targets::{Traits, follows};
 use crate::regs::MACHINE;
 use crate::{block, field, immediate, table};
 
-pub fn extend(vocabulary: &mut Vocabulary) {
+pub(crate) fn extend(vocabulary: &mut Vocabulary) {
     for (number, name) in (0_i64..).zip(table::CONDITIONS) {
         vocabulary.constant(name, number);
     }

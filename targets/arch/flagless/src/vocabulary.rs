@@ -8,7 +8,7 @@ use crate::{Conventions, table};
 /// How far above a value its operands are looked at.
 const DEPTH: u32 = 4;
 
-pub fn extend(vocabulary: &mut Vocabulary, conventions: &'static Conventions) {
+pub(crate) fn extend(vocabulary: &mut Vocabulary, conventions: &'static Conventions) {
     for (number, name) in (0_i64..).zip(table::CONDITIONS) {
         vocabulary.constant(name, number);
     }

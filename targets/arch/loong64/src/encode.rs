@@ -54,11 +54,11 @@ fn put(out: &mut Encoder, word: u32) {
 }
 
 /// Whether a `BRANCH` has the form with one register, which reaches further.
-pub fn tests_zero(branch: &Inst) -> bool {
+pub(crate) fn tests_zero(branch: &Inst) -> bool {
     branch.imm <= NE && branch.operands[1] == ZERO.into()
 }
 
-pub fn encode(inst: &Inst, out: &mut Encoder) {
+pub(crate) fn encode(inst: &Inst, out: &mut Encoder) {
     let result = if inst.results[0].is_some() { inst.results[0] } else { ZERO };
     let operand = |index: usize| inst.operands.get(index).copied().unwrap_or(ZERO.into());
     let [x, y, z] = [0, 1, 2].map(|index| operand(index).reg());

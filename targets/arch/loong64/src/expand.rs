@@ -12,7 +12,7 @@ use crate::table;
 const ACQUIRE: i64 = 0x14;
 const RELEASE: i64 = 0x12;
 
-pub fn operation(emit: &mut Emitter, inst: Inst) {
+pub(crate) fn operation(emit: &mut Emitter, inst: Inst) {
     let (size, result, operands) = (inst.imm, inst.results[0], &inst.operands[..]);
     let barrier = |emit: &mut Emitter, hint| emit.op_imm(table::DBAR, hint, Reg::NONE, &[]);
     match inst.op {
@@ -52,7 +52,7 @@ pub fn operation(emit: &mut Emitter, inst: Inst) {
 }
 
 /// Sets FCC0 by the condition, or by its opposite where that is one of the three that the hardware has.
-pub fn compare_floats(emit: &mut Emitter, condition: i64, ty: Ty, [x, y]: [Reg; 2]) {
+pub(crate) fn compare_floats(emit: &mut Emitter, condition: i64, ty: Ty, [x, y]: [Reg; 2]) {
     let op = [table::FEQUAL, table::FLESS, table::FATMOST][condition as usize / 2];
     emit.inst(Inst::new(op, ty, &[x.into(), y.into()]));
 }

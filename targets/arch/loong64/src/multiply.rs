@@ -6,7 +6,7 @@
 const MOST_STEPS: i64 = 3;
 
 /// The least number of steps, or else one more than is worthwhile.
-pub fn steps(factor: i64) -> i64 {
+pub(crate) fn steps(factor: i64) -> i64 {
     (0..=MOST_STEPS).find(|&steps| is_within(factor, steps)).unwrap_or(MOST_STEPS + 1)
 }
 

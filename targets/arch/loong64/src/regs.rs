@@ -6,14 +6,14 @@ use ingot_targets::{Machine, Reg, RegSet};
 
 use crate::{FEATURES, table};
 
-pub const LINK: Reg = Reg(1);
-pub const R4: Reg = Reg(4);
-pub const G: Reg = Reg(22);
-pub const TEMP: Reg = Reg(30);
+pub(crate) const LINK: Reg = Reg(1);
+pub(crate) const R4: Reg = Reg(4);
+pub(crate) const G: Reg = Reg(22);
+pub(crate) const TEMP: Reg = Reg(30);
 /// Takes the return address to `morestack`.
-pub const R31: Reg = Reg(31);
+pub(crate) const R31: Reg = Reg(31);
 
-pub static MACHINE: Machine = Machine {
+pub(crate) static MACHINE: Machine = Machine {
     big_endian: false,
     instructions: table::DEFS,
     int_regs: RegSet::range(R4, R31).without(&[G, TEMP]),
@@ -31,7 +31,7 @@ pub static MACHINE: Machine = Machine {
     frame: FRAME,
 };
 
-pub static CONVENTIONS: Conventions = Conventions {
+pub(crate) static CONVENTIONS: Conventions = Conventions {
     machine: &MACHINE,
     core: table::CORE,
     link: LINK,

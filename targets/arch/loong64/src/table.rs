@@ -11,7 +11,7 @@ use Form::*;
 
 /// How an operation becomes bytes. A number is an instruction's word with all operand fields zero.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Form {
+pub(crate) enum Form {
     /// One of the rows that the targets without flags share.
     Shared,
     /// Part of another instruction, or a sequence of other rows.
@@ -142,6 +142,6 @@ instructions! { Form, Shared;
 }
 
 /// The type whose precision picks a `Float` form's word and letter.
-pub fn precision(inst: &Inst) -> Ty {
+pub(crate) fn precision(inst: &Inst) -> Ty {
     if matches!(inst.op, TRUNCW | TRUNCL) { inst.from } else { inst.ty }
 }

@@ -7,7 +7,7 @@ use ingot_targets::{Inst, Operand};
 use crate::regs::CONVENTIONS;
 use crate::table::{self, Form, precision};
 
-pub fn text(inst: &Inst) -> String {
+pub(crate) fn text(inst: &Inst) -> String {
     let (spell, result) = (&CONVENTIONS, inst.results[0].into());
     match (*table::form(inst.op), &inst.operands[..]) {
         (Form::Shared, _) => spell.shared_line(inst),

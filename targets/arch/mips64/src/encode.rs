@@ -57,7 +57,7 @@ fn arithmetic(op: Op, result: Reg, first: Reg, second: impl Into<Operand>) -> u3
 }
 
 /// The words that put `value` in a register.
-pub fn constant(to: Reg, value: i64) -> Vec<u32> {
+pub(crate) fn constant(to: Reg, value: i64) -> Vec<u32> {
     let (low, zeros) = (value & 0xffff, i64::from(value.leading_zeros()));
     if value == low || fits_signed(value, 16) {
         return vec![arithmetic(if value < 1 << 15 { table::ADD } else { table::OR }, to, ZERO, value)];
@@ -82,7 +82,7 @@ struct Writer<'a> {
     conventions: &'a Conventions,
 }
 
-pub fn encode(inst: &Inst, conventions: &Conventions, out: &mut Encoder) {
+pub(crate) fn encode(inst: &Inst, conventions: &Conventions, out: &mut Encoder) {
     let mut writer = Writer { out, conventions };
     let result = if inst.results[0].is_some() { inst.results[0] } else { ZERO };
     let operand = |index: usize| inst.operands.get(index).copied().unwrap_or(ZERO.into());

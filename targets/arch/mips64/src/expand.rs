@@ -11,7 +11,7 @@ use crate::table;
 /// Where the control register keeps the outcome of a comparison.
 const CONDITION_BIT: i64 = 23;
 
-pub fn operation(emit: &mut Emitter, inst: Inst, machine: &Machine) {
+pub(crate) fn operation(emit: &mut Emitter, inst: Inst, machine: &Machine) {
     let ([result, second, ..], operands) = (inst.results, &inst.operands[..]);
     let mut through = |op: Op, half: Op| {
         emit.op(op, Reg::NONE, operands);
@@ -78,7 +78,7 @@ fn update(emit: &mut Emitter, inst: &Inst) {
 }
 
 /// The hardware branches on equality, and on a register's sign. Any other order is computed first.
-pub fn branch_if(emit: &mut Emitter, mut condition: i64, [mut x, mut y]: [Reg; 2], to: Label) {
+pub(crate) fn branch_if(emit: &mut Emitter, mut condition: i64, [mut x, mut y]: [Reg; 2], to: Label) {
     if condition >= LTU || condition > NE && x != ZERO && y != ZERO {
         emit.op(if condition >= LTU { table::SLTU } else { table::SLT }, TEMP, &[x.into(), y.into()]);
         (condition, x, y) = (if matches!(condition, GE | GEU) { EQ } else { NE }, TEMP, ZERO);
@@ -87,7 +87,7 @@ pub fn branch_if(emit: &mut Emitter, mut condition: i64, [mut x, mut y]: [Reg; 2
 }
 
 /// Sets the condition bit by the condition, or by its opposite where that is one of the three that the hardware has.
-pub fn compare_floats(emit: &mut Emitter, condition: i64, ty: Ty, [x, y]: [Reg; 2]) {
+pub(crate) fn compare_floats(emit: &mut Emitter, condition: i64, ty: Ty, [x, y]: [Reg; 2]) {
     let op = [table::FEQUAL, table::FLESS, table::FATMOST][condition as usize / 2];
     emit.inst(Inst::new(op, ty, &[x.into(), y.into()]));
 }

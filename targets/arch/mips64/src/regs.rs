@@ -6,13 +6,13 @@ use ingot_targets::{Machine, Reg, RegSet};
 
 use crate::table;
 
-pub const R1: Reg = Reg(1);
+pub(crate) const R1: Reg = Reg(1);
 /// Takes the return address to `morestack`.
-pub const R3: Reg = Reg(3);
-pub const TEMP: Reg = Reg(23);
+pub(crate) const R3: Reg = Reg(3);
+pub(crate) const TEMP: Reg = Reg(23);
 /// Holds the upper half of every symbol's address.
-pub const STATIC_BASE: Reg = Reg(28);
-pub const LINK: Reg = Reg(31);
+pub(crate) const STATIC_BASE: Reg = Reg(28);
+pub(crate) const LINK: Reg = Reg(31);
 
 const fn machine(big_endian: bool) -> Machine {
     Machine {
@@ -49,5 +49,5 @@ const fn conventions(machine: &'static Machine) -> Conventions {
 }
 
 /// Little-endian, then big-endian.
-pub static MACHINES: [Machine; 2] = [machine(false), machine(true)];
-pub static CONVENTIONS: [Conventions; 2] = [conventions(&MACHINES[0]), conventions(&MACHINES[1])];
+pub(crate) static MACHINES: [Machine; 2] = [machine(false), machine(true)];
+pub(crate) static CONVENTIONS: [Conventions; 2] = [conventions(&MACHINES[0]), conventions(&MACHINES[1])];

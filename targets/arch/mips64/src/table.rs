@@ -12,7 +12,7 @@ use Form::*;
 
 /// How an operation becomes bytes. A number is an instruction's word with all operand fields zero.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Form {
+pub(crate) enum Form {
     /// One of the rows that the targets without flags share.
     Shared,
     /// Stands for a sequence of other rows, and is never emitted itself.
@@ -96,6 +96,6 @@ instructions! { Form, Shared;
 }
 
 /// The type whose precision a float instruction has.
-pub fn precision(inst: &Inst) -> Ty {
+pub(crate) fn precision(inst: &Inst) -> Ty {
     if matches!(inst.op, TRUNCW | TRUNCL) { inst.from } else { inst.ty }
 }

@@ -5,7 +5,7 @@ use ingot_targets::{Inst, Operand};
 
 use crate::table::{self, Form, precision};
 
-pub fn text(inst: &Inst, spell: &Conventions) -> String {
+pub(crate) fn text(inst: &Inst, spell: &Conventions) -> String {
     match (*table::form(inst.op), &inst.operands[..]) {
         (Form::Shared, _) => spell.shared_line(inst),
         (Form::Shift(name, ..), &[x, Operand::Imm(count)]) => {

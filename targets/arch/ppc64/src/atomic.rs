@@ -8,7 +8,7 @@ use crate::regs::TMP;
 use crate::table;
 
 impl Emitter<'_> {
-    pub fn atomic_load(&mut self, size: i64, to: Reg, base: Reg) {
+    pub(crate) fn atomic_load(&mut self, size: i64, to: Reg, base: Reg) {
         let next = self.new_label();
         self.effect(table::SYNC, &[]);
         self.load(size, to, at(base, 0));
@@ -19,13 +19,13 @@ impl Emitter<'_> {
         self.effect(table::ISYNC, &[]);
     }
 
-    pub fn atomic_store(&mut self, size: i64, from: Reg, base: Reg) {
+    pub(crate) fn atomic_store(&mut self, size: i64, from: Reg, base: Reg) {
         self.effect(table::SYNC, &[]);
         self.store(size, from, at(base, 0));
     }
 
     /// A loop around a reserving load and a conditional store.
-    pub fn atomic_update(&mut self, inst: &Inst) {
+    pub(crate) fn atomic_update(&mut self, inst: &Inst) {
         let (size, result, place, mut value) =
             (inst.imm, inst.results[0], at(inst.operands[0].reg(), 0), inst.operands[1]);
         let (again, done) = (self.new_label(), self.new_label());

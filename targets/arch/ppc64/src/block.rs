@@ -28,11 +28,11 @@ impl Places {
 }
 
 impl Emitter<'_> {
-    pub fn clear(&mut self, to: Folded, size: i64, spare: Reg) {
+    pub(crate) fn clear(&mut self, to: Folded, size: i64, spare: Reg) {
         self.block(Places { to, from: None }, size, [spare, Reg::NONE]);
     }
 
-    pub fn copy_block(&mut self, [to, from]: [Folded; 2], size: i64, spares: [Reg; 2]) {
+    pub(crate) fn copy_block(&mut self, [to, from]: [Folded; 2], size: i64, spares: [Reg; 2]) {
         self.block(Places { to, from: Some(from) }, size, spares);
     }
 

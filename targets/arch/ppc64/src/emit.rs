@@ -9,11 +9,11 @@ use crate::regs::{FLOATS, TMP, ZERO};
 use crate::table::{self, Form};
 use crate::{Power, encode};
 
-pub fn at(base: Reg, offset: i64) -> Folded {
+pub(crate) fn at(base: Reg, offset: i64) -> Folded {
     Folded { op: table::At, regs: [base, Reg::NONE], imm: offset, symbol: None }
 }
 
-pub fn indexed(base: Reg, index: Reg) -> Folded {
+pub(crate) fn indexed(base: Reg, index: Reg) -> Folded {
     Folded { op: table::AtIndex, regs: [base, index], imm: 0, symbol: None }
 }
 
@@ -24,7 +24,7 @@ fn halves(value: i64) -> Option<(i64, i64)> {
 }
 
 /// The shared assembler, with the instructions of one variant.
-pub struct Emitter<'a> {
+pub(crate) struct Emitter<'a> {
     pub asm: &'a mut Asm,
     pub power: Power,
 }
@@ -36,17 +36,17 @@ impl Emit for Emitter<'_> {
 }
 
 impl Emitter<'_> {
-    pub fn branch_if(&mut self, condition: i64, to: Label) {
+    pub(crate) fn branch_if(&mut self, condition: i64, to: Label) {
         self.op_imm(table::BC, condition, Reg::NONE, &[to.into()]);
     }
 
-    pub fn copy(&mut self, to: Reg, from: Reg) {
+    pub(crate) fn copy(&mut self, to: Reg, from: Reg) {
         if to != from {
             self.op(if FLOATS.contains(to) { table::FMOVD } else { table::MOVD }, to, &[from.into()]);
         }
     }
 
-    pub fn constant(&mut self, to: Reg, value: i64) {
+    pub(crate) fn constant(&mut self, to: Reg, value: i64) {
         let (zeros, run) = (value.trailing_zeros(), Rotation { count: 0, mask: value as u64 });
         if fits(value, if self.power.has_prefixes() { 34 } else { 32 }) {
             self.op(table::MOVD, to, &[value.into()]);
@@ -67,7 +67,7 @@ impl Emitter<'_> {
     }
 
     /// Combines a register with 32 bits, by the rows for the upper and the lower sixteen.
-    pub fn by_halves(&mut self, rows: [Op; 2], to: Reg, mut from: Reg, value: i64) {
+    pub(crate) fn by_halves(&mut self, rows: [Op; 2], to: Reg, mut from: Reg, value: i64) {
         for (op, half) in rows.into_iter().zip([value >> 16, value & 0xffff]).filter(|&(_, half)| half != 0) {
             self.op(op, to, &[from.into(), half.into()]);
             from = to;
@@ -75,7 +75,7 @@ impl Emitter<'_> {
         self.copy(to, from);
     }
 
-    pub fn float_constant(&mut self, ty: Ty, to: Reg, bits: i64) {
+    pub(crate) fn float_constant(&mut self, ty: Ty, to: Reg, bits: i64) {
         let value = if ty == Ty::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) };
         if bits == 0 {
             self.op(table::XXLXOR, to, &[to.into(), to.into()]);
@@ -91,7 +91,7 @@ impl Emitter<'_> {
     }
 
     /// Changes `to` once, so that it never holds half of an address or of a frame.
-    pub fn add_constant(&mut self, to: Reg, from: Reg, value: i64) {
+    pub(crate) fn add_constant(&mut self, to: Reg, from: Reg, value: i64) {
         match halves(value) {
             Some((high, 0)) if high != 0 => self.op(table::ADDIS, to, &[from.into(), high.into()]),
             _ if self.is_near(value) => self.op(table::ADD, to, &[from.into(), value.into()]),
@@ -107,7 +107,7 @@ impl Emitter<'_> {
     }
 
     /// Computes an [`At`](table::At).
-    pub fn address(&mut self, to: Reg, address: Folded) {
+    pub(crate) fn address(&mut self, to: Reg, address: Folded) {
         match address {
             Folded { symbol: None, imm: 0, regs: [base, _], .. } => self.copy(to, base),
             _ if address.symbol.is_some() || fits(address.imm, 16) => self.op(table::MOVD, to, &[address.into()]),
@@ -144,17 +144,17 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn load_by(&mut self, op: Op, to: Reg, address: Folded) {
+    pub(crate) fn load_by(&mut self, op: Op, to: Reg, address: Folded) {
         let address = self.reach(op, address);
         self.op(op, to, &[address.into()]);
     }
 
-    pub fn store_by(&mut self, op: Op, from: Reg, address: Folded) {
+    pub(crate) fn store_by(&mut self, op: Op, from: Reg, address: Folded) {
         let address = self.reach(op, address);
         self.effect(op, &[address.into(), from.into()]);
     }
 
-    pub fn load(&mut self, size: i64, to: Reg, address: Folded) {
+    pub(crate) fn load(&mut self, size: i64, to: Reg, address: Folded) {
         let op = match (FLOATS.contains(to), size) {
             (true, 4) => table::FMOVSload,
             (true, _) => table::FMOVDload,
@@ -163,7 +163,7 @@ impl Emitter<'_> {
         self.load_by(op, to, address);
     }
 
-    pub fn store(&mut self, size: i64, from: Reg, address: Folded) {
+    pub(crate) fn store(&mut self, size: i64, from: Reg, address: Folded) {
         let op = match (FLOATS.contains(from), size) {
             (true, 4) => table::FMOVSstore,
             (true, _) => table::FMOVDstore,
@@ -173,7 +173,7 @@ impl Emitter<'_> {
     }
 
     /// 1 if the condition holds, else 0.
-    pub fn set(&mut self, to: Reg, condition: i64) {
+    pub(crate) fn set(&mut self, to: Reg, condition: i64) {
         if self.power.has_prefixes() {
             return self.op_imm(if condition & 1 == 0 { table::SETBC } else { table::SETBCR }, condition / 2, to, &[]);
         }
@@ -181,7 +181,7 @@ impl Emitter<'_> {
         self.choose(to, condition, [TMP, ZERO]);
     }
 
-    pub fn choose(&mut self, to: Reg, condition: i64, mut choices: [Reg; 2]) {
+    pub(crate) fn choose(&mut self, to: Reg, condition: i64, mut choices: [Reg; 2]) {
         choices.rotate_left(condition as usize & 1);
         self.op_imm(table::ISEL, condition / 2, to, &choices.map(Operand::Reg));
     }

@@ -33,7 +33,7 @@ const PREFIX_OF_SPLAT: u32 = 0x0500_0000;
 const RELATIVE: u32 = 1 << 20;
 
 /// What the offset of a load or store must be a multiple of, unless it has a prefix.
-pub fn offset_unit(op: Op) -> i64 {
+pub(crate) fn offset_unit(op: Op) -> i64 {
     match op {
         table::MOVDload | table::MOVWload | table::MOVDstore | table::MOVDU => 4,
         table::LXV | table::STXV => 16,
@@ -55,7 +55,7 @@ struct Writer<'a> {
     power: Power,
 }
 
-pub fn encode(inst: &Inst, out: &mut Encoder, power: Power) {
+pub(crate) fn encode(inst: &Inst, out: &mut Encoder, power: Power) {
     Writer { out, power }.instruction(inst);
 }
 

@@ -9,7 +9,7 @@ use crate::regs::{TMP, ZERO};
 use crate::table::{self, Form, RECORD};
 
 impl Emitter<'_> {
-    pub fn operation(&mut self, mut inst: Inst) {
+    pub(crate) fn operation(&mut self, mut inst: Inst) {
         let result = inst.results[0];
         match (inst.op, &inst.operands[..]) {
             (table::ADD, &[from, Operand::Imm(value)]) => self.add_constant(result, from.reg(), value),
@@ -98,7 +98,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn zero_extend(&mut self, to: Reg, from: Reg, bits: i64) {
+    pub(crate) fn zero_extend(&mut self, to: Reg, from: Reg, bits: i64) {
         self.rotated(Ty::I64, to, from, Rotation { count: 0, mask: u64::MAX >> (64 - bits) });
     }
 }

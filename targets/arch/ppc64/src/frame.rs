@@ -35,7 +35,7 @@ impl CheckStack for Emitter<'_> {
 }
 
 impl Emitter<'_> {
-    pub fn enter(&mut self, frame: &Frame) {
+    pub(crate) fn enter(&mut self, frame: &Frame) {
         let step = -i64::from(frame.size);
         if step == 0 {
             return;
@@ -49,7 +49,7 @@ impl Emitter<'_> {
         self.set_frame_depth(frame.size);
     }
 
-    pub fn leave(&mut self, frame: &Frame) {
+    pub(crate) fn leave(&mut self, frame: &Frame) {
         if frame.size != 0 {
             if !frame.is_leaf {
                 self.load(8, TMP, at(SP, 0));

@@ -34,13 +34,13 @@ fn single(rotation: Rotation, is_narrow: bool) -> Option<Step> {
     }
 }
 
-pub fn is_single(packed: i64) -> bool {
+pub(crate) fn is_single(packed: i64) -> bool {
     let rotation = Rotation::unpack(packed);
     rotation.mask == 0 || single(rotation, false).is_some()
 }
 
 impl Emitter<'_> {
-    pub fn rotated(&mut self, ty: Ty, to: Reg, from: Reg, rotation: Rotation) {
+    pub(crate) fn rotated(&mut self, ty: Ty, to: Reg, from: Reg, rotation: Rotation) {
         if rotation.mask == 0 {
             return self.constant(to, 0);
         }
@@ -56,7 +56,7 @@ impl Emitter<'_> {
     }
 
     /// Rotates the low half of a register. `mask` is one run of its 32 bits, which may wrap around.
-    pub fn rotated_word(&mut self, to: Reg, from: Reg, count: Operand, mask: u32) {
+    pub(crate) fn rotated_word(&mut self, to: Reg, from: Reg, count: Operand, mask: u32) {
         let (first, last) = match (mask & !mask.rotate_right(1), mask & !mask.rotate_left(1)) {
             (0, _) => (0, 31),
             (top, bottom) => (top.leading_zeros(), bottom.leading_zeros()),

@@ -14,7 +14,7 @@ use Form::*;
 /// How an operation becomes bytes. A number is the instruction's word with all operand fields zero. Where there
 /// are two, the second is for an immediate or an offset, and is zero if the hardware has no such form.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Form {
+pub(crate) enum Form {
     /// Part of another instruction.
     Part,
     /// Stands for a choice or a sequence of other rows, and is never emitted itself.
@@ -55,16 +55,16 @@ pub enum Form {
 }
 
 /// A condition is twice the number of a bit of the condition field, plus one if that bit must be clear.
-pub const CONDITIONS: [&str; 6] = ["LT", "GE", "GT", "LE", "EQ", "NE"];
-pub const LT: i64 = 0;
-pub const LE: i64 = 3;
-pub const EQ: i64 = 4;
-pub const NE: i64 = 5;
+pub(crate) const CONDITIONS: [&str; 6] = ["LT", "GE", "GT", "LE", "EQ", "NE"];
+pub(crate) const LT: i64 = 0;
+pub(crate) const LE: i64 = 3;
+pub(crate) const EQ: i64 = 4;
+pub(crate) const NE: i64 = 5;
 /// Only for a branch: `CTR`, once decremented, is not zero.
-pub const COUNTING: i64 = 8;
+pub(crate) const COUNTING: i64 = 8;
 
 /// As the `imm` of an emitted integer instruction: it also compares its result with zero.
-pub const RECORD: i64 = 1;
+pub(crate) const RECORD: i64 = 1;
 
 /// A word with only its primary opcode.
 const fn primary(opcode: u32) -> u32 {

@@ -7,7 +7,7 @@ use crate::LITTLE;
 use crate::regs::{FLOATS, name, vector_name};
 use crate::table::{self, CONDITIONS, Form, RECORD};
 
-pub fn text(inst: &Inst) -> String {
+pub(crate) fn text(inst: &Inst) -> String {
     let mut mnemonic = LITTLE.mnemonic(inst.op).trim_end_matches(char::is_lowercase).to_owned();
     let form = *table::form(inst.op);
     let is_vector = matches!(form, Form::Vector(_) | Form::Splat);

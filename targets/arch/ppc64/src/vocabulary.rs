@@ -5,7 +5,7 @@ use ingot_targets::Rotation;
 
 use crate::{Power, rotate, table};
 
-pub fn extend(vocabulary: &mut Vocabulary, power: Power) {
+pub(crate) fn extend(vocabulary: &mut Vocabulary, power: Power) {
     for (number, name) in (0_i64..).zip(table::CONDITIONS) {
         vocabulary.constant(name, number);
     }

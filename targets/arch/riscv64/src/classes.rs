@@ -21,7 +21,7 @@ const CLASSES: [[f64; 2]; 10] = [
 
 /// The classes of `x` where `condition` holds between `x` and the constant, or the other way round if `is_first`.
 /// -1 if the class does not decide it, or if the constant is zero, which is as cheap to compare with.
-pub fn classes(condition: i64, bits: i64, is_first: bool) -> i64 {
+pub(crate) fn classes(condition: i64, bits: i64, is_first: bool) -> i64 {
     let constant = f64::from_bits(bits as u64);
     let holds = |x: f64| {
         let (x, y) = if is_first { (constant, x) } else { (x, constant) };
@@ -40,6 +40,6 @@ pub fn classes(condition: i64, bits: i64, is_first: bool) -> i64 {
 }
 
 /// The classes of the numbers whose absolute value is in one of these.
-pub fn without_sign(classes: i64) -> i64 {
+pub(crate) fn without_sign(classes: i64) -> i64 {
     classes & !0xf | i64::from((classes as u8 & 0xf0).reverse_bits())
 }

@@ -51,12 +51,12 @@ fn arithmetic(op: Op, result: Reg, first: Reg, second: impl Into<Operand>) -> u3
 }
 
 /// The number of bits that a shift works on.
-pub fn width(op: Op) -> i64 {
+pub(crate) fn width(op: Op) -> i64 {
     if matches!(table::form(op), Form::Shift(word) if word & ON_WORDS != 0) { 32 } else { 64 }
 }
 
 /// The words that put `value` in a register.
-pub fn constant(to: Reg, value: i64) -> Vec<u32> {
+pub(crate) fn constant(to: Reg, value: i64) -> Vec<u32> {
     let direct = by_steps(to, value);
     if direct.len() <= 2 || value < 0 {
         return direct;
@@ -86,7 +86,7 @@ fn by_steps(to: Reg, value: i64) -> Vec<u32> {
 }
 
 /// Whether one of the target's own rows is several words, with the temporary live between them.
-pub fn goes_through_temp(inst: &Inst, has_bit_ops: bool) -> bool {
+pub(crate) fn goes_through_temp(inst: &Inst, has_bit_ops: bool) -> bool {
     match (inst.op, &inst.operands[..]) {
         (table::AND | table::OR | table::XOR, &[_, Operand::Imm(mask)]) => !fits_signed(mask, 12),
         (table::ANDN | table::ORN | table::XNOR | table::ROL | table::ROLW | table::ROR | table::RORW, _) => {
@@ -122,7 +122,7 @@ fn put(out: &mut Encoder, word: u32) {
     out.bytes.extend(word.to_le_bytes());
 }
 
-pub fn encode(inst: &Inst, has_bit_ops: bool, out: &mut Encoder) {
+pub(crate) fn encode(inst: &Inst, has_bit_ops: bool, out: &mut Encoder) {
     if goes_through_temp(inst, has_bit_ops) {
         return through_temp(inst).into_iter().for_each(|word| put(out, word));
     }

@@ -8,7 +8,7 @@ use ingot_targets::{Inst, Label, Reg};
 use crate::regs::TEMP;
 use crate::{encode, table};
 
-pub fn operation(emit: &mut Emitter, inst: Inst, has_bit_ops: bool) {
+pub(crate) fn operation(emit: &mut Emitter, inst: Inst, has_bit_ops: bool) {
     let (size, result, operands) = (inst.imm, inst.results[0], &inst.operands[..]);
     match inst.op {
         table::FTEST => emit.inst(Inst { op: float_test(inst.imm), ..inst }),
@@ -43,7 +43,7 @@ fn float_test(condition: i64) -> Op {
     [table::FEQUAL, table::FLESS, table::FATMOST][condition as usize / 2]
 }
 
-pub fn branch_if_floats(emit: &mut Emitter, condition: i64, ty: Ty, [x, y]: [Reg; 2], to: Label) {
+pub(crate) fn branch_if_floats(emit: &mut Emitter, condition: i64, ty: Ty, [x, y]: [Reg; 2], to: Label) {
     emit.inst(Inst::new(float_test(condition), ty, &[x.into(), y.into()]).with_result(TEMP));
     emit.branch_if(if condition & 1 == 0 { NE } else { EQ }, [TEMP, ZERO], to);
 }

@@ -7,9 +7,9 @@ use ingot_targets::{Machine, Reg, RegSet};
 use crate::table;
 
 /// Takes the return address to `morestack`, so that the caller's stays in the link register.
-pub const X5: Reg = Reg(5);
-pub const G: Reg = Reg(27);
-pub const TEMP: Reg = Reg(31);
+pub(crate) const X5: Reg = Reg(5);
+pub(crate) const G: Reg = Reg(27);
+pub(crate) const TEMP: Reg = Reg(31);
 
 /// The platform's argument registers, then the first of its saved ones, counted from `zero`.
 const fn arguments(zero: u8) -> [Reg; 16] {
@@ -22,7 +22,7 @@ const fn arguments(zero: u8) -> [Reg; 16] {
     regs
 }
 
-pub static MACHINE: Machine = Machine {
+pub(crate) static MACHINE: Machine = Machine {
     big_endian: false,
     instructions: table::DEFS,
     int_regs: RegSet::range(X5, Reg(30)).without(&[G]),
@@ -40,7 +40,7 @@ pub static MACHINE: Machine = Machine {
     frame: FRAME,
 };
 
-pub static CONVENTIONS: Conventions = Conventions {
+pub(crate) static CONVENTIONS: Conventions = Conventions {
     machine: &MACHINE,
     core: table::CORE,
     link: Reg(1),

@@ -11,7 +11,7 @@ use Form::*;
 
 /// How an operation becomes bytes. The number is the instruction's word with all operand fields zero.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Form {
+pub(crate) enum Form {
     /// One of the rows that the targets without flags share.
     Shared,
     /// Stands for a sequence of other rows, and is never emitted itself.
@@ -131,6 +131,6 @@ instructions! { Form, Shared;
 }
 
 /// The type whose precision a float instruction has: its result's, unless that is no float.
-pub fn precision(inst: &Inst) -> Ty {
+pub(crate) fn precision(inst: &Inst) -> Ty {
     if inst.ty.is_float() { inst.ty } else { inst.from }
 }

@@ -7,7 +7,7 @@ use crate::encode;
 use crate::regs::{CONVENTIONS, MACHINE};
 use crate::table::{self, Form, precision};
 
-pub fn text(inst: &Inst) -> String {
+pub(crate) fn text(inst: &Inst) -> String {
     let (spell, name, result) = (&CONVENTIONS, MACHINE.mnemonic(inst.op), inst.results[0].into());
     match (*table::form(inst.op), inst.op, &inst.operands[..]) {
         (Form::Shared, ..) => spell.shared_line(inst),

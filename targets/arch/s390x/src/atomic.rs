@@ -6,7 +6,7 @@ use crate::emit::Emitter;
 use crate::regs::MACHINE;
 use crate::table;
 
-pub fn operation(asm: &mut Emitter, inst: &Inst) {
+pub(crate) fn operation(asm: &mut Emitter, inst: &Inst) {
     let (size, result, operands) = (inst.imm, inst.results[0], &inst.operands[..]);
     let place = MACHINE.at(operands[0].reg(), 0);
     let update = |asm: &mut Emitter, narrow, wide, value: usize| {

@@ -13,14 +13,14 @@ const STEP: i64 = 256;
 /// The largest block that is handled without a loop.
 const MAX_UNROLLED: i64 = 4 * STEP;
 
-pub fn clear(asm: &mut Emitter, to: Folded, size: i64) {
+pub(crate) fn clear(asm: &mut Emitter, to: Folded, size: i64) {
     match size {
         1 | 2 | 4 | 8 => asm.store_constant(size, 0, to),
         _ => in_steps(asm, table::CLEAR, [(to, BASE)], size),
     }
 }
 
-pub fn copy(asm: &mut Emitter, to: Folded, from: Folded, size: i64, spare: Reg) {
+pub(crate) fn copy(asm: &mut Emitter, to: Folded, from: Folded, size: i64, spare: Reg) {
     // A far address is computed through `BASE`, so that is filled last.
     in_steps(asm, table::MVC, [(to, spare), (from, BASE)], size);
 }

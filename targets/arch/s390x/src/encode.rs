@@ -62,7 +62,7 @@ fn with_address(opcode: u16, first: u64, second: u64, address: Folded) -> u64 {
     }
 }
 
-pub fn encode(inst: &Inst, out: &mut Encoder) {
+pub(crate) fn encode(inst: &Inst, out: &mut Encoder) {
     let (result, imm, operands) = (number(inst.results[0]), inst.imm as u64, &inst.operands[..]);
     let reg = |index: usize| number(operands[index].reg());
     let target = if inst.results[0].is_some() { result } else { operands.first().map_or(0, |_| reg(0)) };

@@ -9,7 +9,7 @@ use crate::regs::{BASE, EVEN, MACHINE, TMP};
 use crate::table::{self, ALWAYS, CARRY, Form};
 use crate::{atomic, block};
 
-pub fn operation(asm: &mut Emitter, mut inst: Inst) {
+pub(crate) fn operation(asm: &mut Emitter, mut inst: Inst) {
     let result = inst.results[0];
     match (*table::form(inst.op), &inst.operands[..]) {
         (Form::Expanded, _) => return sequence(asm, &inst),
@@ -87,7 +87,7 @@ fn in_pair(asm: &mut Emitter, op: Op, inst: &Inst) {
     });
 }
 
-pub fn rotated(asm: &mut Emitter, to: Reg, from: Operand, rotation: Rotation) {
+pub(crate) fn rotated(asm: &mut Emitter, to: Reg, from: Operand, rotation: Rotation) {
     let count = i64::from(rotation.count);
     match (count, rotation.mask) {
         (_, 0) => asm.constant(to, 0),
@@ -101,7 +101,7 @@ pub fn rotated(asm: &mut Emitter, to: Reg, from: Operand, rotation: Rotation) {
 }
 
 /// Jumps to `to` if `condition`, which is folded or is itself a branch, comes out as `when`.
-pub fn branch(asm: &mut Emitter, condition: &Inst, when: bool, to: Label) {
+pub(crate) fn branch(asm: &mut Emitter, condition: &Inst, when: bool, to: Label) {
     let mask = if when { condition.imm } else { condition.imm ^ ALWAYS };
     match condition.operands[..] {
         // The mask's last bit is for unordered floats, and must be clear.
@@ -111,7 +111,7 @@ pub fn branch(asm: &mut Emitter, condition: &Inst, when: bool, to: Label) {
 }
 
 /// A branch that compares has no long form, so it skips a long jump.
-pub fn widen(asm: &mut Emitter, short: &Inst) {
+pub(crate) fn widen(asm: &mut Emitter, short: &Inst) {
     let to = &short.operands[short.operands.len() - 1..];
     if short.op == table::BRC {
         return asm.op_imm(table::BRClong, short.imm, Reg::NONE, to);

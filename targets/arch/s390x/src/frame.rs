@@ -31,7 +31,7 @@ impl CheckStack for Emitter<'_> {
     }
 }
 
-pub fn enter(asm: &mut Emitter, frame: &Frame) {
+pub(crate) fn enter(asm: &mut Emitter, frame: &Frame) {
     if frame.size == 0 {
         return;
     }
@@ -45,7 +45,7 @@ pub fn enter(asm: &mut Emitter, frame: &Frame) {
     asm.set_frame_depth(frame.size);
 }
 
-pub fn leave(asm: &mut Emitter, frame: &Frame) {
+pub(crate) fn leave(asm: &mut Emitter, frame: &Frame) {
     if !frame.is_leaf {
         asm.load(8, LR, MACHINE.at(SP, 0));
     }

@@ -5,29 +5,29 @@ use ingot_targets::{FrameShape, Machine, Reg, RegSet};
 use crate::table;
 
 /// Never allocated, since the hardware takes it for no register in an address. It holds a number for a moment.
-pub const TMP: Reg = Reg(0);
+pub(crate) const TMP: Reg = Reg(0);
 /// Free for the linker in any call.
-pub const R1: Reg = Reg(1);
+pub(crate) const R1: Reg = Reg(1);
 /// Takes the return address to `morestack`.
-pub const R5: Reg = Reg(5);
-pub const BARRIER_BUFFER: Reg = Reg(9);
+pub(crate) const R5: Reg = Reg(5);
+pub(crate) const BARRIER_BUFFER: Reg = Reg(9);
 /// With [`BASE`], the even and odd pair that wide products and divisions need. A preempted goroutine resumes
 /// through it, so it survives only in uninterruptible code.
-pub const EVEN: Reg = Reg(10);
+pub(crate) const EVEN: Reg = Reg(10);
 /// Never allocated. It holds part of an address for a moment, and survives preemption.
-pub const BASE: Reg = Reg(11);
-pub const CONTEXT: Reg = Reg(12);
-pub const G: Reg = Reg(13);
-pub const LR: Reg = Reg(14);
-pub const SP: Reg = Reg(15);
+pub(crate) const BASE: Reg = Reg(11);
+pub(crate) const CONTEXT: Reg = Reg(12);
+pub(crate) const G: Reg = Reg(13);
+pub(crate) const LR: Reg = Reg(14);
+pub(crate) const SP: Reg = Reg(15);
 const F0: Reg = Reg(32);
 
-pub const INTS: RegSet = RegSet::range(R1, CONTEXT).without(&[EVEN, BASE]);
-pub const FLOATS: RegSet = RegSet::range(F0, Reg(47));
+pub(crate) const INTS: RegSet = RegSet::range(R1, CONTEXT).without(&[EVEN, BASE]);
+pub(crate) const FLOATS: RegSet = RegSet::range(F0, Reg(47));
 
-pub const INT_ARGS: [Reg; 8] = Reg::run(Reg(2));
+pub(crate) const INT_ARGS: [Reg; 8] = Reg::run(Reg(2));
 
-pub static MACHINE: Machine = Machine {
+pub(crate) static MACHINE: Machine = Machine {
     big_endian: true,
     instructions: table::DEFS,
     int_regs: INTS,
@@ -47,11 +47,11 @@ pub static MACHINE: Machine = Machine {
 };
 
 /// The four bits that name a register in an instruction. No register is number 0.
-pub fn number(reg: Reg) -> u64 {
+pub(crate) fn number(reg: Reg) -> u64 {
     if reg.is_some() { u64::from(reg.0 & 15) } else { 0 }
 }
 
-pub fn name(reg: Reg) -> String {
+pub(crate) fn name(reg: Reg) -> String {
     match reg {
         G => "g".to_owned(),
         _ => format!("{}{}", if reg.0 >= F0.0 { 'F' } else { 'R' }, number(reg)),

@@ -11,7 +11,7 @@ use Form::*;
 
 /// How an operation becomes bytes. A number is the opcode, with its two parts side by side; zero stands for none.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Form {
+pub(crate) enum Form {
     /// Part of another instruction.
     Part,
     /// Stands for a choice or a sequence of other rows, and is never emitted itself.
@@ -53,13 +53,13 @@ pub enum Form {
 }
 
 /// A condition is a mask of the four condition codes.
-pub const EQ: i64 = 8;
-pub const LT: i64 = 4;
-pub const GT: i64 = 2;
-pub const ALWAYS: i64 = 15;
-pub const NE: i64 = ALWAYS ^ EQ;
+pub(crate) const EQ: i64 = 8;
+pub(crate) const LT: i64 = 4;
+pub(crate) const GT: i64 = 2;
+pub(crate) const ALWAYS: i64 = 15;
+pub(crate) const NE: i64 = ALWAYS ^ EQ;
 /// After a sum there is a carry under this mask, and after a difference there is no borrow.
-pub const CARRY: i64 = 3;
+pub(crate) const CARRY: i64 = 3;
 
 register_classes!(INTS, FLOATS);
 

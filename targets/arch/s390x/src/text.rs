@@ -14,7 +14,7 @@ fn operand_text(operand: Operand) -> String {
     }
 }
 
-pub fn text(inst: &Inst) -> String {
+pub(crate) fn text(inst: &Inst) -> String {
     let mut mnemonic = MACHINE.mnemonic(inst.op).trim_end_matches(char::is_lowercase);
     let mut operands: Vec<String> = inst.operands.iter().copied().map(operand_text).collect();
     let mut result = inst.results[0].is_some().then(|| name(inst.results[0]));

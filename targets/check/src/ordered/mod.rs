@@ -98,7 +98,7 @@ pub(crate) struct Groups {
 
 impl Groups {
     /// Says whether the comment is a header or a directive.
-    pub fn read(&mut self, text: &str, comment: &Comment, errors: &mut Vec<Error>) -> bool {
+    pub(crate) fn read(&mut self, text: &str, comment: &Comment, errors: &mut Vec<Error>) -> bool {
         let whole = &text[comment.range.clone()];
         let (line, start) = (whole.trim(), comment.range.end - whole.trim_start().len());
         let range = start..start + line.len();
@@ -122,7 +122,7 @@ impl Groups {
         true
     }
 
-    pub fn finish(self, errors: &mut Vec<Error>) -> Vec<Ordered> {
+    pub(crate) fn finish(self, errors: &mut Vec<Error>) -> Vec<Ordered> {
         let sound = self.groups.into_iter().filter_map(|(group, is_sound)| is_sound.then_some(group));
         let (empty, groups): (Vec<_>, _) = sound.partition(|group| group.directives.is_empty());
         let message = "no CHECK line follows in this declaration";

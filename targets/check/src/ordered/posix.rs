@@ -7,7 +7,7 @@ use regex_automata::nfa::thompson::{self, pikevm::PikeVM};
 use regex_automata::util::syntax;
 
 /// Searches find the longest match, as POSIX asks.
-pub fn compile(source: &str) -> Result<PikeVM, String> {
+pub(super) fn compile(source: &str) -> Result<PikeVM, String> {
     let syntax = syntax::Config::new().unicode(false).utf8(false).multi_line(true);
     let built = PikeVM::builder()
         .configure(PikeVM::config().match_kind(MatchKind::All))

@@ -14,11 +14,11 @@ use super::posix;
 
 type Spans = Vec<(usize, usize)>;
 
-pub type Variables = FxHashMap<String, Vec<u8>>;
+pub(super) type Variables = FxHashMap<String, Vec<u8>>;
 
 /// Two are equal if their sources are.
 #[derive(Clone, Debug)]
-pub struct Template {
+pub(super) struct Template {
     source: String,
     parts: Arc<[Part]>,
 }
@@ -39,7 +39,7 @@ impl PartialEq for Template {
 impl Eq for Template {}
 
 /// Makes each run of spaces and tabs one space, in patterns and input alike.
-pub fn squeeze(text: &str) -> String {
+pub(super) fn squeeze(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars().map(|c| if c == '\t' { ' ' } else { c }) {
         if c != ' ' || !out.ends_with(' ') {
@@ -50,7 +50,7 @@ pub fn squeeze(text: &str) -> String {
 }
 
 impl Template {
-    pub fn new(written: &str) -> Result<Self, String> {
+    pub(super) fn new(written: &str) -> Result<Self, String> {
         let source = squeeze(written);
         let (mut rest, mut parts) = (source.as_str(), Vec::new());
         let regexp = |source: &str, defines: Option<&str>| -> Result<Part, String> {
@@ -83,24 +83,24 @@ impl Template {
         Ok(Self { parts: parts.into(), source })
     }
 
-    pub fn source(&self) -> &str {
+    pub(super) fn source(&self) -> &str {
         &self.source
     }
 
-    pub fn plain_text(&self) -> Option<&str> {
+    pub(super) fn plain_text(&self) -> Option<&str> {
         if let [Part::Text(text)] = &self.parts[..] { Some(text) } else { None }
     }
 
-    pub fn defines(&self) -> bool {
+    pub(super) fn defines(&self) -> bool {
         self.parts.iter().any(|part| matches!(part, Part::Regexp { defines: Some(_), .. }))
     }
 
-    pub fn has_variables(&self) -> bool {
+    pub(super) fn has_variables(&self) -> bool {
         self.defines() || self.parts.iter().any(|part| matches!(part, Part::Use(_)))
     }
 
     /// The variables that it uses, each with its value so far.
-    pub fn uses<'a>(&'a self, variables: &'a Variables) -> impl Iterator<Item = (&'a str, Option<&'a Vec<u8>>)> {
+    pub(super) fn uses<'a>(&'a self, variables: &'a Variables) -> impl Iterator<Item = (&'a str, Option<&'a Vec<u8>>)> {
         self.parts.iter().enumerate().filter_map(|(index, part)| match part {
             Part::Use(name) if self.definition(name, index).is_none() => Some((name.as_str(), variables.get(name))),
             _ => None,
@@ -114,7 +114,7 @@ impl Template {
     }
 
     /// The longest of the leftmost matches. It sets the variables that it defines; all that it uses must be set.
-    pub fn find(&self, input: &[u8], variables: &mut Variables) -> Option<Range<usize>> {
+    pub(super) fn find(&self, input: &[u8], variables: &mut Variables) -> Option<Range<usize>> {
         let cache =
             |part: &Part| if let Part::Regexp { automaton, .. } = part { Some(automaton.create_cache()) } else { None };
         let recalled = self.parts.iter().enumerate().filter_map(|(index, part)| match part {

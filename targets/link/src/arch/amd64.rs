@@ -10,7 +10,7 @@ use crate::format::reloc::{CALL, PC_RELATIVE, TLS_LOCAL_EXEC};
 /// Where `g` is kept relative to the thread pointer.
 const THREAD_LOCAL: i64 = -8;
 
-pub const AMD64: Arch = Arch {
+pub(super) const AMD64: Arch = Arch {
     pc_quantum: 1,
     function_align: 32,
     padding: 0xcc,

@@ -10,7 +10,7 @@ use crate::format::reloc::arm64::{ADDRESS, CALL, NARROWEST_ACCESS, TLS_LOCAL_EXE
 /// Where `g` is kept relative to the thread pointer, when C code shares the thread.
 const THREAD_LOCAL: i64 = 16;
 
-pub const ARM64: Arch = Arch {
+pub(super) const ARM64: Arch = Arch {
     no_split_limit: Goroutine::NO_SPLIT_BYTES - WORD as u32,
     trampoline: Some(Trampoline { kinds: &[CALL], reach: 1 << 27, size: 12, write: trampoline }),
     ..Arch::usual(Architecture::ARM64, elf::EM_AARCH64, &[CALL], relocate)

@@ -9,7 +9,7 @@ use crate::format::reloc::loong64::{CALL, IN_PAGE, JUMP, PAGE, TLS_HIGH, TLS_LOW
 /// Floats are passed in registers of 64 bits, and relocations are of the second generation.
 const ABI: u32 = 0x43;
 
-pub const LOONG64: Arch = Arch {
+pub(super) const LOONG64: Arch = Arch {
     elf_flags: ABI,
     trampoline: Some(Trampoline { kinds: &[CALL, JUMP], reach: 1 << 27, size: 12, write: trampoline }),
     ..Arch::usual(Architecture::LOONG64, elf::EM_LOONGARCH, &[CALL], relocate)

@@ -11,9 +11,9 @@ const THREAD_BIAS: i64 = 0x7000;
 /// MIPS III, with the standard calling sequence.
 const LEVEL: u32 = 0x2000_0004;
 
-pub const MIPS64LE: Arch = MIPS64.twin(Architecture::MIPS64LE);
+pub(super) const MIPS64LE: Arch = MIPS64.twin(Architecture::MIPS64LE);
 
-pub const MIPS64: Arch =
+pub(super) const MIPS64: Arch =
     Arch { function_align: 8, elf_flags: LEVEL, ..Arch::usual(Architecture::MIPS64, elf::EM_MIPS, &[CALL], relocate) };
 
 fn relocate(site: &mut Site) -> Option<()> {

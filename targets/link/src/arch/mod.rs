@@ -13,7 +13,7 @@ use ingot_abi::layout::Goroutine;
 use object::elf::Machine;
 
 use crate::Error;
-pub use crate::order::Order;
+pub(crate) use crate::order::Order;
 
 const ARCHES: &[&Arch] = &[
     &amd64::AMD64,
@@ -28,7 +28,7 @@ const ARCHES: &[&Arch] = &[
 ];
 
 #[derive(Clone, Copy)]
-pub struct Arch {
+pub(crate) struct Arch {
     pub name: &'static str,
     pub order: Order,
     /// The unit in which the runtime's tables count offsets in code.
@@ -60,7 +60,7 @@ pub struct Arch {
 
 /// Code that the linker adds near a call, to pass it on to a callee that it cannot reach.
 #[derive(Clone, Copy)]
-pub struct Trampoline {
+pub(crate) struct Trampoline {
     /// The kinds of relocation that may need one.
     pub kinds: &'static [u16],
     /// They reach anything that is less than this many bytes away.
@@ -105,20 +105,20 @@ impl Arch {
     }
 
     /// From a header line such as `go object linux amd64 go1.26.3 ...`.
-    pub fn of(header: &str) -> Result<&'static Self, Error> {
+    pub(crate) fn of(header: &str) -> Result<&'static Self, Error> {
         let name = header.strip_prefix("go object linux ").and_then(|rest| rest.split(' ').next());
         let found = ARCHES.iter().find(|arch| Some(arch.name) == name);
         found.copied().ok_or_else(|| Error::Architecture(header.to_owned()))
     }
 
     /// The room and the alignment that a function gets, from those that it states.
-    pub fn code_extent(&self, (size, align): (u32, u32)) -> (u32, u32) {
+    pub(crate) fn code_extent(&self, (size, align): (u32, u32)) -> (u32, u32) {
         (size.max(self.pc_quantum), align.max(self.function_align))
     }
 }
 
 /// The bytes that one relocation fills.
-pub struct Site<'a> {
+pub(crate) struct Site<'a> {
     pub kind: u16,
     pub field: &'a mut [u8],
     /// Where the field is loaded.
@@ -129,32 +129,32 @@ pub struct Site<'a> {
 }
 
 impl Site<'_> {
-    pub fn distance(&self) -> i64 {
+    pub(crate) fn distance(&self) -> i64 {
         self.target.wrapping_sub(self.address)
     }
 
-    pub fn word(&self, at: usize) -> u32 {
+    pub(crate) fn word(&self, at: usize) -> u32 {
         self.order.word_at(self.field, at)
     }
 
-    pub fn put_word(&mut self, at: usize, word: u32) -> Option<()> {
+    pub(crate) fn put_word(&mut self, at: usize, word: u32) -> Option<()> {
         self.field.get_mut(at..at + 4)?.copy_from_slice(&self.order.word(word));
         Some(())
     }
 
-    pub fn put_words(&mut self, words: &[u32]) -> Option<()> {
+    pub(crate) fn put_words(&mut self, words: &[u32]) -> Option<()> {
         words.iter().enumerate().try_for_each(|(index, &word)| self.put_word(4 * index, word))
     }
 
     /// Puts the low `bits` of `value` in place of those of the instruction at `at`, from its bit `low` up.
-    pub fn put_bits(&mut self, at: usize, value: i64, bits: u32, low: u32) -> Option<()> {
+    pub(crate) fn put_bits(&mut self, at: usize, value: i64, bits: u32, low: u32) -> Option<()> {
         let mask = u32::MAX >> (32 - bits) << low;
         self.put_word(at, self.word(at) & !mask | (value as u32) << low & mask)
     }
 
     /// Fills the whole field with a number, if it fits.
     #[inline]
-    pub fn put_signed(&mut self, value: i64) -> Option<()> {
+    pub(crate) fn put_signed(&mut self, value: i64) -> Option<()> {
         match self.field.len() {
             8 => self.field.copy_from_slice(&self.order.long(value as u64)),
             4 => self.field.copy_from_slice(&self.order.word(i32::try_from(value).ok()? as u32)),
@@ -165,6 +165,6 @@ impl Site<'_> {
 }
 
 /// `value`, if it fits in so many signed bits.
-pub fn fitting(value: i64, bits: u32) -> Option<i64> {
+pub(crate) fn fitting(value: i64, bits: u32) -> Option<i64> {
     (value << (64 - bits) >> (64 - bits) == value).then_some(value)
 }

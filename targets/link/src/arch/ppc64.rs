@@ -11,7 +11,7 @@ use crate::format::reloc::ppc64::{
 /// Where `g` is kept relative to the thread pointer, when C code shares the thread.
 const THREAD_LOCAL: i64 = -0x7000;
 
-pub const PPC64LE: Arch = Arch {
+pub(super) const PPC64LE: Arch = Arch {
     // The version of the ELF ABI.
     elf_flags: 2,
     trampoline: Some(Trampoline { kinds: &[CALL], reach: 1 << 25, size: 16, write: trampoline }),
@@ -19,7 +19,7 @@ pub const PPC64LE: Arch = Arch {
 };
 
 /// Under version 1 the entry point is a function descriptor, which the runtime's `_rt0_ppc64_linux` is.
-pub const PPC64: Arch = Arch { elf_flags: 1, ..PPC64LE.twin(Architecture::PPC64) };
+pub(super) const PPC64: Arch = Arch { elf_flags: 1, ..PPC64LE.twin(Architecture::PPC64) };
 
 fn relocate(site: &mut Site) -> Option<()> {
     match site.kind {

@@ -9,7 +9,7 @@ use crate::format::reloc::riscv64::{FAR_CALL, LOAD, NEAR_CALL, STORE, TLS_LOCAL_
 /// Floats are passed in registers of 64 bits.
 const DOUBLE_FLOAT_ABI: u32 = 0x4;
 
-pub const RISCV64: Arch = Arch {
+pub(super) const RISCV64: Arch = Arch {
     pc_quantum: 2,
     function_align: 8,
     elf_flags: DOUBLE_FLOAT_ABI,

@@ -10,7 +10,7 @@ use crate::format::reloc::{CALL, TLS_LOCAL_EXEC};
 /// Where `g` is kept relative to the thread pointer, when C code shares the thread.
 const THREAD_LOCAL: i64 = -8;
 
-pub const S390X: Arch = Arch {
+pub(super) const S390X: Arch = Arch {
     pc_quantum: 2,
     data_align: 2,
     call_operand: 2,

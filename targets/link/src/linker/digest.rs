@@ -7,7 +7,7 @@ use super::records::Records;
 use crate::format::{aux, flag, reloc};
 use crate::unit::{Key, Reference, Reloc, Scope, Unit};
 
-pub struct Digest {
+pub(super) struct Digest {
     pub unit: Unit,
     /// Tells this unit from every other that the process has read.
     pub serial: u64,
@@ -25,13 +25,13 @@ pub struct Digest {
     pub records: Mutex<Option<std::sync::Arc<Records>>>,
 }
 
-pub enum Edge {
+pub(super) enum Edge {
     Own(u32),
     Foreign(Reference),
 }
 
 /// Whether a relocation keeps its target alive, whatever else the program does.
-pub fn is_edge(reloc: &Reloc) -> bool {
+pub(super) fn is_edge(reloc: &Reloc) -> bool {
     !reloc.is_weak && !is_conditional(reloc) && !matches!(reloc.kind, reloc::USE_TYPE | reloc::INIT_ORDER)
 }
 
@@ -41,7 +41,7 @@ fn is_conditional(reloc: &Reloc) -> bool {
 }
 
 impl Digest {
-    pub fn new(unit: Unit) -> Self {
+    pub(super) fn new(unit: Unit) -> Self {
         static SERIALS: AtomicU64 = AtomicU64::new(0);
         let count = unit.symbols.len();
         let keyed = |wanted: fn(Scope) -> bool| {
@@ -87,7 +87,7 @@ impl Digest {
     }
 
     #[inline]
-    pub fn edges(&self, symbol: u32) -> impl Iterator<Item = Edge> {
+    pub(super) fn edges(&self, symbol: u32) -> impl Iterator<Item = Edge> {
         let edges = &self.edges[self.starts[symbol as usize] as usize..self.starts[symbol as usize + 1] as usize];
         edges.iter().map(|&edge| match (edge as usize).checked_sub(self.is_notable.len()) {
             None => Edge::Own(edge),
@@ -96,7 +96,7 @@ impl Digest {
     }
 
     #[inline]
-    pub fn is_notable(&self, symbol: u32) -> bool {
+    pub(super) fn is_notable(&self, symbol: u32) -> bool {
         self.is_notable[symbol as usize]
     }
 }

@@ -43,7 +43,7 @@ fn intern(strings: &mut Vec<u8>, parts: &[&[u8]]) -> u32 {
     offset
 }
 
-pub fn finish(mut image: Image, entry: Sym) -> Vec<u8> {
+pub(super) fn finish(mut image: Image, entry: Sym) -> Vec<u8> {
     let mut out = std::mem::take(&mut image.bytes);
     let endian = endianness(image.arch.order);
     let (entries, mut strings) = image.symbol_table.take().map_or((None, vec![0]), |it| (Some(it.entries), it.strings));
@@ -195,13 +195,13 @@ fn put_symbol(out: &mut Vec<u8>, endian: Endianness, name: u32, section: usize, 
 }
 
 /// Functions and variables. Descriptors, strings and the like are too many to be of use.
-pub struct SymbolTable {
+pub(super) struct SymbolTable {
     entries: Vec<u8>,
     strings: Vec<u8>,
 }
 
 impl SymbolTable {
-    pub fn of(symbols: &Symbols, members: &[Vec<Sym>], addresses: &Addresses, order: Order) -> Self {
+    pub(super) fn of(symbols: &Symbols, members: &[Vec<Sym>], addresses: &Addresses, order: Order) -> Self {
         let room = 2 * members[Section::Text as usize].len();
         let mut entries = Vec::with_capacity(room * SYMBOL_SIZE);
         let mut strings = Vec::with_capacity(room * 32);

@@ -10,12 +10,12 @@ use sha2::{Digest, Sha256};
 use super::Library;
 use crate::order::Order;
 
-pub fn is_in_module(library: &Library) -> bool {
+pub(super) fn is_in_module(library: &Library) -> bool {
     library.path.strip_prefix("crypto/internal/fips140").is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// The content of the module's record, which stands at `address`. `memory` is the program's, from `base` on.
-pub fn record(address: u64, covered: [Range<u64>; 2], memory: &[u8], base: u64, order: Order) -> Vec<u8> {
+pub(super) fn record(address: u64, covered: [Range<u64>; 2], memory: &[u8], base: u64, order: Order) -> Vec<u8> {
     let [code, constants] = covered;
     let ranges = [code, constants, base..base, base..base];
     // An HMAC whose key is all zeros.

@@ -15,7 +15,7 @@ use crate::format::Block;
 
 /// The parts, in the order in which the header and the module's data list them.
 #[derive(Default)]
-pub struct Tables {
+pub(super) struct Tables {
     names: Vec<u8>,
     file_index: Vec<u8>,
     files: Vec<u8>,
@@ -30,7 +30,7 @@ pub struct Tables {
 }
 
 impl Tables {
-    pub fn parts(&self) -> [&[u8]; 7] {
+    pub(super) fn parts(&self) -> [&[u8]; 7] {
         [&self.names, &self.file_index, &self.files, &self.pc_tables, &self.records, &self.funcdata, &self.buckets]
     }
 
@@ -43,7 +43,7 @@ impl Tables {
         offsets
     }
 
-    pub fn header(&self, arch: Arch) -> Vec<u8> {
+    pub(super) fn header(&self, arch: Arch) -> Vec<u8> {
         let mut header = [arch.order.word(MAGIC), [0, 0, arch.pc_quantum as u8, WORD as u8]].concat();
         let counts = [self.function_count as u64, self.file_count as u64, 0];
         arch.order.put_longs(&mut header, counts.iter().chain(&self.offsets()[..5]).copied());
@@ -52,7 +52,13 @@ impl Tables {
 }
 
 /// `functions` are in order of address, and the last one ends at `end`.
-pub fn build(relocator: &Relocator, functions: &[Sym], end: u64, arch: Arch, goroot: &str) -> Result<Tables, Error> {
+pub(super) fn build(
+    relocator: &Relocator,
+    functions: &[Sym],
+    end: u64,
+    arch: Arch,
+    goroot: &str,
+) -> Result<Tables, Error> {
     let (symbols, order) = (relocator.symbols, arch.order);
     let function_count = functions.len() + relocator.trampolines.islands().len();
     let offset = |address: u64| (address - relocator.text) as u32;

@@ -10,10 +10,10 @@ use crate::arch::Order;
 use crate::format::{aux, bytes_at, put_varint, take_varint};
 
 /// The bytes that one word of a mask covers. A scanned section's size is a multiple of this.
-pub const MASK_SPAN: u64 = 64 * WORD;
+pub(super) const MASK_SPAN: u64 = 64 * WORD;
 
 /// The program from which the runtime makes the mask of the `size` bytes at `start`, where `variables` lie.
-pub fn pointer_program(
+pub(super) fn pointer_program(
     symbols: &Symbols,
     addresses: &Addresses,
     variables: &[Sym],
@@ -85,7 +85,7 @@ fn byte_of(descriptor: View, field: Field) -> u8 {
 }
 
 /// A type as `reflect` prints it, which is the order in which it searches the type links.
-pub fn type_string<'a>(symbols: &Symbols<'a>, descriptor: Sym) -> Option<&'a [u8]> {
+pub(super) fn type_string<'a>(symbols: &Symbols<'a>, descriptor: Sym) -> Option<&'a [u8]> {
     let view = symbols.view(descriptor);
     let (name, start) = view.pointee(Descriptor::NAME.offset as u32)?;
     let mut rest = symbols.view(name).data().get(start + 1..)?;

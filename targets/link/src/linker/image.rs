@@ -21,7 +21,7 @@ use crate::format::{MAX_SIZE, abi, aux, flag, kind, put_varint};
 
 /// In order of address.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Section {
+pub(super) enum Section {
     Text,
     ReadOnly,
     BuildInfo,
@@ -34,19 +34,19 @@ pub enum Section {
     Tables,
 }
 
-pub const SECTION_COUNT: usize = Section::Tables as usize + 1;
+pub(super) const SECTION_COUNT: usize = Section::Tables as usize + 1;
 /// Room for the ELF header and the program headers.
 const HEADERS_SIZE: u64 = 4096;
 
-pub struct Addresses(Vec<u64>);
+pub(super) struct Addresses(Vec<u64>);
 
 impl Addresses {
-    pub fn of(&self, sym: Sym) -> u64 {
+    pub(super) fn of(&self, sym: Sym) -> u64 {
         self.0[sym.index()]
     }
 }
 
-pub struct Image {
+pub(super) struct Image {
     pub arch: Arch,
     pub bytes: Vec<u8>,
     pub sections: [Range<u64>; SECTION_COUNT],
@@ -59,7 +59,7 @@ pub struct Image {
 }
 
 /// The symbols that mark where sections start and end.
-pub const BOUNDS: [(Section, [&str; 2]); 8] = [
+pub(super) const BOUNDS: [(Section, [&str; 2]); 8] = [
     (Section::Text, linker::TEXT),
     (Section::ReadOnly, linker::READ_ONLY),
     (Section::ReadOnly, linker::TYPES),
@@ -116,7 +116,7 @@ impl<'s> Presets<'s> {
     }
 }
 
-pub fn build(
+pub(super) fn build(
     symbols: &Symbols,
     live: &Live,
     init: &init::Order,
@@ -192,7 +192,7 @@ fn build_info(settings: &Settings, arch: Arch) -> Vec<u8> {
 }
 
 impl Image {
-    pub fn section(&self, section: Section) -> Range<u64> {
+    pub(super) fn section(&self, section: Section) -> Range<u64> {
         self.sections[section as usize].clone()
     }
 
@@ -273,7 +273,7 @@ impl Image {
     }
 
     /// Writes the checksum of the symbols from `first` on into `record`.
-    pub fn seal(&mut self, record: Sym, first: Sym) {
+    pub(super) fn seal(&mut self, record: Sym, first: Sym) {
         let covered = [Section::Text, Section::ReadOnly].map(|section| {
             let (members, end) = (&self.members[section as usize], self.section(section).end);
             members.get(members.partition_point(|&sym| sym < first)).map_or(end, |&sym| self.addresses.of(sym))..end

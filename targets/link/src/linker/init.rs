@@ -13,18 +13,18 @@ use super::symbols::{Sym, Symbols};
 use crate::format::{abi, reloc};
 
 /// The init tasks that have something to run.
-pub struct Order {
+pub(super) struct Order {
     /// The runtime runs its own and those of its imports early, from a list of their own.
     pub runtime: Vec<Sym>,
     pub program: Vec<Sym>,
 }
 
 impl Order {
-    pub fn of(symbols: &Symbols) -> Self {
+    pub(super) fn of(symbols: &Symbols) -> Self {
         Self { runtime: schedule(symbols, "runtime"), program: schedule(symbols, "main") }
     }
 
-    pub fn tasks(&self) -> impl Iterator<Item = Sym> {
+    pub(super) fn tasks(&self) -> impl Iterator<Item = Sym> {
         self.runtime.iter().chain(&self.program).copied()
     }
 }

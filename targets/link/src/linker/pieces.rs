@@ -14,7 +14,7 @@ struct Piece<'a> {
     out: &'a mut [u8],
 }
 
-pub struct Pieces<'a> {
+pub(super) struct Pieces<'a> {
     left: Mutex<Vec<Piece<'a>>>,
     /// Each with its piece's address, so that the same one is reported whatever the threads do.
     errors: Mutex<Vec<(u64, Error)>>,
@@ -22,7 +22,7 @@ pub struct Pieces<'a> {
 
 impl<'a> Pieces<'a> {
     /// `sections` are in order of address, and `memory` starts at the base address.
-    pub fn cut(sections: &'a [Vec<Sym>], mut memory: &'a mut [u8], relocator: &Relocator) -> Self {
+    pub(super) fn cut(sections: &'a [Vec<Sym>], mut memory: &'a mut [u8], relocator: &Relocator) -> Self {
         let mut left = Vec::new();
         for symbols in sections.iter().flat_map(|members| members.chunks(SYMBOLS_IN_A_PIECE)).rev() {
             let address = relocator.addresses.of(symbols[0]);
@@ -34,7 +34,7 @@ impl<'a> Pieces<'a> {
     }
 
     /// Returns when no piece is left to start.
-    pub fn fill(&self, relocator: &Relocator) {
+    pub(super) fn fill(&self, relocator: &Relocator) {
         let next = || self.left.lock().unwrap_or_else(PoisonError::into_inner).pop();
         while let Some(Piece { symbols, address: start, out }) = next() {
             let write = |&sym: &Sym| {
@@ -51,7 +51,7 @@ impl<'a> Pieces<'a> {
         }
     }
 
-    pub fn finish(self) -> Result<(), Error> {
+    pub(super) fn finish(self) -> Result<(), Error> {
         let errors = self.errors.into_inner().unwrap_or_else(PoisonError::into_inner);
         errors.into_iter().min_by_key(|error| error.0).map_or(Ok(()), |error| Err(error.1))
     }

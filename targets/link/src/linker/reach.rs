@@ -13,7 +13,7 @@ use crate::Error;
 use crate::format::{abi, flag, reloc, take_varint};
 use crate::unit::Reloc;
 
-pub struct Live {
+pub(super) struct Live {
     reached: Vec<bool>,
     /// The live references that no object defines, each with a user. The linker may yet provide them.
     pub undefined: Vec<(Sym, Sym)>,
@@ -23,13 +23,13 @@ pub struct Live {
 }
 
 impl Live {
-    pub fn contains(&self, sym: Sym) -> bool {
+    pub(super) fn contains(&self, sym: Sym) -> bool {
         self.reached[sym.index()]
     }
 
     /// What a relocation in code leads to: a weak one whose target is dead, to a function that does nothing.
     #[inline]
-    pub fn callee(&self, reloc: &Reloc, target: Option<Sym>) -> Option<Sym> {
+    pub(super) fn callee(&self, reloc: &Reloc, target: Option<Sym>) -> Option<Sym> {
         if reloc.is_weak && !target.is_some_and(|sym| self.contains(sym)) {
             Some(self.dead_initializer)
         } else {
@@ -38,7 +38,7 @@ impl Live {
     }
 
     /// In the order of the input.
-    pub fn iter(&self) -> impl Iterator<Item = Sym> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = Sym> {
         (0..).zip(&self.reached).filter(|(_, reached)| **reached).map(|(number, _)| Sym(number))
     }
 }
@@ -66,7 +66,7 @@ struct Walk<'s, 'a> {
     reflects: bool,
 }
 
-pub fn find(symbols: &Symbols, roots: impl Iterator<Item = Sym>) -> Result<Live, Error> {
+pub(super) fn find(symbols: &Symbols, roots: impl Iterator<Item = Sym>) -> Result<Live, Error> {
     let dead_method = symbols.require(linker::DEAD_METHOD, abi::INTERNAL)?;
     let dead_initializer = symbols.require(linker::DEAD_INITIALIZER, abi::INTERNAL)?;
     let mut walk = Walk {

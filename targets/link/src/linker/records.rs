@@ -17,7 +17,7 @@ use crate::unit::Reference;
 
 /// The table that a word of a record is an offset into.
 #[derive(Clone, Copy)]
-pub enum Base {
+pub(super) enum Base {
     None,
     Entry,
     Names,
@@ -30,7 +30,7 @@ pub enum Base {
 type Identity = (u64, u32);
 
 #[derive(Default)]
-pub struct Records {
+pub(super) struct Records {
     functions: Vec<u32>,
     borrowed: Vec<(Reference, Option<Identity>)>,
     deferreturn: Option<Identity>,
@@ -48,7 +48,7 @@ pub struct Records {
 
 impl Records {
     /// `functions` are the live ones of one unit, in order.
-    pub fn of(symbols: &Symbols, functions: &[Sym], arch: Arch) -> Result<Arc<Self>, Error> {
+    pub(super) fn of(symbols: &Symbols, functions: &[Sym], arch: Arch) -> Result<Arc<Self>, Error> {
         let (digest, unit) = (symbols.home(functions[0]).0, symbols.view(functions[0]));
         let deferreturn = symbols.find(Runtime::DeferReturn.name(), abi::INTERNAL);
         let indices = || functions.iter().map(|&function| symbols.home(function).1);

@@ -9,7 +9,7 @@ use crate::arch::{Arch, Site};
 use crate::format::reloc;
 use crate::unit::{Reference, Reloc};
 
-pub struct Relocator<'s, 'a> {
+pub(super) struct Relocator<'s, 'a> {
     pub symbols: &'s Symbols<'a>,
     pub live: &'s Live,
     pub addresses: &'s Addresses,
@@ -22,7 +22,7 @@ pub struct Relocator<'s, 'a> {
 
 impl Relocator<'_, '_> {
     /// `out` is the symbol's own part of the output, which is loaded at `address`.
-    pub fn write(&self, view: View, address: u64, out: &mut [u8]) -> Result<(), Error> {
+    pub(super) fn write(&self, view: View, address: u64, out: &mut [u8]) -> Result<(), Error> {
         let data = view.data();
         out.get_mut(..data.len())
             .ok_or(Error::Malformed("a symbol has more bytes than its size"))?

@@ -22,7 +22,7 @@ struct Checker<'s, 'a> {
     needs: FxHashMap<Sym, Need>,
 }
 
-pub fn check(symbols: &Symbols, functions: &[Sym], arch: Arch) -> Result<(), Error> {
+pub(super) fn check(symbols: &Symbols, functions: &[Sym], arch: Arch) -> Result<(), Error> {
     let morestack = symbols.require(names::MORE_STACK, abi::STACK)?;
     let mut checker = Checker { symbols, arch, morestack, needs: FxHashMap::default() };
     let limit = arch.no_split_limit;

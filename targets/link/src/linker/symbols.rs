@@ -15,10 +15,10 @@ use crate::unit::{Key, Reference, Reloc, Scope, Symbol, Unit};
 
 /// A symbol, numbered through all units. Only one of a set of equal symbols is ever handed out.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Sym(pub u32);
+pub(super) struct Sym(pub u32);
 
 impl Sym {
-    pub fn index(self) -> usize {
+    pub(super) fn index(self) -> usize {
         self.0 as usize
     }
 }
@@ -30,7 +30,7 @@ struct Loaded<'a> {
     packages: Vec<Option<usize>>,
 }
 
-pub struct Symbols<'a> {
+pub(super) struct Symbols<'a> {
     units: Vec<Loaded<'a>>,
     owners: Vec<u32>,
     winners: FxHashMap<Key, Sym>,
@@ -43,7 +43,7 @@ pub struct Symbols<'a> {
 
 /// One symbol, with the means to follow its references.
 #[derive(Clone, Copy)]
-pub struct View<'s, 'a> {
+pub(super) struct View<'s, 'a> {
     symbols: &'s Symbols<'a>,
     pub unit_number: usize,
     pub unit: &'a Unit,
@@ -52,7 +52,7 @@ pub struct View<'s, 'a> {
 }
 
 impl<'a> Symbols<'a> {
-    pub fn resolve(libraries: &[&'a Library], release: &Release) -> Result<Self, Error> {
+    pub(super) fn resolve(libraries: &[&'a Library], release: &Release) -> Result<Self, Error> {
         let units = load(libraries)?;
         let mut owners = Vec::new();
         for (number, loaded) in (0..).zip(&units) {
@@ -133,21 +133,21 @@ impl<'a> Symbols<'a> {
         Ok(())
     }
 
-    pub fn count(&self) -> usize {
+    pub(super) fn count(&self) -> usize {
         self.owners.len()
     }
 
-    pub fn find(&self, name: &str, abi: u16) -> Option<Sym> {
+    pub(super) fn find(&self, name: &str, abi: u16) -> Option<Sym> {
         let abi = if self.units.first()?.digest.unit.has_one_abi { abi::STACK } else { abi };
         self.winners.get(&Key::new(name.as_bytes(), abi)).copied()
     }
 
-    pub fn require(&self, name: &str, abi: u16) -> Result<Sym, Error> {
+    pub(super) fn require(&self, name: &str, abi: u16) -> Result<Sym, Error> {
         self.find(name, abi).ok_or_else(|| Error::Undefined { name: name.to_owned(), user: "the linker".to_owned() })
     }
 
     #[inline]
-    pub fn view(&self, sym: Sym) -> View<'_, 'a> {
+    pub(super) fn view(&self, sym: Sym) -> View<'_, 'a> {
         let unit_number = self.owners[sym.index()] as usize;
         self.view_in(unit_number, sym.0 - self.units[unit_number].first)
     }
@@ -160,14 +160,14 @@ impl<'a> Symbols<'a> {
 
     /// The symbol's unit, and its index there.
     #[inline]
-    pub fn home(&self, sym: Sym) -> (&'a Digest, u32) {
+    pub(super) fn home(&self, sym: Sym) -> (&'a Digest, u32) {
         let Loaded { digest, first, .. } = self.units[self.owners[sym.index()] as usize];
         (digest, sym.0 - first)
     }
 
     /// What the symbol keeps alive in any program.
     #[inline]
-    pub fn edges(&self, sym: Sym) -> impl Iterator<Item = Sym> {
+    pub(super) fn edges(&self, sym: Sym) -> impl Iterator<Item = Sym> {
         let number = self.owners[sym.index()] as usize;
         let Loaded { digest, first, .. } = self.units[number];
         digest.edges(sym.0 - first).filter_map(move |edge| match edge {
@@ -177,7 +177,7 @@ impl<'a> Symbols<'a> {
     }
 
     /// The size, and the alignment if one is stated.
-    pub fn extent(&self, sym: Sym) -> (u32, u32) {
+    pub(super) fn extent(&self, sym: Sym) -> (u32, u32) {
         let symbol = self.view(sym).symbol;
         self.grown.get(&sym).copied().unwrap_or((symbol.size, symbol.align))
     }
@@ -196,7 +196,7 @@ impl<'a> Symbols<'a> {
     }
 
     /// The descriptors that some object marks as stored in an interface.
-    pub fn marked_in_interface(&self) -> impl Iterator<Item = Sym> {
+    pub(super) fn marked_in_interface(&self) -> impl Iterator<Item = Sym> {
         self.units.iter().enumerate().flat_map(move |(number, loaded)| {
             loaded.digest.unit.in_interface.iter().filter_map(move |&reference| self.follow(number, reference))
         })
@@ -240,53 +240,53 @@ fn load<'a>(libraries: &[&'a Library]) -> Result<Vec<Loaded<'a>>, Error> {
 }
 
 /// For data that states none: the largest power of two within its size, up to 32.
-pub fn natural_alignment(size: u32) -> u32 {
+pub(super) fn natural_alignment(size: u32) -> u32 {
     1 << size.clamp(1, 32).ilog2()
 }
 
 impl<'s, 'a> View<'s, 'a> {
-    pub fn name(self) -> &'a [u8] {
+    pub(super) fn name(self) -> &'a [u8] {
         self.unit.name(self.symbol)
     }
 
-    pub fn has(self, flags: u16) -> bool {
+    pub(super) fn has(self, flags: u16) -> bool {
         self.symbol.flags & flags != 0
     }
 
-    pub fn is_text(self) -> bool {
+    pub(super) fn is_text(self) -> bool {
         matches!(self.symbol.kind, kind::TEXT | kind::FIPS_TEXT)
     }
 
-    pub fn is_undefined(self) -> bool {
+    pub(super) fn is_undefined(self) -> bool {
         self.symbol.scope == Scope::Reference
     }
 
-    pub fn data(self) -> &'a [u8] {
+    pub(super) fn data(self) -> &'a [u8] {
         self.unit.data(self.index)
     }
 
-    pub fn relocs(self) -> impl Iterator<Item = Reloc> + use<'a> {
+    pub(super) fn relocs(self) -> impl Iterator<Item = Reloc> + use<'a> {
         self.unit.relocs(self.index).iter().map(Reloc::decode)
     }
 
     /// `None` for the reference to nothing.
     #[inline]
-    pub fn follow(self, reference: Reference) -> Option<Sym> {
+    pub(super) fn follow(self, reference: Reference) -> Option<Sym> {
         self.symbols.follow(self.unit_number, reference)
     }
 
     /// The unit's own definition of what it refers to, whether or not another unit's copy has won.
-    pub fn own(self, reference: Reference) -> Option<Self> {
+    pub(super) fn own(self, reference: Reference) -> Option<Self> {
         Some(self.sibling(self.unit.local(reference)?)).filter(|view| !view.is_undefined())
     }
 
     /// The symbol of the same unit with this index.
-    pub fn sibling(self, index: u32) -> Self {
+    pub(super) fn sibling(self, index: u32) -> Self {
         self.symbols.view_in(self.unit_number, index)
     }
 
     /// What the field at this offset points to, and how far into it.
-    pub fn pointee(self, offset: u32) -> Option<(Sym, usize)> {
+    pub(super) fn pointee(self, offset: u32) -> Option<(Sym, usize)> {
         let relocs = self.unit.relocs(self.index);
         let from = relocs.partition_point(|reloc| Reloc::decode(reloc).offset < offset);
         let reloc = relocs[from..].iter().map(Reloc::decode).find(|reloc| reloc.size != 0)?;
@@ -294,16 +294,16 @@ impl<'s, 'a> View<'s, 'a> {
     }
 
     /// The auxiliary symbols in one role, in order.
-    pub fn aux(self, role: u8) -> impl Iterator<Item = Option<Sym>> + use<'s, 'a> {
+    pub(super) fn aux(self, role: u8) -> impl Iterator<Item = Option<Sym>> + use<'s, 'a> {
         self.unit.aux(self.index).filter(move |entry| entry.0 == role).map(move |entry| self.follow(entry.1))
     }
 
-    pub fn first_aux(self, role: u8) -> Option<Self> {
+    pub(super) fn first_aux(self, role: u8) -> Option<Self> {
         Some(self.symbols.view(self.aux(role).next()??))
     }
 
     /// The bytes of a function's FuncInfo.
-    pub fn info(self) -> Option<&'a [u8]> {
+    pub(super) fn info(self) -> Option<&'a [u8]> {
         self.first_aux(aux::FUNC_INFO).map(View::data)
     }
 }

@@ -25,14 +25,14 @@ struct Island {
 }
 
 #[derive(Default)]
-pub struct Trampolines {
+pub(super) struct Trampolines {
     /// `None` if no call needs one.
     shape: Option<Trampoline>,
     islands: Vec<Island>,
 }
 
 /// The program's code, as it is without trampolines.
-pub struct Text<'t, 'a> {
+pub(super) struct Text<'t, 'a> {
     pub symbols: &'t Symbols<'a>,
     pub live: &'t Live,
     pub functions: &'t [Sym],
@@ -41,7 +41,7 @@ pub struct Text<'t, 'a> {
 
 impl Trampolines {
     /// Moves the functions apart to make room, and gives the new end of the code too.
-    pub fn plan(text: &Text, addresses: &mut [u64], arch: &Arch) -> (Self, u64) {
+    pub(super) fn plan(text: &Text, addresses: &mut [u64], arch: &Arch) -> (Self, u64) {
         let Some(shape) = arch.trampoline.filter(|shape| text.span.end - text.span.start >= shape.reach) else {
             return (Self::default(), text.span.end);
         };
@@ -103,7 +103,7 @@ impl Trampolines {
 
     /// The trampoline that a relocation must lead to in place of its callee, if it needs one.
     #[inline]
-    pub fn detour(&self, site: &Site, callee: Callee) -> Option<u64> {
+    pub(super) fn detour(&self, site: &Site, callee: Callee) -> Option<u64> {
         let shape = self.shape.as_ref()?;
         if !shape.kinds.contains(&site.kind) || site.distance().unsigned_abs() < shape.reach {
             return None;
@@ -113,12 +113,12 @@ impl Trampolines {
     }
 
     /// For each island: how many functions stand before it, and its address.
-    pub fn islands(&self) -> impl ExactSizeIterator<Item = (usize, u64)> {
+    pub(super) fn islands(&self) -> impl ExactSizeIterator<Item = (usize, u64)> {
         self.islands.iter().map(|island| (island.functions.end, island.address))
     }
 
     /// `image` starts at the base address.
-    pub fn write(&self, image: &mut [u8], address_of: impl Fn(Sym) -> u64, arch: &Arch) -> Result<(), Error> {
+    pub(super) fn write(&self, image: &mut [u8], address_of: impl Fn(Sym) -> u64, arch: &Arch) -> Result<(), Error> {
         let Some(shape) = self.shape else { return Ok(()) };
         for island in &self.islands {
             for (&(callee, addend), number) in &island.numbers {

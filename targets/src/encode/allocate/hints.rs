@@ -19,7 +19,7 @@ pub(super) struct Hints {
 }
 
 impl Hints {
-    pub fn new(program: &Program, liveness: &Liveness) -> Self {
+    pub(super) fn new(program: &Program, liveness: &Liveness) -> Self {
         let vars = program.vars.len();
         let (mut reg, mut heir) = (vec![Reg::NONE; vars], vec![Var::NONE; vars]);
         let mut next_call = vec![u32::MAX; program.nodes.len()];
@@ -60,7 +60,7 @@ impl Hints {
         Self { reg, heir, next_call }
     }
 
-    pub fn wanted(&self, mut var: Var) -> Reg {
+    pub(super) fn wanted(&self, mut var: Var) -> Reg {
         for _ in 0..LONGEST_CHAIN {
             if var == Var::NONE {
                 break;
@@ -74,7 +74,7 @@ impl Hints {
     }
 
     /// Asks the other operands of a phi to go where this one has gone.
-    pub fn suggest(&mut self, var: Var, reg: Reg) {
+    pub(super) fn suggest(&mut self, var: Var, reg: Reg) {
         let heir = self.heir[var.index()];
         if heir != Var::NONE && !self.wanted(heir).is_some() {
             self.reg[heir.index()] = reg;

@@ -56,7 +56,7 @@ pub(super) struct Allocation {
 
 impl Allocation {
     /// The registers after a block's head.
-    pub fn entry(&self, block: usize) -> &[Held] {
+    pub(super) fn entry(&self, block: usize) -> &[Held] {
         &self.held[span(&self.entries[block])]
     }
 }

@@ -61,7 +61,7 @@ impl Buffer {
 
 impl Case {
     /// What the driver prints for these inputs, or `None` if an operation on the way has no defined result.
-    pub fn expected(&self, inputs: [i64; 3], family: &Family) -> Option<u64> {
+    pub(crate) fn expected(&self, inputs: [i64; 3], family: &Family) -> Option<u64> {
         let (function, mut buffer) = (&self.function, Buffer::new(family.variants[0].features.big_endian));
         let mut results = vec![0_i64; function.values.len()];
         let mut pending = function[BlockId::ENTRY].values.iter();

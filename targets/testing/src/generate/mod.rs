@@ -8,9 +8,9 @@ use ingot_ssa::{
     Aux, BlockId, Function, Intern, Layout, Op, OpTable, Pos, Symbol, Ty, ValueId, parse, remove_dead_code,
 };
 
-pub use self::shapes::Patterns;
+pub(crate) use self::shapes::Patterns;
 
-pub const BUFFER_SIZE: i64 = 4096;
+pub(crate) const BUFFER_SIZE: i64 = 4096;
 const INTS: [Ty; 6] = [Ty::I8, Ty::I16, Ty::I32, Ty::I32, Ty::I64, Ty::I64];
 const FLOATS: [Ty; 2] = [Ty::F32, Ty::F64];
 
@@ -25,14 +25,14 @@ b0:
 const BUFFER: ValueId = ValueId(4);
 
 /// Small numbers, runs of ones, their neighbours, and anything.
-pub fn number(random: &mut Rng) -> i64 {
+pub(crate) fn number(random: &mut Rng) -> i64 {
     let run = (u64::MAX >> random.u32(..64) << (random.u32(..64) * random.u32(..2))) as i64;
     let power = 1 << [7, 8, 12, 15, 16, 31, 32, 63][random.usize(..8)];
     let choices = [random.i64(-1..2), random.i64(-40..70), run, !run, power, power ^ random.i64(-2..2), random.i64(..)];
     choices[random.usize(..choices.len())]
 }
 
-pub struct Case {
+pub(crate) struct Case {
     pub function: Function,
 }
 
@@ -295,7 +295,7 @@ impl Builder<'_> {
 }
 
 impl Case {
-    pub fn random(number: u32, random: &mut Rng) -> Self {
+    pub(crate) fn random(number: u32, random: &mut Rng) -> Self {
         let mut builder = Builder::new(&format!("main.f{number}"), random);
         while builder.random.u32(..4) == 0 {
             builder.statement();
@@ -314,7 +314,7 @@ impl Case {
     }
 
     /// A test of one bit and a comparison, each of which skips a chain of `length` steps.
-    pub fn with_long_branches(length: u32) -> Self {
+    pub(crate) fn with_long_branches(length: u32) -> Self {
         let random = &mut Rng::with_seed(0);
         let mut builder = Builder::new(&format!("main.long{length}"), random);
         let (one, zero) = (builder.constant(Ty::I64, 1), builder.constant(Ty::I64, 0));

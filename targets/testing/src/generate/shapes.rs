@@ -10,16 +10,16 @@ use super::{BUFFER, Builder, Case, INTS, number};
 const THROWS: usize = 12;
 
 /// The patterns of some rules that name only generic arithmetic, each by its set and its index.
-pub struct Patterns(Vec<(RuleSet, usize)>);
+pub(crate) struct Patterns(Vec<(RuleSet, usize)>);
 
 impl Patterns {
-    pub fn of(sets: &[RuleSet], random: &mut Rng) -> Self {
+    pub(crate) fn of(sets: &[RuleSet], random: &mut Rng) -> Self {
         let all = sets.iter().flat_map(|set| (0..set.names().len()).map(|index| (set.clone(), index)));
         Self(all.filter(|(set, index)| (0..8).any(|_| instance(set, *index, random).is_some())).collect())
     }
 
     /// The rule of each pattern.
-    pub fn names(&self) -> Vec<RuleName> {
+    pub(crate) fn names(&self) -> Vec<RuleName> {
         self.0.iter().filter_map(|(set, index)| set.names().nth(*index)).collect()
     }
 
@@ -78,7 +78,7 @@ struct Shaper<'a> {
 
 impl Case {
     /// A function named `name`, around pattern number `pattern`.
-    pub fn shaped(name: &str, patterns: &Patterns, pattern: usize, random: &mut Rng) -> Option<Self> {
+    pub(crate) fn shaped(name: &str, patterns: &Patterns, pattern: usize, random: &mut Rng) -> Option<Self> {
         let instance = patterns.instance(pattern, random)?;
         let mut shaper = Shaper { builder: Builder::new(name, random), patterns, updated: None };
         let result = shaper.put_to_use(&instance);
@@ -86,7 +86,7 @@ impl Case {
     }
 
     /// A function that mostly reads and writes memory.
-    pub fn with_accesses(name: &str, random: &mut Rng) -> Self {
+    pub(crate) fn with_accesses(name: &str, random: &mut Rng) -> Self {
         let patterns = &Patterns(Vec::new());
         let mut shaper = Shaper { builder: Builder::new(name, random), patterns, updated: None };
         let result = shaper.accesses();

@@ -13,7 +13,7 @@ use crate::table::{self, CONDITIONS, Form, is_wide};
 const NUMBERS: [[u8; 4]; 3] = [[0, 30, 1, 29], [30, 0, 17, 2], [21, 11, 30, 5]];
 
 /// Every logical immediate of this width, in order.
-pub fn masks(bits: u32) -> Vec<i64> {
+pub(super) fn masks(bits: u32) -> Vec<i64> {
     let mut masks = Vec::new();
     for period in (1..=bits.ilog2()).map(|log| 1 << log) {
         for ones in 1..period {
@@ -44,7 +44,7 @@ struct Maker<'a> {
     floats: [Reg; 4],
 }
 
-pub fn all() -> Vec<Sample> {
+pub(super) fn all() -> Vec<Sample> {
     let mut samples = Vec::new();
     for (op, def) in (FIRST_TARGET_OP..).map(Op).zip(table::DEFS) {
         for numbers in NUMBERS {
