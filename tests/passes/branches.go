@@ -52,3 +52,56 @@ func flagIsNotTestedAgain(x, y int, p *int) int {
 	}
 	return x
 }
+
+// ingot:filecheck after=lower
+// CHECK: Jump
+// ingot:filecheck after=clean
+// CHECK-NOT: Jump
+// CHECK: Return
+func constantCondition(x int) int {
+	const debugging = false
+	if debugging {
+		return x * x
+	}
+	return x
+}
+
+// ingot:filecheck after=simplify
+// CHECK: If
+// CHECK: Store
+// ingot:filecheck after=branches
+// CHECK-NOT: {{If|Store}}
+// CHECK: Return
+func decidedByARule(x int, p *int) {
+	if x-x != 0 {
+		*p = 1
+	}
+}
+
+// ingot:filecheck after=ranges
+// CHECK-COUNT-2: If
+// CHECK: Store
+// ingot:filecheck after=rebranch
+// CHECK-NOT: {{If|Store}}
+// CHECK: Return
+func decidedByARange(x int, p *int) {
+	if x > 10 {
+		if x < 5 {
+			*p = 1
+		}
+	}
+}
+
+// ingot:filecheck amd64 arm64 after=expand
+// CHECK: If
+// CHECK: Phi <I64>
+// ingot:filecheck amd64 arm64 after=choices
+// CHECK-NOT: If
+// CHECK: Select <I64>
+// CHECK-NOT: Phi <I64>
+func larger(x, y int) int {
+	if x < y {
+		x = y
+	}
+	return x + 1
+}

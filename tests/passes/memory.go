@@ -89,3 +89,64 @@ func copyOfWhatChanges(x int) {
 	first[0] = x
 	second = temporary
 }
+
+// ingot:filecheck after=clean
+// CHECK: Alloc
+// ingot:filecheck after=prepare
+// CHECK-NOT: {{Alloc|Store|Load}}
+// CHECK: Return
+func localObject(x int) int {
+	p := &pair{a: x}
+	return p.a + p.b
+}
+
+// The index is a constant only once the rules have run.
+//
+// ingot:filecheck after=branches
+// CHECK: Store
+// CHECK: Load
+// ingot:filecheck after=promote
+// CHECK: [[Y:v[0-9]+]] = Arg <I64> [1]
+// CHECK-NEXT: Return [[Y]]
+func indexBecomesConstant(x, y int) int {
+	var a [2]int
+	a[x-x] = y
+	return a[0]
+}
+
+// ingot:filecheck after=rebranch
+// CHECK: runtime.slicebytetostring
+// ingot:filecheck after=readers
+// CHECK-NOT: slicebytetostring
+// CHECK: runtime.mapaccess1_faststr
+func lookUpBytes(m map[string]int, b []byte) int {
+	key := string(b)
+	return m[key]
+}
+
+// The map keeps its key, so the bytes must be copied.
+//
+// ingot:filecheck after=readers
+// CHECK: runtime.slicebytetostring
+// CHECK: runtime.mapassign_faststr
+func insertBytes(m map[string]int, b []byte) {
+	key := string(b)
+	m[key] = 1
+}
+
+// ingot:filecheck amd64 arm64 after=readers
+// CHECK: runtime.memmove
+// ingot:filecheck amd64 arm64 after=expand
+// CHECK-NOT: Call
+// CHECK: [[ALL:v[0-9]+]] = Load <I64>
+// CHECK: Store <Mem> {{v[0-9]+}} [[ALL]]
+// CHECK-NOT: Call
+func shortCopy(to, from *[8]byte) { copy(to[:], from[:]) }
+
+// ingot:filecheck amd64 arm64 after=stores
+// CHECK-COUNT-2: Store
+// ingot:filecheck amd64 arm64 after=combine
+// CHECK: [[BOTH:v[0-9]+]] = Const <I16> [513]
+// CHECK: Store <Mem> {{v[0-9]+}} [[BOTH]]
+// CHECK-NOT: Store
+func twoConstants(b *[2]byte) { b[0], b[1] = 1, 2 }

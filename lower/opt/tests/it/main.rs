@@ -1,3 +1,4 @@
+mod coverage;
 mod escape;
 mod inline;
 mod programs;
