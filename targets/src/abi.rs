@@ -1,5 +1,6 @@
 //! Go's calling conventions: which register or stack offset each parameter and result gets.
 
+use ingot_abi::WORD;
 use ingot_ssa::{Abi, CallInfo, Param, Signature, Symbol, SymbolKind, Ty};
 use smallvec::SmallVec;
 
@@ -71,7 +72,7 @@ impl Assignment {
                 own.iter_mut().for_each(|scalar| scalar.offset += *offset);
             }
         }
-        Self { params, results, spill_start, size: end.next_multiple_of(8) }
+        Self { params, results, spill_start, size: end.next_multiple_of(WORD) }
     }
 }
 
@@ -96,6 +97,6 @@ fn assign<'a>(params: &[Param], mut ints: &'a [Reg], mut floats: &'a [Reg], end:
             side.scalars.push(Scalar { ty: part.ty, reg: reg.unwrap_or(Reg::NONE), offset });
         }
     }
-    *end = end.next_multiple_of(8);
+    *end = end.next_multiple_of(WORD);
     side
 }

@@ -168,6 +168,15 @@ pub mod map {
     pub const SHARED_ZERO_BYTES: u64 = 1024;
 }
 
+/// The states of a `for range` over a function, as [`Runtime::PanicRangeState`](crate::Runtime) takes them.
+pub mod range_state {
+    pub const DONE: i64 = 0;
+    pub const READY: i64 = 1;
+    pub const RUNNING: i64 = 2;
+    pub const EXHAUSTED: i64 = 3;
+    pub const SWALLOWED_PANIC: i64 = 4;
+}
+
 /// The tables of functions, `pclntab`.
 pub mod tables {
     pub const MAGIC: u32 = 0xffff_fff1;

@@ -3,7 +3,8 @@
 //! The loop and its body share two words. The first is the state, which catches a function that
 //! calls the body when it should not. The second says which way the body left the loop, if it did.
 
-use ingot_abi::Runtime;
+use ingot_abi::layout::range_state::{DONE, EXHAUSTED, READY, RUNNING, SWALLOWED_PANIC};
+use ingot_abi::{Runtime, WORD};
 use ingot_ssa::{Likely, Op, Ty, ValueId};
 use ingot_syntax::NodeId;
 use ingot_types::Type;
@@ -15,14 +16,7 @@ use crate::model::record;
 use crate::values::Target;
 
 const STATE: u64 = 0;
-const EXIT: u64 = 8;
-
-// The runtime knows the states by these numbers.
-const DONE: i64 = 0;
-const READY: i64 = 1;
-const RUNNING: i64 = 2;
-const EXHAUSTED: i64 = 3;
-const SWALLOWED_PANIC: i64 = 4;
+const EXIT: u64 = WORD;
 
 /// A way out of a statement.
 #[derive(Clone, Copy, PartialEq, Eq)]

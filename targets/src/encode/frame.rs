@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use ingot_abi::WORD;
 use ingot_abi::layout::Goroutine;
 use ingot_ssa::{FuncFlags, Function, Op, SlotId, SlotKind, Ty};
 
@@ -69,8 +70,8 @@ impl FrameLayout {
 
         let (words, word_counts) = share_spill_words(program, liveness, allocation);
         let spare = u64::from(shape.reserved) + areas.outgoing_size;
-        let scalar_words = spare + 8 * u64::from(allocation.spare_words);
-        let mut end = scalar_words + 8 * u64::from(word_counts[0]);
+        let scalar_words = spare + WORD * u64::from(allocation.spare_words);
+        let mut end = scalar_words + WORD * u64::from(word_counts[0]);
         let mut slots = vec![None; func.slots.len()];
         let mut first_pointer = None;
         for &index in &locals {
@@ -78,15 +79,15 @@ impl FrameLayout {
             // Whole words, so that the prologue can clear any of them.
             slots[index] = Some(end as i64);
             first_pointer = first_pointer.or(layout.has_pointers().then_some(end));
-            end = end.saturating_add(layout.size.next_multiple_of(8));
+            end = end.saturating_add(layout.size.next_multiple_of(WORD));
         }
         let pointer_words = end;
-        end = end.saturating_add(8 * u64::from(word_counts[1]));
+        end = end.saturating_add(WORD * u64::from(word_counts[1]));
         Fault::unless_fits(end)?;
 
         let reads_link = shape.return_address == 0 && is_mentioned[areas.return_address.index()];
         let has_frame = calls || panics || reads_link || end > u64::from(shape.reserved);
-        let saved = if shape.frame_pointer { 8 } else { 0 };
+        let saved = if shape.frame_pointer { WORD as u32 } else { 0 };
         let size = if has_frame { (end as u32 + saved).next_multiple_of(shape.align) } else { 0 };
         let args = i64::from(size + shape.return_address + shape.reserved);
         for (slot, offset) in func.slots.iter().zip(&mut slots) {
@@ -104,7 +105,7 @@ impl FrameLayout {
             (Home::Argument(offset), _) => args + i64::from(offset),
             (_, None) => i64::MIN,
             (_, Some(word)) => {
-                (if info.ty == Ty::Ptr { pointer_words } else { scalar_words }) as i64 + 8 * i64::from(word)
+                (if info.ty == Ty::Ptr { pointer_words } else { scalar_words }) as i64 + WORD as i64 * i64::from(word)
             }
         });
         let checks_stack = !func.flags.contains(FuncFlags::NO_SPLIT) && (calls || size >= Goroutine::SMALL_FRAME);
@@ -123,7 +124,7 @@ impl FrameLayout {
     pub(super) fn offset_of(&self, loc: Loc) -> i64 {
         match loc {
             Loc::Home(var) => self.homes[var.index()],
-            Loc::Spare(word) => self.spare + 8 * i64::from(word),
+            Loc::Spare(word) => self.spare + WORD as i64 * i64::from(word),
             Loc::Reg(_) => unreachable!("a register is not in the frame"),
         }
     }

@@ -3,6 +3,7 @@
 //! A slot is live from its `SlotDef` to the last mention of it. After that the collector reaches it only through
 //! pointers, as a stack object. A slot that may be mentioned before any `SlotDef` is cleared on entry.
 
+use ingot_abi::WORD;
 use ingot_ssa::{Aux, Function, Op, SlotId, SlotKind, Ty};
 use rustc_hash::FxHashMap;
 
@@ -39,15 +40,17 @@ struct MapTable<'a> {
 impl MapTable<'_> {
     fn mark_word(&mut self, offset: i64) {
         let word = match offset - self.frame.args {
-            within @ 0.. => within / 8,
-            _ => 8 * self.args_bytes as i64 + (offset - self.frame.pointers.start) / 8,
+            within @ 0.. => within / WORD as i64,
+            _ => 8 * self.args_bytes as i64 + (offset - self.frame.pointers.start) / WORD as i64,
         };
         mark(&mut self.bits, word as u64);
     }
 
     fn mark_slot(&mut self, slot: SlotId) {
         let (start, func) = (self.frame.slot(slot), self.func);
-        pointer_words(&func[slot].layout).for_each(|word| self.mark_word(start + 8 * word as i64));
+        for word in pointer_words(&func[slot].layout) {
+            self.mark_word(start + (WORD * word) as i64);
+        }
     }
 
     /// Numbers the map that has been marked, and starts the next.
@@ -125,8 +128,8 @@ impl StackMaps {
 
         let signature = &func.signature;
         let has_pointers = signature.params.iter().chain(&signature.results).any(|param| param.layout.has_pointers());
-        let args_words = if has_pointers { frame.frame.args_size / 8 } else { 0 };
-        let locals_words = ((frame.pointers.end - frame.pointers.start) / 8) as u32;
+        let args_words = if has_pointers { frame.frame.args_size / WORD as u32 } else { 0 };
+        let locals_words = ((frame.pointers.end - frame.pointers.start) / WORD as i64) as u32;
         let args_bytes = args_words.div_ceil(8) as usize;
         let bits = vec![0; args_bytes + locals_words.div_ceil(8) as usize];
         let mut table = MapTable { func, frame, args_bytes, always: bits.clone(), bits, numbers: FxHashMap::default() };
@@ -151,7 +154,9 @@ impl StackMaps {
             at_call,
             at_panic,
             objects: stack_objects(func, program, frame),
-            cleared_on_entry: merge_extents(extents.map(|(at, size)| (at, size.next_multiple_of(8) as i64)).collect()),
+            cleared_on_entry: merge_extents(
+                extents.map(|(at, size)| (at, size.next_multiple_of(WORD) as i64)).collect(),
+            ),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use ingot_abi::layout::tables::BOUNDS_KINDS;
-use ingot_abi::names;
+use ingot_abi::{WORD, names};
 use ingot_ssa::{Abi, Aux, FuncFlags, Op, Symbol, SymbolKind, Ty};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -69,7 +69,7 @@ impl Emitter<'_> {
         let temps: SmallVec<[Reg; 2]> = std::iter::once(machine.scratch).chain(spare.iter()).take(2).collect();
         let mut records = records.clone();
         records.sort_by_key(|record| record.offset.is_none());
-        let mut entries = (0..).map(|entry| machine.at(machine.barrier_buffer, 8 * entry));
+        let mut entries = (0..).map(|entry| machine.at(machine.barrier_buffer, WORD as i64 * entry));
         for group in records.chunks(temps.len()) {
             let fetch = |(record, &temp): (&Record, &Reg)| {
                 let operand = &uses[usize::from(record.operand)];

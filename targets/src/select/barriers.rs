@@ -3,7 +3,7 @@
 //! A barrier is one operation, whose slow path is emitted out of line, so the control flow stays as it is.
 //! Neighbouring stores share one. From it to its `BarrierEnd` the goroutine cannot be preempted.
 
-use ingot_abi::Runtime;
+use ingot_abi::{Runtime, WORD};
 use ingot_ssa::{Aux, BlockId, CallInfo, Function, Layout, Op, SymbolKind, Ty, ValueId};
 use rustc_hash::FxHashSet;
 
@@ -142,8 +142,8 @@ fn allocates(func: &Function, call: ValueId) -> bool {
 /// Notes a write, and says whether the words were nil until then.
 fn overwrites_nil(fresh: &mut Option<Fresh>, base: ValueId, offset: i64, size: u64) -> bool {
     match fresh {
-        Some(object) if object.base == base && offset >= 0 && offset as u64 + size <= 64 * 8 => {
-            let words = (u64::MAX >> (64 - size.div_ceil(8))) << (offset / 8);
+        Some(object) if object.base == base && offset >= 0 && offset as u64 + size <= 64 * WORD => {
+            let words = (u64::MAX >> (64 - size.div_ceil(WORD))) << (offset as u64 / WORD);
             let was_nil = object.written_words & words == 0;
             object.written_words |= words;
             was_nil
@@ -160,7 +160,7 @@ fn stored_pointers(func: &Function, store: ValueId, fresh: &mut Option<Fresh>) -
     let stored = func.arg(store, 1);
     let new = (!is_made_anywhere(func[stored].op) || func[stored].op == Op::Const && func[stored].imm != 0)
         .then_some((stored, None));
-    let old = (!overwrites_nil(fresh, base, offset, 8)).then_some((base, Some(offset)));
+    let old = (!overwrites_nil(fresh, base, offset, WORD)).then_some((base, Some(offset)));
     new.into_iter().chain(old).collect()
 }
 
@@ -171,7 +171,7 @@ fn block_pointers(func: &Function, id: ValueId, layout: &Layout, fresh: &mut Opt
         .then(|| split_address(func, func[id].args[1]))
         .filter(|&(from, _)| !matches!(func[from].aux, Aux::Symbol(symbol) if symbol.kind() == SymbolKind::ReadOnly));
     let words = |(base, offset): (ValueId, i64)| {
-        pointer_words(layout).map(move |word| (base, Some(offset.wrapping_add(8 * word as i64))))
+        pointer_words(layout).map(move |word| (base, Some(offset.wrapping_add((WORD * word) as i64))))
     };
     let pointers: Vec<_> = new.into_iter().chain(old).flat_map(words).take(MOST_RECORDS + 1).collect();
     let is_small = layout.pointer_bytes <= 512 && pointers.len() <= MOST_RECORDS;

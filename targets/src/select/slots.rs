@@ -3,6 +3,7 @@
 //! A slot may be in a stack map from its `SlotDef` on. The optimizer may have dropped the store to a field that
 //! nothing reads, so a slot whose pointers are not all written by the next call or jump is cleared first.
 
+use ingot_abi::WORD;
 use ingot_ssa::{Aux, Function, Op, SlotId, Ty, Value, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -27,13 +28,13 @@ pub(super) fn complete_definitions(func: &mut Function) {
             let written = match (value.op, value.aux) {
                 (Op::SlotDef, Aux::Slot(slot)) if func[slot].layout.has_pointers() => {
                     let layout = &func[slot].layout;
-                    let mut is_missing = vec![false; (layout.pointer_bytes.min(1 << 30) / 8) as usize];
+                    let mut is_missing = vec![false; (layout.pointer_bytes.min(1 << 30) / WORD) as usize];
                     pointer_words(layout).for_each(|word| is_missing[word as usize] = true);
                     open.insert(slot, Unfinished { definition: id, is_missing });
                     continue;
                 }
                 _ if open.is_empty() => continue,
-                (Op::Store, _) if func[value.args[1]].ty.size() == 8 => 8,
+                (Op::Store, _) if u64::from(func[value.args[1]].ty.size()) == WORD => WORD,
                 (Op::Zero | Op::Move, Aux::Layout(layout)) => layout.size,
                 (_, aux) => {
                     if matches!(aux, Aux::Call(_)) || index + 1 == block.values.len() {
@@ -46,7 +47,8 @@ pub(super) fn complete_definitions(func: &mut Function) {
             if let Some((slot, offset @ 0..)) = slot_place(func, value.args[0])
                 && let Some(slot) = open.get_mut(&slot)
             {
-                let (first, end) = ((offset as u64).div_ceil(8) as usize, ((offset as u64 + written) / 8) as usize);
+                let first = (offset as u64).div_ceil(WORD) as usize;
+                let end = ((offset as u64 + written) / WORD) as usize;
                 slot.is_missing.iter_mut().take(end).skip(first).for_each(|word| *word = false);
             }
         }
