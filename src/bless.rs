@@ -15,7 +15,7 @@ use crate::console::Console;
 type EditsByOffset = BTreeMap<usize, Edit>;
 
 /// Takes the problems that it mends out of the outcome, and gives the number of edits.
-pub fn apply(outcome: &mut Outcome, console: &mut Console) -> usize {
+pub(crate) fn apply(outcome: &mut Outcome, console: &mut Console) -> usize {
     let mut files: BTreeMap<PathBuf, (Arc<[u8]>, EditsByOffset)> = BTreeMap::new();
     for problem in &outcome.problems {
         for (edit, place) in problem.fix.iter().zip(problem.diagnostic.place.iter().cycle()) {
@@ -59,7 +59,7 @@ fn rewrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
 }
 
 /// Writes beside `path`, and renames.
-pub fn write_whole(path: &Path, content: &[u8], permissions: fs::Permissions) -> io::Result<()> {
+pub(crate) fn write_whole(path: &Path, content: &[u8], permissions: fs::Permissions) -> io::Result<()> {
     let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     draft.write_all(content)?;
     draft.as_file().set_permissions(permissions)?;

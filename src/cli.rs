@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 /// 3 a fault or missing feature in ingot.
 #[derive(Parser)]
 #[command(name = "ingot", version)]
-pub struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     pub command: Command,
     /// Put this folder's .rules files over the built-in ones; it may be repeated
@@ -22,7 +22,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub(crate) enum Command {
     /// Print source lines interleaved with their assembly
     Asm(Asm),
     /// Say why a line's code is as it is: its rules, bounds checks, allocations, calls and spills
@@ -52,7 +52,7 @@ pub enum Command {
 }
 
 #[derive(Args, Clone, Default, Serialize, Deserialize)]
-pub struct Packages {
+pub(crate) struct Packages {
     /// Such as amd64, amd64/v3 or arm64 [default: GOARCH and its kin, else the host]
     #[arg(long)]
     pub target: Option<String>,
@@ -68,7 +68,7 @@ pub struct Packages {
 }
 
 impl Packages {
-    pub fn setup(&self, db: &Database) -> Result<Setup> {
+    pub(crate) fn setup(&self, db: &Database) -> Result<Setup> {
         let target = self.target.as_deref().map_or_else(|| db.default_target(), str::parse)?;
         self.setup_for(target)
     }
@@ -80,7 +80,7 @@ impl Packages {
 
     /// For a command that may be about gc's code, and so about a target that ingot lacks. Packages are then found
     /// for one that it has.
-    pub fn resolve(&mut self, db: &Database, compiler: Compiler) -> Result<Setup> {
+    pub(crate) fn resolve(&mut self, db: &Database, compiler: Compiler) -> Result<Setup> {
         if self.target.is_none() {
             self.default_target = match db.default_target() {
                 Err(_) if compiler != Compiler::Ingot => ingot_db::platform_from_environment()?.to_string(),
@@ -107,12 +107,12 @@ impl Packages {
     }
 
     /// An architecture stands for all its variants.
-    pub fn platforms(&self, compiler: Compiler) -> Result<Vec<Platform>> {
+    pub(crate) fn platforms(&self, compiler: Compiler) -> Result<Vec<Platform>> {
         Ok(without_repeats(self.named_platforms(compiler)?.concat()))
     }
 
     /// An architecture stands for its lowest variant.
-    pub fn lowest_platforms(&self, compiler: Compiler) -> Result<Vec<Platform>> {
+    pub(crate) fn lowest_platforms(&self, compiler: Compiler) -> Result<Vec<Platform>> {
         Ok(without_repeats(self.named_platforms(compiler)?.iter().map(|named| named[0]).collect()))
     }
 }
@@ -124,7 +124,7 @@ fn without_repeats(mut platforms: Vec<Platform>) -> Vec<Platform> {
 }
 
 #[derive(Args, Clone, Serialize, Deserialize)]
-pub struct Asm {
+pub(crate) struct Asm {
     /// Only F, T.M or a full symbol name, with its closures and instances
     #[arg(long, value_name = "NAME")]
     pub func: Option<String>,
@@ -147,7 +147,7 @@ pub struct Asm {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
-pub enum Syntax {
+pub(crate) enum Syntax {
     /// That of Go's assembler, which assertions use
     Go,
     /// Intel's for amd64, and Arm's for arm64
@@ -155,7 +155,7 @@ pub enum Syntax {
 }
 
 #[derive(Args, Clone, Serialize, Deserialize)]
-pub struct Explain {
+pub(crate) struct Explain {
     #[arg(value_name = "FILE:LINE")]
     place: String,
     /// Whose code to explain: ingot's, that of the Go on PATH, or each
@@ -176,13 +176,13 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub fn resolve(&mut self, db: &Database) -> Result<Setup> {
+    pub(crate) fn resolve(&mut self, db: &Database) -> Result<Setup> {
         self.packages = Packages { target: self.target.clone(), tags: self.tags.clone(), ..Packages::default() };
         self.packages.resolve(db, self.compiler)
     }
 
     /// The file and the line. A column may follow, as in an error message.
-    pub fn place(&self) -> Result<(&str, u32)> {
+    pub(crate) fn place(&self) -> Result<(&str, u32)> {
         let place = self.place.rsplit_once(".go:").and_then(|(stem, numbers)| {
             Some((&self.place[..stem.len() + ".go".len()], numbers.split(':').next()?.parse().ok()?))
         });
@@ -191,7 +191,7 @@ impl Explain {
 }
 
 #[derive(Args, Clone, Serialize, Deserialize)]
-pub struct Ssa {
+pub(crate) struct Ssa {
     /// F, T.M or a full symbol name, with its closures and instances
     #[arg(long, value_name = "NAME")]
     pub func: String,
@@ -203,7 +203,7 @@ pub struct Ssa {
 }
 
 #[derive(Args, Clone, Serialize, Deserialize)]
-pub struct Check {
+pub(crate) struct Check {
     /// Print one `path:line:column: message` for each error
     #[arg(long)]
     pub short: bool,
@@ -215,14 +215,14 @@ pub struct Check {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
-pub enum Compiler {
+pub(crate) enum Compiler {
     Ingot,
     Gc,
     Both,
 }
 
 impl Compiler {
-    pub fn each(self) -> Vec<ingot_db::Compiler> {
+    pub(crate) fn each(self) -> Vec<ingot_db::Compiler> {
         use ingot_db::Compiler::{Gc, Ingot};
         match self {
             Self::Ingot => vec![Ingot],
@@ -233,7 +233,7 @@ impl Compiler {
 }
 
 #[derive(Args, Clone, Serialize, Deserialize)]
-pub struct CodegenTest {
+pub(crate) struct CodegenTest {
     /// Do it again whenever a source file changes
     #[arg(long)]
     pub watch: bool,
@@ -254,13 +254,13 @@ pub struct CodegenTest {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Linker {
+pub(crate) enum Linker {
     Ingot,
     Go,
 }
 
 #[derive(Args)]
-pub struct Linking {
+pub(crate) struct Linking {
     /// Whose linker to use
     #[arg(long, value_enum, default_value = "ingot")]
     pub linker: Linker,
@@ -270,7 +270,7 @@ pub struct Linking {
 }
 
 #[derive(Args)]
-pub struct Build {
+pub(crate) struct Build {
     /// Do it again whenever a source file changes
     #[arg(long)]
     pub watch: bool,
@@ -287,7 +287,7 @@ pub struct Build {
 }
 
 #[derive(Args)]
-pub struct Run {
+pub(crate) struct Run {
     /// Do it again whenever a source file changes
     #[arg(long)]
     pub watch: bool,
@@ -307,7 +307,7 @@ pub struct Run {
 }
 
 #[derive(Args)]
-pub struct Test {
+pub(crate) struct Test {
     /// Do it again whenever a source file changes
     #[arg(long)]
     pub watch: bool,
@@ -333,7 +333,7 @@ pub struct Test {
 }
 
 #[derive(Args)]
-pub struct Serve {
+pub(crate) struct Serve {
     /// Show the server's memory and last build; the exit status is 0 if one is up
     #[arg(long, conflicts_with = "stop")]
     pub status: bool,

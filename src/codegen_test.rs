@@ -64,7 +64,7 @@ fn units(db: &Database, setup: &Setup, names: &[String]) -> Result<Vec<Unit>> {
     db.units(setup, &names)
 }
 
-pub fn run(db: &Database, setup: &Setup, arguments: &CodegenTest, console: &mut Console) -> Result<()> {
+pub(crate) fn run(db: &Database, setup: &Setup, arguments: &CodegenTest, console: &mut Console) -> Result<()> {
     let units = &units(db, setup, &arguments.packages.names)?;
     let compilers = arguments.compiler.each();
     let selected = arguments.packages.platforms(arguments.compiler)?;

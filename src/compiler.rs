@@ -11,7 +11,7 @@ use crate::jobs::{Job, Reply};
 use crate::progress;
 use crate::server::{Address, Order, Outcome};
 
-pub struct Compiler {
+pub(crate) struct Compiler {
     pub setup: Setup,
     pub db: Database,
     /// Stands in for `db` in a command that runs again and again.
@@ -26,7 +26,7 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    pub fn new(db: &Database, setup: Setup, watches: bool) -> Self {
+    pub(crate) fn new(db: &Database, setup: Setup, watches: bool) -> Self {
         Self {
             server: Address::of(&setup.folder).ok().filter(Address::exists),
             setup,
@@ -39,14 +39,14 @@ impl Compiler {
     }
 
     /// Whether any file has changed since the command started. If so, the next job starts it anew.
-    pub fn has_changed(&mut self, console: &mut Console) -> bool {
+    pub(crate) fn has_changed(&mut self, console: &mut Console) -> bool {
         let before = (self.generation, self.server.is_some());
         self.is_fresh = false;
         _ = self.perform(&Job::Poll, console);
         before != (self.generation, self.server.is_some())
     }
 
-    pub fn perform(&mut self, job: &Job, console: &mut Console) -> Result<Reply> {
+    pub(crate) fn perform(&mut self, job: &Job, console: &mut Console) -> Result<Reply> {
         let refresh = !std::mem::replace(&mut self.is_fresh, true);
         progress::shown(self.verbose, |progress| {
             let mut refresh = refresh;

@@ -12,7 +12,7 @@ use crate::server::{Event, Order, Outbox};
 /// Excerpts of generated code would otherwise be megabytes wide.
 const MAX_EXCERPT: usize = 2000;
 
-pub struct Console {
+pub(crate) struct Console {
     out: BufWriter<Stdout>,
     /// The first error in writing. Work goes on after it, so that the exit status stays true.
     out_error: Option<io::Error>,
@@ -24,18 +24,18 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let folder = ingot_db::current_folder().unwrap_or_default();
         let coloured =
             io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|setting| setting.is_empty());
         Self { out: BufWriter::new(io::stdout()), out_error: None, worst: None, folder, coloured, relay: None }
     }
 
-    pub fn relayed(outbox: Outbox, order: &Order) -> Self {
+    pub(crate) fn relayed(outbox: Outbox, order: &Order) -> Self {
         Self { folder: order.setup.folder.clone(), coloured: order.coloured, relay: Some(outbox), ..Self::new() }
     }
 
-    pub fn print(&mut self, line: impl Display) {
+    pub(crate) fn print(&mut self, line: impl Display) {
         if let Some(outbox) = &self.relay {
             _ = outbox.queue(&Event::Print(line.to_string()));
         } else if self.out_error.is_none() {
@@ -43,14 +43,14 @@ impl Console {
         }
     }
 
-    pub fn flush(&mut self) {
+    pub(crate) fn flush(&mut self) {
         if self.out_error.is_none() {
             self.out_error = self.out.flush().err();
         }
     }
 
     /// Writes to standard error, after all that was printed so far.
-    pub fn say(&mut self, line: impl Display) {
+    pub(crate) fn say(&mut self, line: impl Display) {
         self.flush();
         _ = match &self.relay {
             Some(outbox) => outbox.queue(&Event::Say(line.to_string())),
@@ -59,22 +59,22 @@ impl Console {
     }
 
     /// Gives the worst error so far, and starts afresh.
-    pub fn forgive(&mut self) -> Option<Blame> {
+    pub(crate) fn forgive(&mut self) -> Option<Blame> {
         self.worst.take()
     }
 
-    pub fn blame(&mut self, blame: Blame) {
+    pub(crate) fn blame(&mut self, blame: Blame) {
         self.worst = self.worst.max(Some(blame));
     }
 
     /// Prints an error with its excerpt.
-    pub fn report(&mut self, diagnostic: &Diagnostic) {
+    pub(crate) fn report(&mut self, diagnostic: &Diagnostic) {
         self.blame(diagnostic.blame);
         self.show(Level::ERROR, diagnostic);
     }
 
     /// As [`Console::report`], for what leaves the exit status alone.
-    pub fn warn(&mut self, diagnostic: &Diagnostic) {
+    pub(crate) fn warn(&mut self, diagnostic: &Diagnostic) {
         self.show(Level::WARNING, diagnostic);
     }
 
@@ -96,7 +96,7 @@ impl Console {
     }
 
     /// Prints an error as one line.
-    pub fn report_short(&mut self, diagnostic: &Diagnostic) {
+    pub(crate) fn report_short(&mut self, diagnostic: &Diagnostic) {
         self.blame(diagnostic.blame);
         let message = diagnostic.message.lines().map(str::trim).collect::<Vec<_>>().join("; ");
         match &diagnostic.place {
@@ -108,12 +108,12 @@ impl Console {
         }
     }
 
-    pub fn shorten<'a>(&self, path: &'a Path) -> &'a Path {
+    pub(crate) fn shorten<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.folder).unwrap_or(path)
     }
 
     /// The exit status. A reader that closed the pipe early has not made the command fail.
-    pub fn finish(mut self) -> i32 {
+    pub(crate) fn finish(mut self) -> i32 {
         self.flush();
         if let Some(error) = self.out_error.as_ref().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
             self.report(&Failure::io("write to", "standard output".as_ref(), error).into());

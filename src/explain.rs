@@ -9,7 +9,7 @@ use crate::asm::{Source, heading, origin};
 use crate::cli::Explain;
 use crate::console::Console;
 
-pub fn run(db: &Database, setup: &Setup, arguments: &Explain, console: &mut Console) -> Result<()> {
+pub(crate) fn run(db: &Database, setup: &Setup, arguments: &Explain, console: &mut Console) -> Result<()> {
     let (name, line) = arguments.place()?;
     let given = setup.folder.join(name);
     let unreadable = |error| Failure::io("read", &given, &error);

@@ -9,7 +9,7 @@ use crate::console::Console;
 use crate::{asm, cli, codegen_test, explain, listings};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Job {
+pub(crate) enum Job {
     Asm(cli::Asm),
     Explain(cli::Explain),
     Ssa(cli::Ssa),
@@ -28,7 +28,7 @@ pub enum Job {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Found {
+pub(crate) struct Found {
     pub unit: Unit,
     pub is_program: bool,
     pub has_tests: bool,
@@ -37,14 +37,14 @@ pub struct Found {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Reply {
+pub(crate) struct Reply {
     /// The job has reported errors.
     pub has_errors: bool,
     pub found: Vec<Found>,
 }
 
 impl Job {
-    pub fn run(
+    pub(crate) fn run(
         &self,
         db: &Database,
         setup: &Setup,

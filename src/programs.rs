@@ -15,7 +15,7 @@ use crate::console::Console;
 use crate::jobs::{Found, Job};
 use crate::watch::Watcher;
 
-pub fn build(compiler: &mut Compiler, arguments: &cli::Build, console: &mut Console) -> Result<()> {
+pub(crate) fn build(compiler: &mut Compiler, arguments: &cli::Build, console: &mut Console) -> Result<()> {
     compiler.verbose = arguments.verbose;
     let mut found = find(compiler, &arguments.packages, console)?;
     let is_wild = |name: &String| name.contains("...") || ["all", "cmd", "std", "work"].contains(&name.as_str());
@@ -50,7 +50,7 @@ pub fn build(compiler: &mut Compiler, arguments: &cli::Build, console: &mut Cons
     Ok(())
 }
 
-pub fn run(
+pub(crate) fn run(
     compiler: &mut Compiler,
     arguments: &cli::Run,
     console: &mut Console,
@@ -80,12 +80,12 @@ pub fn run(
     Ok(())
 }
 
-pub fn find(compiler: &mut Compiler, packages: &cli::Packages, console: &mut Console) -> Result<Vec<Found>> {
+pub(crate) fn find(compiler: &mut Compiler, packages: &cli::Packages, console: &mut Console) -> Result<Vec<Found>> {
     Ok(compiler.perform(&Job::Find(packages.names.clone()), console)?.found)
 }
 
 /// `None` after reporting why there is no executable.
-pub fn link(
+pub(crate) fn link(
     compiler: &mut Compiler,
     unit: &Unit,
     linking: &cli::Linking,
@@ -97,11 +97,11 @@ pub fn link(
     Ok((!compiler.perform(&job, console)?.has_errors).then_some(executable))
 }
 
-pub fn is_folder(output: &Path) -> bool {
+pub(crate) fn is_folder(output: &Path) -> bool {
     output.is_dir() || output.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 
-pub fn destination(output: Option<&Path>, unit: &Unit) -> PathBuf {
+pub(crate) fn destination(output: Option<&Path>, unit: &Unit) -> PathBuf {
     match output {
         Some(file) if !is_folder(file) => file.into(),
         folder => folder.unwrap_or("".as_ref()).join(unit.executable_name()),
@@ -110,11 +110,11 @@ pub fn destination(output: Option<&Path>, unit: &Unit) -> PathBuf {
 
 /// The words that go before an executable to run it.
 #[derive(Default)]
-pub struct Launcher(Vec<OsString>);
+pub(crate) struct Launcher(Vec<OsString>);
 
 impl Launcher {
     /// Those of `-exec`, or else, if the target's executables cannot run here, the wrapper that `go` would use or qemu.
-    pub fn new(exec: &[String], target: Target) -> Result<Self> {
+    pub(crate) fn new(exec: &[String], target: Target) -> Result<Self> {
         let Some(name) = target.emulator().filter(|_| exec.is_empty()) else {
             return Ok(Self(exec.iter().map(OsString::from).collect()));
         };
@@ -129,7 +129,7 @@ impl Launcher {
         Ok(Self([emulator.into()].into_iter().chain(cpu).collect()))
     }
 
-    pub fn command(&self, executable: &Path) -> Command {
+    pub(crate) fn command(&self, executable: &Path) -> Command {
         let Some((program, arguments)) = self.0.split_first() else { return Command::new(executable) };
         let mut command = Command::new(program);
         command.args(arguments).arg(executable);
@@ -139,7 +139,7 @@ impl Launcher {
 
 /// Runs `command` to its end, calling `meanwhile` once it has started. Ctrl-C is left to the child, so that ingot
 /// lives to remove its temporary files; and the child does not outlive ingot.
-pub fn supervise(command: &mut Command, meanwhile: impl FnOnce(&mut Child)) -> Result<ExitStatus> {
+pub(crate) fn supervise(command: &mut Command, meanwhile: impl FnOnce(&mut Child)) -> Result<ExitStatus> {
     static SIGNALS: OnceLock<Arc<AtomicBool>> = OnceLock::new();
     let is_unattended = SIGNALS.get_or_init(|| {
         let is_unattended = Arc::new(AtomicBool::new(false));
@@ -165,7 +165,7 @@ pub fn supervise(command: &mut Command, meanwhile: impl FnOnce(&mut Child)) -> R
 }
 
 /// In Go's words.
-pub fn describe(status: ExitStatus) -> String {
+pub(crate) fn describe(status: ExitStatus) -> String {
     match (status.code(), status.signal()) {
         (Some(code), _) => format!("exit status {code}"),
         (_, Some(libc::SIGINT)) => "signal: interrupt".into(),

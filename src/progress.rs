@@ -9,7 +9,7 @@ use ingot_db::Progress;
 const PATIENCE: Duration = Duration::from_millis(300);
 
 /// Runs `build` with a function to tell its progress to. `verbose` names each package that is compiled.
-pub fn shown<T>(verbose: bool, build: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> T) -> T {
+pub(crate) fn shown<T>(verbose: bool, build: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> T) -> T {
     let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}").expect("the template is valid");
     let bar = ProgressBar::hidden().with_style(style);
     let (finished, wait) = std::sync::mpsc::channel::<()>();

@@ -12,7 +12,7 @@ use crate::cli::Cli;
 
 /// A command line, sorted into its parts.
 #[derive(Default)]
-pub struct Line {
+pub(crate) struct Line {
     /// `build`, `run` or `test`, which take all of `go`'s flags.
     pub go_command: Option<String>,
     /// Up to the command's name, then ingot's own flags and the packages.
@@ -35,7 +35,7 @@ fn next_text(rest: &mut Words) -> Option<String> {
 }
 
 impl Line {
-    pub fn read(arguments: Vec<OsString>) -> Result<Self> {
+    pub(crate) fn read(arguments: Vec<OsString>) -> Result<Self> {
         let mut rest = arguments.into_iter().peekable();
         let mut line = Self { own: rest.next().into_iter().collect(), ..Self::default() };
         // `--rules DIR` and `-C DIR` may come before the command too.
@@ -122,18 +122,18 @@ impl Line {
     }
 
     /// The folder of `-C`.
-    pub fn folder(&self) -> Option<&str> {
+    pub(crate) fn folder(&self) -> Option<&str> {
         self.flags.iter().rfind(|flag| flag.name() == "C").map(GoFlag::value)
     }
 
     /// The flags that the database must know of. Tags travel with each job, but no tags there means those of GOFLAGS.
-    pub fn database_flags(&self) -> Vec<GoFlag> {
+    pub(crate) fn database_flags(&self) -> Vec<GoFlag> {
         let has_no_tags = |flag: &GoFlag| flag.name() == "tags" && flag.value().is_empty();
         self.flags.iter().filter(|flag| flag.role() == FlagRole::Database || has_no_tags(flag)).cloned().collect()
     }
 
     /// The words for clap, with what belongs to the built program after `--`. `defaults` are the flags of GOFLAGS.
-    pub fn words(&self, defaults: Vec<GoFlag>) -> Result<Vec<OsString>> {
+    pub(crate) fn words(&self, defaults: Vec<GoFlag>) -> Result<Vec<OsString>> {
         let (mut for_command, mut passed_on): (Vec<OsString>, Vec<OsString>) = Default::default();
         for flag in GoFlag::settle(defaults.into_iter().chain(self.flags.clone()))? {
             let (name, value) = (flag.name(), flag.value());

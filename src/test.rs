@@ -16,7 +16,7 @@ use crate::jobs::{Found, Job};
 use crate::programs::Launcher;
 use crate::{cli, programs};
 
-pub fn run(compiler: &mut Compiler, arguments: &cli::Test, console: &mut Console) -> Result<()> {
+pub(crate) fn run(compiler: &mut Compiler, arguments: &cli::Test, console: &mut Console) -> Result<()> {
     let packages = programs::find(compiler, &arguments.packages, console)?;
     let output = arguments.output.as_deref();
     if packages.len() > 1 && output.is_some_and(|path| !programs::is_folder(path) && path != Path::new("/dev/null")) {

@@ -17,7 +17,7 @@ const INTERVAL: Duration = Duration::from_millis(200);
 /// Set by the signal that ends the watch. It exists only while there is one.
 static IS_INTERRUPTED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
 
-pub struct Watcher {
+pub(crate) struct Watcher {
     is_interrupted: &'static Arc<AtomicBool>,
     /// A change that was seen while a program ran.
     has_changed: bool,
@@ -25,7 +25,7 @@ pub struct Watcher {
 
 impl Watcher {
     /// Runs `command` until a signal comes. Its errors end only that one run.
-    pub fn repeat(
+    pub(crate) fn repeat(
         compiler: &mut Compiler,
         console: &mut Console,
         mut command: impl FnMut(&mut Compiler, &mut Console, &mut Watcher) -> Result<()>,
@@ -59,7 +59,7 @@ impl Watcher {
     }
 
     /// Lets a program run until it ends, or else until there is a change or a signal.
-    pub fn outlast(&mut self, child: &mut Child, compiler: &mut Compiler, console: &mut Console) {
+    pub(crate) fn outlast(&mut self, child: &mut Child, compiler: &mut Compiler, console: &mut Console) {
         while matches!(child.try_wait(), Ok(None)) {
             if !self.is_quiet(compiler, console) {
                 _ = child.kill();
@@ -68,11 +68,11 @@ impl Watcher {
         }
     }
 
-    pub fn handles_signals() -> bool {
+    pub(crate) fn handles_signals() -> bool {
         IS_INTERRUPTED.get().is_some()
     }
 
-    pub fn has_changed(&self) -> bool {
+    pub(crate) fn has_changed(&self) -> bool {
         self.has_changed
     }
 }

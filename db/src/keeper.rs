@@ -5,7 +5,10 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
-use crate::load::Staleness;
+use ingot_queries::budget::is_due_for_renewal;
+use ingot_queries::survey::{apply_changes, survey};
+use ingot_toolchain::Staleness;
+
 use crate::{Database, Options};
 
 pub struct Keeper {
@@ -20,13 +23,10 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn new_database() -> Database {
-    Database::new(Options { editable: true, ..Options::default() })
-}
-
 impl Default for Keeper {
     fn default() -> Self {
-        Self { gate: RwLock::default(), state: Mutex::new((new_database(), 0)), refreshing: Mutex::default() }
+        let db = Database::new(Options { editable: true, ..Options::default() });
+        Self { gate: RwLock::default(), state: Mutex::new((db, 0)), refreshing: Mutex::default() }
     }
 }
 
@@ -41,18 +41,17 @@ impl Keeper {
     /// Catches up with the disk. Gives a number that changes whenever anything that was read has.
     pub fn refresh(&self) -> u64 {
         let _turn = lock(&self.refreshing);
-        let changes = self.read(Database::survey);
-        if changes.is_empty() {
+        let (changes, is_due) = self.read(|db| (survey(db), is_due_for_renewal(db)));
+        if changes.is_empty() && !is_due {
             return lock(&self.state).1;
         }
         let _gate = self.gate.write().unwrap_or_else(PoisonError::into_inner);
         let (db, generation) = &mut *lock(&self.state);
-        if changes.staleness >= Staleness::Foundations {
-            // Builds take the toolchain and the libraries as fixed, so that they need not track them.
-            db.save();
-            *db = new_database();
+        // Builds take the toolchain and the libraries as fixed, so that they need not track them.
+        if is_due || changes.staleness >= Staleness::Foundations {
+            db.start_over();
         } else {
-            db.apply(changes);
+            apply_changes(db, changes);
         }
         *generation += 1;
         *generation
@@ -60,11 +59,11 @@ impl Keeper {
 
     /// Puts the objects that only memory holds in the disk cache.
     pub fn save(&self) {
-        self.read(Database::save);
+        self.read(|db| db.builds.save(db));
     }
 
     /// What the last build recompiled, and why: a line for each package. It waits for nothing.
     pub fn last_build(&self) -> Vec<String> {
-        self.state.try_lock().map(|state| state.0.last_build()).unwrap_or_default()
+        self.state.try_lock().map(|state| state.0.builds.report()).unwrap_or_default()
     }
 }

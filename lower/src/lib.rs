@@ -20,16 +20,13 @@ mod source;
 mod values;
 mod walk;
 
-pub use data::{
-    Initialization, define_data, early_initials, init_task, itab, static_callees, static_number, static_word,
-    string_box,
-};
+pub use data::{Initialization, define_data, early_initials, init_task, itab, static_number, static_word, string_box};
 pub use declared::{assembly_function, assembly_header, declared_symbols};
 pub use ingot_ssa::{Features as Target, Support};
 use ingot_ssa::{Function, Symbol};
 pub use model::{
     Callee, Definer, Instance, Repr, compute_callee, compute_repr, count_local_types, declaration_of, definer,
-    has_visible_body, path_prefix, root_of,
+    has_visible_body, path_prefix, plain_declaration_of, root_of,
 };
 use model::{Context, Entity, Func};
 pub use program::{AssemblyUse, EmbeddedFile, Error, PackageFacts, Program};

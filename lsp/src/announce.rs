@@ -19,7 +19,7 @@ impl Notification for Changed {
     const METHOD: &'static str = "ingot/changed";
 }
 
-pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
+pub(crate) fn capabilities(abilities: Abilities) -> ServerCapabilities {
     let sync = TextDocumentSyncOptions {
         open_close: Some(true),
         change: Some(TextDocumentSyncKind::INCREMENTAL),
@@ -47,7 +47,7 @@ pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
     }
 }
 
-pub fn spawn(client: Client, abilities: Abilities) -> UnboundedSender<Event> {
+pub(crate) fn spawn(client: Client, abilities: Abilities) -> UnboundedSender<Event> {
     let (sender, mut events) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         while let Some(event) = events.recv().await {
@@ -75,7 +75,7 @@ async fn refresh(client: &Client, abilities: Abilities) {
     }
 }
 
-pub fn watch_files(client: Client) {
+pub(crate) fn watch_files(client: Client) {
     let registration = Registration {
         id: "sources".into(),
         method: "workspace/didChangeWatchedFiles".into(),
@@ -84,7 +84,7 @@ pub fn watch_files(client: Client) {
     tokio::spawn(async move { client.register_capability(vec![registration]).await });
 }
 
-pub fn watch_settings(client: Client) {
+pub(crate) fn watch_settings(client: Client) {
     let registration = Registration {
         id: "settings".into(),
         method: "workspace/didChangeConfiguration".into(),
@@ -93,11 +93,11 @@ pub fn watch_settings(client: Client) {
     tokio::spawn(async move { client.register_capability(vec![registration]).await });
 }
 
-pub fn apply_edit(client: Client, edit: WorkspaceEdit) {
+pub(crate) fn apply_edit(client: Client, edit: WorkspaceEdit) {
     tokio::spawn(async move { client.apply_edit(edit).await });
 }
 
-pub fn show_listing(client: Client, abilities: Abilities, uri: Url) {
+pub(crate) fn show_listing(client: Client, abilities: Abilities, uri: Url) {
     tokio::spawn(async move {
         if !abilities.shows_documents {
             client.show_message(MessageType::INFO, format!("The listing is in {uri}")).await;

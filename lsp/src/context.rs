@@ -14,19 +14,19 @@ use crate::positions::Lines;
 use crate::settings::{Abilities, Settings};
 
 #[derive(Clone)]
-pub struct Document {
+pub(crate) struct Document {
     pub uri: Url,
     pub path: PathBuf,
     pub version: i32,
     pub text: Arc<str>,
 }
 
-pub fn is_rule_file(path: &Path) -> bool {
+pub(crate) fn is_rule_file(path: &Path) -> bool {
     path.extension().is_some_and(|end| end == "rules")
 }
 
 #[derive(Clone, Default)]
-pub struct Session {
+pub(crate) struct Session {
     pub abilities: Abilities,
     pub settings: Settings,
     pub open: BTreeMap<PathBuf, Document>,
@@ -37,14 +37,14 @@ pub struct Session {
 }
 
 /// What outlives a revision.
-pub struct Shared {
+pub(crate) struct Shared {
     pub gc: Gc,
     pub memory: Memory,
     /// Each lens and each code action needs the whole file's.
     pub assertions: DashMap<PathBuf, (u64, Arc<Outcome>)>,
 }
 
-pub struct Context {
+pub(crate) struct Context {
     pub db: Database,
     pub session: Arc<Session>,
     pub shared: Arc<Shared>,
@@ -52,14 +52,14 @@ pub struct Context {
 
 /// One compiler's code for one target.
 #[derive(Clone)]
-pub struct Side {
+pub(crate) struct Side {
     pub unit: Unit,
     pub compiler: Compiler,
 }
 
 impl Side {
     /// ingot's own code goes by its target alone.
-    pub fn label(&self) -> String {
+    pub(crate) fn label(&self) -> String {
         match self.compiler {
             Compiler::Ingot => self.unit.target().to_string(),
             Compiler::Gc => format!("gc {}", self.unit.target()),
@@ -68,23 +68,23 @@ impl Side {
 }
 
 impl Context {
-    pub fn lines<'a>(&self, document: &'a Document) -> Lines<'a> {
+    pub(crate) fn lines<'a>(&self, document: &'a Document) -> Lines<'a> {
         Lines::new(&document.text, self.session.abilities.encoding)
     }
 
     /// Never empty.
-    pub fn units(&self, path: &Path) -> Result<Vec<Unit>> {
+    pub(crate) fn units(&self, path: &Path) -> Result<Vec<Unit>> {
         self.db.units_of(path, &self.session.settings.targets)
     }
 
     /// Each chosen compiler on each of the `units`.
-    pub fn sides(&self, units: &[Unit]) -> Vec<Side> {
+    pub(crate) fn sides(&self, units: &[Unit]) -> Vec<Side> {
         let compilers = self.session.settings.compilers;
         units.iter().flat_map(|unit| compilers.iter().map(|&compiler| Side { unit: unit.clone(), compiler })).collect()
     }
 
     /// The file's assertions, held against each chosen compiler's code. gc's verdicts are there once it has run.
-    pub fn assertions(&self, path: &Path) -> Result<Arc<Outcome>> {
+    pub(crate) fn assertions(&self, path: &Path) -> Result<Arc<Outcome>> {
         let revision = self.session.revision;
         if let Some(known) = self.shared.assertions.get(path).filter(|known| known.0 == revision) {
             return Ok(known.1.clone());

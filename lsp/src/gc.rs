@@ -20,14 +20,14 @@ type Runs = DashMap<Unit, (u64, Option<Result<Arc<GcOutput>>>)>;
 
 type Order = (Unit, (u64, GcJob));
 
-pub struct Gc {
+pub(crate) struct Gc {
     runs: Arc<Runs>,
     orders: Sender<Order>,
 }
 
 impl Gc {
     /// `announce` is called after each run.
-    pub fn spawn(announce: impl Fn() + Send + 'static) -> Self {
+    pub(crate) fn spawn(announce: impl Fn() + Send + 'static) -> Self {
         let (orders, queue) = channel::unbounded();
         let runs = Arc::<Runs>::default();
         let own = runs.clone();
@@ -36,7 +36,7 @@ impl Gc {
     }
 
     /// `None` until gc has compiled the present sources, which this sets going.
-    pub fn output(&self, cx: &Context, unit: &Unit) -> Option<Result<Arc<GcOutput>>> {
+    pub(crate) fn output(&self, cx: &Context, unit: &Unit) -> Option<Result<Arc<GcOutput>>> {
         let revision = cx.session.source_revision;
         if let Some(run) = self.runs.get(unit).filter(|run| run.0 >= revision) {
             return run.1.clone().filter(|_| run.0 == revision);

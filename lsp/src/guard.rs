@@ -13,15 +13,15 @@ use tower_service::Service;
 
 /// Whether the client has asked for a shutdown, which decides the exit status.
 #[derive(Clone, Default)]
-pub struct Ending(Arc<AtomicBool>);
+pub(crate) struct Ending(Arc<AtomicBool>);
 
 impl Ending {
-    pub fn exit(&self) -> ! {
+    pub(crate) fn exit(&self) -> ! {
         std::process::exit(if self.0.load(Ordering::Relaxed) { 0 } else { 1 })
     }
 }
 
-pub struct Guard<S> {
+pub(crate) struct Guard<S> {
     inner: S,
     ending: Ending,
     /// Before that, `shutdown` is refused like any request.
@@ -29,7 +29,7 @@ pub struct Guard<S> {
 }
 
 impl<S> Guard<S> {
-    pub fn new(inner: S) -> (Self, Ending) {
+    pub(crate) fn new(inner: S) -> (Self, Ending) {
         let ending = Ending::default();
         (Self { inner, ending: ending.clone(), has_started: false }, ending)
     }

@@ -4,14 +4,14 @@
 
 use tower_lsp::lsp_types::{MarkupContent, MarkupKind};
 
-pub struct Markup {
+pub(crate) struct Markup {
     is_markdown: bool,
     text: String,
     is_in_list: bool,
 }
 
 /// Without anything that an editor would take for a line's end, or a terminal for a command.
-pub fn on_one_line(text: &str) -> String {
+pub(crate) fn on_one_line(text: &str) -> String {
     let mend = |character: char| match character {
         '\t' | '\n' | '\r' => ' ',
         '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
@@ -27,26 +27,26 @@ fn fence(text: &str, least: usize) -> String {
 }
 
 impl Markup {
-    pub fn new(is_markdown: bool) -> Self {
+    pub(crate) fn new(is_markdown: bool) -> Self {
         Self { is_markdown, text: String::new(), is_in_list: false }
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.text.is_empty()
     }
 
-    pub fn paragraph(&mut self) -> &mut Self {
+    pub(crate) fn paragraph(&mut self) -> &mut Self {
         self.is_in_list = false;
         self.text += if self.text.is_empty() { "" } else { "\n\n" };
         self
     }
 
-    pub fn item(&mut self) -> &mut Self {
+    pub(crate) fn item(&mut self) -> &mut Self {
         self.text += if std::mem::replace(&mut self.is_in_list, true) { "\n- " } else { "\n\n- " };
         self
     }
 
-    pub fn words(&mut self, words: &str) -> &mut Self {
+    pub(crate) fn words(&mut self, words: &str) -> &mut Self {
         let words = on_one_line(words);
         for (at, character) in words.char_indices() {
             // An address would become a link by itself.
@@ -60,7 +60,7 @@ impl Markup {
     }
 
     /// A message of ingot's own, in which backticks enclose code.
-    pub fn prose(&mut self, prose: &str) -> &mut Self {
+    pub(crate) fn prose(&mut self, prose: &str) -> &mut Self {
         let parts: Vec<&str> = prose.split('`').collect();
         // Otherwise some of the backticks are the source's.
         if !self.is_markdown || parts.len().is_multiple_of(2) || prose.contains("``") {
@@ -73,7 +73,7 @@ impl Markup {
         self
     }
 
-    pub fn code(&mut self, code: &str) -> &mut Self {
+    pub(crate) fn code(&mut self, code: &str) -> &mut Self {
         let code = on_one_line(code);
         let fence = if self.is_markdown { fence(&code, 1) } else { String::new() };
         let gap = if fence.len() > 1 { " " } else { "" };
@@ -81,14 +81,14 @@ impl Markup {
         self
     }
 
-    pub fn link(&mut self, words: &str, address: Option<&str>) -> &mut Self {
+    pub(crate) fn link(&mut self, words: &str, address: Option<&str>) -> &mut Self {
         let Some(address) = address.filter(|_| self.is_markdown) else { return self.words(words) };
         self.text.push('[');
         self.words(words).text += &format!("]({})", address.replace('(', "%28").replace(')', "%29"));
         self
     }
 
-    pub fn block(&mut self, language: &str, rows: &[String]) -> &mut Self {
+    pub(crate) fn block(&mut self, language: &str, rows: &[String]) -> &mut Self {
         let body = rows.iter().map(|row| on_one_line(row)).collect::<Vec<_>>().join("\n");
         let fence = fence(&body, 3);
         self.text +=
@@ -97,7 +97,7 @@ impl Markup {
         self
     }
 
-    pub fn finish(self) -> MarkupContent {
+    pub(crate) fn finish(self) -> MarkupContent {
         MarkupContent {
             kind: if self.is_markdown { MarkupKind::Markdown } else { MarkupKind::PlainText },
             value: self.text,

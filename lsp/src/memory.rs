@@ -9,13 +9,13 @@ use ingot_db::{Body, Compiler, Declaration, Listing, Target};
 
 use crate::context::Side;
 
-pub struct Function {
+pub(crate) struct Function {
     pub name: String,
     pub body: Body,
 }
 
 /// A declaration's functions, with the text that they were made from.
-pub struct Compiled {
+pub(crate) struct Compiled {
     pub first_line: u32,
     pub source: String,
     pub functions: Vec<Function>,
@@ -23,7 +23,7 @@ pub struct Compiled {
 
 impl Compiled {
     /// Keeps the listings that have code. Gives the first error of the others too.
-    pub fn new(declaration: &Declaration, text: &str, listings: Vec<Listing>) -> (Self, Option<String>) {
+    pub(crate) fn new(declaration: &Declaration, text: &str, listings: Vec<Listing>) -> (Self, Option<String>) {
         let (mut functions, mut error) = (Vec::new(), None);
         for Listing { name, body, .. } in listings {
             match body {
@@ -40,7 +40,7 @@ impl Compiled {
     }
 
     /// For each of its lines, the index of the same line in `source`. One that was edited gets the nearest.
-    pub fn follow(&self, source: &str) -> Vec<u32> {
+    pub(crate) fn follow(&self, source: &str) -> Vec<u32> {
         let (old, new): (Vec<&str>, Vec<&str>) = (self.source.lines().collect(), source.lines().collect());
         let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
         let (old_end, new_end) = (old.len() - same_end, new.len() - same_end);
@@ -73,7 +73,7 @@ struct Past {
 }
 
 #[derive(Default)]
-pub struct Memory {
+pub(crate) struct Memory {
     files: DashMap<PathBuf, Past>,
     /// Held while an earlier text is compiled, so that a second request waits for the result.
     pub searching: Mutex<()>,
@@ -84,18 +84,18 @@ fn key(declaration: &Declaration, side: &Side) -> Key {
 }
 
 impl Memory {
-    pub fn keep(&self, path: &Path, declaration: &Declaration, side: &Side, code: Arc<Compiled>) {
+    pub(crate) fn keep(&self, path: &Path, declaration: &Declaration, side: &Side, code: Arc<Compiled>) {
         if let Some(mut past) = self.files.get_mut(path) {
             past.searched.insert(key(declaration, side));
             past.good.insert(key(declaration, side), code);
         }
     }
 
-    pub fn recall(&self, path: &Path, declaration: &Declaration, side: &Side) -> Option<Arc<Compiled>> {
+    pub(crate) fn recall(&self, path: &Path, declaration: &Declaration, side: &Side) -> Option<Arc<Compiled>> {
         self.files.get(path)?.good.get(&key(declaration, side)).cloned()
     }
 
-    pub fn note_sound(&self, path: &Path, text: &Arc<str>) {
+    pub(crate) fn note_sound(&self, path: &Path, text: &Arc<str>) {
         let mut past = self.files.entry(path.into()).or_default();
         if past.sound.as_ref().is_none_or(|known| !Arc::ptr_eq(known, text)) {
             past.sound = Some(text.clone());
@@ -104,14 +104,14 @@ impl Memory {
     }
 
     /// A sound text that has a later state of the declaration than was kept. Each is given once.
-    pub fn later_text(&self, path: &Path, declaration: &Declaration, side: &Side) -> Option<Arc<str>> {
+    pub(crate) fn later_text(&self, path: &Path, declaration: &Declaration, side: &Side) -> Option<Arc<str>> {
         let (mut past, key) = (self.files.get_mut(path)?, key(declaration, side));
         let sound = past.sound.clone()?;
         let is_kept = past.good.get(&key).is_some_and(|kept| sound.contains(&kept.source));
         (past.searched.insert(key) && !is_kept).then_some(sound)
     }
 
-    pub fn forget(&self, path: &Path) {
+    pub(crate) fn forget(&self, path: &Path) {
         self.files.remove(path);
     }
 }

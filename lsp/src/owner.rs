@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(700);
 /// A file can change again within this long and keep its time.
 const CLOCK_TICK: Duration = Duration::from_millis(50);
 
-pub enum Message {
+pub(crate) enum Message {
     Text(Document),
     Closed(PathBuf),
     Settings(Settings),
@@ -38,7 +38,7 @@ pub enum Message {
 }
 
 /// What the owner has to tell the client.
-pub enum Event {
+pub(crate) enum Event {
     Diagnostics(PublishDiagnosticsParams),
     /// Answers may have changed for a reason other than an edit of their own document.
     Changed,
@@ -61,7 +61,7 @@ struct Owner {
     rules_failure: Option<String>,
 }
 
-pub fn spawn(abilities: Abilities, events: UnboundedSender<Event>) -> Sender<Message> {
+pub(crate) fn spawn(abilities: Abilities, events: UnboundedSender<Event>) -> Sender<Message> {
     let (sender, messages) = channel::unbounded();
     let own = sender.clone();
     std::thread::spawn(move || {

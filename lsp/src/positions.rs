@@ -6,25 +6,25 @@ use std::ops::Range;
 use tower_lsp::lsp_types::{self as lsp, ClientCapabilities, Position, PositionEncodingKind};
 
 #[derive(Clone, Copy, PartialEq, Default)]
-pub enum Encoding {
+pub(crate) enum Encoding {
     Utf8,
     #[default]
     Utf16,
 }
 
 impl Encoding {
-    pub fn negotiate(client: &ClientCapabilities) -> Self {
+    pub(crate) fn negotiate(client: &ClientCapabilities) -> Self {
         let offered = client.general.as_ref().and_then(|general| general.position_encodings.as_ref());
         if offered.is_some_and(|kinds| kinds.contains(&PositionEncodingKind::UTF8)) { Self::Utf8 } else { Self::Utf16 }
     }
 
-    pub fn kind(self) -> PositionEncodingKind {
+    pub(crate) fn kind(self) -> PositionEncodingKind {
         if self == Self::Utf8 { PositionEncodingKind::UTF8 } else { PositionEncodingKind::UTF16 }
     }
 }
 
 /// It counts line ends afresh for each position: on a 12,000-line file, building an index cost a tenth of an edit.
-pub struct Positions<'a> {
+pub(crate) struct Positions<'a> {
     /// Every line ends in `\n`, and all offsets are the original's.
     text: Cow<'a, str>,
     encoding: Encoding,
@@ -35,7 +35,7 @@ fn line_ends(bytes: &[u8]) -> usize {
 }
 
 impl<'a> Positions<'a> {
-    pub fn new(text: &'a str, encoding: Encoding) -> Self {
+    pub(crate) fn new(text: &'a str, encoding: Encoding) -> Self {
         // The protocol ends a line at a lone carriage return too.
         let text = match memchr::memchr(b'\r', text.as_bytes()) {
             Some(_) => text.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n").into(),
@@ -61,7 +61,7 @@ impl<'a> Positions<'a> {
     }
 
     /// A position past the end of its line or of the text means that end.
-    pub fn offset(&self, Position { line, character }: Position) -> usize {
+    pub(crate) fn offset(&self, Position { line, character }: Position) -> usize {
         let Some(start) = self.line_start(line as usize) else { return self.text.len() };
         let mut column = 0;
         let is_reached = |next: char| {
@@ -73,7 +73,7 @@ impl<'a> Positions<'a> {
 }
 
 /// For a request that converts many positions. Its own lines are Go's: from 1, and ended only by `\n`.
-pub struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     text: &'a str,
     positions: Positions<'a>,
     starts: Vec<usize>,
@@ -82,7 +82,7 @@ pub struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(text: &'a str, encoding: Encoding) -> Self {
+    pub(crate) fn new(text: &'a str, encoding: Encoding) -> Self {
         let starts_in = |text: &str| -> Vec<usize> {
             [0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1)).collect()
         };
@@ -90,39 +90,39 @@ impl<'a> Lines<'a> {
         Self { text, starts: starts_in(text), protocol_starts: starts_in(&positions.text), positions }
     }
 
-    pub fn offset(&self, position: Position) -> usize {
+    pub(crate) fn offset(&self, position: Position) -> usize {
         self.positions.offset(position)
     }
 
     /// In the protocol's columns.
-    pub fn width(&self, text: &str) -> u32 {
+    pub(crate) fn width(&self, text: &str) -> u32 {
         text.chars().map(|character| self.positions.width(character) as u32).sum()
     }
 
-    pub fn position(&self, offset: usize) -> Position {
+    pub(crate) fn position(&self, offset: usize) -> Position {
         let offset = self.text.floor_char_boundary(offset);
         let line = self.protocol_starts.partition_point(|&start| start <= offset) - 1;
         Position::new(line as u32, self.width(self.text[self.protocol_starts[line]..offset].trim_end_matches('\r')))
     }
 
-    pub fn range(&self, range: &Range<usize>) -> lsp::Range {
+    pub(crate) fn range(&self, range: &Range<usize>) -> lsp::Range {
         lsp::Range::new(self.position(range.start), self.position(range.end))
     }
 
-    pub fn line_at(&self, offset: usize) -> u32 {
+    pub(crate) fn line_at(&self, offset: usize) -> u32 {
         self.starts.partition_point(|&start| start <= offset) as u32
     }
 
-    pub fn start(&self, line: u32) -> usize {
+    pub(crate) fn start(&self, line: u32) -> usize {
         self.starts.get(line.saturating_sub(1) as usize).copied().unwrap_or(self.text.len())
     }
 
     /// Before its line break.
-    pub fn end(&self, line: u32) -> usize {
+    pub(crate) fn end(&self, line: u32) -> usize {
         self.start(line) + self.text(line).len()
     }
 
-    pub fn text(&self, line: u32) -> &'a str {
+    pub(crate) fn text(&self, line: u32) -> &'a str {
         self.text[self.start(line)..].lines().next().unwrap_or_default()
     }
 }

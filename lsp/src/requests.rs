@@ -20,7 +20,7 @@ const REQUEST_FAILED: ErrorCode = ErrorCode::ServerError(-32803);
 type InFlight = DashMap<u64, Option<CancellationToken>>;
 
 #[derive(Default)]
-pub struct Requests {
+pub(crate) struct Requests {
     pub owner: OnceLock<Sender<Message>>,
     pub documents: DashMap<Url, Document>,
     in_flight: Arc<InFlight>,
@@ -42,24 +42,24 @@ impl Drop for Ticket<'_> {
 }
 
 impl Requests {
-    pub fn send(&self, message: Message) {
+    pub(crate) fn send(&self, message: Message) {
         if let Some(owner) = self.owner.get() {
             _ = owner.send(message);
         }
     }
 
-    pub fn document(&self, uri: &Url) -> Option<Document> {
+    pub(crate) fn document(&self, uri: &Url) -> Option<Document> {
         self.documents.get(uri).map(|document| document.clone())
     }
 
     /// An error if the document has been edited or closed since, which makes a question about it out of date.
-    pub fn require_unchanged(&self, document: &Document) -> Result<()> {
+    pub(crate) fn require_unchanged(&self, document: &Document) -> Result<()> {
         let is_same = self.document(&document.uri).is_some_and(|now| Arc::ptr_eq(&now.text, &document.text));
         if is_same { Ok(()) } else { Err(Error::content_modified()) }
     }
 
     /// Runs `query` on a snapshot that has every edit so far. `None` if a later write cancelled it.
-    pub async fn read<T: Send + 'static>(
+    pub(crate) async fn read<T: Send + 'static>(
         &self,
         query: impl FnOnce(&Context) -> ingot_db::Result<T> + Send + 'static,
     ) -> Option<Result<T>> {
@@ -81,7 +81,7 @@ impl Requests {
     }
 
     /// Runs `query` on a document. It starts again after any write but an edit of this document.
-    pub async fn read_document<T: Send + 'static>(
+    pub(crate) async fn read_document<T: Send + 'static>(
         &self,
         document: Document,
         query: impl Fn(&Context, &Document) -> ingot_db::Result<T> + Clone + Send + 'static,

@@ -38,7 +38,7 @@ struct Start {
 
 /// A clone is for a task.
 #[derive(Clone)]
-pub struct Backend {
+pub(crate) struct Backend {
     client: Client,
     start: Arc<OnceLock<Start>>,
     requests: Arc<Requests>,
@@ -52,20 +52,20 @@ pub struct Backend {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct AssemblyParams {
+pub(crate) struct AssemblyParams {
     text_document: TextDocumentIdentifier,
     target: Option<String>,
     position: Option<Position>,
 }
 
 #[derive(Serialize)]
-pub struct Assembly {
+pub(crate) struct Assembly {
     functions: Vec<Listing>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct PaneParams {
+pub(crate) struct PaneParams {
     text_document: TextDocumentIdentifier,
     position: Position,
     #[serde(default)]
@@ -73,7 +73,7 @@ pub struct PaneParams {
 }
 
 impl Backend {
-    pub fn new(client: Client) -> Self {
+    pub(crate) fn new(client: Client) -> Self {
         let (start, requests, complaints, settings_turn, listings) = Default::default();
         Self { client, start, requests, complaints, settings_turn, listings }
     }
@@ -140,7 +140,7 @@ impl Backend {
         });
     }
 
-    pub async fn assembly(&self, params: AssemblyParams) -> Result<Assembly> {
+    pub(crate) async fn assembly(&self, params: AssemblyParams) -> Result<Assembly> {
         let target: Option<Target> = params.target.as_deref().map(str::parse).transpose().map_err(invalid)?;
         let list = move |Context { db, session, .. }: &Context, Document { path, text, .. }: &Document| {
             let unit = match target {
@@ -153,7 +153,7 @@ impl Backend {
         Ok(Assembly { functions: self.requests.read_document(self.source(&params.text_document.uri)?, list).await? })
     }
 
-    pub async fn pane(&self, PaneParams { text_document, position, sides }: PaneParams) -> Result<Pane> {
+    pub(crate) async fn pane(&self, PaneParams { text_document, position, sides }: PaneParams) -> Result<Pane> {
         if sides.len() > 2 {
             return Err(Error::invalid_params("a pane has at most two sides"));
         }
@@ -161,13 +161,13 @@ impl Backend {
         self.requests.read_document(self.source(&text_document.uri)?, show).await
     }
 
-    pub async fn stats(&self, _: Value) -> Result<Value> {
+    pub(crate) async fn stats(&self, _: Value) -> Result<Value> {
         let counts = self.requests.read(|cx| Ok(json!({"executed": cx.db.executed()}))).await;
         counts.unwrap_or_else(|| Err(Error::content_modified()))
     }
 
     /// Stands for a `didChange` that could not be read. The server's copy of the text is wrong from then on.
-    pub async fn lost_edit(&self, TextDocumentIdentifier { uri }: TextDocumentIdentifier) {
+    pub(crate) async fn lost_edit(&self, TextDocumentIdentifier { uri }: TextDocumentIdentifier) {
         if self.close(&uri) {
             self.complain(format!("an edit of {uri} could not be read; reopen the file to see its assembly"));
         }

@@ -9,7 +9,7 @@ use tower_lsp::lsp_types::{InitializeParams, MarkupKind};
 use crate::positions::Encoding;
 
 #[derive(Clone, PartialEq, Debug)]
-pub struct Settings {
+pub(crate) struct Settings {
     /// Empty for the first target that each file is built for.
     pub targets: Vec<Target>,
     pub tags: Vec<String>,
@@ -39,7 +39,7 @@ impl Default for Settings {
 }
 
 /// What a value holds for ingot, itself or under `ingot`. `None` if it is about other things only.
-pub fn section(value: &Value) -> Option<&Value> {
+pub(crate) fn section(value: &Value) -> Option<&Value> {
     // Null is wrong for each of our settings, and only for them.
     let is_ours = |name: &String| Settings::default().set(name, &Value::Null).is_err();
     let is_bare = value.as_object().is_some_and(|fields| fields.is_empty() || fields.keys().any(is_ours));
@@ -47,13 +47,13 @@ pub fn section(value: &Value) -> Option<&Value> {
 }
 
 /// Lua has one empty table, which arrives as a list.
-pub fn is_empty(section: &Value) -> bool {
+pub(crate) fn is_empty(section: &Value) -> bool {
     section.is_null() || section.as_object().is_some_and(Map::is_empty) || section.as_array().is_some_and(Vec::is_empty)
 }
 
 impl Settings {
     /// Takes each sound setting, and says what is wrong with the others.
-    pub fn update(&mut self, section: &Value) -> Vec<String> {
+    pub(crate) fn update(&mut self, section: &Value) -> Vec<String> {
         let fields = match section {
             Value::Object(fields) => fields,
             _ if is_empty(section) => return Vec::new(),
@@ -95,7 +95,7 @@ impl Settings {
     }
 
     /// A relative folder is looked for in each of the `workspace`. Without any, those of `--rules` count.
-    pub fn rule_folders(&self, workspace: &[PathBuf]) -> Vec<PathBuf> {
+    pub(crate) fn rule_folders(&self, workspace: &[PathBuf]) -> Vec<PathBuf> {
         let resolve = |folder: &PathBuf| {
             let at_home = folder.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
             let inside = || workspace.iter().map(|base| Path::join(base, folder)).find(|path| path.is_dir());
@@ -117,7 +117,7 @@ fn words(value: &Value) -> Result<Vec<&str>, String> {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Abilities {
+pub(crate) struct Abilities {
     pub encoding: Encoding,
     pub reads_markdown: bool,
     pub watches_files: bool,
@@ -138,7 +138,7 @@ pub struct Abilities {
 }
 
 impl Abilities {
-    pub fn of(InitializeParams { capabilities: client, client_info, .. }: &InitializeParams) -> Self {
+    pub(crate) fn of(InitializeParams { capabilities: client, client_info, .. }: &InitializeParams) -> Self {
         let all = serde_json::to_value(client).unwrap_or_default();
         let has = |path: &str| all.pointer(path) == Some(&Value::Bool(true));
         let formats = client.text_document.as_ref().and_then(|it| it.hover.as_ref()?.content_format.as_ref());

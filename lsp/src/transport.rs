@@ -12,9 +12,9 @@ use tower_lsp::jsonrpc::{Error, Request, Response};
 use tower_lsp::lsp_types::DidChangeTextDocumentParams;
 
 /// What a `didChange` with unsound parameters is turned into.
-pub const LOST_EDIT: &str = "$/ingot/lostEdit";
+pub(crate) const LOST_EDIT: &str = "$/ingot/lostEdit";
 
-pub struct Input {
+pub(crate) struct Input {
     frames: UnboundedReceiver<Vec<u8>>,
     current: io::Cursor<Vec<u8>>,
     /// Whether other tasks have had a turn since the last frame.
@@ -22,7 +22,7 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn from_stdin() -> Self {
+    pub(crate) fn from_stdin() -> Self {
         let (sender, frames) = unbounded_channel();
         std::thread::spawn(move || {
             let mut stdin = io::stdin().lock();
@@ -58,7 +58,7 @@ impl AsyncRead for Input {
 
 /// Holds bytes back until they are whole frames, since the filter writes replies too.
 #[derive(Default)]
-pub struct Output(Vec<u8>);
+pub(crate) struct Output(Vec<u8>);
 
 impl AsyncWrite for Output {
     fn poll_write(mut self: Pin<&mut Self>, _: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {

@@ -14,7 +14,7 @@ const WAITING: &str = "gc is still compiling";
 
 /// How much work a view is worth.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Depth {
+pub(crate) enum Depth {
     /// Instructions only.
     Code,
     /// With marks, rules and where inlined code came from.
@@ -24,14 +24,14 @@ pub enum Depth {
 }
 
 #[derive(Clone, PartialEq)]
-pub enum Lack {
+pub(crate) enum Lack {
     NoInstance,
     Waiting,
     Error(String),
 }
 
 impl Lack {
-    pub fn reason(&self) -> &str {
+    pub(crate) fn reason(&self) -> &str {
         match self {
             Self::NoInstance => NO_INSTANCE,
             Self::Waiting => WAITING,
@@ -40,7 +40,7 @@ impl Lack {
     }
 }
 
-pub struct View {
+pub(crate) struct View {
     pub side: Side,
     pub code: Arc<Compiled>,
     /// Why some or all of the present text has no code.
@@ -52,7 +52,7 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(cx: &Context, document: &Document, declaration: &Declaration, side: &Side, depth: Depth) -> Self {
+    pub(crate) fn new(cx: &Context, document: &Document, declaration: &Declaration, side: &Side, depth: Depth) -> Self {
         let (path, memory, first_line) = (&*document.path, &cx.shared.memory, *declaration.lines.start());
         let (listings, lack) = list(cx, document, first_line, side, depth)
             .map_or_else(|lack| (Vec::new(), Some(lack)), |listings| (listings, None));
@@ -79,13 +79,13 @@ impl View {
     }
 
     /// Where a line of the code stands in the present text.
-    pub fn present_line(&self, line: u32) -> u32 {
+    pub(crate) fn present_line(&self, line: u32) -> u32 {
         let index = line.saturating_sub(self.code.first_line);
         self.first_line + if self.is_stale { self.moves.get(index as usize).copied().unwrap_or(0) } else { index }
     }
 
     /// Each function that has instructions on a line of the present text, with those.
-    pub fn on_line(&self, line: u32) -> Vec<(&Function, Vec<&Instruction>)> {
+    pub(crate) fn on_line(&self, line: u32) -> Vec<(&Function, Vec<&Instruction>)> {
         let is_there = |instruction: &&Instruction| self.present_line(instruction.line) == line;
         let each =
             self.code.functions.iter().map(|it| (it, Vec::from_iter(it.body.instructions.iter().filter(is_there))));
@@ -93,7 +93,7 @@ impl View {
     }
 
     /// A sentence on what is amiss, if anything is.
-    pub fn warning(&self) -> Option<String> {
+    pub(crate) fn warning(&self) -> Option<String> {
         let reason = self.lack.as_ref()?.reason();
         Some(match (self.is_stale, self.code.functions.is_empty()) {
             (true, _) => format!("stale, the last good listing: {reason}"),
@@ -128,12 +128,12 @@ fn compile_earlier_text(cx: &Context, document: &Document, declaration: &Declara
 }
 
 /// The declaration on a line.
-pub fn declaration_at(cx: &Context, document: &Document, line: u32) -> Option<Declaration> {
+pub(crate) fn declaration_at(cx: &Context, document: &Document, line: u32) -> Option<Declaration> {
     cx.db.declarations(&document.path).into_iter().rfind(|declaration| declaration.lines.contains(&line))
 }
 
 /// What the user should know of all code on a side: that rules are left out, or which library is in use.
-pub fn caveats(cx: &Context, side: &Side) -> Vec<String> {
+pub(crate) fn caveats(cx: &Context, side: &Side) -> Vec<String> {
     let mistakes = if side.compiler == Compiler::Ingot { cx.db.rule_mistakes(side.unit.target()) } else { Vec::new() };
     let rules = mistakes.first().map(|first| format!("Rules with mistakes are left out: {first}"));
     let library = "No Go is on PATH, so imports come from ingot's embedded library.";

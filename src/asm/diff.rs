@@ -60,7 +60,7 @@ impl<'a> Code<'a> {
 }
 
 /// Each column has a title and its functions.
-pub fn print(columns: &[(String, Vec<Listing>); 2], as_json: bool, console: &mut Console) {
+pub(super) fn print(columns: &[(String, Vec<Listing>); 2], as_json: bool, console: &mut Console) {
     let titles = [&columns[0].0, &columns[1].0];
     let (pairs, mut differing) = (pair(&columns[0].1, &columns[1].1), 0);
     for sides in &pairs {

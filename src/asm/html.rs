@@ -20,7 +20,7 @@ fn escape(text: &str) -> String {
 }
 
 /// Listings of one function from several compilers or targets stand side by side.
-pub fn page(listings: &[Listing], folder: &Path) -> String {
+pub(super) fn page(listings: &[Listing], folder: &Path) -> String {
     let (mut functions, mut numbers) = (Vec::<Vec<(&Listing, &Body)>>::new(), BTreeMap::new());
     for (listing, body) in listings.iter().filter_map(|listing| Some((listing, listing.body.as_ref().ok()?))) {
         let number = *numbers.entry((&listing.file, &listing.name)).or_insert(functions.len());

@@ -33,7 +33,7 @@ struct Gatherer<'a> {
     has_answer: bool,
 }
 
-pub fn run(db: &Database, setup: &Setup, arguments: &Asm, console: &mut Console) -> Result<()> {
+pub(crate) fn run(db: &Database, setup: &Setup, arguments: &Asm, console: &mut Console) -> Result<()> {
     let platforms = arguments.packages.lowest_platforms(arguments.compiler)?;
     let with_each = |platform| arguments.compiler.each().into_iter().map(move |compiler| Side { compiler, platform });
     let sides: Vec<Side> = platforms.into_iter().flat_map(with_each).collect();
@@ -156,19 +156,19 @@ fn print(listings: &[Listing], as_json: bool, console: &mut Console) {
 }
 
 /// A file's lines.
-pub struct Source<'a>(Vec<&'a [u8]>);
+pub(crate) struct Source<'a>(Vec<&'a [u8]>);
 
 impl<'a> Source<'a> {
-    pub fn new(text: &'a [u8]) -> Self {
+    pub(crate) fn new(text: &'a [u8]) -> Self {
         Self(text.split(|&byte| byte == b'\n').collect())
     }
 
-    pub fn has(&self, line: u32) -> bool {
+    pub(crate) fn has(&self, line: u32) -> bool {
         (1..=self.0.len()).contains(&(line as usize))
     }
 
     /// With its indentation, and cut short if it is long. Line 0 stands for generated code.
-    pub fn line(&self, line: u32) -> String {
+    pub(crate) fn line(&self, line: u32) -> String {
         let text =
             (line as usize).checked_sub(1).map_or(&b"(generated)"[..], |index| self.0.get(index).unwrap_or(&&[][..]));
         let text = String::from_utf8_lossy(&text[..text.len().min(8 * MAX_WIDTH)]);
@@ -176,13 +176,13 @@ impl<'a> Source<'a> {
     }
 }
 
-pub fn heading(listing: &Listing, console: &Console) -> String {
+pub(crate) fn heading(listing: &Listing, console: &Console) -> String {
     let Listing { name, target, file, compiler, .. } = listing;
     format!("{name}  {target}  {}  [{compiler}]", console.shorten(file).display())
 }
 
 /// Such as `bits.Len at bits.go:12`, for the innermost callee, with those around it.
-pub fn origin(instruction: &Instruction) -> Option<String> {
+pub(crate) fn origin(instruction: &Instruction) -> Option<String> {
     let short = |inlined: &Inlined| {
         let path_end = inlined.function.split('[').next().and_then(|name| name.rfind('/'));
         inlined.function[path_end.map_or(0, |slash| slash + 1)..].to_owned()

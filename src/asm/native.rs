@@ -5,7 +5,7 @@ use ingot_db::{Failure, Instruction, Listing, Platform, Result};
 use yaxpeax_arch::{Decoder, U8Reader};
 use yaxpeax_arm::armv8::a64::InstDecoder;
 
-pub fn require_syntax(platform: Platform) -> Result<()> {
+pub(super) fn require_syntax(platform: Platform) -> Result<()> {
     match platform.arch {
         "amd64" | "arm64" => Ok(()),
         other => Err(Failure::setup(format!("--syntax native knows amd64 and arm64, not {other}"))),
@@ -13,7 +13,7 @@ pub fn require_syntax(platform: Platform) -> Result<()> {
 }
 
 /// One of Go's instructions may become several. One that the disassembler does not know keeps Go's spelling.
-pub fn respell(listing: &mut Listing) {
+pub(super) fn respell(listing: &mut Listing) {
     let Ok(body) = &mut listing.body else { return };
     let mut respelled = vec![Instruction { text: format!("{}:", listing.name), ..body.instructions[0].clone() }];
     for instruction in body.instructions.iter().filter(|instruction| instruction.size > 0) {

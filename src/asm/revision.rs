@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use ingot_db::{Failure, Result};
 use tempfile::TempDir;
 
-pub struct Checkout {
+pub(super) struct Checkout {
     /// The top of the working tree.
     root: PathBuf,
     scratch: TempDir,
@@ -21,7 +21,7 @@ fn git(command: &mut Command) -> Result<String> {
 }
 
 impl Checkout {
-    pub fn new(folder: &Path, revision: &str) -> Result<Self> {
+    pub(super) fn new(folder: &Path, revision: &str) -> Result<Self> {
         let command = |folder: &Path, arguments: &[&str]| {
             let mut command = Command::new("git");
             command.current_dir(folder).args(arguments);
@@ -51,7 +51,7 @@ impl Checkout {
     }
 
     /// The folder that stands for one of the working tree's. It is empty if the revision lacks it.
-    pub fn counterpart(&self, folder: &Path) -> Result<PathBuf> {
+    pub(super) fn counterpart(&self, folder: &Path) -> Result<PathBuf> {
         // git names the working tree without symbolic links.
         let folder = folder.canonicalize().map_err(|error| Failure::io("find", folder, &error))?;
         let path: PathBuf =
@@ -61,7 +61,7 @@ impl Checkout {
     }
 
     /// A package's name on the command line, which must not lead back to the working tree.
-    pub fn rename(&self, name: &str) -> String {
+    pub(super) fn rename(&self, name: &str) -> String {
         let inside = Path::new(name).strip_prefix(&self.root);
         inside.map_or_else(|_| name.into(), |inside| self.tree().join(inside).to_string_lossy().into_owned())
     }

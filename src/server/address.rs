@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use ingot_db::{Failure, Result, module_root};
 
-pub struct Address {
+pub(crate) struct Address {
     pub module: PathBuf,
     socket: PathBuf,
 }
@@ -20,7 +20,7 @@ fn user() -> u32 {
 
 impl Address {
     /// For the module that `folder` is in.
-    pub fn of(folder: &Path) -> Result<Self> {
+    pub(crate) fn of(folder: &Path) -> Result<Self> {
         let no_module = || {
             Failure::setup(format!(
                 "a build server serves one module, and there is no go.mod in or above {}",
@@ -43,7 +43,7 @@ impl Address {
         self.socket.parent().unwrap_or(&self.socket)
     }
 
-    pub fn exists(&self) -> bool {
+    pub(crate) fn exists(&self) -> bool {
         self.socket.exists()
     }
 

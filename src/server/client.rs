@@ -8,7 +8,7 @@ use ingot_db::{Failure, Progress, Result, own_identity};
 use super::{Address, Event, Finished, Greeting, Order, Outbox, receive};
 use crate::console::Console;
 
-pub enum Outcome {
+pub(crate) enum Outcome {
     Done(Finished),
     /// It would not give the results that this process gives, for this reason.
     Declined(String),
@@ -30,7 +30,7 @@ impl Address {
         Ok(BufReader::new(stream))
     }
 
-    pub fn order(&self, order: &Order, console: &mut Console, progress: &dyn Fn(Progress)) -> Result<Outcome> {
+    pub(crate) fn order(&self, order: &Order, console: &mut Console, progress: &dyn Fn(Progress)) -> Result<Outcome> {
         let Ok(mut input) = self.greet(&Greeting::Job { ingot: own_identity().into() }, Some(order)) else {
             return Ok(Outcome::Absent);
         };
@@ -55,12 +55,12 @@ impl Address {
         }
     }
 
-    pub fn print_status(&self, console: &mut Console) -> Result<()> {
+    pub(crate) fn print_status(&self, console: &mut Console) -> Result<()> {
         self.relay(&Greeting::Status, console).ok_or_else(|| Failure::code(self.none_is_up()))
     }
 
     /// Returns when the server has ended.
-    pub fn stop(&self, console: &mut Console) {
+    pub(crate) fn stop(&self, console: &mut Console) {
         if self.relay(&Greeting::Stop, console).is_none() {
             console.say(self.none_is_up());
         }

@@ -27,7 +27,7 @@ struct Server {
 }
 
 /// Serves until a signal or `--stop` ends the process.
-pub fn serve(address: Address, console: &mut Console) -> Result<Infallible> {
+pub(crate) fn serve(address: Address, console: &mut Console) -> Result<Infallible> {
     let (worked, jobs) = mpsc::channel();
     let server = &Server { address, keeper: Keeper::default(), worked };
     server.keeper.read(Database::require_go)?;

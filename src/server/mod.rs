@@ -16,9 +16,9 @@ use ingot_db::{Blame, Progress, Result, Setup};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use address::Address;
-pub use client::Outcome;
-pub use listener::serve;
+pub(crate) use address::Address;
+pub(crate) use client::Outcome;
+pub(crate) use listener::serve;
 
 use crate::jobs::{Job, Reply};
 
@@ -31,7 +31,7 @@ enum Greeting {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub(crate) struct Order {
     pub job: Job,
     pub setup: Setup,
     /// Look at the disk first.
@@ -42,14 +42,14 @@ pub struct Order {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Finished {
+pub(crate) struct Finished {
     pub result: Result<Reply>,
     blame: Option<Blame>,
     pub generation: u64,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Event {
+pub(crate) enum Event {
     Print(String),
     Say(String),
     Progress(Progress),
@@ -59,7 +59,7 @@ pub enum Event {
 
 /// The sending end of a connection.
 #[derive(Clone)]
-pub struct Outbox(Arc<Mutex<BufWriter<UnixStream>>>);
+pub(crate) struct Outbox(Arc<Mutex<BufWriter<UnixStream>>>);
 
 impl Outbox {
     fn new(stream: UnixStream) -> Self {
@@ -67,7 +67,7 @@ impl Outbox {
     }
 
     /// Adds a message to those that the next [`Outbox::send`] sends.
-    pub fn queue(&self, message: &impl Serialize) -> io::Result<()> {
+    pub(crate) fn queue(&self, message: &impl Serialize) -> io::Result<()> {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
         self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(&line)

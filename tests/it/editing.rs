@@ -28,13 +28,13 @@ func Work(s []int, i int) int {
 ";
 
 /// A project, and a server for amd64 with some of its files open.
-pub struct Editor {
+pub(crate) struct Editor {
     pub project: Project,
     pub client: Client,
 }
 
 impl Editor {
-    pub fn start(project: Project, command: Command, capabilities: Value, mut settings: Value) -> Self {
+    pub(crate) fn start(project: Project, command: Command, capabilities: Value, mut settings: Value) -> Self {
         settings.as_object_mut().unwrap().entry("targets").or_insert(json!(["amd64"]));
         let folders = json!([{"uri": uri(&project.path("")), "name": "project"}]);
         let params =
@@ -43,43 +43,43 @@ impl Editor {
     }
 
     /// A module in which all `files` are saved and open.
-    pub fn with(files: &[(&str, &str)], settings: Value) -> Self {
+    pub(crate) fn with(files: &[(&str, &str)], settings: Value) -> Self {
         let capabilities = json!({"textDocument": action_literals()});
         let mut editor = Self::start(Project::module(files), ingot(), capabilities, settings);
         files.iter().for_each(|(name, _)| editor.open(name));
         editor
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.project.path(name)
     }
 
-    pub fn open(&mut self, name: &str) {
+    pub(crate) fn open(&mut self, name: &str) {
         let path = self.path(name);
         self.client.open(&path, &std::fs::read_to_string(&path).unwrap()).unwrap();
     }
 
     /// Lines count from 0.
-    pub fn set_line(&mut self, name: &str, line: usize, text: &str) {
+    pub(crate) fn set_line(&mut self, name: &str, line: usize, text: &str) {
         self.client.edit(&self.path(name), [(line, 0), (line, 9999)], text).unwrap();
     }
 
-    pub fn configure(&mut self, settings: Value) {
+    pub(crate) fn configure(&mut self, settings: Value) {
         self.client.notify("workspace/didChangeConfiguration", json!({"settings": {"ingot": settings}})).unwrap();
     }
 
-    pub fn ask(&mut self, method: &str, name: &str, line: usize) -> Value {
+    pub(crate) fn ask(&mut self, method: &str, name: &str, line: usize) -> Value {
         let mut params = at(&self.path(name), line);
         params["range"] = json!({"start": position((line, 0)), "end": position((line, 9999))});
         params["context"] = json!({"diagnostics": []});
         self.client.request(method, params).unwrap()
     }
 
-    pub fn hover(&mut self, name: &str, line: usize) -> String {
+    pub(crate) fn hover(&mut self, name: &str, line: usize) -> String {
         self.ask("textDocument/hover", name, line)["contents"]["value"].as_str().unwrap_or_default().into()
     }
 
-    pub fn pane(&mut self, name: &str, line: usize) -> String {
+    pub(crate) fn pane(&mut self, name: &str, line: usize) -> String {
         joined(&self.ask("ingot/pane", name, line)["rows"], "/text")
     }
 
@@ -92,7 +92,7 @@ impl Editor {
     }
 
     /// The messages for the text that was sent last.
-    pub fn problems(&mut self) -> String {
+    pub(crate) fn problems(&mut self) -> String {
         joined(&self.client.diagnostics().unwrap(), "/message")
     }
 
@@ -111,7 +111,7 @@ impl Editor {
         text.into()
     }
 
-    pub fn notification(&mut self, method: &str) -> Value {
+    pub(crate) fn notification(&mut self, method: &str) -> Value {
         self.client.wait_for(|message| message["method"] == method).unwrap()
     }
 }
@@ -127,7 +127,7 @@ fn joined(items: &Value, field: &str) -> String {
 
 /// Asserts that `text` has each of `words` in order, and none of those that start with `!`.
 #[track_caller]
-pub fn shows(text: &str, words: &[&str]) {
+pub(crate) fn shows(text: &str, words: &[&str]) {
     let mut rest = text;
     for word in words {
         match word.strip_prefix('!') {

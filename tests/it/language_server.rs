@@ -18,7 +18,7 @@ fn session(text: &str, capabilities: Value) -> (Project, PathBuf, Client) {
     (project, path, client)
 }
 
-pub fn at(path: &Path, line: usize) -> Value {
+pub(crate) fn at(path: &Path, line: usize) -> Value {
     json!({"textDocument": {"uri": uri(path)}, "position": position((line, 1))})
 }
 

@@ -7,10 +7,10 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const TARGETS: [&str; 2] = ["amd64", "arm64"];
+pub(crate) const TARGETS: [&str; 2] = ["amd64", "arm64"];
 
 /// The command with the verifier on, and a disk cache that all tests share.
-pub fn ingot() -> Command {
+pub(crate) fn ingot() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ingot"));
     command.env("INGOT_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")).env("INGOT_VERIFY", "1");
     command.envs([("GOFLAGS", ""), ("GOPROXY", "off"), ("GOTOOLCHAIN", "local")]).stdin(Stdio::null());
@@ -20,55 +20,55 @@ pub fn ingot() -> Command {
     command
 }
 
-pub struct Project(TempDir);
+pub(crate) struct Project(TempDir);
 
 impl Project {
     /// Each file's name and text.
-    pub fn loose(files: &[(&str, &str)]) -> Self {
+    pub(crate) fn loose(files: &[(&str, &str)]) -> Self {
         let project = Self(tempfile::Builder::new().prefix("project").tempdir().unwrap());
         files.iter().for_each(|(name, text)| project.write(name, text));
         project
     }
 
     /// As [`Project::loose`], in the module `example.com/p`.
-    pub fn module(files: &[(&str, &str)]) -> Self {
+    pub(crate) fn module(files: &[(&str, &str)]) -> Self {
         Self::loose(&[&[("go.mod", "module example.com/p\n\ngo 1.26\n")], files].concat())
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.0.path().canonicalize().unwrap().join(name).components().collect()
     }
 
-    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
     }
 
-    pub fn write_program(&self, name: &str, script: &str) {
+    pub(crate) fn write_program(&self, name: &str, script: &str) {
         self.write(name, script);
         fs::set_permissions(self.path(name), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     }
 
     /// `ingot` with arguments that are separated by spaces.
-    pub fn command(&self, arguments: &str) -> Command {
+    pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = ingot();
         command.args(arguments.split_whitespace()).current_dir(self.path(""));
         command
     }
 
-    pub fn ingot(&self, arguments: &str) -> Finished {
+    pub(crate) fn ingot(&self, arguments: &str) -> Finished {
         finish(&mut self.command(arguments))
     }
 }
 
 #[derive(Debug)]
-pub struct Finished {
+pub(crate) struct Finished {
     pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
 
-pub fn finish(command: &mut Command) -> Finished {
+pub(crate) fn finish(command: &mut Command) -> Finished {
     let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     Finished { status: output.status.code(), stdout, stderr }
@@ -77,7 +77,7 @@ pub fn finish(command: &mut Command) -> Finished {
 impl Finished {
     /// Asserts the exit status, and that each of `words` is in one of the two streams.
     #[track_caller]
-    pub fn expect(self, status: i32, words: &[&str]) -> Self {
+    pub(crate) fn expect(self, status: i32, words: &[&str]) -> Self {
         let said = format!("{}{}", self.stdout, self.stderr);
         assert_eq!(self.status, Some(status), "it printed:\n{said:.3000}");
         for word in words {
@@ -86,12 +86,12 @@ impl Finished {
         self
     }
 
-    pub fn json_lines(&self) -> Vec<Value> {
+    pub(crate) fn json_lines(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     /// The names in the output of `ingot asm --json`.
-    pub fn names(&self) -> Vec<String> {
+    pub(crate) fn names(&self) -> Vec<String> {
         self.json_lines().iter().map(|function| function["name"].as_str().unwrap().to_owned()).collect()
     }
 }

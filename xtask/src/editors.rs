@@ -13,7 +13,7 @@ use crate::process::{Profile, build_ingot, root, run, text};
 const FOLDERS: [&str; 5] = ["conda-node", "conda-nvim", "conda-code", "conda-luals", "conda-stylua"];
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Editor {
+pub(crate) enum Editor {
     Nvim,
     Vscode,
 }
@@ -64,11 +64,11 @@ fn extension() -> PathBuf {
     root().join("editors/vscode")
 }
 
-pub fn package() -> Result<()> {
+pub(crate) fn package() -> Result<()> {
     run(Kit::new(Tools::inherited())?.npm()?.args(["run", "package"]))
 }
 
-pub fn test(editors: &[Editor]) -> Result<()> {
+pub(crate) fn test(editors: &[Editor]) -> Result<()> {
     let (kit, ingot) = (Kit::new(Tools::go()?)?, build_ingot(Profile::Dev)?);
     for editor in editors {
         let mut command = match editor {
@@ -94,7 +94,7 @@ pub fn test(editors: &[Editor]) -> Result<()> {
     Ok(())
 }
 
-pub fn lint() -> Result<()> {
+pub(crate) fn lint() -> Result<()> {
     let kit = Kit::new(Tools::inherited())?;
     run(kit.npm()?.args(["run", "lint"]))?;
 

@@ -13,29 +13,29 @@ use crate::process::{root, run, text};
 const GO_RELEASE: &str = "1.26.3";
 
 /// Each `GOARCH` that ingot compiles for.
-pub fn architectures() -> impl Iterator<Item = &'static str> {
+pub(crate) fn architectures() -> impl Iterator<Item = &'static str> {
     Architecture::ALL.iter().filter(|known| known.has_back_end).map(|known| known.name)
 }
 
 type Installer = fn(&Path) -> Result<()>;
 
 /// A PATH on which the programs are found.
-pub struct Tools {
+pub(crate) struct Tools {
     path: OsString,
 }
 
 impl Tools {
-    pub fn inherited() -> Self {
+    pub(crate) fn inherited() -> Self {
         Self { path: std::env::var_os("PATH").unwrap_or_default() }
     }
 
     /// Also finds what [`conda`] has installed in these folders.
-    pub fn with_conda(self, folders: &[&str]) -> Result<Self> {
+    pub(crate) fn with_conda(self, folders: &[&str]) -> Result<Self> {
         let own = folders.iter().map(|folder| home().join(folder).join("bin"));
         Ok(Self { path: std::env::join_paths(own.chain(std::env::split_paths(&self.path)))? })
     }
 
-    pub fn go() -> Result<Self> {
+    pub(crate) fn go() -> Result<Self> {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let own = ["go/bin", "conda-go/bin", "conda-llvm/bin", "bin"].map(|folder| home().join(folder));
         let tools = Self { path: std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))? };
@@ -44,7 +44,7 @@ impl Tools {
         Ok(tools)
     }
 
-    pub fn all() -> Result<Self> {
+    pub(crate) fn all() -> Result<Self> {
         let tools = Self::go()?;
         tools.provide_qemu()?;
         let has_llvm = || tools.has("llvm-mc-19") || tools.has("llvm-mc");
@@ -58,7 +58,7 @@ impl Tools {
     }
 
     /// The emulators for all targets.
-    pub fn provide_qemu(&self) -> Result<()> {
+    pub(crate) fn provide_qemu(&self) -> Result<()> {
         let has_all = || architectures().all(|arch| self.has(&qemu(arch)));
         provide("qemu-user", has_all, &[|_| apt("qemu-user"), unpack_qemu])
     }
@@ -67,20 +67,20 @@ impl Tools {
         text(self.command(program).arg("--version")).is_ok()
     }
 
-    pub fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+    pub(crate) fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         command
             .env("PATH", &self.path)
             .envs([("GOTOOLCHAIN", "local"), ("CGO_ENABLED", "0"), ("GOFLAGS", "")])
             .env_remove("GOROOT")
     }
 
-    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         self.apply(&mut command);
         command
     }
 
-    pub fn goroot(&self) -> Result<PathBuf> {
+    pub(crate) fn goroot(&self) -> Result<PathBuf> {
         Ok(text(self.command("go").args(["env", "GOROOT"]))?.into())
     }
 }
@@ -90,12 +90,12 @@ fn home() -> PathBuf {
 }
 
 /// The emulator for a `GOARCH`.
-pub fn qemu(arch: &str) -> String {
+pub(crate) fn qemu(arch: &str) -> String {
     Architecture::named(arch).map_or_else(|| format!("qemu-{arch}"), Architecture::emulator)
 }
 
 /// Tries each way in turn until the program is there.
-pub fn provide(name: &str, is_there: impl Fn() -> bool, installers: &[Installer]) -> Result<()> {
+pub(crate) fn provide(name: &str, is_there: impl Fn() -> bool, installers: &[Installer]) -> Result<()> {
     let mut reasons = String::new();
     for install in installers {
         if is_there() {
@@ -115,7 +115,7 @@ fn conda_go(home: &Path) -> Result<()> {
     conda(home, "conda-go", &format!("go-nocgo={GO_RELEASE}"))
 }
 
-pub fn conda(home: &Path, folder: &str, package: &str) -> Result<()> {
+pub(crate) fn conda(home: &Path, folder: &str, package: &str) -> Result<()> {
     let is_installed = |name: &&str| text(Command::new(name).arg("--version")).is_ok();
     let client =
         ["micromamba", "mamba", "conda"].into_iter().find(is_installed).context("no conda client is on PATH")?;
@@ -142,7 +142,7 @@ fn download_go(home: &Path) -> Result<()> {
 }
 
 /// Installs a Debian package for the whole system, where that needs no password.
-pub fn apt(package: &str) -> Result<()> {
+pub(crate) fn apt(package: &str) -> Result<()> {
     let is_root = text(Command::new("id").arg("-u"))? == "0";
     if !is_root && text(Command::new("sudo").args(["-n", "true"])).is_err() {
         bail!("`apt-get install {package}` needs root");

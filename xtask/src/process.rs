@@ -6,11 +6,11 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 /// The root of the checkout.
-pub fn root() -> &'static Path {
+pub(crate) fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is a folder of the workspace")
 }
 
-pub fn cargo() -> Command {
+pub(crate) fn cargo() -> Command {
     let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.current_dir(root());
     // Build scripts that watch these would run again, since `cargo run` set them for xtask alone.
@@ -23,14 +23,14 @@ pub fn cargo() -> Command {
 }
 
 /// Runs `command` with our own output. An error unless it succeeds.
-pub fn run(command: &mut Command) -> Result<()> {
+pub(crate) fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("cannot run {}", name(command)))?;
     ensure!(status.success(), "{} failed: {status}", name(command));
     Ok(())
 }
 
 /// What `command` prints. An error unless it succeeds.
-pub fn text(command: &mut Command) -> Result<String> {
+pub(crate) fn text(command: &mut Command) -> Result<String> {
     let output = command.output().with_context(|| format!("cannot run {}", name(command)))?;
     ensure!(output.status.success(), "{} failed: {}", name(command), String::from_utf8_lossy(&output.stderr));
     Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
@@ -42,13 +42,13 @@ fn name(command: &Command) -> String {
 }
 
 #[derive(PartialEq)]
-pub enum Profile {
+pub(crate) enum Profile {
     Dev,
     Release,
 }
 
 /// The `ingot` to run: the one that `INGOT` names, or else this checkout's, brought up to date.
-pub fn build_ingot(profile: Profile) -> Result<PathBuf> {
+pub(crate) fn build_ingot(profile: Profile) -> Result<PathBuf> {
     if let Some(path) = std::env::var_os("INGOT") {
         return Ok(std::path::absolute(path)?);
     }

@@ -19,7 +19,7 @@ const PLAIN: &str = "-gcflags=random/...=-N -l";
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
-pub struct Options {
+pub(crate) struct Options {
     /// The seed of the first case; the others count up from it
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -45,7 +45,7 @@ struct Compilers {
     folder: TempDir,
 }
 
-pub fn run(options: &Options) -> Result<()> {
+pub(crate) fn run(options: &Options) -> Result<()> {
     let (tools, ingot) = (Tools::go()?, build_ingot(Profile::Dev)?);
     let compilers = Compilers { tools, ingot, target: options.target.clone(), folder: TempDir::new()? };
     if compilers.architecture() != host() {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ingot_abi::WORD;
-use ingot_abi::layout::{EmbeddedFile as Entry, SliceHeader};
+use ingot_abi::layout::{EmbeddedFile as Entry, SliceHeader, StringHeader};
+use ingot_ssa::DataRelocKind;
 use ingot_types::{Object, Type, TypeKind};
 
 use super::Writer;
@@ -25,9 +26,23 @@ fn only_content(files: &[EmbeddedFile]) -> &[u8] {
 pub(super) fn write_variable(w: &mut Writer, var: Object, ty: Type) {
     let contents = Entity::Embedded(var).symbol();
     match w.cx.kind(ty) {
-        TypeKind::Basic(_) => w.put_string(0, only_content(&files(w.cx, var))),
+        TypeKind::Basic(_) => put_text(w, 0, var, 0, only_content(&files(w.cx, var))),
         TypeKind::Slice(_) => w.put_slice(0, contents, 0, only_content(&files(w.cx, var)).len() as u64),
         _ => w.put_address(0, contents),
+    }
+}
+
+/// A string for one file's content, which lies at `start` in the variable's text.
+fn put_text(w: &mut Writer, offset: u64, var: Object, start: u64, content: &[u8]) {
+    if !content.is_empty() {
+        w.put_reloc(offset, DataRelocKind::Address, Entity::EmbeddedText(var).symbol(), start);
+        w.set(StringHeader::LEN.at(offset), content.len() as u64);
+    }
+}
+
+pub(super) fn write_text(w: &mut Writer, var: Object) {
+    for file in files(w.cx, var).iter() {
+        w.put_bytes(w.len(), &file.content);
     }
 }
 
@@ -40,9 +55,10 @@ pub(super) fn write_contents(w: &mut Writer, var: Object) {
         return w.hold(Type::array(content.len() as u64, Type::UINT8), true);
     }
     // Sorted by folder and then by name, so that a folder's entries are adjacent.
-    let mut entries = BTreeMap::new();
+    let (mut entries, mut start) = (BTreeMap::new(), 0);
     for file in files.iter() {
-        let (mut path, mut content) = (file.name.as_str(), Some(&file.content));
+        let (mut path, mut content) = (file.name.as_str(), Some((start, &file.content)));
+        start += file.content.len() as u64;
         loop {
             let parent = path.rsplit_once('/');
             entries.insert(parent.unwrap_or((".", path)), (path, content.take()));
@@ -53,12 +69,10 @@ pub(super) fn write_contents(w: &mut Writer, var: Object) {
     w.put_slice(0, w.data.symbol, SliceHeader::BYTES, entries.len() as u64);
     for (index, &(path, content)) in (0..).zip(entries.values()) {
         let offset = SliceHeader::BYTES + index * Entry::BYTES;
-        w.put_string(
-            offset + Entry::NAME.offset,
-            format!("{path}{}", if content.is_some() { "" } else { "/" }).as_bytes(),
-        );
-        if let Some(content) = content {
-            w.put_string(offset + Entry::CONTENT.offset, content);
+        let name = format!("{path}{}", if content.is_some() { "" } else { "/" });
+        w.put_string(offset + Entry::NAME.offset, name.as_bytes());
+        if let Some((start, content)) = content {
+            put_text(w, offset + Entry::CONTENT.offset, var, start, content);
             w.put_bytes(offset + Entry::HASH.offset, &digest(content)[..Entry::HASH.size as usize]);
         }
     }

@@ -15,7 +15,6 @@ use ingot_ssa::{Data, DataFlags, DataRelocKind, Section, Symbol};
 use ingot_types::{Type, TypeKind};
 pub use init::{Initialization, early_initials, init_task};
 pub(crate) use initials::initializers;
-pub use stand_ins::static_callees;
 pub(crate) use statics::{Lifetime, constant_box};
 use writer::Writer;
 
@@ -37,6 +36,7 @@ pub fn define_data(program: &dyn Program, symbol: Symbol) -> Result<Data, Error>
         Some(Entity::Global(var)) => initials::write_global(&mut w, var)?,
         Some(Entity::Static(site, node, role)) => Source::at(program, site)?.view(&cx).write_role(&mut w, node, role),
         Some(Entity::Embedded(var)) => embed::write_contents(&mut w, var),
+        Some(Entity::EmbeddedText(var)) => embed::write_text(&mut w, var),
         Some(Entity::StringHeader(bytes)) => {
             w.push_record(StringHeader::BYTES);
             w.link(StringHeader::POINTER, bytes);

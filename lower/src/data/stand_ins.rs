@@ -5,13 +5,12 @@
 
 use ingot_ssa::Intern;
 use ingot_syntax::{BinaryOp, Expr, NodeId, Pragmas, Stmt};
-use ingot_types::{Basic, CallKind, DeclKey, Meaning, Object};
-use rustc_hash::FxHashSet;
+use ingot_types::{Basic, CallKind, Meaning, Object};
 
 use super::initials::Initial;
+use crate::Instance;
 use crate::model::{Context, Site};
 use crate::source::{Source, View};
-use crate::{Instance, Program};
 
 /// With the depth of calls, this bounds how much data one call can make.
 const CALLEE_MOST_NODES: usize = 80;
@@ -129,27 +128,4 @@ fn only_result(cx: &Context, function: Instance) -> Option<NodeId> {
     let Stmt::Return(values) = tree.stmt(only) else { return None };
     let &[result] = &tree[values] else { return None };
     cx.callee(function).visible.then_some(result)
-}
-
-/// The functions whose bodies decide whether the initial values of a `var` declaration are static, and what they are.
-pub fn static_callees(program: &dyn Program, decl: DeclKey) -> Vec<DeclKey> {
-    fn collect(view: View, expression: NodeId, found: &mut FxHashSet<DeclKey>) {
-        view.any_part(expression, &mut |part| {
-            found.extend(view.called(part).map(|callee| callee.decl));
-            if let Some((source, result)) = view.returned_by(part) {
-                collect(source.view(view.cx), result, found);
-            }
-            false
-        });
-    }
-    let (cx, mut found) = (Context::new(program), FxHashSet::default());
-    if let Ok(source) = Source::load(program, Instance::new(decl, &[])) {
-        let view = source.view(&cx);
-        for initial in view.initials() {
-            collect(view, initial.value, &mut found);
-        }
-    }
-    let mut callees = Vec::from_iter(found);
-    callees.sort_unstable();
-    callees
 }

@@ -61,6 +61,13 @@ pub struct Callee {
     pub(crate) uintptr_args: UintptrArgs,
 }
 
+impl Callee {
+    /// The function's own symbol, under the register ABI.
+    pub fn symbol(&self) -> Symbol {
+        self.symbol
+    }
+}
+
 pub fn compute_callee(program: &dyn Program, instance: Instance) -> Intern<Callee> {
     let (cx, decl) = (Context::new(program), instance.decl);
     let header = program.tree(decl).func();

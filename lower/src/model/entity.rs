@@ -21,6 +21,16 @@ pub struct Instance {
 }
 
 impl Instance {
+    /// A declaration that has no type parameters.
+    pub fn plain(decl: DeclKey) -> Self {
+        Self { decl, args: None }
+    }
+
+    /// Its declaration, unless it has type arguments.
+    pub fn as_plain(self) -> Option<DeclKey> {
+        self.args.is_none().then_some(self.decl)
+    }
+
     pub(crate) fn new(decl: DeclKey, args: &[Type]) -> Self {
         Self { decl, args: (!args.is_empty()).then(|| Type::new(TypeKind::Tuple(args.into()))) }
     }
@@ -110,6 +120,8 @@ pub(crate) enum Entity {
     Static(Site, NodeId, Role),
     /// The list of files in an `embed.FS`, or the bytes of an embedded slice.
     Embedded(Object),
+    /// The bytes of all its files. They are no string constants, which would stay interned after an edit.
+    EmbeddedText(Object),
     /// A string constant in the form that an interface points to.
     StringHeader(Symbol),
     /// This many zero bytes: the missing element of a map.
@@ -158,6 +170,7 @@ impl Entity {
                 (name, if matches!(role, Role::Object | Role::Backing) { Variable } else { ReadOnly })
             }
             Entity::Embedded(var) => (format!("{}.{}.files", path_prefix(var.decl.package), var.name), Variable),
+            Entity::EmbeddedText(var) => (format!("{}.{}.text", path_prefix(var.decl.package), var.name), ReadOnly),
             Entity::StringHeader(bytes) => (format!("go:header.{}", &bytes.name()[names::STRING.len()..]), ReadOnly),
             Entity::Zeros(size) => (format!("go:map.zero{size}"), Variable),
             Entity::Descriptor(ty) => (format!("{}{}", names::DESCRIPTOR, link_name(ty)), ReadOnly),
@@ -261,7 +274,7 @@ pub fn definer(program: &dyn Program, symbol: Symbol) -> Definer {
             package(instance.decl.package)
         }
         Some(Entity::Func(Func::Initializer(decl, _))) => package(decl.package),
-        Some(Entity::Global(var) | Entity::Embedded(var)) => package(var.decl.package),
+        Some(Entity::Global(var) | Entity::Embedded(var) | Entity::EmbeddedText(var)) => package(var.decl.package),
         Some(Entity::Descriptor(ty)) if ty.as_basic().is_some() => Definer::Elsewhere,
         Some(Entity::Descriptor(ty)) => match home(ty) {
             Some(path) if path.is_empty() => Definer::Elsewhere,
@@ -297,6 +310,15 @@ pub fn root_of(symbol: Symbol) -> Symbol {
 pub fn declaration_of(symbol: Symbol) -> Option<DeclKey> {
     match Entity::of(root_of(symbol))? {
         Entity::Func(Func::Declared(instance) | Func::PrivateCopy(instance)) => Some(instance.decl),
+        Entity::Func(Func::Initializer(decl, _)) => Some(decl),
+        _ => None,
+    }
+}
+
+/// As [`declaration_of`], but `None` for an instance and its closures, which their type arguments decide too.
+pub fn plain_declaration_of(symbol: Symbol) -> Option<DeclKey> {
+    match Entity::of(root_of(symbol))? {
+        Entity::Func(Func::Declared(instance) | Func::PrivateCopy(instance)) => instance.as_plain(),
         Entity::Func(Func::Initializer(decl, _)) => Some(decl),
         _ => None,
     }

@@ -100,9 +100,10 @@ impl Symbol {
     }
 }
 
+/// All that the linker tells symbols apart by.
 impl fmt::Debug for Symbol {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        write!(f, "{} ({:?})", self.name(), self.kind())
     }
 }
 

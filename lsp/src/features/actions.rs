@@ -11,21 +11,21 @@ use crate::settings::Abilities;
 use crate::view::declaration_at;
 
 /// The server's command, which writes the listing to a file. It takes a URI and a position.
-pub const OPEN_LISTING: &str = "ingot.openListing";
+pub(crate) const OPEN_LISTING: &str = "ingot.openListing";
 /// The same in ingot's own clients, which show their pane.
 const SHOW_ASSEMBLY: &str = "ingot.showAssembly";
 /// Has the client make an edit. It takes a URI, the version that the edit is for, and the edit.
-pub const APPLY_EDIT: &str = "ingot.applyEdit";
+pub(crate) const APPLY_EDIT: &str = "ingot.applyEdit";
 
 /// Whether a client that asks for `only` these kinds wants the action. Kinds are names with dots, from wide to narrow.
-pub fn is_among(action: &CodeAction, only: &[CodeActionKind]) -> bool {
+pub(crate) fn is_among(action: &CodeAction, only: &[CodeActionKind]) -> bool {
     let kind = action.kind.as_ref().map_or("", CodeActionKind::as_str);
     let covers = |wanted| kind.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     only.iter().map(CodeActionKind::as_str).any(|wanted| wanted.is_empty() || covers(wanted))
 }
 
 /// The action in the form that the client takes. `None` if it has no way to carry it out.
-pub fn offer(abilities: Abilities, document: &Document, action: CodeAction) -> Option<CodeActionOrCommand> {
+pub(crate) fn offer(abilities: Abilities, document: &Document, action: CodeAction) -> Option<CodeActionOrCommand> {
     if abilities.takes_action_literals {
         return Some(action.into());
     }
@@ -34,12 +34,12 @@ pub fn offer(abilities: Abilities, document: &Document, action: CodeAction) -> O
     edit.map(|edit| Command::new(action.title, APPLY_EDIT.into(), arguments(edit))).or(action.command).map(Into::into)
 }
 
-pub fn open_listing(cx: &Context, document: &Document, position: Position, title: String) -> Command {
+pub(crate) fn open_listing(cx: &Context, document: &Document, position: Position, title: String) -> Command {
     let name = if cx.session.abilities.has_pane { SHOW_ASSEMBLY } else { OPEN_LISTING };
     Command::new(title, name.into(), Some(vec![json!(document.uri), json!(position)]))
 }
 
-pub fn at(cx: &Context, document: &Document, range: Range) -> Result<Vec<CodeAction>> {
+pub(crate) fn at(cx: &Context, document: &Document, range: Range) -> Result<Vec<CodeAction>> {
     let lines = cx.lines(document);
     let [first, last] = [range.start, range.end].map(|position| lines.line_at(lines.offset(position)));
     let mut actions = Vec::new();

@@ -9,17 +9,17 @@ use crate::context::{Context, Document, Side};
 use crate::view::{Depth, View, declaration_at};
 
 /// Finds where rules are written, looking each file up once.
-pub struct Locator<'a> {
+pub(crate) struct Locator<'a> {
     cx: &'a Context,
     files: HashMap<String, Option<Url>>,
 }
 
 impl<'a> Locator<'a> {
-    pub fn new(cx: &'a Context) -> Self {
+    pub(crate) fn new(cx: &'a Context) -> Self {
         Self { cx, files: HashMap::new() }
     }
 
-    pub fn locate(&mut self, rule: &Rule) -> Option<Location> {
+    pub(crate) fn locate(&mut self, rule: &Rule) -> Option<Location> {
         let find = || Url::from_file_path(self.cx.db.rule_path(&rule.file)?).ok();
         let uri = self.files.entry(rule.file.clone()).or_insert_with(find).clone()?;
         let start = Position::new(rule.line.saturating_sub(1), 0);
@@ -28,7 +28,7 @@ impl<'a> Locator<'a> {
 }
 
 /// The rules behind a line of Go. Names and import paths are left to gopls, whose answers editors mix with these.
-pub fn of_source(cx: &Context, document: &Document, position: Position) -> Result<Vec<Location>> {
+pub(crate) fn of_source(cx: &Context, document: &Document, position: Position) -> Result<Vec<Location>> {
     let lines = cx.lines(document);
     let offset = lines.offset(position);
     let line = lines.line_at(offset);

@@ -10,7 +10,7 @@ const LEFT_OUT: &str = "this file's name or build constraints leave it out of it
                         so it is compiled alone; the `tags` setting may bring it in";
 
 /// `None` if an edit cancelled the work.
-pub fn report(cx: &Context, document: &Document) -> Option<PublishDiagnosticsParams> {
+pub(crate) fn report(cx: &Context, document: &Document) -> Option<PublishDiagnosticsParams> {
     let gather = || if is_rule_file(&document.path) { in_rules(cx, document) } else { in_source(cx, document) };
     // Unless an edit cancelled it, nothing else would ask again. After an edit, the second try ends at once.
     let found = unless_cancelled(gather).or_else(|| unless_cancelled(gather))?;
@@ -52,7 +52,7 @@ fn in_source(cx: &Context, document: &Document) -> Result<Vec<(Severity, Diagnos
     Ok(found)
 }
 
-pub fn convert(severity: Severity, diagnostic: &Diagnostic, lines: &Lines) -> lsp::Diagnostic {
+pub(crate) fn convert(severity: Severity, diagnostic: &Diagnostic, lines: &Lines) -> lsp::Diagnostic {
     let parts: Vec<&str> = [&diagnostic.message].into_iter().chain(&diagnostic.notes).map(String::as_str).collect();
     lsp::Diagnostic {
         range: diagnostic.place.as_ref().map(|place| lines.range(&place.range)).unwrap_or_default(),

@@ -15,7 +15,7 @@ const WIDEST_LABEL: usize = 64;
 /// A label and a tooltip, on a line of the present text.
 type Hint = (u32, String, Option<String>);
 
-pub fn within(cx: &Context, document: &Document, range: Range) -> Result<Vec<InlayHint>> {
+pub(crate) fn within(cx: &Context, document: &Document, range: Range) -> Result<Vec<InlayHint>> {
     let (settings, lines) = (&cx.session.settings, cx.lines(document));
     if !settings.instruction_hints && !settings.mark_hints {
         return Ok(Vec::new());

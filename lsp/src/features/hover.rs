@@ -15,7 +15,7 @@ const MOST_ROWS: usize = 60;
 const MOST_RULES: usize = 12;
 
 /// For the chosen targets and those that the line's assertions name. `None` if there is nothing to say.
-pub fn describe(cx: &Context, document: &Document, position: Position) -> Result<Option<Hover>> {
+pub(crate) fn describe(cx: &Context, document: &Document, position: Position) -> Result<Option<Hover>> {
     let (path, lines) = (&document.path, cx.lines(document));
     let line = lines.line_at(lines.offset(position));
     let Some(declaration) = declaration_at(cx, document, line) else { return Ok(None) };

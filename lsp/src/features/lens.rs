@@ -15,13 +15,13 @@ const MOST_AT_ONCE: usize = 50;
 
 /// What an unresolved lens is about. A name outlasts edits, where a line would not.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Subject {
+pub(crate) struct Subject {
     pub uri: Url,
     name: String,
     ordinal: u32,
 }
 
-pub fn all(cx: &Context, document: &Document) -> Result<Vec<CodeLens>> {
+pub(crate) fn all(cx: &Context, document: &Document) -> Result<Vec<CodeLens>> {
     let mut declarations = cx.db.declarations(&document.path);
     let has_closure = |it: &Declaration| document.text.get(it.bytes.clone()).is_some_and(|it| it.contains("func("));
     declarations.retain(|it| cx.session.settings.code_lens && (it.is_function || has_closure(it)));
@@ -39,7 +39,7 @@ pub fn all(cx: &Context, document: &Document) -> Result<Vec<CodeLens>> {
 }
 
 /// `None` if the function is gone.
-pub fn resolve(cx: &Context, document: &Document, subject: &Subject) -> Result<Option<Command>> {
+pub(crate) fn resolve(cx: &Context, document: &Document, subject: &Subject) -> Result<Option<Command>> {
     let mut declarations = cx.db.declarations(&document.path).into_iter();
     let found = declarations.find(|it| it.name == subject.name && it.ordinal == subject.ordinal);
     found.map(|declaration| command(cx, document, &declaration)).transpose()

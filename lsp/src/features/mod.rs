@@ -1,9 +1,9 @@
 //! What each request answers. Each is a plain function of a [`Context`](crate::context::Context) and a document.
 
-pub mod actions;
-pub mod definition;
-pub mod diagnostics;
-pub mod hints;
-pub mod hover;
-pub mod lens;
-pub mod pane;
+pub(crate) mod actions;
+pub(crate) mod definition;
+pub(crate) mod diagnostics;
+pub(crate) mod hints;
+pub(crate) mod hover;
+pub(crate) mod lens;
+pub(crate) mod pane;

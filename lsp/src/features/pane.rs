@@ -20,7 +20,7 @@ const WIDEST_COLUMN: usize = 34;
 
 /// What is left out comes from the settings.
 #[derive(Clone, Copy, Default, Deserialize)]
-pub struct Choice {
+pub(crate) struct Choice {
     target: Option<Target>,
     compiler: Option<Compiler>,
 }
@@ -51,7 +51,7 @@ struct Row {
 }
 
 #[derive(Serialize)]
-pub struct Pane {
+pub(crate) struct Pane {
     /// Of the document.
     version: i32,
     /// The declaration's, or empty if the file has none.
@@ -63,7 +63,7 @@ pub struct Pane {
 
 impl Pane {
     /// The rules that made the instruction at a position in the rows.
-    pub fn rules_at(&self, Position { line, character }: Position) -> Vec<Location> {
+    pub(crate) fn rules_at(&self, Position { line, character }: Position) -> Vec<Location> {
         let own = self
             .rows
             .get(line as usize)
@@ -83,7 +83,7 @@ struct Writer<'a> {
 }
 
 /// Shows the declaration at the position, or else the next, whose comment that may be, or else the last.
-pub fn show(cx: &Context, document: &Document, position: Position, choices: &[Choice]) -> Result<Pane> {
+pub(crate) fn show(cx: &Context, document: &Document, position: Position, choices: &[Choice]) -> Result<Pane> {
     let pane =
         Pane { version: document.version, name: String::new(), stale: false, rows: Vec::new(), rules: Vec::new() };
     let mut writer = Writer { pane, lines: cx.lines(document), locator: Locator::new(cx), cited: BTreeMap::new() };
@@ -98,7 +98,7 @@ pub fn show(cx: &Context, document: &Document, position: Position, choices: &[Ch
 }
 
 /// For a client that has no pane: puts the listing in a file, which no later edit reaches.
-pub fn write_out(cx: &Context, document: &Document, position: Position) -> Result<(Url, Pane)> {
+pub(crate) fn write_out(cx: &Context, document: &Document, position: Position) -> Result<(Url, Pane)> {
     let mut pane = show(cx, document, position, &[])?;
     let text = "This listing does not follow edits.".into();
     pane.rows.insert(0, Row { kind: Kind::Warning, text, line: None, rules: Vec::new(), split: None });

@@ -16,7 +16,7 @@ pub(crate) struct Source {
 
 impl Source {
     /// In `text`, `@end` closes the lines that `@function`, `@library` or `@main` opens.
-    pub fn new(name: &str, text: &str, variables: &[Variable]) -> Self {
+    pub(crate) fn new(name: &str, text: &str, variables: &[Variable]) -> Self {
         let mut source = Self::default();
         let used = words(text.lines());
         let header = format!("func {name}(x, y, z uint64) {{");

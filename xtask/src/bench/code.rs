@@ -29,7 +29,7 @@ const BENCHMARKS: [(&str, &str); 14] = [
     ("text/tabwriter", "^BenchmarkCode$"),
 ];
 
-pub fn run(tools: &Tools, ingot: &Path) -> Result<()> {
+pub(super) fn run(tools: &Tools, ingot: &Path) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let mut ratios = Vec::new();
     println!("| Package | Benchmark | ingot's time over gc's |\n|---|---|--:|");

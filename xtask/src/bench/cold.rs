@@ -22,7 +22,7 @@ func main() { println(json.Marshal, types.NewChecker, template.New, http.ListenA
 ";
 
 /// Both sides start with only the runtime built. ingot writes no DWARF, so neither does the baseline.
-pub fn program(tools: &Tools, ingot: &Path) -> Result<()> {
+pub(super) fn program(tools: &Tools, ingot: &Path) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     fs::write(scratch.path().join("main.go"), PROGRAM)?;
     let command = |program: &Path| {
@@ -62,7 +62,7 @@ fn long_table(rows: usize) -> String {
     format!("var Table = []struct {{\n\tn int\n\ts string\n}}{{\n{body}}}\n")
 }
 
-pub fn sizes(tools: &Tools, ingot: &Path) -> Result<()> {
+pub(super) fn sizes(tools: &Tools, ingot: &Path) -> Result<()> {
     type Shape = (&'static str, usize, fn(usize) -> String);
     const SHAPES: [Shape; 3] = [
         ("Lines of a function", 10_000, long_function),

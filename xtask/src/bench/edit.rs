@@ -15,7 +15,7 @@ const EDITS: usize = 40;
 /// Longer functions are never inlined, so an edit to one recompiles only that one.
 const LONG: usize = 40;
 
-pub fn run(tools: &Tools, ingot: &Path, files: &[String], targets: &[String]) -> Result<()> {
+pub(super) fn run(tools: &Tools, ingot: &Path, files: &[String], targets: &[String]) -> Result<()> {
     println!("| File | Lines | Target | First listing | Edit, median | Edit, worst | gc | Ratio |");
     println!("|---|--:|---|--:|--:|--:|--:|--:|");
     for file in files {

@@ -73,7 +73,7 @@ impl Session {
     }
 }
 
-pub fn hover(tools: &Tools, ingot: &Path) -> Result<()> {
+pub(super) fn hover(tools: &Tools, ingot: &Path) -> Result<()> {
     let mut session = Session::start(tools, ingot, json!({"targets": ["amd64"]}))?;
     let (path, mut times) = (session.path.clone(), Vec::new());
     for (body, [before, typed, after]) in session.bodies.clone().into_iter().zip(STATEMENTS.iter().cycle()) {
@@ -97,7 +97,7 @@ pub fn hover(tools: &Tools, ingot: &Path) -> Result<()> {
 }
 
 /// The rule's pattern is a constant, which nearly every function has, so none of what is on screen is spared.
-pub fn rules(tools: &Tools, ingot: &Path) -> Result<()> {
+pub(super) fn rules(tools: &Tools, ingot: &Path) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let mut rows = Vec::new();
     for name in ["generic-bench.rules", "amd64-bench.rules"] {

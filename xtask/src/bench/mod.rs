@@ -35,7 +35,7 @@ enum Measure {
 }
 
 #[derive(clap::Args)]
-pub struct Options {
+pub(crate) struct Options {
     #[arg(default_values = ["edit", "hover", "rules", "rebuild", "cold", "sizes", "code"])]
     measures: Vec<Measure>,
     /// For `edit`: the targets
@@ -46,7 +46,7 @@ pub struct Options {
     file: Vec<String>,
 }
 
-pub fn run(options: &Options) -> Result<()> {
+pub(crate) fn run(options: &Options) -> Result<()> {
     let (tools, ingot) = (Tools::go()?, build_ingot(Profile::Release)?);
     for measure in &options.measures {
         match measure {

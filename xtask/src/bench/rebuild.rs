@@ -127,7 +127,7 @@ impl Drop for Module<'_> {
     }
 }
 
-pub fn times(tools: &Tools, ingot: &Path) -> Result<()> {
+pub(super) fn times(tools: &Tools, ingot: &Path) -> Result<()> {
     println!("| Packages | Change | ingot | go build | Ratio |\n|--:|---|--:|--:|--:|");
     let body = ("A function's body", Some(0));
     let others = [
@@ -151,7 +151,7 @@ pub fn times(tools: &Tools, ingot: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn memory(tools: &Tools, ingot: &Path) -> Result<()> {
+pub(super) fn memory(tools: &Tools, ingot: &Path) -> Result<()> {
     let mut module = Module::generate(tools, ingot, 20)?;
     module.serve()?;
     println!("| Edits | Server |\n|--:|---|");

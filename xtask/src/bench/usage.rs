@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-pub struct Usage {
+pub(super) struct Usage {
     /// Of the command and of all that it waited for.
     pub cpu: Duration,
     pub peak_megabytes: i64,
 }
 
-pub fn measure(command: &mut Command) -> Result<Usage> {
+pub(super) fn measure(command: &mut Command) -> Result<Usage> {
     let id = command.spawn().with_context(|| format!("cannot run {command:?}"))?.id() as libc::pid_t;
     let mut status = 0;
     // SAFETY: all zeros is a valid `rusage`, and the child is ours and has not been waited for.

@@ -23,7 +23,7 @@ const MARKS: [&str; 3] = ["// ERROR \"", "// ERROR `", "// GC_ERROR \""];
 const TIME_LIMIT: &str = "300";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, clap::ValueEnum)]
-pub enum Suite {
+pub(super) enum Suite {
     /// Programs that must print what their `.out` file holds, or else nothing
     Run,
     /// Files that must be refused, with errors on exactly the lines marked ERROR
@@ -58,13 +58,13 @@ impl Suite {
     }
 }
 
-pub struct Case {
+pub(super) struct Case {
     pub suite: Suite,
     /// A file below GOROOT/test, or an import path.
     pub name: String,
 }
 
-pub struct Runner<'a> {
+pub(super) struct Runner<'a> {
     tools: &'a Tools,
     ingot: PathBuf,
     arch: &'a str,
@@ -73,7 +73,7 @@ pub struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(tools: &'a Tools, ingot: PathBuf, arch: &'a str) -> Result<Self> {
+    pub(super) fn new(tools: &'a Tools, ingot: PathBuf, arch: &'a str) -> Result<Self> {
         let emulator = (text(tools.command("go").args(["env", "GOHOSTARCH"]))? != arch).then(|| qemu(arch));
         if emulator.is_some() {
             tools.provide_qemu()?;
@@ -85,7 +85,7 @@ impl<'a> Runner<'a> {
         text(self.tools.command("go").args(["list", "-e"]).args(arguments).env("GOARCH", self.arch).current_dir(folder))
     }
 
-    pub fn cases(&self, suite: Suite) -> Result<Vec<Case>> {
+    pub(super) fn cases(&self, suite: Suite) -> Result<Vec<Case>> {
         let names = if suite == Suite::Std { self.packages()? } else { self.files(suite.actions())? };
         Ok(names.into_iter().map(|name| Case { suite, name }).collect())
     }
@@ -128,7 +128,7 @@ impl<'a> Runner<'a> {
         Ok(self.go_list(&self.goroot, &["-f", format, "std"])?.lines().filter_map(applies).collect())
     }
 
-    pub fn run(&self, case: &Case) -> Result<()> {
+    pub(super) fn run(&self, case: &Case) -> Result<()> {
         let scratch = tempfile::tempdir()?;
         let (tests, scratch) = (self.goroot.join("test"), scratch.path().canonicalize()?);
         let (file, program) = (tests.join(&case.name), scratch.join("program"));

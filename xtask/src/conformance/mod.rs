@@ -17,7 +17,7 @@ use cases::{Case, Runner, Suite};
 const KNOWN_FAILURES: &str = "tests/known-failures.txt";
 
 #[derive(clap::Args)]
-pub struct Options {
+pub(crate) struct Options {
     #[arg(long, default_value = "amd64", value_parser = Vec::from_iter(architectures()))]
     target: String,
     /// The suites to run
@@ -37,7 +37,7 @@ pub struct Options {
     filter: Option<String>,
 }
 
-pub fn run(options: &Options) -> Result<()> {
+pub(crate) fn run(options: &Options) -> Result<()> {
     let tools = Tools::go()?;
     let runner =
         Runner::new(&tools, build_ingot(if options.dev { Profile::Dev } else { Profile::Release })?, &options.target)?;

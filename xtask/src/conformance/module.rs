@@ -10,14 +10,14 @@ use anyhow::{Context, Result};
 use super::recipe::Recipe;
 
 #[derive(Default)]
-pub struct Module {
+pub(super) struct Module {
     /// Folders. A program is the last.
     pub packages: Vec<PathBuf>,
     pub files: Vec<PathBuf>,
 }
 
 impl Module {
-    pub fn lay_out(folder: &Path, recipe: &Recipe, root: &Path) -> Result<Self> {
+    pub(super) fn lay_out(folder: &Path, recipe: &Recipe, root: &Path) -> Result<Self> {
         let mut module = Self::default();
         let path = if ["runindir", "builddir", "buildrundir"].contains(&recipe.action) {
             module.copy(folder, root)?;

@@ -1,6 +1,6 @@
 //! The comment at the top of a file in GOROOT/test, which says what to do with it.
 
-pub struct Recipe<'a> {
+pub(super) struct Recipe<'a> {
     pub action: &'a str,
     /// Files beside it that are part of its program.
     pub files: Vec<&'a str>,
@@ -12,7 +12,7 @@ pub struct Recipe<'a> {
 
 impl<'a> Recipe<'a> {
     /// `None` if the comment has flags for gc, or there is none.
-    pub fn of(source: &'a str) -> Option<Self> {
+    pub(super) fn of(source: &'a str) -> Option<Self> {
         let first = source.lines().find(|line| !line.trim().is_empty() && !line.starts_with("//go:build"))?;
         let mut words = first.strip_prefix("// ")?.split_whitespace();
         let action = words.next()?;

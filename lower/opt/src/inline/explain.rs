@@ -65,7 +65,7 @@ impl Inliner<'_> {
         let Some(body) = self.cx.program.inline_body(callee) else { return Refusal::NoBody(callee) };
         let budget = if body.func.flags.contains(FuncFlags::LITERAL) { LITERAL_BUDGET } else { self.budget_for(call) };
         // The inliner itself stops adding once it is over the budget.
-        let of_call = |&inner| self.cost_within(inner, CALL_COST).total.min(CALL_COST);
+        let of_call = |&inner| self.costs.within(inner, CALL_COST).total.min(CALL_COST);
         let calls: u32 = body.callees.iter().map(of_call).sum();
         match body.cost + calls {
             cost if cost > budget => Refusal::Costly { cost, calls, budget },

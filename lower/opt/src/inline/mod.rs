@@ -2,6 +2,7 @@
 //! promotes objects to registers, which can reveal more targets.
 
 mod body;
+mod costs;
 pub(crate) mod explain;
 mod itabs;
 mod splice;
@@ -14,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::body::inline_body;
 use self::body::{BUDGET, CALL_COST, LITERAL_BUDGET, LOOP_BUDGET, ONLY_CALL_BUDGET};
+use self::costs::Costs;
 use crate::address::{closure_code, known_symbol, word_at};
 use crate::context::Context;
 use crate::{branches, promote};
@@ -50,22 +52,9 @@ pub(crate) fn run(func: &mut Function, cx: &Context) {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Cost {
-    own: u32,
-    /// With that of its callees, each counted at no more than the call that it replaces.
-    total: u32,
-    /// Nothing that it calls would stay a call.
-    is_leaf: bool,
-}
-
-impl Cost {
-    const NO_BODY: Cost = Cost { own: 0, total: u32::MAX, is_leaf: false };
-}
-
 struct Inliner<'a> {
     cx: &'a Context<'a>,
-    costs: FxHashMap<Symbol, Cost>,
+    costs: Costs<'a>,
     /// How many calls have turned out to reach each function.
     closure_calls: FxHashMap<Symbol, u32>,
     /// The calls in the function's own loops, if any of them needs the larger budget.
@@ -74,12 +63,13 @@ struct Inliner<'a> {
 
 impl<'a> Inliner<'a> {
     fn new(func: &Function, cx: &'a Context<'a>) -> Self {
-        let mut inliner = Self { cx, costs: <_>::default(), closure_calls: <_>::default(), in_loops: <_>::default() };
+        let mut inliner =
+            Self { cx, costs: Costs::new(cx.program), closure_calls: <_>::default(), in_loops: <_>::default() };
         // Blocks are in reverse postorder here.
         if func.block_ids().any(|block| func[block].succs.iter().any(|&succ| succ <= block)) {
             let mut is_middling = |&call: &ValueId| {
                 let info = func[call].call_info().filter(|info| !info.flags.contains(CallFlags::NO_INLINE));
-                let cost = info.and_then(|info| Some(inliner.cost(info.callee?)));
+                let cost = info.and_then(|info| Some(inliner.costs.of(info.callee?)));
                 cost.is_some_and(|cost| cost.is_leaf && cost.total > BUDGET)
             };
             let calls: Vec<_> = func.listed().filter(&mut is_middling).collect();
@@ -178,9 +168,9 @@ impl<'a> Inliner<'a> {
         if recurs {
             return None;
         }
-        let cost = self.cost(callee);
+        let cost = self.costs.of(callee);
         let declared = frames().filter(|frame| !frame.flags.contains(FuncFlags::LITERAL));
-        let chain = || declared.filter_map(|frame| self.costs.get(&frame.callee)).map(|it| it.own).sum::<u32>();
+        let chain = || declared.filter_map(|frame| self.costs.known.get(&frame.callee)).map(|it| it.own).sum::<u32>();
         let is_paid_for = cost.total <= CALL_COST || body.flags.contains(FuncFlags::LITERAL);
         let fits = cost.total <= budget && (is_paid_for || chain() + cost.own <= CHAIN_BUDGET);
         (fits && splice::fits(func, value, body)).then_some(body)
@@ -189,32 +179,5 @@ impl<'a> Inliner<'a> {
     /// For a callee that is no literal.
     fn budget_for(&self, call: ValueId) -> u32 {
         if self.in_loops.contains(&call) { LOOP_BUDGET } else { BUDGET }
-    }
-
-    fn cost(&mut self, callee: Symbol) -> Cost {
-        let cost = self.cost_within(callee, u32::MAX);
-        self.costs.insert(callee, cost);
-        cost
-    }
-
-    /// Stops adding once the total is over `limit`, or over any budget. Each call costs something, so the search is
-    /// short, and ends in recursive functions too.
-    fn cost_within(&mut self, callee: Symbol, limit: u32) -> Cost {
-        if let Some(&cost) = self.costs.get(&callee) {
-            return cost;
-        }
-        let Some(body) = self.cx.program.inline_body(callee) else { return Cost::NO_BODY };
-        let mut cost = Cost { own: body.cost, total: body.cost, is_leaf: body.has_only_callees };
-        for &inner in &body.callees {
-            let most = limit.min(body::most_for(&body.func).max(if cost.is_leaf { LOOP_BUDGET } else { 0 }));
-            let Some(room) = most.checked_sub(cost.total) else { return cost };
-            let inner = self.cost_within(inner, room.min(CALL_COST));
-            cost.total += inner.total.min(CALL_COST);
-            cost.is_leaf &= inner.is_leaf && inner.total <= CALL_COST;
-        }
-        if cost.total <= limit {
-            self.costs.insert(callee, cost);
-        }
-        cost
     }
 }

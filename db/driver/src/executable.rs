@@ -1,0 +1,105 @@
+//! A linked program, and putting it in place.
+//!
+//! Invariant: the output is the old file or the whole new one, and a device is only ever written to.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use ingot_queries::unit::Unit;
+use ingot_toolchain::{Failure, Result, scratch_folder};
+use tempfile::TempDir;
+
+/// The file for a program that is still being linked.
+pub(crate) struct Draft(File);
+
+impl Draft {
+    /// Fills it with about as many zeros as the program will have bytes. Finding memory for a new file takes several
+    /// times longer than writing over one, and this way another processor does it meanwhile.
+    pub(crate) fn create(path: &Path, likely_size: usize) -> io::Result<Self> {
+        static ZEROS: [u8; 1 << 16] = [0; _];
+        let draft = Self(File::options().write(true).create(true).truncate(true).mode(0o777).open(path)?);
+        draft.reserve(likely_size);
+        // If the disk is full, the real write says so.
+        _ = (0..likely_size / ZEROS.len()).try_for_each(|_| (&draft.0).write_all(&ZEROS));
+        Ok(draft)
+    }
+
+    pub(crate) fn finish(self, program: &[u8]) -> io::Result<()> {
+        self.reserve(program.len());
+        self.0.write_all_at(program, 0)?;
+        self.0.set_len(program.len() as u64)
+    }
+
+    /// Otherwise ext4 finds the file its blocks while the client waits to rename it.
+    fn reserve(&self, size: usize) {
+        // SAFETY: the descriptor is open, and the other arguments are plain numbers.
+        unsafe { libc::fallocate(self.0.as_raw_fd(), 0, 0, size as libc::off_t) };
+    }
+}
+
+/// How the files start that `go build` writes for any system: ELF, Mach-O, PE, WebAssembly and archives.
+const OUTPUT_MARKS: &[&[u8]] =
+    &[b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"MZ\x90\0", b"MZx\0", b"\0asm", b"!<arch>\n"];
+
+/// Whether it is a file that no build has made, such as a script. An empty one has nothing to lose.
+fn holds_other_content(path: &Path) -> bool {
+    if !fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() > 0) {
+        return false;
+    }
+    let mut start = Vec::new();
+    _ = File::open(path).and_then(|file| file.take(8).read_to_end(&mut start));
+    !OUTPUT_MARKS.iter().any(|mark| start.starts_with(mark))
+}
+
+/// It lies in a temporary folder, which goes when this does.
+pub struct Executable {
+    path: PathBuf,
+    _folder: TempDir,
+}
+
+impl Executable {
+    /// A place for the unit's program, which does not exist yet.
+    pub fn new(unit: &Unit) -> Result<Self> {
+        let folder = scratch_folder()?;
+        Ok(Self { path: folder.path().join(unit.executable_name()), _folder: folder })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn install(&self, output: &Path) -> Result<()> {
+        if holds_other_content(output) {
+            return Err(Failure::setup(format!(
+                "will not overwrite {}, which is not an executable: remove it, or name another file with -o",
+                output.display()
+            )));
+        }
+        self.copy_to(output).map_err(|error| Failure::io("write", output, &error))
+    }
+
+    fn copy_to(&self, output: &Path) -> io::Result<()> {
+        let mut source = File::open(&self.path)?;
+        if fs::metadata(output).is_ok_and(|existing| !existing.is_file()) {
+            return io::copy(&mut source, &mut File::options().write(true).open(output)?).map(drop);
+        }
+        // Through a symbolic link, it is the file that is replaced.
+        let output = fs::canonicalize(output).or_else(|_| std::path::absolute(output))?;
+        let folder = output.parent().unwrap_or(&output);
+        fs::create_dir_all(folder)?;
+        let mut beside = tempfile::Builder::new();
+        beside.prefix(".ingot-");
+        // Within one file system, a second name spares the copy.
+        if let Ok(link) = beside.make_in(folder, |name| fs::hard_link(&self.path, name)) {
+            return Ok(link.into_temp_path().persist(output)?);
+        }
+        let mut copy = beside.tempfile_in(folder)?;
+        io::copy(&mut source, copy.as_file_mut())?;
+        copy.as_file().set_permissions(source.metadata()?.permissions())?;
+        // Closed first: a file that is open for writing cannot be run.
+        Ok(copy.into_temp_path().persist(output)?)
+    }
+}

@@ -1,0 +1,54 @@
+//! The checks that need a whole package.
+
+use ingot_syntax::DeclKind;
+use ingot_toolchain::Result;
+use ingot_types::{DeclKey, FileOutline, PackageError, PackageOutline};
+
+use crate::fault::contain;
+use crate::imports::file_scope;
+use crate::index::index;
+use crate::inputs::{Db, File};
+use crate::package::{Package, files, listed};
+use crate::syntax::outline;
+use crate::types::is_generic;
+use crate::view::{Recorded, View, record_in};
+
+#[salsa::tracked]
+pub fn check_package<'db>(db: &'db dyn Db, package: Package<'db>) -> Recorded<Result<Vec<PackageError>>> {
+    let (listed, index) = (listed(db, package), index(db, package));
+    let describe = |(number, &file): (usize, &File)| FileOutline {
+        outline: outline(db, file),
+        scope: file_scope(db, package, file).clone(),
+        decls: index.in_file(number),
+    };
+    let outline = PackageOutline {
+        path: package.path(db),
+        files: files(db, package).iter().enumerate().map(describe).collect(),
+        allows_missing_bodies: listed.standard || !listed.s_files.is_empty() || !listed.syso_files.is_empty(),
+        standard: listed.standard,
+    };
+    record_in(db, package, |view| contain(db, "the type checker", || ingot_types::check_package(&view, &outline)))
+}
+
+/// Whether `decl` is generic and its package may have an instantiation cycle, whose instances would never end.
+pub fn may_instantiate_forever(view: View, decl: DeclKey) -> bool {
+    let package = view.package_at(decl.package);
+    !is_standard(view.db, package) && is_generic(view, decl) && has_faulty_generics(view.db, package)
+}
+
+#[salsa::tracked(returns(copy))]
+fn is_standard<'db>(db: &'db dyn Db, package: Package<'db>) -> bool {
+    listed(db, package).standard
+}
+
+/// Only the whole package shows such a cycle, so any of its errors that stands in generic code or a type counts.
+#[salsa::tracked(returns(copy))]
+fn has_faulty_generics<'db>(db: &'db dyn Db, package: Package<'db>) -> bool {
+    let is_suspect = |error: &PackageError| match error.place {
+        ingot_types::Place::Node(key, _) => {
+            key.kind == DeclKind::Type || is_generic(View::new(db, package.config(db)), key)
+        }
+        ingot_types::Place::File(..) => false,
+    };
+    check_package(db, package).as_ref().map_or(true, |errors| errors.iter().any(is_suspect))
+}

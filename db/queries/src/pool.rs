@@ -1,0 +1,100 @@
+//! The worker threads that run queries.
+//!
+//! Queries nest as deeply as the program's declarations and calls do, so they run only on threads made here.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use crossbeam::channel::{Sender, unbounded};
+
+use crate::inputs::Db;
+
+/// Address space only: pages are touched as they are needed.
+const STACK_SIZE: usize = 256 << 20;
+
+/// `INGOT_THREADS`, or else the number of processors.
+fn thread_count() -> usize {
+    static COUNT: OnceLock<usize> = OnceLock::new();
+    *COUNT.get_or_init(|| {
+        let chosen = std::env::var("INGOT_THREADS").ok().and_then(|text| text.parse().ok());
+        chosen.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from)
+    })
+}
+
+/// Runs `work` on a thread whose stack is deep enough for queries.
+pub fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work);
+        worker.expect("the system should have room for a thread").join().unwrap_or_else(|panic| resume_unwind(panic))
+    })
+}
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// Threads that outlive their jobs, for a server. They end when the pool is dropped.
+pub struct Pool {
+    jobs: Sender<Job>,
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        let (jobs, queue) = unbounded::<Job>();
+        // A spare thread or two keep a long job from holding up a short one.
+        for _ in 0..thread_count() + 2 {
+            let queue = queue.clone();
+            let work = move || queue.iter().for_each(|job| _ = catch_unwind(AssertUnwindSafe(job)));
+            thread::Builder::new()
+                .stack_size(STACK_SIZE)
+                .spawn(work)
+                .expect("the system should have room for a thread");
+        }
+        Self { jobs }
+    }
+}
+
+impl Pool {
+    pub fn run(&self, job: impl FnOnce() + Send + 'static) {
+        self.jobs.send(Box::new(job)).expect("workers live as long as the pool");
+    }
+}
+
+impl dyn Db + '_ {
+    /// Maps `items` on all processors, starting them in order. Call it outside queries only.
+    pub fn map<I: Sync, T: Send>(&self, items: &[I], work: impl Fn(&dyn Db, &I) -> T + Sync) -> Vec<T> {
+        let next = AtomicUsize::new(0);
+        let token = salsa::Database::cancellation_token(self);
+        let drain = |db: &dyn Db| {
+            let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < items.len());
+            let mut done = Vec::new();
+            while let Some(index) = claim() {
+                if token.is_cancelled() {
+                    resume_unwind(Box::new(salsa::Cancelled::Local));
+                }
+                done.push((index, work(db, &items[index])));
+            }
+            done
+        };
+        let helpers = thread_count().min(items.len()).saturating_sub(1);
+        let shares = crossbeam::scope(|scope| {
+            let spawn = |_| {
+                let (db, drain) = (self.snapshot(), &drain);
+                scope.builder().stack_size(STACK_SIZE).spawn(move |_| drain(&*db)).ok()
+            };
+            let helpers: Vec<_> = (0..helpers).filter_map(spawn).collect();
+            let own = catch_unwind(AssertUnwindSafe(|| drain(self)));
+            if own.is_err() {
+                next.store(items.len(), Ordering::Relaxed);
+            }
+            helpers.into_iter().map(|helper| helper.join()).chain([own]).collect::<Vec<_>>()
+        });
+        let mut shares = shares.unwrap_or_else(|panic| resume_unwind(panic));
+        // A real panic goes first: the threads that waited for its query say only that they were cancelled.
+        shares.sort_by_key(|share| share.as_ref().is_err_and(|payload| payload.is::<salsa::Cancelled>()));
+        let shares = shares.into_iter();
+        let mut results: Vec<_> = shares.flat_map(|share| share.unwrap_or_else(|panic| resume_unwind(panic))).collect();
+        results.sort_unstable_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+}

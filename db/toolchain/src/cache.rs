@@ -1,0 +1,177 @@
+//! The disk cache: plain bytes under keys that follow from content.
+//!
+//! Invariants: an entry appears whole or not at all, so any number of processes may share the folder;
+//! a damaged entry reads as missing; a cache that cannot be written only makes ingot slower.
+
+use std::fs::{self, File};
+use std::hash::Hash;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
+
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+
+use crate::failure::{Failure, Result};
+
+const DEFAULT_LIMIT_MB: u64 = 1024;
+/// How stale an entry's time of last use may be, which saves a write on most reads.
+const USE_PRECISION: Duration = Duration::from_secs(600);
+const CHECKSUM_SIZE: usize = 8;
+
+/// A 128-bit digest.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Key(u128);
+
+impl Key {
+    /// `value` must hash by content: no addresses and no salsa ids.
+    pub fn of(value: &impl Hash) -> Self {
+        let mut hasher = Xxh3Default::new();
+        value.hash(&mut hasher);
+        Self(hasher.digest128())
+    }
+}
+
+impl std::fmt::Display for Key {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+/// Tells this build of ingot from every other.
+pub fn own_identity() -> &'static str {
+    static IDENTITY: OnceLock<String> = OnceLock::new();
+    // The link leads to the running file even after another has taken its name.
+    let file = || fs::metadata("/proc/self/exe").map(|file| (file.len(), file.modified().ok())).ok();
+    IDENTITY.get_or_init(|| Key::of(&(env!("CARGO_PKG_VERSION"), file())).to_string())
+}
+
+pub struct Cache {
+    folder: Option<PathBuf>,
+    limit: u64,
+}
+
+impl Cache {
+    pub fn from_environment() -> Self {
+        let setting = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let folder = setting("INGOT_CACHE")
+            .or_else(|| setting("XDG_CACHE_HOME").map(|base| base.join("ingot")))
+            .or_else(|| setting("HOME").map(|home| home.join(".cache/ingot")));
+        let megabytes = std::env::var("INGOT_CACHE_MB").ok().and_then(|text| text.parse().ok());
+        Self::new(folder, megabytes.unwrap_or(DEFAULT_LIMIT_MB).saturating_mul(1 << 20))
+    }
+
+    fn new(folder: Option<PathBuf>, limit: u64) -> Self {
+        // A subfolder of our own, so that trimming never meets a file that someone else put there.
+        let folder = folder.and_then(|folder| std::path::absolute(folder.join("entries")).ok());
+        Self { folder, limit }
+    }
+
+    fn path(&self, key: Key) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(key.to_string()))
+    }
+
+    pub fn get(&self, key: Key) -> Option<Vec<u8>> {
+        let path = self.path(key)?;
+        let mut bytes = fs::read(&path).ok()?;
+        let (content, checksum) = bytes.split_last_chunk::<CHECKSUM_SIZE>()?;
+        if xxh3_64(content).to_le_bytes() != *checksum {
+            return None;
+        }
+        bytes.truncate(bytes.len() - CHECKSUM_SIZE);
+        if age(&path).is_some_and(|age| age > USE_PRECISION) {
+            _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        }
+        Some(bytes)
+    }
+
+    pub fn put(&self, key: Key, content: &[u8]) {
+        let write = |folder: &Path| -> io::Result<()> {
+            fs::create_dir_all(folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            file.write_all(content)?;
+            file.write_all(&xxh3_64(content).to_le_bytes())?;
+            file.persist(folder.join(key.to_string()))?;
+            Ok(())
+        };
+        _ = self.folder.as_deref().map(write);
+        // Measuring the folder costs a call per entry, so do it about once per twentieth of the limit written.
+        let weight = (content.len() as u64).max(4096);
+        if (key.0 as u64) % (self.limit / 20).max(1) < weight {
+            self.trim();
+        }
+    }
+
+    /// A read-only file called `name` that holds `content`, for another program to open.
+    pub fn exhibit(&self, name: &str, content: &[u8]) -> Option<PathBuf> {
+        use std::os::unix::fs::PermissionsExt;
+        let folder = self.path(Key::of(&("exhibit", content)))?;
+        let path = folder.join(name);
+        let write = || -> io::Result<()> {
+            fs::create_dir_all(&folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            file.write_all(content)?;
+            file.persist(&path)?.set_permissions(fs::Permissions::from_mode(0o444))
+        };
+        (path.is_file() || write().is_ok()).then_some(path)
+    }
+
+    pub fn clear(&self) -> Result<()> {
+        let Some(folder) = self.folder.as_ref().filter(|folder| folder.exists()) else { return Ok(()) };
+        fs::remove_dir_all(folder).map_err(|error| Failure::io("remove", folder, &error))
+    }
+
+    /// Removes the entries that have gone unused for longest until the rest fit the limit.
+    fn trim(&self) {
+        let Some(Ok(listing)) = self.folder.as_ref().map(fs::read_dir) else { return };
+        let mut entries: Vec<(SystemTime, u64, PathBuf)> = listing
+            .filter_map(|entry| {
+                let entry = entry.ok()?;
+                let metadata = entry.metadata().ok()?;
+                Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+            })
+            .collect();
+        entries.sort_unstable();
+        let mut total: u64 = entries.iter().map(|entry| entry.1).sum();
+        for (_, size, path) in entries {
+            if total <= self.limit {
+                break;
+            }
+            _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+            total -= size;
+        }
+    }
+}
+
+fn age(path: &Path) -> Option<Duration> {
+    fs::metadata(path).ok()?.modified().ok()?.elapsed().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_entry_reads_as_missing() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::new(Some(folder.path().into()), 1 << 20);
+        let key = Key::of(&"a");
+        cache.put(key, b"content");
+        assert_eq!(cache.get(key).unwrap(), b"content");
+
+        let mut bytes = fs::read(cache.path(key).unwrap()).unwrap();
+        bytes[0] ^= 1;
+        fs::write(cache.path(key).unwrap(), bytes).unwrap();
+        assert_eq!(cache.get(key), None);
+    }
+
+    #[test]
+    fn the_folder_stays_within_its_limit() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::new(Some(folder.path().into()), 50_000);
+        for number in 0..40 {
+            cache.put(Key::of(&number), &[0; 9000]);
+        }
+        assert_eq!((0..40).filter(|number| cache.get(Key::of(number)).is_some()).count(), 5);
+    }
+}

@@ -1,0 +1,38 @@
+//! The machine around the compiler: the installed Go and its packages, targets, files and the disk cache.
+//!
+//! It also has the errors that every crate under `db` gives. It knows nothing of salsa.
+
+mod assembler;
+mod cache;
+mod diagnostic;
+mod embed;
+mod failure;
+mod flags;
+mod go;
+pub mod header;
+pub mod library;
+mod listing;
+mod loader;
+mod modules;
+mod paths;
+mod settings;
+mod setup;
+mod shim;
+mod stamp;
+mod target;
+
+pub use assembler::Assembler;
+pub use cache::{Cache, Key, own_identity};
+pub use diagnostic::{Diagnostic, Place, sort_diagnostics};
+pub use embed::Embeds;
+pub use failure::{Blame, Failure, Result};
+pub use flags::{FlagRole, GoFlag, split_words};
+pub use go::{Toolchain, current_folder, find_program, output};
+pub use listing::{ListError, Listed, Module, digest};
+pub use loader::{Loader, Staleness, pattern_for};
+pub use modules::{Surroundings, module_root};
+pub use paths::{normalize, scratch_folder, write_file};
+pub use settings::GO_MINOR;
+pub use setup::Setup;
+pub use stamp::{Stamp, changed_at, sources};
+pub use target::Target;

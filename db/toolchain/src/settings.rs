@@ -1,0 +1,166 @@
+//! What `go env` says, so that variables, `go env -w`, go.env and a toolchain's own defaults all count.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::cache::Key;
+use crate::failure::{Failure, Result};
+use crate::flags::{FlagRole, GoFlag};
+use crate::target::Target;
+
+/// The `N` of the one release, `go1.N`, whose library and runtime ingot works with.
+pub const GO_MINOR: u32 = ingot_types::LATEST_VERSION;
+
+/// These change what `go list` answers or what gc builds. Every later run of `go` or a tool is given them.
+const BUILDING: &[&str] = &["GOROOT", "GOPATH", "GOMODCACHE", "GOCACHE", "GO111MODULE", "GOEXPERIMENT", "GOFIPS140"];
+/// These change only where modules come from. They may hold passwords, so no answer with them is cached.
+pub(super) const FETCHING: &[&str] =
+    &["GOPROXY", "GONOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GOINSECURE", "GOVCS", "GOAUTH"];
+const OTHERS: &[&str] =
+    &["GOVERSION", "GOTOOLDIR", "GOENV", "GOFLAGS", "GODEBUG", "GOOS", "GOARCH", "GO386", "GOARM", "GOMIPS"];
+
+/// The experiments that change what a compiler must do, beside those that only choose among the library's files.
+const LACKING_EXPERIMENTS: &[&str] = &[
+    "boringcrypto",
+    "cgocheck2",
+    "fieldtrack",
+    "loopvar",
+    "none",
+    "noregabi",
+    "noregabiargs",
+    "noregabiwrappers",
+    "preemptibleloops",
+    "simd",
+];
+
+/// What to ask `go env` for.
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    let variants = Target::baselines().filter_map(|target| target.family().variable);
+    BUILDING.iter().chain(OTHERS).copied().chain(variants)
+}
+
+/// The answer of `go env -json`.
+#[derive(PartialEq, serde::Deserialize)]
+pub(super) struct Answer(BTreeMap<String, String>);
+
+impl Answer {
+    pub(crate) fn get(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", String::as_str)
+    }
+
+    pub(crate) fn path(&self, name: &str) -> &Path {
+        self.get(name).as_ref()
+    }
+}
+
+#[derive(PartialEq)]
+pub struct Settings {
+    pub(super) answer: Answer,
+    /// The flags that the database obeys, by name: those of GOFLAGS, and over them those of the command line.
+    flags: BTreeMap<&'static str, String>,
+    /// CGO_ENABLED, if the user has set it. Its default only says whether a C compiler is installed.
+    pub wants_cgo: bool,
+}
+
+impl Settings {
+    /// An error if ingot cannot obey one of them. `go` is the program that gave the answer.
+    pub(super) fn new(go: &Path, answer: Answer) -> Result<Self> {
+        refuse_other_release(go, answer.get("GOVERSION"))?;
+        if !["", "off"].contains(&answer.get("GOFIPS140")) {
+            return Err(Failure::setup(
+                "code compiled by ingot is not the validated FIPS 140 module: set GOFIPS140=off, or use `go build`",
+            ));
+        }
+        refuse_experiments(answer.get("GOEXPERIMENT"))?;
+        let given = GoFlag::read_goflags("build", answer.get("GOFLAGS"))?.into_iter().chain(GoFlag::chosen().to_vec());
+        let settled = GoFlag::settle(given.filter(|flag| flag.role() == FlagRole::Database || flag.name() == "tags"))?;
+        let mut flags: BTreeMap<_, _> = settled
+            .iter()
+            .filter(|flag| flag.has_effect())
+            .map(|flag| (flag.name(), flag.value().to_owned()))
+            .collect();
+        // `go` may run in another folder.
+        if let Some(file) = flags.get_mut("modfile") {
+            *file = std::path::absolute(&file).unwrap_or_default().to_string_lossy().into_owned();
+        }
+        Ok(Self { answer, flags, wants_cgo: user_setting("CGO_ENABLED").is_some_and(|setting| setting == "1") })
+    }
+
+    /// Covers all that results depend on, apart from the target.
+    pub(super) fn digest(&self) -> Key {
+        let values: Vec<&str> = BUILDING.iter().map(|name| self.get(name)).collect();
+        let workspace = std::env::var_os("GOWORK").filter(|file| !file.is_empty());
+        Key::of(&(values, workspace, &self.flags, self.wants_cgo, self.embeds_links()))
+    }
+
+    /// Empty if it has no value.
+    pub fn get(&self, name: &str) -> &str {
+        self.answer.get(name)
+    }
+
+    pub fn flag(&self, name: &str) -> Option<&str> {
+        self.flags.get(name).map(String::as_str)
+    }
+
+    pub fn trims_paths(&self) -> bool {
+        self.flag("trimpath").is_some()
+    }
+
+    pub fn embeds_links(&self) -> bool {
+        self.get("GODEBUG").rsplit(',').find_map(|it| it.strip_prefix("embedfollowsymlinks=")) == Some("1")
+    }
+
+    /// The variables that make `go` or a tool agree with this answer, wherever it runs.
+    pub(super) fn environment(&self) -> impl Iterator<Item = (&str, &str)> {
+        BUILDING.iter().chain(FETCHING).map(|&name| (name, self.get(name))).filter(|(_, value)| !value.is_empty())
+    }
+
+    /// GOFLAGS for ingot's own runs of `go`: those of the flags that are `wanted`.
+    pub(super) fn goflags(&self, wanted: impl Fn(&str) -> bool) -> String {
+        let quote = |value: &str| if value.contains('"') { '\'' } else { '"' };
+        let flags = self.flags.iter().filter(|(name, _)| wanted(name));
+        // Never empty, or `go` would fall back on what `go env -w` wrote.
+        flags.fold("-buildvcs=false".into(), |all, (name, value)| format!("{all} {0}-{name}={value}{0}", quote(value)))
+    }
+}
+
+fn refuse_other_release(go: &Path, version: &str) -> Result<()> {
+    let minor = version.strip_prefix("go1.").and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
+    if minor == Some(&GO_MINOR.to_string()) {
+        return Ok(());
+    }
+    Err(Failure::setup(format!(
+        "{} is {version}, but ingot's code runs only on the runtime of Go 1.{GO_MINOR}: \
+         put that release first on PATH, or set GOTOOLCHAIN=go1.{GO_MINOR}.3",
+        go.display()
+    )))
+}
+
+fn refuse_experiments(experiments: &str) -> Result<()> {
+    let mut names = experiments.split(',');
+    while let Some(name) = names.next() {
+        let is_undone = |later: &str| later.strip_prefix("no") == Some(name) || name.strip_prefix("no") == Some(later);
+        if LACKING_EXPERIMENTS.contains(&name) && !names.clone().any(is_undone) {
+            return Err(Failure::setup(format!(
+                "GOEXPERIMENT holds {name}, which ingot lacks: remove it, or use `go` itself"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The file that `go env -w` writes.
+pub(crate) fn user_file() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let folder = || variable("XDG_CONFIG_HOME").or_else(|| Some(variable("HOME")?.join(".config")));
+    variable("GOENV").or_else(|| Some(folder()?.join("go/env"))).filter(|file| file != Path::new("off"))
+}
+
+/// What the user has set, in a variable or with `go env -w`, without Go's defaults.
+pub(crate) fn user_setting(name: &str) -> Option<String> {
+    let written = || {
+        let text = std::fs::read_to_string(user_file()?).ok()?;
+        text.lines().rev().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+    };
+    std::env::var(name).ok().filter(|value| !value.is_empty()).or_else(written).filter(|value| !value.is_empty())
+}

@@ -1,0 +1,197 @@
+//! Targets as users and the `go` command name them.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+
+use ingot_check::Platform;
+use ingot_targets::{Family, Variant};
+
+use crate::failure::{Failure, Result};
+
+static FAMILIES: &[&Family] = &[
+    &ingot_amd64::AMD64,
+    &ingot_arm64::ARM64,
+    &ingot_riscv64::RISCV64,
+    &ingot_loong64::LOONG64,
+    &ingot_ppc64::PPC64LE,
+    &ingot_ppc64::PPC64,
+    &ingot_s390x::S390X,
+    &ingot_mips64::MIPS64,
+    &ingot_mips64::MIPS64LE,
+];
+
+/// A Linux architecture and one of its variants, such as `amd64/v3`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Target {
+    /// An index into `FAMILIES`.
+    family: u8,
+    level: u8,
+}
+
+/// What the compiler's stages need to know of a target.
+pub struct Parts {
+    pub lowering: ingot_ssa::Features,
+    pub optimizer: ingot_ssa::Features,
+    pub back_end: &'static dyn ingot_targets::Target,
+}
+
+impl Target {
+    /// The default on a host that is none of the targets.
+    pub const FALLBACK: Self = Self { family: 0, level: 0 };
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        let levels = |family: u8| 0..FAMILIES[usize::from(family)].variants.len() as u8;
+        (0..FAMILIES.len() as u8).flat_map(move |family| levels(family).map(move |level| Self { family, level }))
+    }
+
+    /// The lowest variant of each architecture.
+    pub fn baselines() -> impl Iterator<Item = Self> {
+        Self::all().filter(|target| target.level == 0)
+    }
+
+    pub fn family(self) -> &'static Family {
+        FAMILIES[usize::from(self.family)]
+    }
+
+    fn description(self) -> &'static Variant {
+        &self.family().variants[usize::from(self.level)]
+    }
+
+    #[doc(hidden)]
+    pub fn parts(self) -> Parts {
+        let Variant { features, back_end, .. } = *self.description();
+        Parts { lowering: features, optimizer: features, back_end }
+    }
+
+    pub fn arch(self) -> &'static str {
+        self.family().arch
+    }
+
+    /// Empty for an architecture that has no variants.
+    pub fn variant(self) -> &'static str {
+        self.description().name
+    }
+
+    /// Whether `variant` is this one or one below it.
+    pub fn includes(self, variant: &str) -> bool {
+        self.family().variants[..=usize::from(self.level)].iter().any(|included| included.name == variant)
+    }
+
+    /// The settings that make Go's tools work for this target.
+    #[doc(hidden)]
+    pub fn environment<'a>(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let variant = self.family().variable.map(|variable| (variable, self.variant()));
+        [("GOARCH", self.arch()), ("GOOS", "linux")].into_iter().chain(variant)
+    }
+
+    /// The macros that `go` defines for assembly files.
+    pub fn assembler_macros(self) -> impl Iterator<Item = String> {
+        let of_variant = self.description().defines.iter().map(|&name| name.to_owned());
+        [format!("GOARCH_{}", self.arch()), "GOOS_linux".to_owned()].into_iter().chain(of_variant)
+    }
+
+    /// The program that runs this target's executables here, if they cannot run by themselves.
+    pub fn emulator(self) -> Option<String> {
+        self.family().emulator()
+    }
+
+    /// The processor that the emulator must be told to be, if its default lacks some of the instructions.
+    pub fn emulated_cpu(self) -> Option<&'static str> {
+        self.description().emulated_cpu
+    }
+}
+
+pub(crate) fn require_linux(os: &str) -> Result<()> {
+    match os {
+        "linux" => Ok(()),
+        _ => Err(Failure::setup(format!(
+            "ingot compiles only for Linux, not for {os}: set GOOS=linux, or use `go build`"
+        ))),
+    }
+}
+
+impl FromStr for Target {
+    type Err = Failure;
+
+    /// Reads `arm64`, `amd64/v3` or `linux/amd64/v3`.
+    fn from_str(text: &str) -> Result<Self> {
+        let is_arch = |name: &str| FAMILIES.iter().any(|family| family.arch == name);
+        let mut parts: Vec<&str> = text.split('/').collect();
+        if parts.len() > 1 && is_arch(parts[1]) {
+            require_linux(parts.remove(0))?;
+        }
+        let found = match parts[..] {
+            [arch] => Self::baselines().find(|target| target.arch() == arch),
+            [arch, variant] => Self::all().find(|target| target.arch() == arch && target.variant() == variant),
+            _ => None,
+        };
+        found.ok_or_else(|| {
+            let known: Vec<String> = Self::all().map(|target| target.to_string()).collect();
+            Failure::setup(format!("ingot has no target `{text}`; it has {}", known.join(", ")))
+        })
+    }
+}
+
+impl From<Target> for Platform {
+    fn from(target: Target) -> Self {
+        target.to_string().parse().expect("each of ingot's targets is one of Go's")
+    }
+}
+
+impl TryFrom<Platform> for Target {
+    type Error = Failure;
+
+    fn try_from(platform: Platform) -> Result<Self, Failure> {
+        platform.to_string().parse()
+    }
+}
+
+impl serde::Serialize for Target {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Target {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.variant() {
+            "" => f.write_str(self.arch()),
+            variant => write!(f, "{}/{variant}", self.arch()),
+        }
+    }
+}
+
+/// By name, since keys on disk outlive the order of `FAMILIES`.
+impl Hash for Target {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.arch(), self.variant()).hash(state);
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_names_a_variant() {
+        let read = |text: &str| text.parse::<Target>().map(|target| target.to_string());
+        assert_eq!(read("arm64").unwrap(), "arm64/v8.0");
+        assert_eq!(read("linux/amd64").unwrap(), "amd64/v1");
+        assert_eq!(read("linux/amd64/v3").unwrap(), "amd64/v3");
+        assert!(read("amd64/v5").unwrap_err().message.contains("amd64/v4"));
+        assert!(read("darwin/arm64").unwrap_err().message.contains("only for Linux"));
+    }
+}
