@@ -7,10 +7,14 @@ use std::path::{Path, PathBuf};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use ingot_db::{Blame, Diagnostic, Failure, Place};
 
-use crate::server::{Event, Order, Outbox};
-
 /// Excerpts of generated code would otherwise be megabytes wide.
 const MAX_EXCERPT: usize = 2000;
+
+/// The way from the build server to its client's own console.
+pub(crate) trait Relay {
+    fn print(&self, line: String);
+    fn say(&self, line: String);
+}
 
 pub(crate) struct Console {
     out: BufWriter<Stdout>,
@@ -19,8 +23,7 @@ pub(crate) struct Console {
     worst: Option<Blame>,
     folder: PathBuf,
     pub coloured: bool,
-    /// In the build server, the way to the client's own console.
-    relay: Option<Outbox>,
+    relay: Option<Box<dyn Relay + Send + Sync>>,
 }
 
 impl Console {
@@ -31,13 +34,14 @@ impl Console {
         Self { out: BufWriter::new(io::stdout()), out_error: None, worst: None, folder, coloured, relay: None }
     }
 
-    pub(crate) fn relayed(outbox: Outbox, order: &Order) -> Self {
-        Self { folder: order.setup.folder.clone(), coloured: order.coloured, relay: Some(outbox), ..Self::new() }
+    /// For a client that works in `folder`.
+    pub(crate) fn relayed(relay: impl Relay + Send + Sync + 'static, folder: PathBuf, coloured: bool) -> Self {
+        Self { folder, coloured, relay: Some(Box::new(relay)), ..Self::new() }
     }
 
     pub(crate) fn print(&mut self, line: impl Display) {
-        if let Some(outbox) = &self.relay {
-            _ = outbox.queue(&Event::Print(line.to_string()));
+        if let Some(relay) = &self.relay {
+            relay.print(line.to_string());
         } else if self.out_error.is_none() {
             self.out_error = writeln!(self.out, "{line}").err();
         }
@@ -52,10 +56,10 @@ impl Console {
     /// Writes to standard error, after all that was printed so far.
     pub(crate) fn say(&mut self, line: impl Display) {
         self.flush();
-        _ = match &self.relay {
-            Some(outbox) => outbox.queue(&Event::Say(line.to_string())),
-            None => writeln!(io::stderr(), "{line}"),
-        };
+        match &self.relay {
+            Some(relay) => relay.say(line.to_string()),
+            None => _ = writeln!(io::stderr(), "{line}"),
+        }
     }
 
     /// Gives the worst error so far, and starts afresh.

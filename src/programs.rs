@@ -118,7 +118,7 @@ impl Launcher {
         let Some(name) = target.emulator().filter(|_| exec.is_empty()) else {
             return Ok(Self(exec.iter().map(OsString::from).collect()));
         };
-        if let Some(wrapper) = find_program(&format!("go_linux_{}_exec", target.arch())) {
+        if let Some(wrapper) = find_program(&format!("go_{}_{}_exec", target.os(), target.arch())) {
             return Ok(Self(vec![wrapper.into()]));
         }
         let missing = || {

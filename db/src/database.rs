@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use ingot_driver::Builds;
 use ingot_queries::inputs::{self, Db, World};
-use ingot_queries::{budget, lifetime, pipeline, rules, survey, workspace};
+use ingot_queries::{budget, lifetime, pipeline, rules, runs, survey, workspace};
 use ingot_toolchain::Staleness;
 
 use crate::{GoFlag, Options, Result, RuleFiles, Target};
@@ -122,7 +122,13 @@ impl Database {
 
     /// How often each stage has run since the start. Only an editable database counts.
     pub fn executed(&self) -> BTreeMap<&'static str, u64> {
-        budget::executed(self)
+        runs::executed(self)
+    }
+
+    /// For each stage, the names of what it has worked on since the last call. The first call starts the record.
+    #[doc(hidden)]
+    pub fn take_runs(&self) -> BTreeMap<&'static str, Vec<&'static str>> {
+        runs::take_names(self)
     }
 
     /// Cancels what runs on this snapshot.

@@ -24,7 +24,7 @@ pub use ingot_inspect::{
 pub use ingot_queries::fault::unless_cancelled;
 pub use ingot_queries::inputs::Options;
 pub use ingot_queries::pool::{Pool, on_deep_stack};
-pub use ingot_queries::rules::files::RuleFiles;
+pub use ingot_queries::rule_files::RuleFiles;
 pub use ingot_queries::rules::review::{Finding, Gravity};
 pub use ingot_queries::unit::Unit;
 pub use ingot_toolchain::{

@@ -111,6 +111,14 @@ impl Memory {
         (past.searched.insert(key) && !is_kept).then_some(sound)
     }
 
+    /// Drops the code of declarations that a text without errors no longer has.
+    pub(crate) fn keep_only(&self, path: &Path, declarations: &[Declaration]) {
+        let declared: HashSet<(&str, u32)> = declarations.iter().map(|it| (it.name.as_str(), it.ordinal)).collect();
+        if let Some(mut past) = self.files.get_mut(path) {
+            past.good.retain(|(name, ordinal, ..), _| declared.contains(&(name.as_str(), *ordinal)));
+        }
+    }
+
     pub(crate) fn forget(&self, path: &Path) {
         self.files.remove(path);
     }

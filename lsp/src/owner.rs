@@ -66,8 +66,10 @@ pub(crate) fn spawn(abilities: Abilities, events: UnboundedSender<Event>) -> Sen
     let own = sender.clone();
     std::thread::spawn(move || {
         let gc = Gc::spawn(move || _ = own.send(Message::GcHasRun));
+        let mut db = Database::new(Options { editable: true, ..Options::default() });
+        db.keep_to_budget();
         let owner = Owner {
-            db: Database::new(Options { editable: true, ..Options::default() }),
+            db,
             pool: Pool::default(),
             session: Session { abilities, ..Session::default() }.into(),
             shared: Shared { gc, memory: Default::default(), assertions: Default::default() }.into(),
@@ -148,6 +150,7 @@ impl Owner {
     }
 
     fn edit(&mut self, document: Document) {
+        self.db.keep_to_budget();
         let session = Arc::make_mut(&mut self.session);
         let is_new = session.open.insert(document.path.clone(), document.clone()).is_none();
         if is_rule_file(&document.path) {

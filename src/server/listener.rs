@@ -76,7 +76,7 @@ impl Server {
             if db.settings() != order.settings {
                 return Event::Declined("it was started with another Go or other settings".into());
             }
-            let mut console = Console::relayed(outbox.clone(), order);
+            let mut console = Console::relayed(outbox.clone(), order.setup.folder.clone(), order.coloured);
             let result = order.job.run(db, &order.setup, &mut console, &|step| _ = outbox.send(&Event::Progress(step)));
             if !matches!(order.job, Job::Poll) {
                 _ = self.worked.send(());

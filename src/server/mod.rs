@@ -20,6 +20,7 @@ pub(crate) use address::Address;
 pub(crate) use client::Outcome;
 pub(crate) use listener::serve;
 
+use crate::console::Relay;
 use crate::jobs::{Job, Reply};
 
 /// Its form never changes, so that any version of ingot can ask after or stop any other.
@@ -67,7 +68,7 @@ impl Outbox {
     }
 
     /// Adds a message to those that the next [`Outbox::send`] sends.
-    pub(crate) fn queue(&self, message: &impl Serialize) -> io::Result<()> {
+    fn queue(&self, message: &impl Serialize) -> io::Result<()> {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
         self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(&line)
@@ -76,6 +77,16 @@ impl Outbox {
     fn send(&self, message: &impl Serialize) -> io::Result<()> {
         self.queue(message)?;
         self.0.lock().unwrap_or_else(PoisonError::into_inner).flush()
+    }
+}
+
+impl Relay for Outbox {
+    fn print(&self, line: String) {
+        _ = self.queue(&Event::Print(line));
+    }
+
+    fn say(&self, line: String) {
+        _ = self.queue(&Event::Say(line));
     }
 }
 

@@ -4,106 +4,10 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::process::Command;
 
-use crate::support::{Finished, Project, finish};
-
-/// A process of ingot's whose standard error is read line by line. It is killed when the test ends.
-struct Running {
-    child: Child,
-    stderr: BufReader<ChildStderr>,
-}
-
-impl Running {
-    fn start(command: &mut Command) -> Self {
-        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        Self { stderr: BufReader::new(child.stderr.take().unwrap()), child }
-    }
-
-    fn wait_for(&mut self, words: &str) {
-        let mut earlier = Vec::new();
-        for line in (&mut self.stderr).lines().map(Result::unwrap) {
-            if line.contains(words) {
-                return;
-            }
-            earlier.push(line);
-        }
-        panic!("it ended without {words:?}, after {earlier:#?}");
-    }
-
-    fn terminate(&mut self) -> Option<i32> {
-        finish(Command::new("sh").arg("-c").arg(format!("kill {}", self.child.id()))).expect(0, &[]);
-        self.child.wait().unwrap().code()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
-    }
-}
-
-/// A module with its server up. The socket is the test's own, so plain [`Project::ingot`] does not find it.
-struct Served {
-    server: Running,
-    project: Project,
-}
-
-fn client(project: &Project, arguments: &str) -> Command {
-    let mut command = project.command(arguments);
-    command.env("XDG_RUNTIME_DIR", project.path(".run"));
-    command
-}
-
-fn serve(project: &Project) -> Running {
-    let mut server = Running::start(&mut client(project, "serve"));
-    server.wait_for("serving");
-    server
-}
-
-impl Served {
-    fn new(files: &[(&str, &str)]) -> Self {
-        let project = Project::module(files);
-        fs::create_dir(project.path(".run")).unwrap();
-        Self { server: serve(&project), project }
-    }
-
-    fn ingot(&self, arguments: &str) -> Finished {
-        finish(&mut client(&self.project, arguments))
-    }
-
-    fn edit(&self, name: &str, old: &str, new: &str) {
-        let text = fs::read_to_string(self.project.path(name)).unwrap();
-        assert!(text.contains(old));
-        self.project.write(name, text.replacen(old, new, 1));
-    }
-
-    /// What the server says that it recompiled for a build now.
-    fn rebuild(&self) -> Vec<String> {
-        self.assert_equals_clean_build("");
-        let status = self.ingot("serve --status").expect(0, &["memory: "]).stdout;
-        status.lines().skip(3).map(|line| line.trim().replace("example.com/p", "p")).collect()
-    }
-
-    /// Gives whether the build succeeds. The server's objects reach no cache that the clean build reads.
-    #[track_caller]
-    fn assert_equals_clean_build(&self, flags: &str) -> bool {
-        let served = self.ingot(&format!("build -o served {flags}"));
-        let mut clean = self.project.command(&format!("build -o clean {flags}"));
-        let clean = finish(clean.env("INGOT_CACHE", self.project.path(".cache")));
-        assert_eq!((served.status, &served.stderr), (clean.status, &clean.stderr));
-        assert!(served.status < Some(2), "{}", served.stderr);
-        assert!(fs::read(self.project.path("served")).ok() == fs::read(self.project.path("clean")).ok());
-        served.status == Some(0)
-    }
-
-    fn socket(&self) -> PathBuf {
-        let entries = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-        entries(self.project.path(".run")).flat_map(entries).find(|path| path.extension().unwrap() == "sock").unwrap()
-    }
-}
+use crate::served::{Running, Served, client, serve};
+use crate::support::{Project, finish};
 
 const BASE: &str = "package base
 
@@ -138,11 +42,7 @@ fn a_rebuild_reaches_only_what_the_edit_can_affect() {
     assert_eq!(served.rebuild()[1..], ["p/mid: p/mid.Cost, because the body of p/base.Fee changed"]);
 
     served.edit("base/base.go", "Rate() int", "Rate() int8");
-    let importers = [
-        "p/mid: p/mid.Cost, because what it can see of p/base changed",
-        "p: no function, because what it can see of p/mid changed",
-    ];
-    assert_eq!(served.rebuild()[1..], importers);
+    assert_eq!(served.rebuild()[1..], ["p/mid: p/mid.Cost, because what it can see of p/base changed"]);
 }
 
 #[test]
@@ -173,93 +73,6 @@ fn every_command_gives_the_same_results_through_the_server() {
     }
     served.project.write("tagged.go", "//go:build mine\n\npackage main\n\nfunc init() { println(\"tagged\") }\n");
     finish(client(&served.project, "run .").env("GOFLAGS", "-tags=mine")).expect(0, &["tagged"]);
-}
-
-/// For each file, the texts that it may have. An empty one means that the file does not exist.
-const FILES: &[(&str, &[&str])] = &[
-    ("go.mod", &["module example.com/p\n\ngo 1.26\n", "module example.com/p\n\ngo 1.21\n"]),
-    (
-        "base/a.go",
-        &[
-            "package base\n\ntype T struct{ N int }\n\nconst K = 1\n",
-            "package base\n\ntype T struct{ N int }\n\nconst K = 2\n",
-            "package base\n\ntype T struct {\n\tp *T\n\tN int\n}\n\nconst K = 1\n\nfunc (T) Extra() {}\n",
-        ],
-    ),
-    (
-        "base/b.go",
-        &[
-            "package base\n\n//go:noinline\nfunc Get(t *T) int { return t.N }\n\nfunc At(s []int) int { return s[K] }\n",
-            "package base\n\n//go:noinline\nfunc Get(t *T) int {\n\treturn -t.N\n}\n\nfunc At(s []int) int { return s[K] }\n",
-            "package base\n\nvar kept *T\n\n//go:noinline\nfunc Get(t *T) int { kept = t; return 0 }\n\nfunc At(s []int) int { return s[K] }\n",
-            "package base\n\nfunc Get(t *T) int { return t.N }\n\n//line x.y:9\nfunc At(s []int) int { return s[K] }\n",
-            "package base\n\nfunc Get(t *T) int { return t.N }\n\nfunc At(s []int) int { return far(far(s))[1] }\n\n//go:noinline\nfunc far(s []int) []int { return s }\n",
-            "package base\n\nfunc Get(t *T) int { return t.N }\n\nfunc At(s []int) int { return far(far(s))[2] }\n\n//go:noinline\nfunc far(s []int) []int { return s }\n",
-            "package base\n\nfunc Get(t *T) int { return t.N }\n\nfunc At(s []int) int { return far(s)[2] }\n\n//go:noinline\nfunc far(s []int) []int { return s }\n",
-            "package base\n\nfunc Get(t T) int { return t.N }\n",
-        ],
-    ),
-    (
-        "base/c.go",
-        &[
-            "package base\n\nfunc Box[V any](v V) any {\n\ttype own struct{ v V }\n\treturn own{v}\n}\n",
-            "package base\n\n// Moved.\nfunc Box[V any](v V) any {\n\ttype own struct{ v V }\n\treturn own{v}\n}\n",
-            "package base\n\nfunc Box[V any](v V) any { return func() V { return v } }\n",
-        ],
-    ),
-    (
-        "base/0.go",
-        &[
-            "",
-            "package base\n\nfunc init() {\n\ttype own int\n\tprintln(own(1))\n}\n",
-            "//go:build mine\n\npackage base\n\nfunc init() {}\n",
-        ],
-    ),
-    (
-        "mid/e.go",
-        &["package mid\n\nconst E = \"\"\n", "package mid\n\nimport _ \"embed\"\n\n//go:embed e*.txt\nvar E string\n"],
-    ),
-    ("mid/e.txt", &["one", "two", ""]),
-    ("mid/f.go", &["package mid\n\nfunc f() {}\n", "package mid\n\nfunc f()\n"]),
-    ("mid/f.s", &["// Nothing.\n", "TEXT ·g(SB), 0, $0\n\tRET\n", "TEXT ·g(SB), 0, $8\n\tRET\n", ""]),
-    (
-        "mid/mid.go",
-        &[
-            "package mid\n\nimport \"example.com/p/base\"\n\ntype U = base.T\n\nfunc F(u U) int { return base.Get(&u) + base.At(nil) }\n",
-            "package mid\n\nimport \"example.com/p/base\"\n\ntype U = base.T\n\n//go:noinline\nfunc F(u U) int { println(base.Box(u)); return base.Get(&u) }\n",
-        ],
-    ),
-    (
-        "main.go",
-        &["package main\n\nimport \"example.com/p/mid\"\n\nfunc main() { println(mid.F(mid.U{N: 1}), mid.E) }\n"],
-    ),
-];
-
-#[test]
-fn random_edits_and_file_operations_equal_clean_builds() {
-    let served = Served::new(&[]);
-    let (project, mut random) = (&served.project, fastrand::Rng::with_seed(1));
-    let put = |name: &str, text: &str, by_rename: bool| match text {
-        "" => _ = fs::remove_file(project.path(name)),
-        // As editors and version control do it.
-        _ if by_rename => {
-            project.write(".new", text);
-            fs::rename(project.path(".new"), project.path(name)).unwrap();
-        }
-        _ => project.write(name, text),
-    };
-    FILES.iter().for_each(|(name, texts)| put(name, texts[0], false));
-    let mut successes = 0;
-    for _ in 0..50 {
-        let (name, texts) = FILES[random.usize(..FILES.len() - 1)];
-        put(name, texts[random.usize(..texts.len())], random.bool());
-        if served.assert_equals_clean_build(if random.u8(..8) == 0 { "-tags mine" } else { "" }) {
-            successes += 1;
-        } else {
-            put(name, texts[0], false);
-        }
-    }
-    assert!(successes > 30);
 }
 
 #[test]
@@ -389,7 +202,7 @@ fn the_summary_of_an_instance_counts_even_if_its_call_is_removed() {
     assert!(served.assert_equals_clean_build(""));
     served.edit("base/base.go", "{ f(p) }", "{ f(p); Kept = p }");
     let report = served.rebuild();
-    assert!(report[1].starts_with("p: main.main, because what escapes in p/base.Box[int].Use"), "{report:?}");
+    assert!(report[1].starts_with("p: main.main, because the body of p/base.visit changed"), "{report:?}");
 }
 
 #[test]

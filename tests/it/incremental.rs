@@ -22,15 +22,15 @@ impl Editor {
         editor
     }
 
-    /// Gives how often each stage ran.
-    fn set(&mut self, text: String) -> BTreeMap<&'static str, u64> {
-        let before = self.db.executed();
+    /// Gives what each stage worked on.
+    fn set(&mut self, text: String) -> BTreeMap<&'static str, Vec<&'static str>> {
+        self.db.take_runs();
         self.text = text;
         self.db.set_text(&self.project.path("p.go"), self.text.as_bytes().into());
         let edited = self.compile(self.db.clone());
         self.project.write("p.go", &self.text);
         assert_eq!(edited, self.compile(database(false)), "an edit differs from a clean compile of:\n{}", self.text);
-        self.db.executed().into_iter().map(|(stage, runs)| (stage, runs - before[stage])).collect()
+        self.db.take_runs()
     }
 
     fn compile(&self, db: Database) -> (Vec<Listing>, Vec<Diagnostic>) {
@@ -38,14 +38,27 @@ impl Editor {
         on_deep_stack(move || db.list(&db.units(&setup, &["p.go".into()]).unwrap()[0], None))
     }
 
-    /// How many declarations were parsed and checked, and how many functions lowered and encoded.
     #[track_caller]
-    fn replace(&mut self, old: &str, new: &str) -> [u64; 4] {
+    fn replace(&mut self, old: &str, new: &str) -> Rerun {
         assert!(self.text.contains(old));
         let runs = self.set(self.text.replacen(old, new, 1));
         assert_eq!(self.compile(self.db.clone()).1, []);
-        ["parse", "check", "ssa", "encode"].map(|stage| runs[stage])
+        let names = |stage| runs[stage].iter().map(|name| name.rsplit('.').next().unwrap()).collect();
+        Rerun { parsed: names("parse"), checked: names("check"), lowered: names("ssa"), encoded: names("encode") }
     }
+}
+
+/// The declarations that each stage worked on after an edit.
+#[derive(PartialEq, Debug, Default)]
+struct Rerun {
+    parsed: Vec<&'static str>,
+    checked: Vec<&'static str>,
+    lowered: Vec<&'static str>,
+    encoded: Vec<&'static str>,
+}
+
+fn only(name: &'static str) -> Rerun {
+    Rerun { parsed: vec![name], checked: vec![name], lowered: vec![name], encoded: vec![name] }
 }
 
 fn database(editable: bool) -> Database {
@@ -82,7 +95,7 @@ func bystander(a, b int) int { return a ^ b }
 var kept *item
 ";
 
-fn on_each_target(old: &str, new: &str) -> [u64; 4] {
+fn on_each_target(old: &str, new: &str) -> Rerun {
     let [first, second] = TARGETS.map(|target| Editor::open(target, SHOP).replace(old, new));
     assert_eq!(first, second);
     first
@@ -103,45 +116,55 @@ fn another_target_parses_nothing_again() {
 
 #[test]
 fn a_body_edit_spares_callers() {
-    assert_eq!(on_each_target("return 3", "return 4"), [1, 1, 1, 1]);
+    assert_eq!(on_each_target("return 3", "return 4"), only("rate"));
 }
 
 #[test]
 fn a_signature_edit_reaches_callers_only() {
-    assert_eq!(on_each_target("rate() int", "rate() int32"), [1, 2, 2, 2]);
+    let both = || vec!["cost", "rate"];
+    let expected = Rerun { checked: both(), lowered: both(), encoded: both(), ..only("rate") };
+    assert_eq!(on_each_target("rate() int", "rate() int32"), expected);
 }
 
 #[test]
 fn a_constant_edit_reaches_its_users_only() {
-    assert_eq!(on_each_target("limit = 10", "limit = 11"), [1, 2, 1, 1]);
+    let expected = Rerun { parsed: vec!["limit"], checked: vec!["capped", "limit"], ..only("capped") };
+    assert_eq!(on_each_target("limit = 10", "limit = 11"), expected);
 }
 
 #[test]
 fn a_layout_edit_reaches_the_users_of_the_struct_only() {
-    let [parsed, _, lowered, encoded] = on_each_target("price int32", "price [4]int32");
-    assert_eq!([parsed, lowered, encoded], [1, 2, 2]);
+    let Rerun { parsed, lowered, encoded, .. } = on_each_target("price int32", "price [4]int32");
+    assert_eq!(parsed, ["item"]);
+    assert_eq!([lowered, encoded], [["local", "weigh"]; 2]);
 }
 
 #[test]
 fn an_inlined_callee_is_recompiled_with_its_caller_which_is_not_checked_again() {
-    assert_eq!(on_each_target("return 5", "return 6"), [1, 1, 1, 2]);
+    assert_eq!(on_each_target("return 5", "return 6"), Rerun { encoded: vec!["fee", "total"], ..only("fee") });
 }
 
 #[test]
 fn a_changed_escape_summary_reaches_callers() {
-    assert_eq!(on_each_target("return it.count", "return it.count + 1"), [1, 1, 1, 1]);
-    assert_eq!(on_each_target("return it.count", "kept = it; return it.count"), [1, 1, 1, 2]);
+    assert_eq!(on_each_target("return it.count", "return it.count + 1"), only("weigh"));
+    assert_eq!(
+        on_each_target("return it.count", "kept = it; return it.count"),
+        Rerun { encoded: vec!["local", "weigh"], ..only("weigh") }
+    );
 }
 
 #[test]
 fn a_comment_recompiles_nothing() {
-    assert_eq!(on_each_target("{ return 5 }", "{\n\t// Why.\n\treturn 5 }"), [1, 0, 0, 0]);
-    assert_eq!(on_each_target("package p\n", "// Moves every line.\npackage p\n"), [0, 0, 0, 0]);
+    assert_eq!(
+        on_each_target("{ return 5 }", "{\n\t// Why.\n\treturn 5 }"),
+        Rerun { parsed: vec!["fee"], ..Rerun::default() }
+    );
+    assert_eq!(on_each_target("package p\n", "// Moves every line.\npackage p\n"), Rerun::default());
 }
 
 #[test]
 fn a_new_function_disturbs_no_other() {
-    assert_eq!(on_each_target("func fee", "func fresh() int { return 1 }\n\nfunc fee"), [1, 1, 1, 1]);
+    assert_eq!(on_each_target("func fee", "func fresh() int { return 1 }\n\nfunc fee"), only("fresh"));
 }
 
 /// For each declaration, the forms that it may take. Some are wrong, and some make others wrong.
@@ -204,7 +227,7 @@ fn random_edits_equal_a_clean_compile() {
                 1 => chosen.iter_mut().for_each(|choice| choice.1 = choice.1.min(1)),
                 _ => chosen[at].1 = random.usize(..FORMS[chosen[at].0].len()),
             }
-            encoded += editor.set(text(&chosen))["encode"];
+            encoded += editor.set(text(&chosen))["encode"].len();
         }
         assert!(encoded > 20, "the edits should reach code generation");
     }

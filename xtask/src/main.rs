@@ -112,7 +112,7 @@ fn lint() -> Result<()> {
     run(cargo().args(["fmt", "--all", "--check"]))?;
     run(cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
     let tools = Tools::go()?;
-    let folders = ["examples", "tests", "db/library"];
+    let folders = ["examples", "tests", "db/toolchain/library"];
     let unformatted =
         text(tools.command(tools.goroot()?.join("bin/gofmt")).arg("-l").args(folders).current_dir(root()))?;
     ensure!(unformatted.is_empty(), "gofmt would change:\n{unformatted}");

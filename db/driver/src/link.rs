@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dashmap::DashMap;
+use ingot_abi::names::linker;
 use ingot_link::{Error, Library, Settings};
 use ingot_queries::fault::{contain, internal};
 use ingot_queries::inputs::Db;
@@ -60,7 +61,7 @@ impl Link<'_> {
     pub(crate) fn run(&self, path: &Path) -> Result<()> {
         let godebug = self.godebug()?;
         let information = [&INFO_START[..], self.build_information(&godebug).as_bytes(), &INFO_END].concat();
-        let godebug = (!godebug.is_empty()).then(|| format!("-X=runtime.godebugDefault={godebug}"));
+        let godebug = (!godebug.is_empty()).then(|| format!("-X={}={godebug}", linker::GODEBUG));
         let mut flags: Vec<&str> =
             godebug.as_deref().into_iter().chain(self.unit.tests.then_some("-X=testing.testBinary=1")).collect();
         flags.extend(split_flags(&self.linking.flags)?);
@@ -86,7 +87,7 @@ impl Link<'_> {
         {
             return Err(needs_go(".syso files"));
         }
-        let (mut strings, mut strip) = (vec![("runtime.modinfo".to_owned(), information)], false);
+        let (mut strings, mut strip) = (vec![(linker::BUILD_INFO.to_owned(), information)], false);
         let mut flags = flags.iter().copied();
         while let Some(flag) = flags.next() {
             match flag

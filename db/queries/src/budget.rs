@@ -2,7 +2,6 @@
 //!
 //! Salsa never frees a key, such as a function's old name, nor what was computed for it. A new database does.
 
-use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -41,9 +40,4 @@ fn has_passed_budget() -> bool {
 pub fn memory_budget() -> u64 {
     let megabytes = std::env::var("INGOT_MEMORY_MB").ok().and_then(|text| text.parse().ok());
     megabytes.unwrap_or(DEFAULT_BUDGET_MB).saturating_mul(1 << 20)
-}
-
-/// How often each stage has run since the start. Only an editable database counts.
-pub fn executed(db: &dyn Db) -> BTreeMap<&'static str, u64> {
-    db.world().counts.executed(db)
 }

@@ -11,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use salsa::{Durability, Setter};
 use ustr::Ustr;
 
-use crate::rules::files::LiveRules;
+use crate::rule_files::LiveRules;
 use crate::shortcuts::Shortcuts;
 use crate::stats::Counts;
 
@@ -217,6 +217,6 @@ pub fn forget_text(db: &dyn Db, path: &Path) {
 pub fn replace_content(db: &mut dyn Db, file: File, content: Content) {
     if *file.content(db) != content {
         db.world().counts.note_edit(db);
-        file.set_content(db).with_durability(Durability::LOW).to(content);
+        _ = file.set_content(db).with_durability(Durability::LOW).to(content);
     }
 }

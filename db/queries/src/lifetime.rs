@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ingot_toolchain::{Key, Result};
 
 use crate::inputs::{Db, File, LoaderEpoch, Options, Origin, World, set_text};
-use crate::rules::files::RuleFiles;
+use crate::rule_files::RuleFiles;
 use crate::rules::{Overlay, rule_files, set_live_rules};
 use crate::workspace::{Workspace, set_workspace};
 

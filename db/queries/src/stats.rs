@@ -1,15 +1,15 @@
 //! Counts what salsa does, from its events: the runs of each query, and the names that it comes to know.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use dashmap::DashMap;
-use salsa::{Event, EventKind, IngredientIndex};
+use salsa::{DatabaseKeyIndex, Event, EventKind, IngredientIndex};
 
 /// The queries that clients can ask about.
-const STAGES: [&str; 6] = ["parse", "check", "ssa", "rewrite", "select", "encode"];
+pub(crate) const STAGES: [&str; 6] = ["parse", "check", "ssa", "rewrite", "select", "encode"];
 
 /// The keys that stand for a declaration, a function or a datum, and so hold on to much memory.
 const NAMES: [&str; 2] = ["Chunk", "Item"];
@@ -29,6 +29,8 @@ pub struct Counts {
     names_at_last_edit: AtomicU64,
     /// An edit that brings new names leaves about as many out of use.
     names_of_edits: AtomicU64,
+    /// Each run, once somebody has asked for them.
+    log: OnceLock<Mutex<Vec<DatabaseKeyIndex>>>,
 }
 
 fn total(db: &dyn salsa::Database, counts: &ByIngredient, ingredients: &[&str]) -> u64 {
@@ -39,7 +41,12 @@ fn total(db: &dyn salsa::Database, counts: &ByIngredient, ingredients: &[&str]) 
 impl Counts {
     pub fn listener(self: Arc<Self>) -> Box<dyn Fn(Event) + Send + Sync> {
         Box::new(move |event| match event.kind {
-            EventKind::WillExecute { database_key: key } => *self.runs.entry(key.ingredient_index()).or_default() += 1,
+            EventKind::WillExecute { database_key: key } => {
+                *self.runs.entry(key.ingredient_index()).or_default() += 1;
+                if let Some(log) = self.log.get() {
+                    log.lock().unwrap_or_else(PoisonError::into_inner).push(key);
+                }
+            }
             EventKind::DidInternValue { key, .. } => *self.keys.entry(key.ingredient_index()).or_default() += 1,
             _ => {}
         })
@@ -48,6 +55,11 @@ impl Counts {
     /// How often each stage has run since the start.
     pub fn executed(&self, db: &dyn salsa::Database) -> BTreeMap<&'static str, u64> {
         STAGES.into_iter().map(|stage| (stage, total(db, &self.runs, &[stage]))).collect()
+    }
+
+    /// The runs since the last call.
+    pub(crate) fn take_log(&self) -> Vec<DatabaseKeyIndex> {
+        std::mem::take(&mut self.log.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub fn note_edit(&self, db: &dyn salsa::Database) {
@@ -64,6 +76,9 @@ impl Counts {
 
     pub fn forget_names(&self) {
         self.keys.clear();
+        if self.log.get().is_some() {
+            self.take_log();
+        }
         self.names_at_last_edit.store(0, Relaxed);
         self.names_of_edits.store(0, Relaxed);
     }

@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::Setter;
 
 use crate::inputs::{Content, Db, File, LoaderEpoch, Origin, read_file, replace_content};
+use crate::rule_files::RuleFiles;
 use crate::rules::Overlay;
-use crate::rules::files::RuleFiles;
 
 /// How the disk differs from a database's inputs.
 pub struct Changes {

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::failure::{Failure, Result};
 use crate::go::{Toolchain, output};
-use crate::listing::Listed;
+use crate::listed::Listed;
 use crate::paths::{scratch_folder, write_file};
 use crate::target::Target;
 

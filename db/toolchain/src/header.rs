@@ -1,5 +1,8 @@
 //! The top of a Go file, which is all that package loading reads: constraints, package name and imports.
 
+use ingot_abi::{Architecture, SYSTEMS, UNPORTED_ARCHITECTURES, UNPORTED_SYSTEMS};
+use ingot_syntax::Constraint;
+
 use crate::target::Target;
 
 #[derive(Default)]
@@ -83,90 +86,36 @@ impl Header<'_> {
     pub fn fault(&self) -> Option<&'static str> {
         match self.constraint {
             Some(_) if self.is_ambiguous => Some("there is more than one //go:build line"),
-            Some(expression) if !is_well_formed(expression) => Some("the //go:build line is malformed"),
+            Some(expression) if Constraint::parse(expression).is_none() => Some("the //go:build line is malformed"),
             _ => None,
         }
     }
 }
-
-const SYSTEMS: &str = "aix android darwin dragonfly freebsd hurd illumos ios js linux nacl netbsd openbsd plan9 solaris wasip1 windows zos";
-const ARCHITECTURES: &str = "386 amd64 amd64p32 arm armbe arm64 arm64be loong64 mips mipsle mips64 mips64le mips64p32 \
-    mips64p32le ppc ppc64 ppc64le riscv riscv64 s390 s390x sparc sparc64 wasm";
 
 /// Whether a file is part of its package on `target`. Only used where `go list` cannot be asked.
 pub fn is_built(name: &str, header: &Header, target: Target, tags: &[String]) -> bool {
     let holds = |tag: &str| {
         let release = tag.strip_prefix("go1.").and_then(|minor| minor.parse::<u32>().ok());
         let variant = tag.strip_prefix(target.arch()).and_then(|rest| rest.strip_prefix('.'));
-        ["linux", "unix", "gc", target.arch()].contains(&tag)
+        [target.os(), "unix", "gc", target.arch()].contains(&tag)
             || release.is_some_and(|minor| minor <= super::GO_MINOR)
             || variant.is_some_and(|variant| target.includes(variant))
             || tags.iter().any(|given| given == tag)
     };
     let stem = name.split('.').next().unwrap_or(name).trim_end_matches("_test");
     let mut suffixes = stem.split('_').skip(1).collect::<Vec<_>>().into_iter().rev().peekable();
-    let arch = suffixes.next_if(|suffix| ARCHITECTURES.split(' ').any(|arch| arch == *suffix));
-    let system = suffixes.next_if(|suffix| SYSTEMS.split(' ').any(|system| system == *suffix));
+    let arch =
+        suffixes.next_if(|suffix| Architecture::named(suffix).is_some() || UNPORTED_ARCHITECTURES.contains(suffix));
+    let system = suffixes.next_if(|suffix| SYSTEMS.contains(suffix) || UNPORTED_SYSTEMS.contains(suffix));
     // Every line must hold, in one of its words, by all of that word's terms.
     let term_holds = |term: &str| term.strip_prefix('!').map_or_else(|| holds(term), |tag| !holds(tag));
     let line_holds = |line: &&str| line.split_whitespace().any(|word| word.split(',').all(term_holds));
     !name.starts_with(['.', '_'])
         && arch.into_iter().chain(system).all(holds)
         && match header.constraint {
-            Some(expression) => evaluate(expression, &holds),
+            Some(expression) => Constraint::parse(expression).is_some_and(|constraint| constraint.holds(holds)),
             None => header.old_constraints.iter().all(line_holds),
         }
-}
-
-/// Puts spaces around the operators.
-fn spaced(expression: &str) -> String {
-    ["(", ")", "!", "&&", "||"].iter().fold(expression.to_owned(), |text, op| text.replace(op, &format!(" {op} ")))
-}
-
-fn is_well_formed(expression: &str) -> bool {
-    let (mut wants_operand, mut depth, mut previous) = (true, 0, "");
-    let is_tag = |token: &str| token.chars().all(|own| own.is_alphanumeric() || own == '_' || own == '.');
-    for token in spaced(expression).split_whitespace() {
-        match (wants_operand, token) {
-            (true, "!") if previous != "!" => {}
-            (true, "(") => depth += 1,
-            (true, _) if is_tag(token) => wants_operand = false,
-            (false, ")") if depth > 0 => depth -= 1,
-            (false, "&&" | "||") => wants_operand = true,
-            _ => return false,
-        }
-        previous = token;
-    }
-    !wants_operand && depth == 0
-}
-
-/// Evaluates a `//go:build` expression.
-fn evaluate(expression: &str, holds: &dyn Fn(&str) -> bool) -> bool {
-    /// An open parenthesis: whether an earlier alternative held, whether this one does so far, and a pending `!`.
-    #[derive(Clone, Copy)]
-    struct Group {
-        any: bool,
-        all: bool,
-        negate: bool,
-    }
-    const OPEN: Group = Group { any: false, all: true, negate: false };
-    let (mut outer, mut group) = (Vec::new(), OPEN);
-    for token in spaced(expression).split_whitespace() {
-        match token {
-            "&&" => {}
-            "!" => group.negate ^= true,
-            "||" => group = Group { any: group.any || group.all, ..OPEN },
-            "(" => outer.push(std::mem::replace(&mut group, OPEN)),
-            _ => {
-                let value = if token == ")" { group.any || group.all } else { holds(token) };
-                if token == ")" {
-                    group = outer.pop().unwrap_or(OPEN);
-                }
-                group.all &= value != std::mem::take(&mut group.negate);
-            }
-        }
-    }
-    group.any || group.all
 }
 
 #[cfg(test)]
@@ -199,13 +148,5 @@ mod tests {
         assert!(built("// +build darwin linux,!cgo\n\n") && built("// +build darwin\n"));
         assert!(built("//go:build linux\n// +build darwin\n\n"));
         assert!(!built("// +build linux,arm64\n\n") && !built("// +build linux\n//+build !go1.9\n\n"));
-    }
-
-    #[test]
-    fn malformed_constraints_are_found() {
-        assert!(is_well_formed("!(a || b.v2) && !c"));
-        for malformed in ["", "a & b", "a,b", "a b", "(a", "a)", "!!a", "a &&", "()"] {
-            assert!(!is_well_formed(malformed), "{malformed}");
-        }
     }
 }

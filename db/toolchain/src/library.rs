@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::listing::Listed;
+use crate::listed::Listed;
 
 /// No such folder exists; it gives the library's files paths to be known by.
 const ROOT: &str = "/ingot-library";

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
-use ingot_check::Platform;
+use ingot_abi::LINUX;
 use ingot_targets::{Family, Variant};
 
 use crate::failure::{Failure, Result};
@@ -27,6 +27,7 @@ pub struct Target {
     /// An index into `FAMILIES`.
     family: u8,
     level: u8,
+    os: &'static str,
 }
 
 /// What the compiler's stages need to know of a target.
@@ -38,11 +39,12 @@ pub struct Parts {
 
 impl Target {
     /// The default on a host that is none of the targets.
-    pub const FALLBACK: Self = Self { family: 0, level: 0 };
+    pub const FALLBACK: Self = Self { family: 0, level: 0, os: LINUX };
 
     pub fn all() -> impl Iterator<Item = Self> {
         let levels = |family: u8| 0..FAMILIES[usize::from(family)].variants.len() as u8;
-        (0..FAMILIES.len() as u8).flat_map(move |family| levels(family).map(move |level| Self { family, level }))
+        (0..FAMILIES.len() as u8)
+            .flat_map(move |family| levels(family).map(move |level| Self { family, level, os: LINUX }))
     }
 
     /// The lowest variant of each architecture.
@@ -64,6 +66,10 @@ impl Target {
         Parts { lowering: features, optimizer: features, back_end }
     }
 
+    pub fn os(self) -> &'static str {
+        self.os
+    }
+
     pub fn arch(self) -> &'static str {
         self.family().arch
     }
@@ -82,13 +88,13 @@ impl Target {
     #[doc(hidden)]
     pub fn environment<'a>(self) -> impl Iterator<Item = (&'a str, &'a str)> {
         let variant = self.family().variable.map(|variable| (variable, self.variant()));
-        [("GOARCH", self.arch()), ("GOOS", "linux")].into_iter().chain(variant)
+        [("GOARCH", self.arch()), ("GOOS", self.os)].into_iter().chain(variant)
     }
 
     /// The macros that `go` defines for assembly files.
     pub fn assembler_macros(self) -> impl Iterator<Item = String> {
         let of_variant = self.description().defines.iter().map(|&name| name.to_owned());
-        [format!("GOARCH_{}", self.arch()), "GOOS_linux".to_owned()].into_iter().chain(of_variant)
+        [format!("GOARCH_{}", self.arch()), format!("GOOS_{}", self.os)].into_iter().chain(of_variant)
     }
 
     /// The program that runs this target's executables here, if they cannot run by themselves.
@@ -104,7 +110,7 @@ impl Target {
 
 pub(crate) fn require_linux(os: &str) -> Result<()> {
     match os {
-        "linux" => Ok(()),
+        LINUX => Ok(()),
         _ => Err(Failure::setup(format!(
             "ingot compiles only for Linux, not for {os}: set GOOS=linux, or use `go build`"
         ))),
@@ -133,20 +139,6 @@ impl FromStr for Target {
     }
 }
 
-impl From<Target> for Platform {
-    fn from(target: Target) -> Self {
-        target.to_string().parse().expect("each of ingot's targets is one of Go's")
-    }
-}
-
-impl TryFrom<Platform> for Target {
-    type Error = Failure;
-
-    fn try_from(platform: Platform) -> Result<Self, Failure> {
-        platform.to_string().parse()
-    }
-}
-
 impl serde::Serialize for Target {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
@@ -171,7 +163,7 @@ impl fmt::Display for Target {
 /// By name, since keys on disk outlive the order of `FAMILIES`.
 impl Hash for Target {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.arch(), self.variant()).hash(state);
+        (self.os, self.arch(), self.variant()).hash(state);
     }
 }
 

@@ -76,6 +76,13 @@ impl Architecture {
     }
 }
 
+/// Go does not build for these, but a file whose name ends in one is still left out elsewhere.
+pub const UNPORTED_ARCHITECTURES: &[&str] =
+    &["amd64p32", "armbe", "arm64be", "mips64p32", "mips64p32le", "ppc", "riscv", "s390", "sparc", "sparc64"];
+
+/// The one system for which ingot links programs, and so the one that a target's name leaves out.
+pub const LINUX: &str = "linux";
+
 /// The values of `GOOS`.
 pub const SYSTEMS: &[&str] = &[
     "aix",
@@ -95,5 +102,5 @@ pub const SYSTEMS: &[&str] = &[
     "windows",
 ];
 
-/// Go does not build for these, but a file whose name ends in one is still left out elsewhere.
+/// As [`UNPORTED_ARCHITECTURES`].
 pub const UNPORTED_SYSTEMS: &[&str] = &["hurd", "nacl", "zos"];

@@ -13,7 +13,7 @@ pub mod object;
 mod record;
 mod release;
 
-pub use architecture::{Architecture, SYSTEMS, UNPORTED_SYSTEMS};
+pub use architecture::{Architecture, LINUX, SYSTEMS, UNPORTED_ARCHITECTURES, UNPORTED_SYSTEMS};
 pub use functions::{Flow, Prototype, Role, Runtime, ValueKind};
 pub use record::{Field, Record, Shape};
 pub use release::{MapField, ModuleField, Release};

@@ -35,6 +35,12 @@ pub const MORE_STACK: &str = "runtime.morestack";
 /// For a function without a closure.
 pub const MORE_STACK_NO_CONTEXT: &str = "runtime.morestack_noctxt";
 
+/// gc's code enters these in the middle, with instructions of their own.
+pub const UNROLLED_COPY: &str = "runtime.duffcopy";
+pub const UNROLLED_ZERO: &str = "runtime.duffzero";
+/// Starts the names of the functions that put a value in an interface.
+pub const BOXING: &str = "runtime.convT";
+
 /// The routine that makes room for 1 to 8 entries in the write barrier's buffer.
 pub fn write_barrier(entries: usize) -> String {
     format!("runtime.gcWriteBarrier{entries}")
@@ -114,6 +120,7 @@ pub mod linker {
     // Strings.
     pub const BUILD_VERSION: &str = "runtime.buildVersion";
     pub const BUILD_INFO: &str = "runtime.modinfo";
+    pub const GODEBUG: &str = "runtime.godebugDefault";
     pub const GOROOT: &str = "runtime.defaultGOROOT";
 
     // The start and the end of each section.

@@ -40,6 +40,7 @@ fn in_source(cx: &Context, document: &Document) -> Result<Vec<(Severity, Diagnos
     }
     if found.is_empty() {
         cx.shared.memory.note_sound(path, &document.text);
+        cx.shared.memory.keep_only(path, &cx.db.declarations(path));
     } else if !cx.session.settings.type_errors {
         found.clear();
     } else if cx.db.is_left_out(path) {

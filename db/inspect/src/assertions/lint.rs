@@ -7,26 +7,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use ingot_abi::Architecture;
 use ingot_check::{Expect, Pattern, Platform};
 use ingot_queries::inputs::{Db, File};
 use ingot_toolchain::{Diagnostic, Failure};
 use ustr::Ustr;
 
 use super::{Assertion, place};
-
-/// Each folder of cmd/internal/obj, with the start of the names of its architectures.
-const TABLES: [(&str, &str); 10] = [
-    ("x86", "386"),
-    ("x86", "amd64"),
-    ("arm64", "arm64"),
-    ("arm", "arm"),
-    ("loong64", "loong64"),
-    ("mips", "mips"),
-    ("ppc64", "ppc64"),
-    ("riscv", "riscv64"),
-    ("s390x", "s390x"),
-    ("wasm", "wasm"),
-];
 
 /// `platforms` are those on which the assertion was checked.
 pub(super) fn warnings(
@@ -56,7 +43,7 @@ pub(super) fn warnings(
 #[salsa::tracked]
 fn doubt(db: &dyn Db, _file: File, arch: Ustr, source: Ustr, is_anchored: bool) -> Option<String> {
     let shown = source.replace('\t', "\\t");
-    let table = TABLES.iter().find(|(_, start)| arch.starts_with(start))?.0;
+    let table = Architecture::named(&arch)?.assembler;
     let known = mnemonics(db, Table::new(db, table));
     let is_possible = match is_anchored {
         true => Pattern::new(&source).ok()?.admits_any(known),

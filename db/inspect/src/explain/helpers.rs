@@ -3,6 +3,8 @@
 //! Invariant: a name that is not listed here may allocate. So a helper that is new, or has been renamed, makes an
 //! assertion fail rather than pass.
 
+use ingot_abi::{Runtime, names};
+
 use crate::marks::{Mark, MarkKind};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -34,7 +36,7 @@ const KNOWN: &[(Helper, &str)] = &[
 
 impl Helper {
     pub(crate) fn named(symbol: &str) -> Self {
-        let name = symbol.strip_prefix("runtime.").unwrap_or(symbol);
+        let name = symbol.strip_prefix(names::RUNTIME).unwrap_or(symbol);
         let fits = |(_, starts): &&(Helper, &str)| starts.split_whitespace().any(|start| name.starts_with(start));
         KNOWN.iter().find(fits).map_or(Self::MayAllocate, |known| known.0)
     }
@@ -49,11 +51,11 @@ impl Helper {
             Self::MayAllocate => (MarkKind::Allocation, format!("{symbol} may allocate")),
         };
         let causes = [
-            ("runtime.growslice", "`append` allocates whenever the capacity runs out"),
-            ("runtime.mapassign", "a map grows as keys are added"),
-            ("runtime.convT", "an interface holds a pointer to a copy of the value"),
+            (Runtime::GrowSlice.name(), "`append` allocates whenever the capacity runs out"),
+            (Runtime::MapPut.name(), "a map grows as keys are added"),
+            (names::BOXING, "an interface holds a pointer to a copy of the value"),
             (
-                "runtime.makeslice",
+                Runtime::MakeSlice.name(),
                 "only a slice that does not escape, and whose capacity is a small constant, is sure to stay in the frame",
             ),
         ];

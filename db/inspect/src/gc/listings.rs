@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use ingot_abi::names;
 use ingot_check::Platform;
 use ingot_queries::syntax::chunks_on;
 use ingot_ssa::Symbol;
@@ -263,7 +264,7 @@ impl<'a> Reader<'a> {
         let is_inside = row.origin.is_none() || self.file.lines_around(outer).contains(&inner);
         let line = if is_inside && inner != 0 { inner } else { outer };
         let is_helper =
-            |name: &&str| name.strip_prefix("runtime.").is_some_and(|it| it.starts_with(char::is_lowercase));
+            |name: &&str| name.strip_prefix(names::RUNTIME).is_some_and(|it| it.starts_with(char::is_lowercase));
         let mut mark = match callee.filter(is_helper) {
             Some(helper) => Helper::mark(helper, line)?,
             None => self.call(callee, line, is_inside),
@@ -377,8 +378,8 @@ fn callee(text: &str) -> Option<Option<&str>> {
     let (mnemonic, operands) = text.split_once(' ').unwrap_or((text, ""));
     let symbol = operands.strip_suffix("(SB)");
     match mnemonic {
-        "DUFFCOPY" => Some(Some("runtime.duffcopy")),
-        "DUFFZERO" => Some(Some("runtime.duffzero")),
+        "DUFFCOPY" => Some(Some(names::UNROLLED_COPY)),
+        "DUFFZERO" => Some(Some(names::UNROLLED_ZERO)),
         "CALL" | "Call" | "CallIndirect" | "BL" | "BCL" => Some(symbol),
         "JMP" | "RET" => symbol.map(Some),
         // RISC-V names the register that gets the return address first. X0 discards it.

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
+use ingot_abi::{Architecture, LINUX};
 use ingot_check::Platform;
 use ingot_queries::index::index;
 use ingot_queries::inputs::{Db, file};
@@ -33,20 +34,8 @@ const REPORT: &str = "-S=2 -m=2 -L -d=ssa/check_bce/debug=1";
 /// The same listing with the innermost line.
 const ORIGINS: &str = "-S";
 
-/// The environment variable that picks a variant of each architecture that starts so.
-const VARIANT_SETTINGS: [(&str, &str); 8] = [
-    ("386", "GO386"),
-    ("amd64", "GOAMD64"),
-    ("arm64", "GOARM64"),
-    ("arm", "GOARM"),
-    ("mips64", "GOMIPS64"),
-    ("mips", "GOMIPS"),
-    ("ppc64", "GOPPC64"),
-    ("riscv64", "GORISCV64"),
-];
-
 fn variant_setting(arch: &str) -> Option<&'static str> {
-    VARIANT_SETTINGS.iter().find(|(start, _)| arch.starts_with(start)).map(|setting| setting.1)
+    Architecture::named(arch)?.variable
 }
 
 /// What `GOOS`, `GOARCH` and their kin select, among all of Go's platforms.
@@ -55,7 +44,7 @@ pub fn platform_from_environment() -> Result<Platform> {
     let setting = |name: &str| loader.setting(name);
     let host = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
     let (os, arch) =
-        (setting("GOOS").unwrap_or_else(|| "linux".into()), setting("GOARCH").unwrap_or_else(|| host.into()));
+        (setting("GOOS").unwrap_or_else(|| LINUX.into()), setting("GOARCH").unwrap_or_else(|| host.into()));
     let variant = variant_setting(&arch).and_then(setting).unwrap_or_default();
     format!("{os}/{arch}/{variant}").parse().map_err(Failure::setup)
 }

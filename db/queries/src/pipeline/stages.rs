@@ -12,7 +12,7 @@ use crate::fault::{contain, internal};
 use crate::package_check::may_instantiate_forever;
 use crate::pipeline::inlining::Inlinable;
 use crate::pipeline::stop::Stop;
-use crate::rules::files::Stage;
+use crate::rule_files::Stage;
 use crate::rules::with_rules;
 use crate::view::View;
 

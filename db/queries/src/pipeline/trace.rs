@@ -124,7 +124,7 @@ fn findings(func: &Function, reasons: &Reasons) -> Vec<(Trail, Finding)> {
         let trail = Trail::of(func, value.pos);
         let finding = match value.call_info().map(|call| (call.callee, call.flags.contains(CallFlags::NO_INLINE))) {
             None => Finding::BoundsCheck(doubts.get(&(&trail, value.imm)).copied()),
-            Some((Some(callee), true)) if callee.name().starts_with("runtime.") => {
+            Some((Some(callee), true)) if callee.name().starts_with(ingot_abi::names::RUNTIME) => {
                 Finding::Helper { callee, escape: escapes.get(&trail).map(|&way| way.clone()) }
             }
             Some((callee, _)) => Finding::Call { callee, refusal: refusals.get(&trail).map(|&it| it.clone()) },

@@ -7,7 +7,6 @@
 //!
 //! While rules are live, a stage takes them from outside salsa, and then depends on the part that it used: `reach`.
 
-pub mod files;
 pub mod review;
 
 use std::path::PathBuf;
@@ -21,7 +20,7 @@ use ustr::Ustr;
 
 use crate::fault::internal;
 use crate::inputs::Db;
-use crate::rules::files::{LiveRules, RuleFiles, Stage, built_in, vocabulary};
+use crate::rule_files::{LiveRules, RuleFiles, Stage, built_in, vocabulary};
 
 #[salsa::input(singleton)]
 pub struct Overlay {

@@ -10,8 +10,8 @@ use ingot_toolchain::{Diagnostic, Failure, Place, Result, Target};
 
 use crate::fault::contain;
 use crate::inputs::Db;
+use crate::rule_files::{RuleFiles, Stage, Text, built_in, name_of, sets_of};
 use crate::rules::Overlay;
-use crate::rules::files::{RuleFiles, Stage, Text, built_in, name_of, sets_of};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Gravity {

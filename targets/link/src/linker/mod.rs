@@ -67,7 +67,7 @@ pub fn link(libraries: &[&Library], settings: &Settings) -> Result<Vec<u8>, Erro
     let first_of_module = others.iter().flat_map(|library| &library.units).map(|it| it.unit.symbols.len() as u32).sum();
     let symbols = Symbols::resolve(&[others, module].concat(), release)?;
     let init = init::Order::of(&symbols);
-    let entry = symbols.require(&names::entry_point(arch.name, "linux"), crate::format::abi::STACK)?;
+    let entry = symbols.require(&names::entry_point(arch.name, ingot_abi::LINUX), crate::format::abi::STACK)?;
     let live = reach::find(&symbols, init.tasks().chain([entry]))?;
 
     let defaults = [(linker::BUILD_VERSION, version.as_bytes()), (linker::GOROOT, settings.goroot.as_bytes())];

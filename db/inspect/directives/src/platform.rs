@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use ingot_abi::{Architecture, SYSTEMS};
+use ingot_abi::{Architecture, LINUX, SYSTEMS};
+use ingot_toolchain::{Failure, Target};
 
 /// One variant of one architecture on one operating system.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -16,7 +17,7 @@ pub struct Platform {
 /// Spelled as `--target` takes it (`amd64/v3`, `s390x`); the system comes first unless it is Linux.
 impl fmt::Display for Platform {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.os != "linux" {
+        if self.os != LINUX {
             write!(f, "{}/", self.os)?;
         }
         f.write_str(self.arch)?;
@@ -33,6 +34,20 @@ impl std::str::FromStr for Platform {
 
     fn from_str(name: &str) -> Result<Self, String> {
         Ok(Self::named(name)?[0])
+    }
+}
+
+impl From<Target> for Platform {
+    fn from(target: Target) -> Self {
+        target.to_string().parse().expect("each of ingot's targets is one of Go's")
+    }
+}
+
+impl TryFrom<Platform> for Target {
+    type Error = Failure;
+
+    fn try_from(platform: Platform) -> Result<Self, Failure> {
+        platform.to_string().parse()
     }
 }
 
@@ -87,7 +102,7 @@ pub(crate) fn expand(name: &str) -> Option<Result<Vec<Platform>, String>> {
 }
 
 fn variants(os: Option<&str>, arch: &str, variant: &str) -> Result<Vec<Platform>, String> {
-    let os = os.unwrap_or(if arch == "wasm" { "js" } else { "linux" });
+    let os = os.unwrap_or(if arch == "wasm" { "js" } else { LINUX });
     let Some(&os) = SYSTEMS.iter().find(|&&known| known == os) else {
         return Err(format!("unknown operating system `{os}`"));
     };

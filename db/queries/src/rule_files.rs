@@ -27,7 +27,7 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub(super) fn built_in(self, target: Target) -> Vec<RuleFile<'static>> {
+    pub(crate) fn built_in(self, target: Target) -> Vec<RuleFile<'static>> {
         let back_end = target.parts().back_end;
         match self {
             Self::Generic => vec![GENERIC],
@@ -37,13 +37,13 @@ impl Stage {
 }
 
 /// The text of the built-in file with this name.
-pub(super) fn built_in(name: &str) -> Option<&'static str> {
+pub(crate) fn built_in(name: &str) -> Option<&'static str> {
     let mut all = Target::baselines().flat_map(|target| Stage::Selection.built_in(target)).chain([GENERIC]);
     all.find(|file| file.0 == name).map(|file| file.1)
 }
 
 /// The sets that the file with this name is part of, each by its architecture's lowest variant. Never empty.
-pub(super) fn sets_of(name: &str) -> (Stage, Vec<Target>) {
+pub(crate) fn sets_of(name: &str) -> (Stage, Vec<Target>) {
     let is_built_in = built_in(name).is_some();
     let has_word = |word: &str| name.split(['.', '-', '_']).any(|own| own == word);
     let belongs = |target: &Target| {
@@ -60,7 +60,7 @@ pub(super) fn sets_of(name: &str) -> (Stage, Vec<Target>) {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
-pub(super) struct Text {
+pub(crate) struct Text {
     pub path: PathBuf,
     pub text: Arc<str>,
 }
@@ -68,9 +68,9 @@ pub(super) struct Text {
 /// The `.rules` files of some folders, as they were at one time.
 #[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
 pub struct RuleFiles {
-    pub(super) folders: Vec<PathBuf>,
+    pub(crate) folders: Vec<PathBuf>,
     /// By file name.
-    pub(super) texts: BTreeMap<String, Text>,
+    pub(crate) texts: BTreeMap<String, Text>,
 }
 
 impl RuleFiles {
@@ -118,18 +118,18 @@ impl RuleFiles {
         Ok(files)
     }
 
-    pub(super) fn put(&mut self, path: &Path, text: Arc<str>) {
+    pub(crate) fn put(&mut self, path: &Path, text: Arc<str>) {
         self.texts.extend(name_of(path).map(|name| (name.into(), Text { path: path.into(), text })));
     }
 
     /// Whether the file at `path` is one of them.
-    pub(super) fn has(&self, path: &Path) -> bool {
+    pub(crate) fn has(&self, path: &Path) -> bool {
         let own = name_of(path).and_then(|name| self.texts.get(name)).and_then(|own| own.path.parent());
         own.is_some_and(|folder| is_in(path, folder))
     }
 
     /// The files of one set: those that load as one, and those whose rules go before theirs.
-    pub(super) fn layers(&self, stage: Stage, target: Target) -> (Vec<RuleFile<'_>>, Vec<RuleFile<'_>>) {
+    pub(crate) fn layers(&self, stage: Stage, target: Target) -> (Vec<RuleFile<'_>>, Vec<RuleFile<'_>>) {
         let replace = |(name, text): RuleFile<'static>| (name, self.texts.get(name).map_or(text, |own| &*own.text));
         let is_extra = |name: &str| {
             let (own, targets) = sets_of(name);
@@ -146,7 +146,7 @@ impl RuleFiles {
 }
 
 /// `None` for what is no rule file. Editors keep their locks and drafts under names that start with a dot.
-pub(super) fn name_of(path: &Path) -> Option<&str> {
+pub(crate) fn name_of(path: &Path) -> Option<&str> {
     path.file_name()?.to_str().filter(|name| name.ends_with(".rules") && !name.starts_with('.'))
 }
 
@@ -163,7 +163,7 @@ fn read_text(path: &Path) -> Result<Arc<str>> {
     Ok(String::from_utf8_lossy(&fs::read(path).map_err(refuse)?).into())
 }
 
-pub(super) fn vocabulary(stage: Stage, target: Target) -> Vocabulary {
+pub(crate) fn vocabulary(stage: Stage, target: Target) -> Vocabulary {
     match stage {
         Stage::Generic => ingot_opt::vocabulary(target.parts().optimizer),
         Stage::Selection => Selector::vocabulary(target.parts().back_end),
@@ -171,12 +171,12 @@ pub(super) fn vocabulary(stage: Stage, target: Target) -> Vocabulary {
 }
 
 impl RuleFiles {
-    pub(super) fn load(&self, stage: Stage, target: Target) -> (RuleSet, Vec<RuleError>) {
+    pub(crate) fn load(&self, stage: Stage, target: Target) -> (RuleSet, Vec<RuleError>) {
         let (base, extras) = self.layers(stage, target);
         RuleSet::load_layers(&base, &extras, &vocabulary(stage, target))
     }
 
-    pub(super) fn describe(&self, error: &RuleError) -> String {
+    pub(crate) fn describe(&self, error: &RuleError) -> String {
         let file = self.texts.get(&error.file).map_or_else(|| error.file.clone(), |own| own.path.display().to_string());
         RuleError { file, ..error.clone() }.to_string()
     }
@@ -190,12 +190,12 @@ pub struct LiveRules {
 }
 
 impl LiveRules {
-    pub(super) fn new(files: RuleFiles) -> Self {
+    pub(crate) fn new(files: RuleFiles) -> Self {
         Self { files, sets: DashMap::new() }
     }
 
     /// With the mistakes for which rules were left out.
-    pub(super) fn set(&self, stage: Stage, target: Target) -> (RuleSet, Vec<RuleError>) {
+    pub(crate) fn set(&self, stage: Stage, target: Target) -> (RuleSet, Vec<RuleError>) {
         self.sets.entry((stage, target)).or_insert_with(|| self.files.load(stage, target)).clone()
     }
 }
