@@ -5,6 +5,7 @@ use ingot_ssa::{FuncFlags, Function, Likely, Op, Pos, Symbol, ValueId};
 use ingot_types::{Basic, Member, MemberName, MethodTarget, Type, TypeKind};
 
 use crate::emit::{Builder, Emit};
+use crate::model::OwnArgs;
 use crate::model::{Context, Entity, Func, record};
 use crate::values::{Lowerer, Place, Target, Val};
 use crate::{Error, Instance};
@@ -30,8 +31,8 @@ impl Lowerer<'_> {
         self.return_values(&self.cx.func(ty).results, &results);
     }
 
-    fn return_method_call(&mut self, member: &Member, receiver_ty: Type, receiver: Val, args: &[Val]) {
-        let (target, ty, receiver) = self.method_target(member, receiver_ty, receiver);
+    fn return_method_call(&mut self, member: &Member, own: OwnArgs, receiver_ty: Type, receiver: Val, args: &[Val]) {
+        let (target, ty, receiver) = self.method_target(member, own, receiver_ty, receiver);
         self.return_call(target, ty, &[&[receiver], args].concat());
     }
 }
@@ -43,18 +44,33 @@ fn find_method(cx: &Context, symbol: Symbol, receiver: Type, name: MemberName) -
         .ok_or(Error::Undefined(symbol.interned_name()))
 }
 
-pub(crate) fn forwarder(cx: &Context, symbol: Symbol, outer: Type, name: MemberName) -> Result<Function, Error> {
+pub(crate) fn forwarder(
+    cx: &Context,
+    symbol: Symbol,
+    outer: Type,
+    name: MemberName,
+    own: OwnArgs,
+) -> Result<Function, Error> {
     let member = find_method(cx, symbol, outer, name)?;
-    Ok(generate(cx, symbol, cx.with_receiver(outer, member.ty), FuncFlags::WRAPPER, |this, params| {
-        if member.path.is_empty() && matches!(member.method, Some(MethodTarget::Declared { .. })) {
-            // The runtime finds the method's name in this function's, so it keeps its frame.
-            this.b.func.flags |= FuncFlags::NO_INLINE;
-            let is_nil = this.b.compare_imm(Op::Eq, params[0].scalar(), 0);
-            this.when(is_nil, Likely::Second, |this| drop(this.b.runtime(Runtime::PanicWrap, &[])));
-        }
-        let (ty, receiver) = this.receiver(outer, params[0].clone().into(), &member);
-        this.return_method_call(&member, ty, receiver, &params[1..]);
-    }))
+    Ok(generate(
+        cx,
+        symbol,
+        cx.with_receiver(outer, cx.method_type(&member, own)),
+        FuncFlags::WRAPPER,
+        |this, params| {
+            if member.path.is_empty()
+                && own == OwnArgs::NONE
+                && matches!(member.method, Some(MethodTarget::Declared { .. }))
+            {
+                // The runtime finds the method's name in this function's, so it keeps its frame.
+                this.b.func.flags |= FuncFlags::NO_INLINE;
+                let is_nil = this.b.compare_imm(Op::Eq, params[0].scalar(), 0);
+                this.when(is_nil, Likely::Second, |this| drop(this.b.runtime(Runtime::PanicWrap, &[])));
+            }
+            let (ty, receiver) = this.receiver(outer, params[0].clone().into(), &member);
+            this.return_method_call(&member, own, ty, receiver, &params[1..]);
+        },
+    ))
 }
 
 pub(crate) fn unboxer(cx: &Context, symbol: Symbol, concrete: Type, name: MemberName) -> Result<Function, Error> {
@@ -62,7 +78,7 @@ pub(crate) fn unboxer(cx: &Context, symbol: Symbol, concrete: Type, name: Member
     Ok(generate(cx, symbol, cx.with_receiver(Type::UNSAFE_POINTER, member.ty), FuncFlags::WRAPPER, |this, params| {
         let value = this.unbox(concrete, params[0].scalar());
         let (ty, receiver) = this.receiver(concrete, value.into(), &member);
-        this.return_method_call(&member, ty, receiver, &params[1..]);
+        this.return_method_call(&member, OwnArgs::NONE, ty, receiver, &params[1..]);
     }))
 }
 
@@ -71,13 +87,19 @@ pub(crate) fn bound_closure(receiver: Type) -> Type {
     record(&[Type::UINTPTR, receiver])
 }
 
-pub(crate) fn bound_method(cx: &Context, symbol: Symbol, receiver: Type, name: MemberName) -> Result<Function, Error> {
+pub(crate) fn bound_method(
+    cx: &Context,
+    symbol: Symbol,
+    receiver: Type,
+    name: MemberName,
+    own: OwnArgs,
+) -> Result<Function, Error> {
     let member = find_method(cx, symbol, receiver, name)?;
-    Ok(generate(cx, symbol, member.ty, FuncFlags::WRAPPER, |this, params| {
+    Ok(generate(cx, symbol, cx.method_type(&member, own), FuncFlags::WRAPPER, |this, params| {
         let closure = Place::Memory(this.context());
         let (_, place) = this.follow(bound_closure(receiver), closure, &[1]);
         let value = this.read(receiver, &place);
-        this.return_method_call(&member, receiver, value, &params);
+        this.return_method_call(&member, own, receiver, value, &params);
     }))
 }
 

@@ -7,6 +7,7 @@ use ingot_syntax::{BinaryOp, Expr, NodeId, Tree, UnaryOp};
 use ingot_types::{Basic, Builtin, CallKind, Checked, Constant, Meaning, Member, Object, Type, TypeKind};
 use smallvec::{SmallVec, smallvec};
 
+use crate::model::OwnArgs;
 use crate::model::{Context, Site, scalar_ty};
 use crate::{Callee, Error, Instance, Program};
 
@@ -124,6 +125,13 @@ impl<'a> View<'a> {
         found.filter(|found| found.method.is_some()).unwrap_or_else(|| member.clone())
     }
 
+    /// Of the method that a selector names.
+    pub(crate) fn own_args(&self, selector: NodeId) -> OwnArgs {
+        let args: SmallVec<[Type; 4]> =
+            self.checked.method_args(selector).iter().map(|&arg| self.concrete(arg)).collect();
+        OwnArgs::new(&args)
+    }
+
     /// Whether this is a method through which `reflect` can find others, used from outside its own definition.
     pub(crate) fn finds_methods(&self, member: &Member) -> bool {
         let is_finder = |name: &str| matches!(name, "Method" | "MethodByName");
@@ -158,6 +166,11 @@ impl<'a> View<'a> {
             let index = match key.map(|key| view.checked.meaning(key)) {
                 Some(Meaning::FieldKey(index)) => u64::from(index),
                 Some(Meaning::Constant(index)) => index.to_bits(),
+                Some(Meaning::Member(Member { path, .. })) => {
+                    let field = path.iter().fold(ty, |outer, &index| view.cx.field(outer, index as usize).0);
+                    let offset = view.cx.path_offset(ty, path);
+                    return Element { value, ty: field, index: path[0].into(), offset, is_blank: false };
+                }
                 _ => next,
             };
             next = index + 1;

@@ -193,7 +193,7 @@ impl Link<'_> {
         let is_unchecked = |&package: &Package| {
             let listed = listed(db, package);
             let has_directives =
-                |&file| outline(db, file).directives.iter().any(|it| ["linkname", "nosplit"].contains(&&*it.verb));
+                |&file| outline(db, file).directives.iter().any(|it| it.is_linkname() || it.verb == "nosplit");
             !listed.standard && (!listed.s_files.is_empty() || files(db, package).iter().any(has_directives))
         };
         if self.plan.packages.iter().any(is_unchecked) {

@@ -8,6 +8,7 @@ use ingot_syntax::{Expr, NodeId};
 use ingot_types::Meaning;
 
 use super::{Body, Val};
+use crate::model::OwnArgs;
 
 impl Body<'_> {
     /// Whether the condition is `b.Loop()` on a `*testing.B`.
@@ -16,7 +17,10 @@ impl Body<'_> {
         let Expr::Call { callee, .. } = tree.expr(tree.unparen(cond)) else { return false };
         let Meaning::Member(member) = checked.meaning(tree.unparen(callee)) else { return false };
         member.name.name == "Loop"
-            && self.cx.declared_method(member).is_some_and(|callee| callee.symbol.name() == "testing.(*B).Loop")
+            && self
+                .cx
+                .declared_method(member, OwnArgs::NONE)
+                .is_some_and(|callee| callee.symbol.name() == "testing.(*B).Loop")
     }
 
     pub(super) fn keep_for_benchmark(&mut self, values: &[Val]) {

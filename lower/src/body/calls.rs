@@ -7,6 +7,7 @@ use smallvec::smallvec;
 
 use super::uintptrs::Argument;
 use super::{Body, Val};
+use crate::model::OwnArgs;
 use crate::model::{Entity, Func, Special, UintptrArgs};
 use crate::values::{Target, Vals};
 
@@ -74,7 +75,8 @@ impl Body<'_> {
     pub(super) fn prepare_call(&mut self, node: NodeId) -> Prepared {
         let view = self.s.view;
         let Expr::Call { callee, args, spread } = view.tree.expr(node) else { unreachable!("the node is no call") };
-        let (callee, args) = (view.tree.unparen(callee), &view.tree[args]);
+        let (callee, args) = (view.checked.uninstantiated(view.tree, callee), &view.tree[args]);
+        let own = view.own_args(callee);
         let func = self.cx.func(self.ty(callee));
         self.hoist_children(node);
         let forwarded = (args.len() == 1 && self.has_several_values(args[0])).then(|| self.several_values(args[0]));
@@ -86,11 +88,11 @@ impl Body<'_> {
                 (Some(Target::Declared(callee)), callee.ty)
             }
             (Meaning::MethodExpr(member), Expr::Selector { base, .. }) => {
-                (Some(Target::Generated(self.method_symbol(self.ty(base), member))), self.ty(callee))
+                (Some(Target::Generated(self.method_symbol(self.ty(base), member, own))), self.ty(callee))
             }
             (Meaning::Member(member), Expr::Selector { base, .. }) if member.method.is_some() => {
                 let (member, receiver_ty, value) = self.select_method(callee, base, member);
-                let declared = self.cx.declared_method(&member).map(Target::Declared);
+                let declared = self.cx.declared_method(&member, own).map(Target::Declared);
                 receiver = Some((member, receiver_ty, value));
                 (declared, self.ty(callee))
             }
@@ -98,7 +100,7 @@ impl Body<'_> {
         };
         let declared = match (target, view.checked.meaning(callee)) {
             (Some(Target::Declared(callee)), _) => Some(callee),
-            (_, Meaning::MethodExpr(member)) => self.cx.declared_method(member),
+            (_, Meaning::MethodExpr(member)) => self.cx.declared_method(member, own),
             _ => None,
         };
         let treatment = declared.map_or(UintptrArgs::Plain, |callee| callee.uintptr_args);
@@ -112,7 +114,7 @@ impl Body<'_> {
         // A nil interface panics only after the arguments have been evaluated.
         if let Some((member, receiver_ty, value)) = receiver {
             self.at(node);
-            let (method, method_ty, first) = self.method_target(&member, receiver_ty, value);
+            let (method, method_ty, first) = self.method_target(&member, own, receiver_ty, value);
             (target, ty) = (Some(method), method_ty);
             values.insert(0, first);
         }
@@ -168,16 +170,17 @@ impl Body<'_> {
         if self.cx.is_interface(ty) {
             self.b.nil_check(value.scalar());
         }
-        self.make_closure(Entity::Func(Func::Bound(ty, member.name)).symbol(), &[(ty, value)])
+        let code = Entity::Func(Func::Bound(ty, member.name, self.s.view.own_args(node)));
+        self.make_closure(code.symbol(), &[(ty, value)])
     }
 
-    fn method_symbol(&mut self, receiver: Type, member: &Member) -> Symbol {
+    fn method_symbol(&mut self, receiver: Type, member: &Member, own: OwnArgs) -> Symbol {
         self.note_reflection(member);
-        self.cx.method_code(receiver, &self.s.view.method(receiver, member))
+        self.cx.method_code(receiver, &self.s.view.method(receiver, member), own)
     }
 
-    pub(super) fn method_expr(&mut self, receiver: Type, member: &Member) -> ValueId {
-        let code = self.method_symbol(receiver, member);
+    pub(super) fn method_expr(&mut self, receiver: Type, member: &Member, own: OwnArgs) -> ValueId {
+        let code = self.method_symbol(receiver, member, own);
         self.func_value(code)
     }
 

@@ -23,10 +23,11 @@ impl Body<'_> {
         }
         match (view.checked.meaning(node), view.tree.expr(node)) {
             (Meaning::Constant(constant), _) => self.constant(constant, self.ty(node)),
+            (_, Expr::Index { base, .. }) if view.checked.uninstantiated(view.tree, node) != node => self.expr(base),
             (Meaning::Nil, _) => self.zero_value(self.ty(node)),
             (Meaning::Func(func, args), _) => Val::one(self.func_value(view.callee(func, args).symbol)),
             (Meaning::MethodExpr(member), Expr::Selector { base, .. }) => {
-                Val::one(self.method_expr(self.ty(base), member))
+                Val::one(self.method_expr(self.ty(base), member, view.own_args(node)))
             }
             (Meaning::Member(member), Expr::Selector { base, .. }) if member.method.is_some() => {
                 Val::one(self.method_value(node, base, member))

@@ -13,6 +13,7 @@ use ingot_syntax::{Ustr, is_exported};
 use ingot_types::{Basic, ChanDir, Member, MemberName, Type, TypeKind};
 
 use super::Writer;
+use crate::model::OwnArgs;
 use crate::model::{Context, Entity, Func, bytes_symbol, digest, func_value, record, reflect_name};
 
 /// Where the entry for one of an interface's methods is in its descriptor.
@@ -225,7 +226,7 @@ fn write_method(w: &mut Writer, ty: Type, method: &Member, package: Option<Ustr>
     for (field, target) in [
         (Method::TYPE, cx.repr(method.ty).descriptor),
         (Method::INTERFACE_CODE, cx.interface_code(ty, method)),
-        (Method::CODE, cx.method_code(ty, method)),
+        (Method::CODE, cx.method_code(ty, method, OwnArgs::NONE)),
     ] {
         w.put_reloc(entry + field.offset, DataRelocKind::MethodOffset, target, 0);
     }

@@ -143,7 +143,8 @@ impl View<'_> {
             (Meaning::Func(func, args), _) => w.put_address(offset, func_value(self.callee(func, args).symbol)),
             (Meaning::MethodExpr(member), Expr::Selector { base, .. }) => {
                 let receiver = self.ty(base);
-                w.put_address(offset, func_value(cx.method_code(receiver, &self.method(receiver, member))));
+                let code = cx.method_code(receiver, &self.method(receiver, member), self.own_args(node));
+                w.put_address(offset, func_value(code));
             }
             (_, Expr::FuncLit { .. }) => w.put_address(offset, func_value(self.literal_symbol(node).expect(STATIC))),
             (_, Expr::Composite { .. }) => match *cx.kind(ty) {

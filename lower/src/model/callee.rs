@@ -9,6 +9,7 @@ use super::entity::method_name;
 use super::{Context, Entity, Func, Instance, path_prefix};
 use crate::Program;
 use crate::emit::Intrinsic;
+use crate::model::OwnArgs;
 
 /// Packages that gc builds whose functions keep no state that needs the runtime's special treatment.
 /// Callers use private copies, which can be inlined and whose leaks are known.
@@ -132,7 +133,11 @@ fn symbol_name(program: &dyn Program, instance: Instance, receiver: Option<Type>
     let (decl, generic) = (instance.decl, !instance.args().is_empty());
     let package = path_prefix(decl.package);
     let mut name = match receiver {
-        Some(receiver) => method_name(receiver, MemberName::new(decl.name, decl.package)),
+        Some(receiver) => {
+            let shared = receiver.as_pointer().unwrap_or(receiver).as_named().map_or(0, |named| named.args.len());
+            let own = OwnArgs::new(instance.args().get(shared..).unwrap_or_default());
+            method_name(receiver, MemberName::new(decl.name, decl.package)) + &own.spelled()
+        }
         None if generic => format!("{package}.{}[{}]", decl.name, instance.spelled_args()),
         None if decl.name == "init" && decl.kind == DeclKind::Func => format!("{package}.init.{}", decl.ordinal),
         None => match program.linkname(decl.package, decl.name) {
@@ -153,16 +158,26 @@ impl Context<'_> {
     }
 
     /// The declared method that a member is, unless it is an interface's.
-    pub(crate) fn declared_method(&self, member: &Member) -> Option<&'static Callee> {
+    pub(crate) fn declared_method(&self, member: &Member, own: OwnArgs) -> Option<&'static Callee> {
         let MethodTarget::Declared { decl, receiver, .. } = member.method? else { return None };
-        Some(self.callee(Instance::new(decl, receiver.as_named().map_or(&[], |named| &named.args))))
+        let shared = receiver.as_named().map_or(&[][..], |named| &named.args);
+        Some(self.callee(Instance::new(decl, &[shared, own.list()].concat())))
+    }
+
+    /// The method's signature without its receiver.
+    pub(crate) fn method_type(&self, member: &Member, own: OwnArgs) -> Type {
+        let Some(callee) = (own != OwnArgs::NONE).then(|| self.declared_method(member, own)).flatten() else {
+            return member.ty;
+        };
+        let whole = self.func(callee.ty);
+        Type::func(&whole.params[1..], &whole.results, whole.variadic)
     }
 
     /// The code that runs the method with a receiver of exactly this type.
-    pub(crate) fn method_code(&self, receiver: Type, member: &Member) -> Symbol {
-        match self.declared_method(member).filter(|callee| self.func(callee.ty).params[0] == receiver) {
+    pub(crate) fn method_code(&self, receiver: Type, member: &Member, own: OwnArgs) -> Symbol {
+        match self.declared_method(member, own).filter(|callee| self.func(callee.ty).params[0] == receiver) {
             Some(callee) => callee.symbol,
-            None => Entity::Func(Func::Forwarder(receiver, member.name)).symbol(),
+            None => Entity::Func(Func::Forwarder(receiver, member.name, own)).symbol(),
         }
     }
 
@@ -170,8 +185,8 @@ impl Context<'_> {
     pub(crate) fn interface_code(&self, concrete: Type, member: &Member) -> Symbol {
         let repr = self.repr(concrete);
         match (repr.is_direct(), &repr.param.parts) {
-            (false, _) => self.method_code(Type::pointer(concrete), member),
-            (true, Some(_)) => self.method_code(concrete, member),
+            (false, _) => self.method_code(Type::pointer(concrete), member, OwnArgs::NONE),
+            (true, Some(_)) => self.method_code(concrete, member, OwnArgs::NONE),
             (true, None) => Entity::Func(Func::Unboxer(concrete, member.name)).symbol(),
         }
     }

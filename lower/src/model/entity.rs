@@ -32,17 +32,46 @@ impl Instance {
     }
 
     pub(crate) fn new(decl: DeclKey, args: &[Type]) -> Self {
-        Self { decl, args: (!args.is_empty()).then(|| Type::new(TypeKind::Tuple(args.into()))) }
+        Self { decl, args: tuple_of(args) }
     }
 
     pub(crate) fn args(self) -> &'static [Type] {
-        if let Some(TypeKind::Tuple(args)) = self.args.map(Type::kind) { args } else { &[] }
+        parts_of(self.args)
     }
 
     /// The arguments as names spell them, without brackets.
     pub(crate) fn spelled_args(self) -> String {
         self.args.map(link_name).unwrap_or_default()
     }
+}
+
+/// The arguments for the type parameters that a method has beside those of its receiver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct OwnArgs(Option<Type>);
+
+impl OwnArgs {
+    pub(crate) const NONE: Self = Self(None);
+
+    pub(crate) fn new(args: &[Type]) -> Self {
+        Self(tuple_of(args))
+    }
+
+    pub(crate) fn list(self) -> &'static [Type] {
+        parts_of(self.0)
+    }
+
+    /// With their brackets.
+    pub(super) fn spelled(self) -> String {
+        self.0.map(|args| format!("[{}]", link_name(args))).unwrap_or_default()
+    }
+}
+
+fn tuple_of(types: &[Type]) -> Option<Type> {
+    (!types.is_empty()).then(|| Type::new(TypeKind::Tuple(types.into())))
+}
+
+fn parts_of(tuple: Option<Type>) -> &'static [Type] {
+    if let Some(TypeKind::Tuple(parts)) = tuple.map(Type::kind) { parts } else { &[] }
 }
 
 /// An instance, as one call in static data reaches it. Each call makes objects of its own.
@@ -82,11 +111,11 @@ pub(crate) enum Func {
     /// Evaluates an initial value of package-level variables.
     Initializer(DeclKey, InitialPlace),
     /// Adapts a receiver of this type to a method that is promoted or declared on another.
-    Forwarder(Type, MemberName),
+    Forwarder(Type, MemberName, OwnArgs),
     /// Takes an interface's data word, for a receiver that is one pointer and yet travels on the stack.
     Unboxer(Type, MemberName),
     /// The code of a method value, which takes the receiver from its closure.
-    Bound(Type, MemberName),
+    Bound(Type, MemberName, OwnArgs),
     /// Calls the declared function, which has the other ABI.
     AbiBridge(Instance),
     Equal(Type),
@@ -158,9 +187,13 @@ impl Entity {
         use SymbolKind::{ReadOnly, Variable};
         const CODE: SymbolKind = SymbolKind::Func(Abi::Internal);
         let (name, kind) = match self {
-            Entity::Func(Func::Forwarder(receiver, name)) => (method_name(receiver, name), CODE),
+            Entity::Func(Func::Forwarder(receiver, name, args)) => {
+                (method_name(receiver, name) + &args.spelled(), CODE)
+            }
             Entity::Func(Func::Unboxer(receiver, name)) => (method_name(receiver, name) + "-word", CODE),
-            Entity::Func(Func::Bound(receiver, name)) => (method_name(receiver, name) + "-fm", CODE),
+            Entity::Func(Func::Bound(receiver, name, args)) => {
+                (method_name(receiver, name) + &args.spelled() + "-fm", CODE)
+            }
             Entity::Func(Func::Equal(ty)) => (format!("type:.eq.{}", link_name(ty)), CODE),
             Entity::Func(Func::Hash(ty)) => (format!("type:.hash.{}", link_name(ty)), CODE),
             Entity::FuncValue(code) => (format!("{code}·f"), ReadOnly),

@@ -10,7 +10,7 @@ use std::cell::RefCell;
 pub use callee::{Callee, compute_callee};
 pub(crate) use callee::{Special, UintptrArgs};
 pub use entity::{Definer, Instance, declaration_of, definer, has_visible_body, plain_declaration_of, root_of};
-pub(crate) use entity::{Entity, Func, InitialPlace, Role, Site, bytes_symbol, func_value, string_symbol};
+pub(crate) use entity::{Entity, Func, InitialPlace, OwnArgs, Role, Site, bytes_symbol, func_value, string_symbol};
 use ingot_ssa::{Intern, Signature};
 use ingot_types::{Basic, Type, TypeKind, Types};
 pub use names::{count_local_types, path_prefix};

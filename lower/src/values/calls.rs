@@ -10,6 +10,7 @@ use super::{Lowerer, Val};
 use crate::Callee;
 use crate::data::interface_method_offset;
 use crate::emit::Scalars;
+use crate::model::OwnArgs;
 
 pub(crate) type Vals = SmallVec<[Val; 2]>;
 
@@ -124,8 +125,14 @@ impl<S> Lowerer<'_, S> {
     }
 
     /// How to call a method on the receiver that its path leads to: the target, its type and its first argument.
-    pub(crate) fn method_target(&mut self, member: &Member, receiver_ty: Type, receiver: Val) -> (Target, Type, Val) {
-        if let Some(callee) = self.cx.declared_method(member) {
+    pub(crate) fn method_target(
+        &mut self,
+        member: &Member,
+        own: OwnArgs,
+        receiver_ty: Type,
+        receiver: Val,
+    ) -> (Target, Type, Val) {
+        if let Some(callee) = self.cx.declared_method(member, own) {
             return (Target::Declared(callee), callee.ty, receiver);
         }
         let (Some(MethodTarget::Interface { index, .. }), TypeKind::Interface(interface)) =

@@ -65,10 +65,17 @@ pub struct Directive {
     pub range: Range<u32>,
 }
 
+impl Directive {
+    /// `//go:linknamestd` differs only in whom Go's linker lets use the name.
+    pub fn is_linkname(&self) -> bool {
+        matches!(&*self.verb, "linkname" | "linknamestd")
+    }
+}
+
 impl Outline {
     /// Each `//go:linkname local [target]`.
     pub fn linknames(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.directives.iter().filter(|directive| directive.verb == "linkname").filter_map(|directive| {
+        self.directives.iter().filter(|directive| directive.is_linkname()).filter_map(|directive| {
             let mut words = directive.arguments.split_whitespace();
             Some((words.next()?, words.next()))
         })

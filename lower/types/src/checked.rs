@@ -3,10 +3,11 @@
 //! Types mention the declaration's type parameters: apply [`Type::substitute`] for an instance.
 //! The tables are complete only if [`Checked::is_valid`].
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ingot_syntax::{NodeId, SourceMap, Ustr};
+use ingot_syntax::{Expr, NodeId, SourceMap, Tree, Ustr};
 
 use crate::{Constant, Member, Object, Type, TypeParam};
 
@@ -111,7 +112,7 @@ pub enum Meaning<'a> {
     /// A package-level function, with its type arguments if it is generic. In `f[T]` it is on both nodes.
     Func(Object, &'a [Type]),
     Builtin(Builtin),
-    /// `x.f` or `x.M`. For a method of a type parameter, look the name up again in the type argument.
+    /// `x.f`, `x.M`, or a promoted field as a key. For a method of a type parameter, look the name up again in the type argument.
     Member(&'a Member),
     /// `T.M`
     MethodExpr(&'a Member),
@@ -146,6 +147,8 @@ pub(crate) enum Packed {
     Builtin(Builtin),
     Member(u32),
     MethodExpr(u32),
+    /// The brackets or parentheses around a generic method.
+    MethodInstance,
     CommaOk,
     FieldKey(u32),
     Branch(NodeId),
@@ -168,6 +171,7 @@ pub struct Checked {
     pub(crate) constants: Vec<Constant>,
     pub(crate) objects: Vec<(Object, Box<[Type]>)>,
     pub(crate) members: Vec<Member>,
+    pub(crate) method_args: BTreeMap<NodeId, Box<[Type]>>,
     pub(crate) outer_literals: Vec<NodeId>,
 }
 
@@ -191,7 +195,7 @@ impl Checked {
     #[inline]
     pub fn meaning(&self, node: NodeId) -> Meaning<'_> {
         match self.meanings[node.index()] {
-            Packed::Plain => Meaning::Plain,
+            Packed::Plain | Packed::MethodInstance => Meaning::Plain,
             Packed::Constant(index) => Meaning::Constant(&self.constants[index as usize]),
             Packed::Type => Meaning::Type,
             Packed::Nil => Meaning::Nil,
@@ -211,6 +215,20 @@ impl Checked {
 
     pub fn constant(&self, node: NodeId) -> Option<&Constant> {
         if let Meaning::Constant(value) = self.meaning(node) { Some(value) } else { None }
+    }
+
+    /// The arguments for a method's own type parameters, written or inferred, at the selector that names it.
+    pub fn method_args(&self, selector: NodeId) -> &[Type] {
+        self.method_args.get(&selector).map_or(&[], |args| args)
+    }
+
+    /// Strips parentheses, and the type arguments from a generic method.
+    pub fn uninstantiated(&self, tree: &Tree, node: NodeId) -> NodeId {
+        let node = tree.unparen(node);
+        match (self.meanings[node.index()], tree.expr(node)) {
+            (Packed::MethodInstance, Expr::Index { base, .. }) => tree.unparen(base),
+            _ => node,
+        }
     }
 
     /// What a call of `callee` (without parentheses) does.

@@ -117,6 +117,8 @@ pub enum Header {
     Invalid,
     Const(Type, Constant),
     Var(Type),
+    /// Also a method with type parameters of its own. Its receiver is then the first parameter, and the type
+    /// parameters of that come first too.
     Func {
         signature: Type,
         type_params: u32,
@@ -180,6 +182,11 @@ pub trait Env {
     /// The underlying type of a type declared inside `decl`. Worth a query of its own.
     fn local_type(&self, decl: DeclKey, ordinal: u32) -> Type {
         self.checked(decl).local_types.get(ordinal as usize).map_or(Type::INVALID, |local| local.underlying)
+    }
+
+    /// The `N` of the release `go1.N` that the program is built with.
+    fn newest_version(&self) -> u32 {
+        LATEST_VERSION
     }
 
     /// Called now and then in long checks, so that the implementor can unwind.

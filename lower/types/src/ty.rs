@@ -165,6 +165,11 @@ pub struct LocalName {
     pub outer_args: u32,
 }
 
+impl LocalName {
+    /// The ordinal in the owner of a method's own type parameters.
+    pub(crate) const METHOD: u32 = u32::MAX;
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Named {
     pub name: TypeName,
@@ -172,7 +177,7 @@ pub struct Named {
     pub args: Box<[Type]>,
 }
 
-/// A method shares the type parameters of its receiver's type, so one list of arguments serves a whole declaration.
+/// A method shares the type parameters of its receiver's type, and numbers its own on from those. So one list of arguments serves a whole declaration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TypeParam {
     /// The generic function or type.

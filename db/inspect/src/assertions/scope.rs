@@ -140,7 +140,8 @@ impl<'db> Declaration<'db> {
         let postponed: Vec<NodeId> = postponed.collect();
         let describe = |(node, expr)| {
             let Expr::Call { callee, .. } = expr else { return None };
-            let callee = Some(tree.unparen(callee)).filter(|&callee| types.call_kind(callee) == CallKind::Call)?;
+            let callee = types.uninstantiated(tree, callee);
+            let callee = Some(callee).filter(|&callee| types.call_kind(callee) == CallKind::Call)?;
             let callee = match types.meaning(callee) {
                 Meaning::Func(func, _) => Some(func.decl),
                 Meaning::Member(member) | Meaning::MethodExpr(member) => match member.method {

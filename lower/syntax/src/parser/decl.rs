@@ -182,7 +182,7 @@ impl Parser<'_> {
         };
         self.spans[name.index()].anchor = anchor as u32;
         let mut type_params = List::default();
-        if self.at(Token::OpenBracket) && !is_method {
+        if self.at(Token::OpenBracket) {
             type_params = self.type_params();
         }
         let ty = self.func_type(keyword);

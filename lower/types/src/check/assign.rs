@@ -24,8 +24,16 @@ impl Checker<'_> {
         operand.is_valid()
     }
 
-    pub(super) fn assign_expr(&mut self, node: NodeId, target: Type, context: &str) -> Operand {
-        let mut operand = self.value_or_generic(node);
+    /// An element, a key, or a value that is sent or converted. Like gc, this goes by Go's release, and not by the
+    /// file's version, in whether it may be a generic function.
+    pub(super) fn part(&mut self, node: NodeId) -> Operand {
+        let operand = self.value_or_generic(node);
+        let is_early = matches!(operand.mode, Mode::GenericFunc(_)) && self.types.env.newest_version() < 27;
+        if is_early { self.single(operand) } else { operand }
+    }
+
+    pub(super) fn assign_part(&mut self, node: NodeId, target: Type, context: &str) -> Operand {
+        let mut operand = self.part(node);
         self.assign(&mut operand, target, context);
         operand
     }

@@ -4,6 +4,7 @@ use ingot_syntax::{Expr, NodeId};
 use rustc_hash::FxHashSet;
 
 use super::{Checker, Operand};
+use crate::MemberName;
 use crate::checked::Packed;
 use crate::*;
 
@@ -58,7 +59,7 @@ impl Checker<'_> {
     /// An element or key, which may leave out its type.
     fn element(&mut self, node: NodeId, ty: Type) -> Operand {
         if !matches!(self.tree.expr(node), Expr::Composite { ty: None, .. }) {
-            return self.assign_expr(node, ty, "a composite literal");
+            return self.assign_part(node, ty, "a composite literal");
         }
         let literal = self.composite(node, Some(ty));
         self.record(&literal);
@@ -116,7 +117,7 @@ impl Checker<'_> {
     fn struct_elements(&mut self, node: NodeId, elements: &[NodeId], ty: Type, fields: &[StructField]) {
         let Some(&first) = elements.first() else { return };
         let keyed = self.key_and_value(first).0.is_some();
-        let mut given = vec![false; if keyed { fields.len() } else { 0 }];
+        let mut given = Given { direct: vec![false; if keyed { fields.len() } else { 0 }], ..Given::default() };
         let mut cursor = 0;
         for (position, &element) in elements.iter().enumerate() {
             let (key, value) = self.key_and_value(element);
@@ -124,7 +125,9 @@ impl Checker<'_> {
                 _ if key.is_some() != keyed => Err("a struct literal must name all of its fields or none".into()),
                 None if position > fields.len() => return self.use_all(&elements[position..]),
                 None => match fields.get(position) {
-                    Some(field) if field.name.package.is_none_or(|package| package == self.decl.package) => Ok(field),
+                    Some(field) if field.name.package.is_none_or(|package| package == self.decl.package) => {
+                        Ok(field.ty)
+                    }
                     Some(field) => Err(format!("the field {} of {ty} is not exported", field.name.name)),
                     None => Err(format!("too many values for {ty}")),
                 },
@@ -138,20 +141,18 @@ impl Checker<'_> {
                         .chain(0..cursor)
                         .find(|&index| fields[index].name == name && name.name != "_")
                     {
-                        None => Err(format!("{ty} has no field {} of its own that can be set here", name.name)),
-                        Some(index) if std::mem::replace(&mut given[index], true) => {
-                            Err(format!("the field {} is given twice", name.name))
-                        }
+                        None => self.promoted_key(key, ty, &mut given),
+                        Some(index) if !given.add(&[index as u32]) => Err(given_twice(name)),
                         Some(index) => {
                             cursor = index;
                             self.set_meaning(key, Packed::FieldKey(index as u32));
-                            Ok(&fields[index])
+                            Ok(fields[index].ty)
                         }
                     }
                 }
             };
             match field {
-                Ok(field) => drop(self.assign_expr(value, field.ty, "a struct literal")),
+                Ok(field) => drop(self.assign_part(value, field, "a struct literal")),
                 Err(message) => {
                     self.error(element, message);
                     self.use_all(&[value]);
@@ -161,5 +162,55 @@ impl Checker<'_> {
         if !keyed && elements.len() < fields.len() {
             self.error_in(node, NodePart::End, format!("too few values for {ty}"));
         }
+    }
+
+    /// The type of the field that a key names within an embedded one.
+    fn promoted_key(&mut self, key: NodeId, ty: Type, given: &mut Given) -> Result<Type, String> {
+        let name = self.member_name(key);
+        let found = self.types.core(ty).and_then(|fields| self.types.member(fields, name));
+        let Some(field) = found.filter(|member| member.method.is_none()) else {
+            return Err(format!("{ty} has no field {} that can be set here", name.name));
+        };
+        self.require_version(key, 27, "a promoted field as a key");
+        if field.indirect {
+            return Err(format!(
+                "the field {} lies behind an embedded pointer, which a literal cannot follow",
+                name.name
+            ));
+        } else if !given.add(&field.path) {
+            return Err(given_twice(name));
+        }
+        let field_type = field.ty;
+        self.set_meaning(key, Packed::Member(self.out.members.len() as u32));
+        self.out.members.push(field);
+        Ok(field_type)
+    }
+}
+
+fn given_twice(field: MemberName) -> String {
+    format!("the field {} is given twice, by itself or through an embedded field", field.name)
+}
+
+/// The fields that a struct literal has set so far.
+#[derive(Default)]
+struct Given {
+    /// By index.
+    direct: Vec<bool>,
+    promoted: FxHashSet<Box<[u32]>>,
+    /// The embedded fields in which one of those lies.
+    entered: FxHashSet<Box<[u32]>>,
+}
+
+impl Given {
+    /// False if any part of the field at this path has been set.
+    fn add(&mut self, path: &[u32]) -> bool {
+        let direct = &mut self.direct[path[0] as usize];
+        if let [_] = path {
+            return !std::mem::replace(direct, true) && !self.entered.contains(path);
+        }
+        let starts = || (1..path.len()).map(|len| &path[..len]);
+        let is_taken = *direct || self.entered.contains(path) || starts().any(|start| self.promoted.contains(start));
+        self.entered.extend(starts().map(Box::from));
+        self.promoted.insert(path.into()) && !is_taken
     }
 }

@@ -2,6 +2,7 @@
 
 use ingot_syntax::NodeId;
 
+use super::operand::Mode;
 use super::{Checker, Operand};
 use crate::*;
 
@@ -12,7 +13,10 @@ impl Checker<'_> {
             return self
                 .invalid(args.last().copied().unwrap_or(node), format!("a conversion to {target} takes one value"));
         };
-        let mut operand = self.value(arg);
+        let mut operand = self.part(arg);
+        if let Mode::GenericFunc(func) = &operand.mode {
+            operand = self.instantiate_alone(arg, func, Some(target));
+        }
         if !operand.is_valid() || self.types.is_invalid(target) {
             return Operand::invalid(node);
         }

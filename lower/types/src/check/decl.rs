@@ -28,10 +28,14 @@ impl Checker<'_> {
 
     fn func_decl(&mut self, func: FuncDecl) {
         let fields = &self.tree[func.type_params];
-        let params = self.declare_type_params(Object::from(self.decl).type_name(), fields);
-        self.constrain(&params, fields);
-        self.type_params = params;
         let receiver = func.receiver.map(|field| (field, self.receiver(field)));
+        let params = if receiver.is_some() {
+            self.declare_method_params(fields)
+        } else {
+            self.type_params = self.declare_type_params(Object::from(self.decl).type_name(), fields);
+            self.type_params.clone()
+        };
+        self.constrain(&params, fields);
         let signature = self.type_literal(func.ty);
         self.set_type(func.ty, signature);
         self.set_type(func.name, signature);

@@ -9,6 +9,7 @@ use super::generic::GenericFunc;
 use super::{Checker, Entity, Mode, Operand};
 use crate::checked::Packed;
 use crate::query::Lookup;
+use crate::query::with_receiver;
 use crate::*;
 
 pub(super) type Operands = SmallVec<[Operand; 4]>;
@@ -207,8 +208,9 @@ impl Checker<'_> {
             return operand;
         }
         let (ty, wanted) = (operand.ty, self.member_name(name));
-        let member = match self.types.lookup(ty, wanted) {
-            Lookup::Found(member) => member,
+        let (member, is_generic) = match self.types.lookup(ty, wanted) {
+            Lookup::Found(member) => (member, false),
+            Lookup::Generic(member) => (member, true),
             Lookup::Ambiguous => {
                 return self.invalid(name, format!("{ty} has several members {} at one depth", wanted.name));
             }
@@ -225,11 +227,8 @@ impl Checker<'_> {
             Some(_) if member.needs_address() && !operand.is_variable() => {
                 return self.invalid(name, format!("the method {} needs a pointer to {ty}", wanted.name));
             }
-            Some(_) if is_type => {
-                let Some(method) = member.ty.as_func() else { return Operand::invalid(node) };
-                let params: Vec<Type> = [ty].iter().chain(&method.params).copied().collect();
-                Operand::value(Type::func(&params, &method.results, method.variadic), node)
-            }
+            Some(_) if is_generic => self.generic_method(node, ty, &member, is_type),
+            Some(_) if is_type => Operand::value(with_receiver(ty, member.ty), node),
             _ => Operand::value(member.ty, node),
         };
         self.out.members.push(member);

@@ -7,9 +7,11 @@ use ingot_syntax::{Expr, NodeId, Ustr};
 
 use super::{Checker, Deferred, Entity, Mode, Operand};
 use crate::checked::{Packed, TypeFlow};
+use crate::query::with_receiver;
 use crate::*;
+use crate::{LocalName, Member, MethodTarget};
 
-/// A generic type, alias or function.
+/// A generic type, alias, function or method.
 pub(super) struct Generic {
     pub name: Ustr,
     /// In terms of its own parameters.
@@ -22,13 +24,36 @@ pub(super) enum ParamSource {
     Object(Object),
     /// The parameters of a local type, whose indices follow those of the enclosing function.
     Local(Vec<Type>),
+    /// A method that has been selected, which has given the first `bound` arguments: the type before the dot, and then
+    /// the receiver's type arguments. So each of its declared parameters has moved up by one.
+    Method {
+        object: Object,
+        bound: usize,
+    },
+}
+
+impl Generic {
+    /// How many of its arguments are never written out.
+    fn bound(&self) -> usize {
+        if let ParamSource::Method { bound, .. } = self.params { bound } else { 0 }
+    }
+}
+
+fn moved_up(ty: Type) -> Type {
+    ty.replace_params(&|_, &param| Type::new(TypeKind::Param(TypeParam { index: param.index + 1, ..param })))
 }
 
 pub(super) struct GenericFunc {
     pub object: Object,
     pub generic: Rc<Generic>,
-    /// The leading type arguments, which were written out.
+    /// The leading type arguments, which need no inference.
     pub given: Vec<Type>,
+}
+
+impl GenericFunc {
+    pub(super) fn has_written_args(&self) -> bool {
+        self.given.len() > self.generic.bound()
+    }
 }
 
 impl Checker<'_> {
@@ -49,6 +74,36 @@ impl Checker<'_> {
         params
     }
 
+    /// Puts a method's own type parameters in scope, after those of its receiver.
+    pub(super) fn declare_method_params(&mut self, fields: &[NodeId]) -> Vec<Type> {
+        let Some(&first) = fields.first() else { return Vec::new() };
+        self.require_version(first, 27, "a method with type parameters");
+        let local =
+            LocalName { decl: self.decl, ordinal: LocalName::METHOD, outer_args: self.type_params.len() as u32 };
+        let owner = TypeName { local: Some(local), ..Object::from(self.decl).type_name() };
+        let own = self.declare_type_params(owner, fields);
+        self.type_params.extend(&own);
+        own
+    }
+
+    /// What `x.M` is if `M` has type parameters. `outer` is the type of `x`, or `x` itself if that `is_type`.
+    pub(super) fn generic_method(&self, node: NodeId, outer: Type, method: &Member, is_type: bool) -> Operand {
+        let Some(MethodTarget::Declared { decl, receiver, .. }) = method.method else { return Operand::invalid(node) };
+        let (object, count) = (Object::from(decl), self.types.type_param_count(decl) + 1);
+        let mut ty = moved_up(self.types.type_of(object));
+        if is_type {
+            let first = TypeParam { owner: object.type_name(), index: 0, name: object.name };
+            ty = with_receiver(Type::new(TypeKind::Param(first)), ty);
+        }
+        let given = [&[outer][..], receiver.as_named().map_or(&[][..], |named| &named.args)].concat();
+        if ty.has_invalid() || given.len() >= count {
+            return Operand::invalid(node);
+        }
+        let generic =
+            Generic { name: object.name, ty, count, params: ParamSource::Method { object, bound: given.len() } };
+        Operand::new(Mode::GenericFunc(Rc::new(GenericFunc { object, generic: generic.into(), given })), ty, node)
+    }
+
     /// Pairs each parameter with its constraint.
     pub(super) fn constrain(&mut self, params: &[Type], fields: &[NodeId]) -> Arc<[(Type, Type)]> {
         if let Some(&first) = fields.first() {
@@ -63,14 +118,20 @@ impl Checker<'_> {
     }
 
     pub(super) fn params_of(&self, generic: &Generic) -> Option<Arc<[(Type, Type)]>> {
-        match &generic.params {
-            ParamSource::Local(params) => {
+        let declared = |object| match self.types.header(object, HeaderPart::TypeParams) {
+            Header::TypeParams(params) => Some(params),
+            _ => None,
+        };
+        match generic.params {
+            ParamSource::Local(ref params) => {
                 Some(params.iter().map(|&param| (param, self.types.constraint(param))).collect())
             }
-            ParamSource::Object(object) => match self.types.header(*object, HeaderPart::TypeParams) {
-                Header::TypeParams(params) => Some(params),
-                _ => None,
-            },
+            ParamSource::Object(object) => declared(object),
+            ParamSource::Method { object, .. } => {
+                let params = declared(object)?;
+                let moved = params.iter().map(|&(param, constraint)| (param, moved_up(constraint)));
+                Some([(Type::any(), Type::any())].into_iter().chain(moved).collect())
+            }
         }
     }
 
@@ -83,10 +144,11 @@ impl Checker<'_> {
     fn type_args(&mut self, node: NodeId, generic: &Generic, nodes: &[NodeId]) -> Option<Vec<Type>> {
         self.require_version(node, 18, "instantiation");
         let args: Vec<Type> = nodes.iter().map(|&node| self.value_type(node)).collect();
+        let most = generic.count - generic.bound();
         if args.contains(&Type::INVALID) {
             return None;
-        } else if let Some(&extra) = nodes.get(generic.count) {
-            self.error(extra, format!("too many type arguments: {} takes {}", generic.name, generic.count));
+        } else if let Some(&extra) = nodes.get(most) {
+            self.error(extra, format!("too many type arguments: {} takes {most}", generic.name));
             return None;
         }
         Some(args)
@@ -106,7 +168,8 @@ impl Checker<'_> {
 
     /// `f[A, B]`, which may leave the last arguments to be inferred.
     pub(super) fn give_type_args(&mut self, node: NodeId, func: &GenericFunc, nodes: &[NodeId]) -> Operand {
-        let Some(given) = self.type_args(node, &func.generic, nodes) else { return Operand::invalid(node) };
+        let Some(written) = self.type_args(node, &func.generic, nodes) else { return Operand::invalid(node) };
+        let given = [&func.given[..], &written].concat();
         if given.len() == func.generic.count {
             return self.instantiate_func(node, func, &given);
         }
@@ -116,13 +179,13 @@ impl Checker<'_> {
 
     /// Instantiates a function that is not called, perhaps to be assigned to `target`.
     pub(super) fn instantiate_alone(&mut self, node: NodeId, func: &Rc<GenericFunc>, target: Option<Type>) -> Operand {
-        if let Some(signature) = target.map(|ty| self.types.underlying(ty)).filter(|ty| ty.as_func().is_some()) {
+        if let Some(signature) = target.and_then(|ty| self.types.core(ty)).filter(|ty| ty.as_func().is_some()) {
             let mut operands = [Operand::new(Mode::GenericFunc(func.clone()), func.generic.ty, node)];
             let inferred = self.infer(node, None, &[signature], &mut operands);
             let [operand] = operands;
             return if inferred.is_some() { operand } else { Operand::invalid(node) };
         }
-        if func.given.is_empty() {
+        if !func.has_written_args() {
             return self.invalid(node, format!("the generic function {} needs type arguments here", func.generic.name));
         }
         match self.infer(node, Some(func), &[], &mut []) {
@@ -134,15 +197,20 @@ impl Checker<'_> {
     pub(super) fn instantiate_func(&mut self, node: NodeId, func: &GenericFunc, args: &[Type]) -> Operand {
         self.require_version(node, 18, "instantiation");
         let signature = func.generic.ty.substitute(args);
-        let index = self.add_object(func.object, args);
+        let is_method = matches!(func.generic.params, ParamSource::Method { .. });
+        let meaning = if is_method { Packed::MethodInstance } else { Packed::Func(self.add_object(func.object, args)) };
         let mut inner = Some(node);
         while let Some(part) = inner {
             self.set_type(part, signature);
-            self.set_meaning(part, Packed::Func(index));
             inner = match self.tree.expr(part) {
                 Expr::Paren(base) | Expr::Index { base, .. } => Some(base),
                 _ => None,
             };
+            if is_method && inner.is_none() {
+                self.out.method_args.insert(part, args[func.generic.bound()..].into());
+            } else {
+                self.set_meaning(part, meaning);
+            }
         }
         self.defer(node, Deferred::Instance(func.generic.clone(), args.to_vec()));
         Operand::value(signature, node)
@@ -155,7 +223,7 @@ impl Checker<'_> {
             Expr::Index { indices, .. } => &self.tree[indices],
             _ => &[],
         };
-        for (position, (&(param, constraint), &arg)) in params.iter().zip(args).enumerate() {
+        for (position, (&(param, constraint), &arg)) in params.iter().zip(args).skip(generic.bound()).enumerate() {
             let node = written.get(position).copied().unwrap_or(node);
             let constraint = constraint.substitute(&full_args);
             if let Some(mismatch) = self.types.mismatch(arg, constraint, self.file.version >= 20) {

@@ -6,6 +6,7 @@ use ingot_syntax::{DeclKind, Expr, FuncDecl, NodeId, Spec, UnaryOp};
 
 use super::{Checker, Entity, Operand};
 use crate::env::receiver_base;
+use crate::query::with_receiver;
 use crate::*;
 
 /// Works out what [`Env::header`] returns.
@@ -38,9 +39,7 @@ pub(super) fn finite(types: &Types, ty: Type, written: Type) -> Header {
 impl Checker<'_> {
     fn func_header(&mut self, func: FuncDecl, part: HeaderPart) -> Header {
         if self.decl.kind == DeclKind::Method {
-            let Some(receiver) = func.receiver else { return Header::Invalid };
-            let (_, pointer_receiver) = self.receiver(receiver);
-            return Header::Method { signature: self.type_literal(func.ty), pointer_receiver };
+            return func.receiver.map_or(Header::Invalid, |receiver| self.method_header(func, receiver, part));
         }
         let fields = &self.tree[func.type_params];
         self.type_params = self.declare_type_params(Object::from(self.decl).type_name(), fields);
@@ -48,6 +47,23 @@ impl Checker<'_> {
             HeaderPart::TypeParams => Header::TypeParams(self.constrain(&self.type_params.clone(), fields)),
             _ => Header::Func { signature: self.type_literal(func.ty), type_params: fields.len() as u32 },
         }
+    }
+
+    fn method_header(&mut self, func: FuncDecl, receiver: NodeId, part: HeaderPart) -> Header {
+        let (base, pointer_receiver) = self.receiver(receiver);
+        let fields = &self.tree[func.type_params];
+        if fields.is_empty() {
+            return Header::Method { signature: self.type_literal(func.ty), pointer_receiver };
+        }
+        // The receiver's type has seen to the constraints of its own parameters.
+        let shared: Vec<(Type, Type)> = self.type_params.iter().map(|&param| (param, Type::any())).collect();
+        let own = self.declare_method_params(fields);
+        if part == HeaderPart::TypeParams {
+            return Header::TypeParams([&shared[..], &self.constrain(&own, fields)].concat().into());
+        }
+        let receiver = if pointer_receiver { Type::pointer(base) } else { base };
+        let signature = with_receiver(receiver, self.type_literal(func.ty));
+        Header::Func { signature, type_params: self.type_params.len() as u32 }
     }
 
     fn spec_header(&mut self, object: Object, spec: NodeId, position: usize, part: HeaderPart) -> Header {

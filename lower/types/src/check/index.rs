@@ -22,7 +22,7 @@ impl Checker<'_> {
             Mode::GenericType(generic) => {
                 return Operand::new(Mode::Type, self.instantiate_type(node, generic, indices), node);
             }
-            Mode::GenericFunc(func) if func.given.is_empty() => return self.give_type_args(node, func, indices),
+            Mode::GenericFunc(func) if !func.has_written_args() => return self.give_type_args(node, func, indices),
             Mode::Type => self.reject("", &operand, "is not generic"),
             _ => self.single(operand),
         };
@@ -35,7 +35,7 @@ impl Checker<'_> {
             self.error(extra, "only one index is allowed");
         }
         if let Some(key) = indexed.key {
-            self.assign_expr(index, key, "a map index");
+            self.assign_part(index, key, "a map index");
             return Operand::new(Mode::MapElement, indexed.elem, node);
         }
         self.adopt_default(&mut operand, "an index");

@@ -307,8 +307,7 @@ impl Solver<'_, '_> {
             (None, Some(interface)) => (interface, first),
         };
         Some(interface.methods.iter().all(|method| {
-            let found =
-                types.member(other, method.name).filter(|member| member.method.is_some() && !member.needs_address());
+            let found = types.listed_method(other, method.name);
             found.is_some_and(|found| self.unify(found.ty, method.signature, Match::Exact))
         }))
     }

@@ -127,7 +127,7 @@ impl Checker<'_> {
         let channel = self.value(channel);
         let elem = self.channel_elem(channel.ty, ChanDir::Send);
         let elem = elem.unwrap_or_else(|| self.reject("cannot send to", &channel, "").ty);
-        self.assign_expr(value, elem, "a send");
+        self.assign_part(value, elem, "a send");
     }
 
     fn increment(&mut self, target: NodeId) {
@@ -194,7 +194,9 @@ impl Checker<'_> {
             TypeKind::Func(Signature { ref params, ref results, .. }) if params.len() == 1 && results.is_empty() => {
                 self.require_version(subject.node, 23, "ranging over a function");
                 let yielder = self.types.core(params[0])?.as_func()?;
-                (yielder.params.len() <= 2 && *yielder.results == [Type::BOOL]).then(|| yielder.params.to_vec())?
+                let is_refused = yielder.variadic && self.types.env.newest_version() >= 27;
+                (yielder.params.len() <= 2 && *yielder.results == [Type::BOOL] && !is_refused)
+                    .then(|| yielder.params.to_vec())?
             }
             _ => return None,
         })

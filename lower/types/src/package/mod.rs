@@ -121,15 +121,13 @@ impl PackageChecker<'_> {
     fn check_clause(&mut self, index: usize, file: &FileOutline) {
         let (name, first) = (file.outline.package, self.package.files[0].outline.package);
         let place = Place::File(index, file.outline.package_range.clone());
+        let newest = self.env.newest_version();
         if name == "_" {
             self.error(place, "a package cannot be called _");
         } else if name != first && !name.is_empty() && !first.is_empty() {
             self.error(place, format!("this file is in package {name}, but the first is in package {first}"));
-        } else if file.scope.version > LATEST_VERSION {
-            self.error(
-                place,
-                format!("this file needs go1.{}, and the newest known is go1.{LATEST_VERSION}", file.scope.version),
-            );
+        } else if file.scope.version > newest {
+            self.error(place, format!("this file needs go1.{}, and Go is go1.{newest}", file.scope.version));
         }
     }
 
@@ -182,7 +180,7 @@ impl PackageChecker<'_> {
     }
 
     fn check_directive(&mut self, index: usize, file: &FileOutline, directive: &Directive) {
-        let verb = directive.verb.as_str();
+        let verb = if directive.is_linkname() { "linkname" } else { directive.verb.as_str() };
         let message = match (verb, &directive.arguments.split_whitespace().collect::<Vec<_>>()[..]) {
             ("linkname", [local] | [local, _]) => {
                 let kind = self.env.lookup(self.package.path, (*local).into()).map(|decl| decl.kind);

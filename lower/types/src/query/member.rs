@@ -25,7 +25,7 @@ pub struct Member {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MethodTarget {
-    /// `receiver` is the named type, never a pointer. Its `args` are the method's type arguments.
+    /// `receiver` is the named type, never a pointer. Its `args` are the method's first type arguments.
     Declared { decl: DeclKey, receiver: Type, pointer_receiver: bool },
     /// `index` is the method's place in the interface's sorted methods. `receiver` may be a type parameter.
     Interface { receiver: Type, index: u32 },
@@ -34,6 +34,8 @@ pub enum MethodTarget {
 #[derive(Clone, Debug)]
 pub(crate) enum Lookup {
     Found(Member),
+    /// A method with type parameters of its own, which is in no method set.
+    Generic(Member),
     Missing,
     Ambiguous,
 }
@@ -57,7 +59,15 @@ struct Embedded {
 impl Types<'_> {
     /// The field or method `x.name` of an addressable `x`.
     pub fn member(&self, ty: Type, name: MemberName) -> Option<Member> {
-        if let Lookup::Found(member) = self.lookup(ty, name) { Some(member) } else { None }
+        if let Lookup::Found(member) | Lookup::Generic(member) = self.lookup(ty, name) { Some(member) } else { None }
+    }
+
+    /// The method of this name in the type's method set.
+    pub(crate) fn listed_method(&self, ty: Type, name: MemberName) -> Option<Member> {
+        match self.lookup(ty, name) {
+            Lookup::Found(member) if member.method.is_some() && !member.needs_address() => Some(member),
+            _ => None,
+        }
     }
 
     pub(crate) fn lookup(&self, ty: Type, name: MemberName) -> Lookup {
@@ -65,16 +75,18 @@ impl Types<'_> {
             let mut result = Lookup::Missing;
             self.walk_embedded(ty, |level| {
                 for embedded in level.iter().filter(|_| name.name != "_") {
-                    if let Some(member) = self.direct_member(embedded, name) {
+                    if let Some(found) = self.direct_member(embedded, name) {
                         let is_first = matches!(result, Lookup::Missing) && !embedded.repeated;
-                        result = if is_first { Lookup::Found(member) } else { Lookup::Ambiguous };
+                        result = if is_first { found } else { Lookup::Ambiguous };
                     }
                 }
                 matches!(result, Lookup::Missing)
             });
             match &result {
                 // A defined pointer type has the fields of its element, but not the methods.
-                Lookup::Found(Member { method: Some(_), .. }) if self.is_defined_pointer(ty) => Lookup::Missing,
+                Lookup::Found(Member { method: Some(_), .. }) | Lookup::Generic(_) if self.is_defined_pointer(ty) => {
+                    Lookup::Missing
+                }
                 _ => result,
             }
         })
@@ -121,29 +133,35 @@ impl Types<'_> {
         }
     }
 
-    fn direct_member(&self, embedded: &Embedded, name: MemberName) -> Option<Member> {
+    fn direct_member(&self, embedded: &Embedded, name: MemberName) -> Option<Lookup> {
         let receiver = embedded.ty;
         let member = |ty, method| Member { name, ty, path: embedded.path.clone(), indirect: embedded.indirect, method };
         if let Some(interface) = self.type_set(receiver) {
             let index = interface.methods.iter().position(|method| method.name == name)?;
             let target = MethodTarget::Interface { receiver, index: index as u32 };
-            return Some(member(interface.methods[index].signature, Some(target)));
+            return Some(Lookup::Found(member(interface.methods[index].signature, Some(target))));
         }
         if let TypeKind::Struct(fields) = self.underlying(receiver).kind()
             && let Some(index) = fields.iter().position(|field| field.name == name)
         {
             let mut field = member(fields[index].ty, None);
             field.path.push(index as u32);
-            return Some(field);
+            return Some(Lookup::Found(field));
         }
         let named =
             receiver.as_named().filter(|named| name.package.is_none_or(|package| package == named.name.package))?;
         let decl = self.declared_method(named, name)?;
-        let (signature, pointer_receiver) = match self.header(decl.into(), HeaderPart::Meaning) {
-            Header::Method { signature, pointer_receiver } => (signature.substitute(&named.args), pointer_receiver),
-            _ => (Type::INVALID, false),
+        let method = |signature: Type, pointer_receiver| {
+            member(signature.substitute(&named.args), Some(MethodTarget::Declared { decl, receiver, pointer_receiver }))
         };
-        Some(member(signature, Some(MethodTarget::Declared { decl, receiver, pointer_receiver })))
+        Some(match self.header(decl.into(), HeaderPart::Meaning) {
+            Header::Method { signature, pointer_receiver } => Lookup::Found(method(signature, pointer_receiver)),
+            Header::Func { signature, .. } => {
+                let (receiver, signature) = super::split_receiver(signature);
+                Lookup::Generic(method(signature, receiver.as_pointer().is_some()))
+            }
+            _ => Lookup::Found(method(Type::INVALID, false)),
+        })
     }
 
     fn declared_method(&self, named: &Named, name: MemberName) -> Option<DeclKey> {
@@ -172,7 +190,7 @@ impl Types<'_> {
         }
     }
 
-    /// Sorted by name, promoted methods included.
+    /// Sorted by name, with promoted methods and without generic ones.
     pub fn method_set(&self, ty: Type) -> Rc<[Member]> {
         cached(&self.method_sets, ty, || {
             let mut names = Vec::new();
@@ -182,8 +200,7 @@ impl Types<'_> {
             });
             names.sort_unstable();
             names.dedup();
-            let members = names.into_iter().filter_map(|name| self.member(ty, name));
-            members.filter(|member| member.method.is_some() && !member.needs_address()).collect()
+            names.into_iter().filter_map(|name| self.listed_method(ty, name)).collect()
         })
     }
 

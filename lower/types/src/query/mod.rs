@@ -15,6 +15,7 @@ pub(crate) use member::Lookup;
 pub use member::{Member, MethodTarget};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::LocalName;
 use crate::env::receiver_base;
 use crate::*;
 
@@ -150,10 +151,14 @@ impl<'e> Types<'e> {
     pub(crate) fn constraint(&self, param: Type) -> Type {
         let Some(&TypeParam { owner, index, .. }) = param.as_param() else { return Type::INVALID };
         cached(&self.constraints, param, || {
-            if owner.local.is_some() || owner.package.is_empty() {
-                return Type::any();
-            }
-            match self.type_header(owner, HeaderPart::TypeParams) {
+            let header = match owner.local {
+                Some(LocalName { decl, ordinal: LocalName::METHOD, .. }) => {
+                    self.header(decl.into(), HeaderPart::TypeParams)
+                }
+                None if !owner.package.is_empty() => self.type_header(owner, HeaderPart::TypeParams),
+                _ => return Type::any(),
+            };
+            match header {
                 Header::TypeParams(params) => params.get(index as usize).map_or(Type::INVALID, |param| param.1),
                 _ => Type::INVALID,
             }
@@ -226,6 +231,7 @@ impl<'e> Types<'e> {
     pub fn type_of(&self, object: Object) -> Type {
         match self.header(object, HeaderPart::Meaning) {
             Header::Const(ty, _) | Header::Var(ty) | Header::Type { ty, .. } => ty,
+            Header::Func { signature, .. } if object.decl.kind == DeclKind::Method => split_receiver(signature).1,
             Header::Func { signature, .. } | Header::Method { signature, .. } => signature,
             _ => Type::INVALID,
         }
@@ -233,14 +239,14 @@ impl<'e> Types<'e> {
 
     /// How many type arguments an instance of a function or method takes.
     pub fn type_param_count(&self, decl: DeclKey) -> usize {
-        match decl.kind {
-            DeclKind::Method => {
+        if !matches!(decl.kind, DeclKind::Func | DeclKind::Method) {
+            return 0;
+        }
+        match self.header(decl.into(), HeaderPart::Meaning) {
+            Header::Func { type_params, .. } => type_params as usize,
+            Header::Method { .. } => {
                 self.receiver(decl).and_then(|(ty, _)| ty.as_named()).map_or(0, |named| named.args.len())
             }
-            DeclKind::Func => match self.header(decl.into(), HeaderPart::Meaning) {
-                Header::Func { type_params, .. } => type_params as usize,
-                _ => 0,
-            },
             _ => 0,
         }
     }
@@ -248,11 +254,28 @@ impl<'e> Types<'e> {
     /// The named type that a method is declared on, with its own parameters as arguments, and whether by pointer.
     pub fn receiver(&self, method: DeclKey) -> Option<(Type, bool)> {
         let (base, _) = receiver_base(self.env, method.package, method.receiver?)?;
-        let Header::Method { pointer_receiver, .. } = self.header(method.into(), HeaderPart::Meaning) else {
-            return None;
+        let pointer_receiver = match self.header(method.into(), HeaderPart::Meaning) {
+            Header::Method { pointer_receiver, .. } => pointer_receiver,
+            Header::Func { signature, .. } => split_receiver(signature).0.as_pointer().is_some(),
+            _ => return None,
         };
         Some((self.type_of(base), pointer_receiver))
     }
+}
+
+/// A signature's first parameter, and the signature without it.
+pub(crate) fn split_receiver(signature: Type) -> (Type, Type) {
+    let parts = signature.as_func().and_then(|func| Some((func, func.params.split_first()?)));
+    parts.map_or((Type::INVALID, Type::INVALID), |(func, (&receiver, rest))| {
+        (receiver, Type::func(rest, &func.results, func.variadic))
+    })
+}
+
+/// The signature that takes `receiver` before the method's parameters.
+pub(crate) fn with_receiver(receiver: Type, method: Type) -> Type {
+    let join =
+        |func: &crate::Signature| Type::func(&[&[receiver], &*func.params].concat(), &func.results, func.variadic);
+    method.as_func().map_or(Type::INVALID, join)
 }
 
 /// The underlying type of `error` or `comparable`.

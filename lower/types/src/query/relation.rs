@@ -12,6 +12,7 @@ use crate::{Basic, ChanDir, Interface, MemberName, Term, Type, TypeKind};
 pub(crate) enum Mismatch {
     NoMethod(MemberName),
     PointerReceiver(MemberName),
+    Generic(MemberName),
     Signature { name: MemberName, found: Type, wanted: Type },
     NotComparable,
     NotListed,
@@ -22,6 +23,7 @@ impl fmt::Display for Mismatch {
         match self {
             Self::NoMethod(method) => write!(out, "it has no method {}", method.name),
             Self::PointerReceiver(method) => write!(out, "its method {} has a pointer receiver", method.name),
+            Self::Generic(method) => write!(out, "its method {} has type parameters", method.name),
             Self::Signature { name, found, wanted } => write!(out, "its method {} is {found}, not {wanted}", name.name),
             Self::NotComparable => write!(out, "it is not comparable"),
             Self::NotListed => write!(out, "it is not among the listed types"),
@@ -118,6 +120,7 @@ impl Types<'_> {
         mut same: impl FnMut(Type, Type) -> bool,
     ) -> Option<Mismatch> {
         interface.methods.iter().find_map(|method| match self.lookup(ty, method.name) {
+            Lookup::Generic(_) => Some(Mismatch::Generic(method.name)),
             Lookup::Found(found) if found.needs_address() => Some(Mismatch::PointerReceiver(method.name)),
             Lookup::Found(found) if found.method.is_some() => {
                 let agrees =
