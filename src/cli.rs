@@ -43,6 +43,8 @@ pub(crate) enum Command {
     Serve(Serve),
     /// Empty the disk cache
     Clean,
+    /// Print the script that completes ingot's words in a shell
+    Completions { shell: clap_complete::Shell },
     /// Serve the language server protocol on standard input and output
     Lsp {
         /// Accepted because some editors pass it

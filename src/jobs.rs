@@ -60,17 +60,17 @@ impl Job {
             };
             match self {
                 Job::Asm(arguments) => {
-                    name_the_library(db, console)?;
+                    note_the_toolchain(db, console)?;
                     asm::run(db, setup, arguments, console)?
                 }
                 Job::Explain(arguments) => {
-                    name_the_library(db, console)?;
+                    note_the_toolchain(db, console)?;
                     explain::run(db, setup, arguments, console)?
                 }
                 Job::Ssa(ssa) => listings::ssa(db, &units(db, setup, &ssa.packages, console)?, ssa, console)?,
                 Job::Check(check) => listings::check(db, &units(db, setup, &check.packages, console)?, check, console),
                 Job::CodegenTest(test) => {
-                    name_the_library(db, console)?;
+                    note_the_toolchain(db, console)?;
                     codegen_test::run(db, setup, test, console)?
                 }
                 Job::Compile(units) => conclude(db.compile(units, progress), console),
@@ -99,14 +99,14 @@ impl Job {
 /// The packages that a command line names.
 fn units(db: &Database, setup: &Setup, packages: &cli::Packages, console: &mut Console) -> Result<Vec<Unit>> {
     let units = db.units(setup, &packages.names)?;
-    name_the_library(db, console)?;
+    note_the_toolchain(db, console)?;
     Ok(units)
 }
 
 /// Says so if the embedded library will stand in for Go's.
-fn name_the_library(db: &Database, console: &mut Console) -> Result<()> {
-    if db.uses_embedded_library()? {
-        console.say("note: no Go is on PATH, so imports come from ingot's embedded library");
+fn note_the_toolchain(db: &Database, console: &mut Console) -> Result<()> {
+    if let Some(caveat) = db.caveat()? {
+        console.say(format!("note: {caveat}"));
     }
     Ok(())
 }

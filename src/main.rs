@@ -18,7 +18,7 @@ mod watch;
 
 use std::mem::ManuallyDrop;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use ingot_db::{
     Database, Failure, Finding, FlagRole, GoFlag, Gravity, Options, Result, RuleFiles, Setup, on_deep_stack,
     unless_cancelled,
@@ -134,6 +134,12 @@ fn dispatch(db: &Database, command: &Command, console: &mut Console) -> Result<(
             Ok(())
         }
         Command::Clean => db.clean(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "ingot", &mut script);
+            console.print(String::from_utf8_lossy(&script).trim_end());
+            Ok(())
+        }
         Command::Lsp { .. } => {
             let Err(error) = ingot_lsp::serve();
             Err(Failure::setup(format!("cannot start the language server: {error}")))

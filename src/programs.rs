@@ -1,7 +1,7 @@
 //! `ingot build` and `ingot run`, and starting what they make.
 
 use std::ffi::OsString;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -149,13 +149,7 @@ pub(crate) fn supervise(command: &mut Command, meanwhile: impl FnOnce(&mut Child
         is_unattended
     });
     is_unattended.store(false, Ordering::Relaxed);
-    // SAFETY: `prctl` is one system call on plain numbers, which is allowed between fork and exec.
-    unsafe {
-        command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
-            Ok(())
-        });
-    }
+    ingot_db::system::end_with_parent(command);
     let status = command.spawn().and_then(|mut child| {
         meanwhile(&mut child);
         child.wait()

@@ -120,6 +120,11 @@ impl Database {
         Ok(self.world.loader.toolchain()?.is_none())
     }
 
+    /// Why listings may differ from a build with a supported Go, if they may. An error if the installed Go is unfit.
+    pub fn caveat(&self) -> Result<Option<String>> {
+        self.world.loader.caveat()
+    }
+
     /// How often each stage has run since the start. Only an editable database counts.
     pub fn executed(&self) -> BTreeMap<&'static str, u64> {
         runs::executed(self)

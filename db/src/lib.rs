@@ -31,5 +31,7 @@ pub use ingot_toolchain::{
     Blame, Diagnostic, Failure, FlagRole, GoFlag, Place, Result, Setup, Target, current_folder, find_program,
     module_root, own_identity,
 };
+#[doc(hidden)]
+pub use ingot_toolchain::{choose_go_among, system};
 pub use keeper::Keeper;
 pub use salsa::CancellationToken;

@@ -14,7 +14,7 @@ use crate::{Callee, Instance, Repr, Target};
 pub trait Program: Env {
     /// The Go release on whose runtime the code will run.
     fn release(&self) -> &'static Release {
-        Release::LATEST
+        Release::OLDEST
     }
     fn target(&self) -> Target;
 

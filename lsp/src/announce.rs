@@ -42,7 +42,7 @@ pub(crate) fn capabilities(abilities: Abilities) -> ServerCapabilities {
         code_action_provider: Some(true.into()),
         execute_command_provider: Some(commands),
         workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
-        experimental: Some(json!({"ingotTargets": Target::all().collect::<Vec<_>>()})),
+        experimental: Some(json!({"ingotTargets": Target::on_every_system().collect::<Vec<_>>()})),
         ..ServerCapabilities::default()
     }
 }

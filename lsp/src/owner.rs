@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use crossbeam::channel::{self, Receiver, Sender};
-use ingot_db::{Database, Options, Pool, RuleFiles, module_root};
+use ingot_db::{Database, Options, Pool, RuleFiles, choose_go_among, module_root};
 use tokio::sync::mpsc::UnboundedSender;
 use tower_lsp::lsp_types::PublishDiagnosticsParams;
 
@@ -165,20 +165,34 @@ impl Owner {
             }
         }
         self.last_edited = Some(document.path);
+        if is_new && self.choose_go() {
+            self.refresh();
+        }
     }
 
     fn refresh(&mut self) {
         Arc::make_mut(&mut self.session).source_revision += 1;
         self.disk_time = self.disk_time.max(SystemTime::now() - CLOCK_TICK);
+        self.choose_go();
         self.db.refresh();
+        self.db.set_workspace(&self.session.settings.tags, &self.folders_in_use());
+        self.load_rules();
+    }
+
+    /// The workspace's folders, and the modules of the open files.
+    fn folders_in_use(&self) -> Vec<PathBuf> {
         let mut folders = self.folders.clone();
         for root in self.session.open.keys().filter_map(|path| module_root(path.parent()?)) {
             if !folders.iter().any(|known| known == root) {
                 folders.push(root.into());
             }
         }
-        self.db.set_workspace(&self.session.settings.tags, &folders);
-        self.load_rules();
+        folders
+    }
+
+    /// Gives whether the next refresh may find another Go.
+    fn choose_go(&self) -> bool {
+        choose_go_among(&self.folders_in_use())
     }
 
     fn load_rules(&mut self) {

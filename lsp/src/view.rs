@@ -136,6 +136,6 @@ pub(crate) fn declaration_at(cx: &Context, document: &Document, line: u32) -> Op
 pub(crate) fn caveats(cx: &Context, side: &Side) -> Vec<String> {
     let mistakes = if side.compiler == Compiler::Ingot { cx.db.rule_mistakes(side.unit.target()) } else { Vec::new() };
     let rules = mistakes.first().map(|first| format!("Rules with mistakes are left out: {first}"));
-    let library = "No Go is on PATH, so imports come from ingot's embedded library.";
-    rules.into_iter().chain((cx.db.uses_embedded_library() == Ok(true)).then(|| library.into())).collect()
+    let toolchain = cx.db.caveat().ok().flatten().map(|words| format!("{}{}.", words[..1].to_uppercase(), &words[1..]));
+    rules.into_iter().chain(toolchain).collect()
 }

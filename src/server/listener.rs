@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
-use ingot_db::{Database, Failure, Keeper, Result, on_deep_stack, own_identity};
+use ingot_db::{Database, Failure, Keeper, Result, on_deep_stack, own_identity, system};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -93,17 +93,11 @@ impl Server {
     }
 
     fn status(&self) -> Vec<String> {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let megabytes = |field: &str| {
-            let kilobytes = status
-                .lines()
-                .find_map(|line| line.strip_prefix(field)?.trim_end_matches("kB").trim().parse::<u64>().ok());
-            kilobytes.unwrap_or_default() >> 10
-        };
+        let peak = system::peak_memory().map(|peak| format!(", and {} MB at its peak", peak >> 20));
         let report = self.keeper.last_build();
         let mut lines = vec![
             format!("serving {} as process {}", self.address.module.display(), std::process::id()),
-            format!("memory: {} MB, and {} MB at its peak", megabytes("VmRSS:"), megabytes("VmHWM:")),
+            format!("memory: {} MB{}", system::memory_in_use() >> 20, peak.unwrap_or_default()),
             format!("the last build recompiled{}", if report.is_empty() { " nothing" } else { ":" }),
         ];
         lines.extend(report.iter().map(|line| format!("  {line}")));

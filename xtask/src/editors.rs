@@ -31,7 +31,7 @@ impl Kit {
 
     fn nvim(&self) -> Result<Command> {
         let check = ["--clean", "--headless", "-c", "if has('nvim-0.12') | quit | else | cquit | endif"];
-        provide("Neovim 0.12", || self.succeeds("nvim", &check), &[|home| conda(home, "conda-nvim", "nvim>=0.12")])?;
+        provide("Neovim 0.12", || self.succeeds("nvim", &check), &[&|home| conda(home, "conda-nvim", "nvim>=0.12")])?;
         Ok(self.in_plugin("nvim"))
     }
 
@@ -45,7 +45,7 @@ impl Kit {
     fn npm(&self) -> Result<Command> {
         let check = ["-e", "process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)"];
         let has_node = || self.succeeds("node", &check) && self.succeeds("npm", &["--version"]);
-        provide("Node.js 20", has_node, &[|home| conda(home, "conda-node", "nodejs=22")])?;
+        provide("Node.js 20", has_node, &[&|home| conda(home, "conda-node", "nodejs=22")])?;
         let npm = || {
             let mut command = self.0.command("npm");
             command.current_dir(extension());
@@ -64,8 +64,14 @@ fn extension() -> PathBuf {
     root().join("editors/vscode")
 }
 
-pub(crate) fn package() -> Result<()> {
-    run(Kit::new(Tools::inherited())?.npm()?.args(["run", "package"]))
+/// Gives the .vsix.
+pub(crate) fn package() -> Result<PathBuf> {
+    run(Kit::new(Tools::inherited())?.npm()?.args(["run", "package"]))?;
+    Ok(extension().join("ingot.vsix"))
+}
+
+pub(crate) fn nvim() -> Result<Command> {
+    Kit::new(Tools::go()?)?.nvim()
 }
 
 pub(crate) fn test(editors: &[Editor]) -> Result<()> {
@@ -80,9 +86,9 @@ pub(crate) fn test(editors: &[Editor]) -> Result<()> {
             Editor::Vscode => {
                 // Even `--version` would write a configuration file in the user's home.
                 let has_code = || kit.succeeds("sh", &["-c", "command -v code-server"]);
-                provide("code-server", has_code, &[|home| conda(home, "conda-code", "code-server")])?;
+                provide("code-server", has_code, &[&|home| conda(home, "conda-code", "code-server")])?;
                 let has_browser = || ["chromium", "chromium-browser"].iter().any(|it| kit.succeeds(it, &["--version"]));
-                provide("Chromium", has_browser, &[|_| apt("chromium")])?;
+                provide("Chromium", has_browser, &[&|_| apt("chromium")])?;
                 let mut npm = kit.npm()?;
                 npm.arg("test");
                 npm
@@ -98,11 +104,11 @@ pub(crate) fn lint() -> Result<()> {
     let kit = Kit::new(Tools::inherited())?;
     run(kit.npm()?.args(["run", "lint"]))?;
 
-    provide("StyLua", || kit.succeeds("stylua", &["--version"]), &[|home| conda(home, "conda-stylua", "stylua")])?;
+    provide("StyLua", || kit.succeeds("stylua", &["--version"]), &[&|home| conda(home, "conda-stylua", "stylua")])?;
     run(kit.in_plugin("stylua").args(["--check", "."]))?;
 
     const CHECKER: &str = "lua-language-server";
-    provide(CHECKER, || kit.succeeds(CHECKER, &["--version"]), &[|home| conda(home, "conda-luals", CHECKER)])?;
+    provide(CHECKER, || kit.succeeds(CHECKER, &["--version"]), &[&|home| conda(home, "conda-luals", CHECKER)])?;
     let runtime =
         text(kit.nvim()?.args(["--clean", "--headless", "-c", "lua io.write(vim.env.VIMRUNTIME)", "-c", "q"]))?;
     let scratch = tempfile::tempdir()?;

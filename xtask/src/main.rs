@@ -2,8 +2,10 @@
 
 mod bench;
 mod conformance;
+mod dist;
 mod editors;
 mod install;
+mod macos;
 mod process;
 mod random;
 
@@ -25,9 +27,9 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
-    /// Find or install Go 1.26, qemu and llvm-mc, then run all tests
+    /// Find or install each supported Go, qemu and llvm-mc, then run all tests
     Test {
-        /// Passed to `cargo test`. With any, the editors are not tested
+        /// Passed to `cargo test`. With any, the editors and the release archive are not tested
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
@@ -38,7 +40,9 @@ enum Task {
     },
     /// Package the VS Code extension as editors/vscode/ingot.vsix
     Vsix,
-    /// Check formatting, lints and types, of Rust, Go, TypeScript and Lua
+    /// Make the release archive in target/dist
+    Dist,
+    /// Check formatting, lints and types, of Rust, Go, TypeScript and Lua, and the types of a build for macOS
     Lint,
     /// Time edits and rebuilds beside Go's own toolchain
     Bench(bench::Options),
@@ -58,7 +62,8 @@ fn main() -> ExitCode {
         Task::CodegenTest { arguments } => return codegen_test(arguments).unwrap_or_else(|error| fail(&error)),
         Task::Test { arguments } => test(&arguments),
         Task::Editors { editors } => editors::test(&editors),
-        Task::Vsix => editors::package(),
+        Task::Vsix => editors::package().map(drop),
+        Task::Dist => dist::make(),
         Task::Lint => lint(),
         Task::Bench(options) => bench::run(&options),
         Task::Conformance(options) => conformance::run(&options),
@@ -89,8 +94,16 @@ fn codegen_test(mut arguments: Vec<OsString>) -> Result<ExitCode> {
 
 fn test(arguments: &[OsString]) -> Result<()> {
     let tools = Tools::all()?;
-    run(tools.apply(&mut cargo()).args(["test", "--locked", "--workspace", "--no-fail-fast"]).args(arguments))?;
-    if arguments.is_empty() { editors::test(&[Editor::Nvim, Editor::Vscode]) } else { Ok(()) }
+    let mut command = cargo();
+    for release in install::go_releases() {
+        command.env(format!("GOROOT_{}", release.replace('.', "_")), Tools::with_go(release)?.goroot()?);
+    }
+    run(tools.apply(&mut command).args(["test", "--locked", "--workspace", "--no-fail-fast"]).args(arguments))?;
+    if arguments.is_empty() {
+        editors::test(&[Editor::Nvim, Editor::Vscode])?;
+        dist::test()?;
+    }
+    Ok(())
 }
 
 /// Runs the two tests that enforce this, and lets them print.
@@ -118,5 +131,6 @@ fn lint() -> Result<()> {
     ensure!(unformatted.is_empty(), "gofmt would change:\n{unformatted}");
     // Test programs do on purpose what vet warns of, and the library cannot be loaded beside the real one.
     run(tools.command("go").args(["vet", "./..."]).current_dir(root().join("examples")))?;
-    editors::lint()
+    editors::lint()?;
+    macos::check()
 }

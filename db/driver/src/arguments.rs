@@ -46,7 +46,7 @@ pub fn units(db: &dyn Db, setup: &Setup, arguments: &[String]) -> Result<Vec<Uni
             _ if is_folder => units.push(unit(Source::Folder(folder))),
             _ => {
                 return Err(Failure::setup(format!(
-                    "finding `{argument}` needs Go 1.26 on PATH; name a folder or files instead"
+                    "finding `{argument}` needs Go on PATH; name a folder or files instead"
                 )));
             }
         }

@@ -4,7 +4,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -35,8 +34,7 @@ impl Draft {
 
     /// Otherwise ext4 finds the file its blocks while the client waits to rename it.
     fn reserve(&self, size: usize) {
-        // SAFETY: the descriptor is open, and the other arguments are plain numbers.
-        unsafe { libc::fallocate(self.0.as_raw_fd(), 0, 0, size as libc::off_t) };
+        ingot_toolchain::system::reserve(&self.0, size);
     }
 }
 

@@ -34,6 +34,7 @@ impl<'db> Plan<'db> {
     pub(crate) fn new(db: &'db dyn Db, roots: &[Package<'db>], progress: Reporter<'db>) -> Result<Self> {
         let (go, config) = (db.world().loader.required_toolchain()?, roots[0].config(db));
         let (setup, subject) = (config.setup(db), config.subject(db));
+        setup.target.require_linux()?;
         progress(Progress::At { phase: "preparing the runtime".into(), done: 0, total: 1 });
         let (archives, gc_key) = archives(db, go, config)?;
         let verify = db.world().options.verify;

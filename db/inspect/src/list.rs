@@ -23,7 +23,7 @@ use ingot_types::DeclKey;
 
 use crate::explain::{origins, used, with_reasons};
 use crate::instances::instances;
-use crate::listing::{Body, Compiler, Instruction, Listing};
+use crate::listing::{Body, Compiler, Instruction, Listing, without_arguments};
 
 /// How much a listing says. Each level adds to the one before, and costs more.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,9 +112,7 @@ fn is_short_name(name: &str, key: DeclKey) -> bool {
 
 /// `root`, as far as a symbol's full name means it. The name may leave the type arguments out.
 fn narrow<'db>(db: &'db dyn Db, root: Root<'db>, name: &str) -> Option<Root<'db>> {
-    let generic =
-        root.name.split_once('[').and_then(|(before, rest)| Some(format!("{before}{}", rest.rsplit_once(']')?.1)));
-    if root.name == name || generic.is_some_and(|generic| generic == name) {
+    if root.name == name || without_arguments(&root.name) == name {
         return Some(root);
     }
     let functions = View::new(db, root.decl.config(db)).functions_of(*root.symbol.as_ref().ok()?).as_ref().ok()?;

@@ -162,3 +162,13 @@ impl Body {
         &self.hidden.escapes
     }
 }
+
+/// A symbol's name without what is in brackets: a receiver's type arguments, and a function's or a method's own.
+pub(crate) fn without_arguments(name: &str) -> String {
+    let mut depth = 0;
+    let is_outside = |&letter: &char| {
+        depth += i32::from(letter == '[') - i32::from(letter == ']');
+        depth == 0 && letter != ']'
+    };
+    name.chars().filter(is_outside).collect()
+}

@@ -27,7 +27,7 @@ fn has_passed_budget() -> bool {
     }
     *looked = Some(Instant::now());
     let budget = memory_budget();
-    let used = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64);
+    let used = ingot_toolchain::system::memory_in_use();
     // The allocator keeps freed memory for a while, so only further growth shows that it is in use again.
     let has_grown = used > budget.max(*excess + budget / 8);
     if has_grown || used <= budget {

@@ -22,7 +22,8 @@ pub fn files(db: &dyn Db, package: Package) -> Vec<File> {
     let with_cgo = [&tags[..], &["cgo".to_owned()]].concat();
     let is_added = |file: &File| {
         let (name, header) = (file.path(db).file_name().unwrap_or_default(), header::scan(file.text(db)));
-        let is_built = |tags| header::is_built(&name.to_string_lossy(), &header, target, tags);
+        let is_built =
+            |tags| header::is_built(&name.to_string_lossy(), &header, target, tags, db.world().loader.newest_version());
         is_built(&with_cgo) && (header.imports.contains(&"C") || !is_built(&tags))
     };
     let ignored = listed.ignored_go_files.iter().filter(|name| has_tests || !is_test_file(name));

@@ -1,6 +1,6 @@
 //! Checks `//go:debug` lines. `go list` passes over a wrong one, and the program would run without its setting.
 
-use ingot_toolchain::{Diagnostic, Failure, GO_MINOR};
+use ingot_toolchain::{Diagnostic, Failure};
 use rustc_hash::FxHashSet;
 
 use crate::inputs::Db;
@@ -32,8 +32,9 @@ fn fault(db: &dyn Db, name: &str, value: &str) -> Option<String> {
     }
     if name == "default" {
         let minor = value.strip_prefix("go1.").and_then(|rest| rest.split(['.', 'r', 'b']).next()?.parse::<u32>().ok());
-        let is_valid = value == "go1" || minor.is_some_and(|minor| minor <= GO_MINOR);
-        return (!is_valid).then(|| format!("`default` takes a release up to go1.{GO_MINOR}, not `{value}`"));
+        let newest = db.world().loader.newest_version();
+        let is_valid = value == "go1" || minor.is_some_and(|minor| minor <= newest);
+        return (!is_valid).then(|| format!("`default` takes a release up to go1.{newest}, not `{value}`"));
     }
     // The installed Go's own list, which patch releases add to. A setting that is gone has no package there.
     let go = db.world().loader.toolchain().ok()??;

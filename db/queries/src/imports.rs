@@ -129,7 +129,8 @@ pub fn file_scope<'db>(db: &'db dyn Db, package: Package<'db>, file: File) -> Ar
     let minor =
         |version: &str| version.split(['.', 'r', 'b']).nth(1).and_then(|minor| minor.parse().ok()).unwrap_or(16);
     let module = listed(db, package).module.as_ref().map(|module| minor(&module.go_version));
-    let version = FileScope::language_version(module, preamble.build_version);
+    let version =
+        FileScope::language_version(module.or(Some(db.world().loader.newest_version())), preamble.build_version);
     Arc::new(FileScope { imports: preamble.imports.iter().map(import).collect(), version })
 }
 

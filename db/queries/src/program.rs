@@ -18,6 +18,10 @@ use crate::syntax::preamble;
 use crate::view::{Decl, Recorded, Topic, View, record, record_in};
 
 impl Program for View<'_> {
+    fn release(&self) -> &'static ingot_abi::Release {
+        self.db.world().loader.release()
+    }
+
     fn target(&self) -> ingot_lower::Target {
         self.config.setup(self.db).target.parts().lowering
     }

@@ -37,7 +37,7 @@ impl Source {
                     let (name, header) = (path.file_name().unwrap_or_default(), header::scan(file(db, path).text(db)));
                     let name = name.to_string_lossy();
                     let is_wrong = is_go_file(path) && header.fault().is_some() && !name.starts_with(['.', '_']);
-                    is_wrong || header::is_built(&name, &header, setup.target, &tags)
+                    is_wrong || header::is_built(&name, &header, setup.target, &tags, loader(db).newest_version())
                 };
                 let (built, ignored_go_files): (Vec<_>, _) = go_files(db, folder).into_iter().partition(is_built);
                 let listed = match built[..] {

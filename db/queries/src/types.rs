@@ -159,7 +159,7 @@ impl Env for View<'_> {
         let (db, decl) = (self.db, self.ask(Topic::Scope, self.decl(decl)));
         match chunk(db, decl) {
             Some(chunk) => file_scope(db, decl.package(db), chunk.file(db)).clone(),
-            None => Arc::new(FileScope { imports: Vec::new(), version: ingot_types::LATEST_VERSION }),
+            None => Arc::new(FileScope { imports: Vec::new(), version: self.newest_version() }),
         }
     }
 
@@ -186,6 +186,10 @@ impl Env for View<'_> {
 
     fn local_type(&self, decl: DeclKey, ordinal: u32) -> Type {
         local_type(self.db, self.ask(Topic::Check, self.decl(decl)), ordinal)
+    }
+
+    fn newest_version(&self) -> u32 {
+        self.db.world().loader.newest_version()
     }
 
     fn poll_cancellation(&self) {

@@ -50,7 +50,7 @@ pub fn is_left_out(db: &dyn Db, path: &Path) -> bool {
     let member = file(db, path);
     matches!(home(db, member, None), Ok(Unit { source: Source::Files(_), .. }))
         && preamble(db, member).package != "main"
-        && !Target::all().any(|target| is_built(db, member, target))
+        && !Target::on_every_system().any(|target| is_built(db, member, target))
 }
 
 #[salsa::tracked]
@@ -59,10 +59,10 @@ fn constraint(db: &dyn Db, member: File) -> Option<String> {
 }
 
 /// A quick guess, which spares asking `go` about each target in turn.
-fn is_built(db: &dyn Db, member: File, target: Target) -> bool {
+pub fn is_built(db: &dyn Db, member: File, target: Target) -> bool {
     let name = member.path(db).file_name().unwrap_or_default().to_string_lossy();
     let header = header::Header { constraint: constraint(db, member).as_deref(), ..Default::default() };
-    header::is_built(&name, &header, target, Workspace::get(db).tags(db))
+    header::is_built(&name, &header, target, Workspace::get(db).tags(db), loader(db).newest_version())
 }
 
 #[salsa::tracked]
@@ -71,7 +71,7 @@ fn home(db: &dyn Db, member: File, target: Option<Target>) -> Result<Unit> {
     if let Some(unit) = package_with(db, member, preferred)? {
         return Ok(unit);
     }
-    let mut others = [preferred].into_iter().chain(Target::all()).filter(|_| target.is_none());
+    let mut others = [preferred].into_iter().chain(Target::on_every_system()).filter(|_| target.is_none());
     let target = others.find(|&target| is_built(db, member, target)).unwrap_or(preferred);
     let alone = || unit_in(db, member, target, None, Source::Files(vec![member.path(db).into()]));
     Ok(package_with(db, member, target)?.unwrap_or_else(alone))

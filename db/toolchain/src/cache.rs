@@ -41,8 +41,9 @@ impl std::fmt::Display for Key {
 /// Tells this build of ingot from every other.
 pub fn own_identity() -> &'static str {
     static IDENTITY: OnceLock<String> = OnceLock::new();
-    // The link leads to the running file even after another has taken its name.
-    let file = || fs::metadata("/proc/self/exe").map(|file| (file.len(), file.modified().ok())).ok();
+    // A build that cannot find its own file shares nothing with another run.
+    let unknown = || (std::process::id().into(), Some(SystemTime::now()));
+    let file = || crate::system::own_file().map_or_else(unknown, |file| (file.len(), file.modified().ok()));
     IDENTITY.get_or_init(|| Key::of(&(env!("CARGO_PKG_VERSION"), file())).to_string())
 }
 

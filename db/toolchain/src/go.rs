@@ -1,12 +1,15 @@
 //! The `go` on PATH: finding it, asking what it is, and running it and its tools.
 //!
-//! It is asked in the folder that ingot was started in, where a shim or a `toolchain` line may choose another.
-//! Every later run goes to the one that answered.
+//! It is asked in the folder that ingot was started in, or in one of an editor's, where a shim or a `go` or `toolchain`
+//! line may choose another. Every later run goes to the one that answered.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
+
+use ingot_abi::Release;
 
 use crate::cache::{Cache, Key};
 use crate::failure::{Failure, Result};
@@ -19,9 +22,27 @@ use crate::{modules, settings, shim};
 /// The variables that `go env` reads, beside those that it is asked for.
 const ALSO_READ: &[&str] = &["GOTOOLCHAIN", "HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"];
 
+/// The folders that an editor works in.
+static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// From the next refresh on, `go` is asked in the one of these folders that needs the newest release, which can then
+/// serve them all. Gives whether they are other folders than before.
+pub fn choose_go_among(folders: &[PathBuf]) -> bool {
+    std::mem::replace(&mut *FOLDERS.lock().unwrap_or_else(PoisonError::into_inner), folders.into()) != folders
+}
+
+fn folder_to_ask_in() -> PathBuf {
+    let folders = FOLDERS.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let newest =
+        folders.into_iter().rev().filter(|folder| folder.is_dir()).max_by_key(|folder| modules::wanted_version(folder));
+    newest.or_else(|| current_folder().ok()).unwrap_or_else(|| "/".into())
+}
+
 #[derive(PartialEq)]
 pub struct Toolchain {
     go: PathBuf,
+    /// The `N` of its release, `go1.N`.
+    pub minor: u32,
     root: PathBuf,
     module_cache: PathBuf,
     pub settings: Settings,
@@ -52,24 +73,45 @@ impl Toolchain {
     /// `None` if no Go is installed. Runs no process when the cache knows this one, and it is no shim.
     pub fn find(cache: &Cache) -> Result<Option<Self>> {
         let Some(on_path) = find_program("go") else { return Ok(None) };
-        let folder = current_folder().unwrap_or_else(|_| "/".into());
+        let folder = folder_to_ask_in();
         let binary = shim::fixed_binary(&on_path);
         let answer = match &binary {
             Some(binary) => recall_or_ask(cache, &on_path, binary, &folder)?,
             None => ask(&on_path, &folder, settings::FETCHING)?.0,
         };
-        let settings = Settings::new(&on_path, answer)?;
+        let settings = Settings::new(answer)?;
+        // One that is built from a working tree may name no release.
+        let minor = Release::minor_of(settings.get("GOVERSION")).unwrap_or(Release::LATEST.minor + 1);
         let [root, module_cache, tools] = ["GOROOT", "GOMODCACHE", "GOTOOLDIR"].map(|name| settings.answer.path(name));
         let own = root.join("bin/go");
         let stamps = [&own, &root.join("VERSION"), &tools.join("compile")].map(|file| Stamp::of(file));
         let identity = Key::of(&(&on_path, stamps, settings.digest()));
         let has_chosen = binary.is_none_or(|binary| Stamp::of(&binary) != stamps[0]) && own.is_file();
         let go = if has_chosen { own } else { on_path };
-        Ok(Some(Self { go, root: root.into(), module_cache: module_cache.into(), settings, identity }))
+        Ok(Some(Self { go, minor, root: root.into(), module_cache: module_cache.into(), settings, identity }))
     }
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// Such as `go1.26.3`.
+    pub fn version(&self) -> &str {
+        self.settings.get("GOVERSION")
+    }
+
+    /// An error if ingot's code cannot run on its runtime.
+    pub fn supported_release(&self) -> Result<&'static Release> {
+        Release::of(self.version()).ok_or_else(|| {
+            Failure::setup(format!(
+                "{} is {}, but ingot's code runs only on the runtime of {}: \
+                 put such a release first on PATH, or set GOTOOLCHAIN=go1.{}.3",
+                self.go.display(),
+                self.version(),
+                supported_releases(),
+                Release::nearest(self.minor).minor
+            ))
+        })
     }
 
     /// Whether `path` lies in Go's own tree or in the module cache, which people seldom edit.
@@ -129,11 +171,16 @@ impl Toolchain {
     }
 }
 
+/// Such as `Go 1.26 or 1.27`.
+pub(crate) fn supported_releases() -> String {
+    format!("Go {}", Release::ALL.iter().map(|release| format!("1.{}", release.minor)).collect::<Vec<_>>().join(" or "))
+}
+
 /// The answer of `go env`, and its text.
 fn ask(go: &Path, folder: &Path, more_names: &[&str]) -> Result<(Answer, Vec<u8>)> {
     let mut command = Command::new(go);
     // GOFLAGS may hold flags that `go env` would take for its own.
-    command.args(["env", "-json", "-changed=false", "-u=false", "-w=false"]).args(settings::names()).args(more_names);
+    command.args(["env", "-json", "-u=false", "-w=false"]).args(settings::names()).args(more_names);
     let text = output(command.env("CGO_ENABLED", "0").current_dir(folder))?;
     let unreadable = |_| Failure::setup(format!("cannot understand what `{} env` prints", go.display()));
     Ok((serde_json::from_slice(&text).map_err(unreadable)?, text))

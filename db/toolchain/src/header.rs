@@ -1,6 +1,6 @@
 //! The top of a Go file, which is all that package loading reads: constraints, package name and imports.
 
-use ingot_abi::{Architecture, SYSTEMS, UNPORTED_ARCHITECTURES, UNPORTED_SYSTEMS};
+use ingot_abi::{Architecture, SYSTEMS, UNPORTED_ARCHITECTURES, UNPORTED_SYSTEMS, implied_system_tags};
 use ingot_syntax::Constraint;
 
 use crate::target::Target;
@@ -92,13 +92,14 @@ impl Header<'_> {
     }
 }
 
-/// Whether a file is part of its package on `target`. Only used where `go list` cannot be asked.
-pub fn is_built(name: &str, header: &Header, target: Target, tags: &[String]) -> bool {
+/// Whether a file is part of its package on `target`, with `go1.newest`. Only used where `go list` cannot be asked.
+pub fn is_built(name: &str, header: &Header, target: Target, tags: &[String], newest: u32) -> bool {
     let holds = |tag: &str| {
         let release = tag.strip_prefix("go1.").and_then(|minor| minor.parse::<u32>().ok());
         let variant = tag.strip_prefix(target.arch()).and_then(|rest| rest.strip_prefix('.'));
-        [target.os(), "unix", "gc", target.arch()].contains(&tag)
-            || release.is_some_and(|minor| minor <= super::GO_MINOR)
+        [target.os(), "gc", target.arch()].contains(&tag)
+            || implied_system_tags(target.os()).contains(&tag)
+            || release.is_some_and(|minor| minor <= newest)
             || variant.is_some_and(|variant| target.includes(variant))
             || tags.iter().any(|given| given == tag)
     };
@@ -132,7 +133,13 @@ mod tests {
     #[test]
     fn names_and_constraints_select_files() {
         let built = |name: &str, constraint| {
-            is_built(name, &Header { constraint, ..Header::default() }, "amd64/v2".parse().unwrap(), &["mine".into()])
+            is_built(
+                name,
+                &Header { constraint, ..Header::default() },
+                "amd64/v2".parse().unwrap(),
+                &["mine".into()],
+                26,
+            )
         };
         assert!(built("a_linux_amd64_test.go", None) && built("arm64.go", None) && built("a_b.go", None));
         assert!(!built("a_arm64.go", None) && !built("a_darwin_amd64.go", None) && !built("_a.go", None));
@@ -143,8 +150,9 @@ mod tests {
 
     #[test]
     fn old_constraints_count_only_above_a_blank_line_and_without_a_new_one() {
-        let built =
-            |top: &str| is_built("a.go", &scan(format!("{top}package p").as_bytes()), "amd64".parse().unwrap(), &[]);
+        let built = |top: &str| {
+            is_built("a.go", &scan(format!("{top}package p").as_bytes()), "amd64".parse().unwrap(), &[], 26)
+        };
         assert!(built("// +build darwin linux,!cgo\n\n") && built("// +build darwin\n"));
         assert!(built("//go:build linux\n// +build darwin\n\n"));
         assert!(!built("// +build linux,arm64\n\n") && !built("// +build linux\n//+build !go1.9\n\n"));

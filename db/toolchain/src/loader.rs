@@ -8,16 +8,17 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use ingot_abi::Release;
 use rustc_hash::FxHashMap;
 
 use crate::cache::Cache;
 use crate::failure::{Failure, Result};
 use crate::flags::GoFlag;
-use crate::go::Toolchain;
+use crate::go::{Toolchain, supported_releases};
 use crate::listed::Listed;
 use crate::listing::{Listing, Question};
 use crate::setup::Setup;
-use crate::target::{Target, require_linux};
+use crate::target::Target;
 use crate::{library, settings};
 
 type Packages = FxHashMap<String, Arc<Listed>>;
@@ -61,10 +62,39 @@ impl Loader {
         self.toolchain.get_or_init(|| Toolchain::find(&self.cache)).as_ref().map(Option::as_ref).map_err(Failure::clone)
     }
 
-    /// The toolchain, for work that cannot do without one.
+    /// The toolchain, for a build.
     pub fn required_toolchain(&self) -> Result<&Toolchain> {
-        const MISSING: &str = "a build needs the runtime of Go 1.26: install it from go.dev/dl, and put `go` on PATH";
-        self.toolchain()?.ok_or_else(|| Failure::setup(MISSING))
+        let missing = || {
+            let releases = supported_releases();
+            Failure::setup(format!(
+                "a build needs the runtime of {releases}: install it from go.dev/dl, and put `go` on PATH"
+            ))
+        };
+        let go = self.toolchain()?.ok_or_else(missing)?;
+        go.supported_release().map(|_| go)
+    }
+
+    /// The `N` of the newest language version, `go1.N`, that a file may have.
+    pub fn newest_version(&self) -> u32 {
+        self.toolchain().ok().flatten().map_or(Release::LATEST.minor, |go| go.minor)
+    }
+
+    /// The release whose runtime compiled code calls.
+    pub fn release(&self) -> &'static Release {
+        self.toolchain().ok().flatten().map_or(Release::OLDEST, |go| Release::nearest(go.minor))
+    }
+
+    /// Why listings may differ from a build with a supported Go, if they may. It continues a sentence.
+    pub fn caveat(&self) -> Result<Option<String>> {
+        Ok(match self.toolchain()? {
+            None => Some("no Go is on PATH, so imports come from ingot's embedded library".into()),
+            Some(go) => go.supported_release().is_err().then(|| {
+                let (version, minor, releases) = (go.version(), self.release().minor, supported_releases());
+                format!(
+                    "`go` is {version}, so ingot shows the code that it makes for Go 1.{minor}; builds need {releases}"
+                )
+            }),
+        })
     }
 
     /// A setting as `go env` gives it. Without a Go that ingot can use, only the variable counts.
@@ -227,17 +257,13 @@ impl Target {
     #[doc(hidden)]
     pub fn from_settings(loader: &Loader) -> Result<Self> {
         let setting = |name: &str| loader.setting(name);
-        if let Some(os) = setting("GOOS") {
-            require_linux(&os)?;
-        }
         let base: Self = match setting("GOARCH") {
             Some(arch) => arch.parse()?,
             None => Self::baselines().find(|target| target.emulator().is_none()).unwrap_or(Self::FALLBACK),
         };
-        base.family()
-            .variable
-            .and_then(setting)
-            .map_or(Ok(base), |variant| format!("{}/{variant}", base.arch()).parse())
+        let variant = base.family().variable.and_then(setting);
+        let target = variant.map_or(Ok(base), |variant| format!("{}/{variant}", base.arch()).parse())?;
+        setting("GOOS").map_or(Ok(target), |os| target.on_system(&os))
     }
 }
 

@@ -27,6 +27,12 @@ pub(super) fn toolchain_lines(folder: &Path) -> Vec<Vec<String>> {
     file.iter().flat_map(|file| lines(file)).filter(|words| ["go", "toolchain"].contains(&&*words[0])).collect()
 }
 
+/// The numbers of the newest version that those lines name.
+pub(super) fn wanted_version(folder: &Path) -> Option<Vec<u32>> {
+    let numbers = |version: &String| version.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse).collect();
+    toolchain_lines(folder).iter().filter_map(|words| words.get(1)).map(numbers).max()
+}
+
 /// The words of each line of a module file. Within a block, each line starts with the block's keyword.
 pub(super) fn lines(file: &Path) -> Vec<Vec<String>> {
     let text = std::fs::read(file).unwrap_or_default();

@@ -6,10 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::cache::Key;
 use crate::failure::{Failure, Result};
 use crate::flags::{FlagRole, GoFlag};
+use crate::system;
 use crate::target::Target;
-
-/// The `N` of the one release, `go1.N`, whose library and runtime ingot works with.
-pub const GO_MINOR: u32 = ingot_types::LATEST_VERSION;
 
 /// These change what `go list` answers or what gc builds. Every later run of `go` or a tool is given them.
 const BUILDING: &[&str] = &["GOROOT", "GOPATH", "GOMODCACHE", "GOCACHE", "GO111MODULE", "GOEXPERIMENT", "GOFIPS140"];
@@ -25,6 +23,7 @@ const LACKING_EXPERIMENTS: &[&str] = &[
     "cgocheck2",
     "fieldtrack",
     "loopvar",
+    "mapsplitgroup",
     "none",
     "noregabi",
     "noregabiargs",
@@ -63,9 +62,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// An error if ingot cannot obey one of them. `go` is the program that gave the answer.
-    pub(super) fn new(go: &Path, answer: Answer) -> Result<Self> {
-        refuse_other_release(go, answer.get("GOVERSION"))?;
+    /// An error if ingot cannot obey one of them.
+    pub(super) fn new(answer: Answer) -> Result<Self> {
         if !["", "off"].contains(&answer.get("GOFIPS140")) {
             return Err(Failure::setup(
                 "code compiled by ingot is not the validated FIPS 140 module: set GOFIPS140=off, or use `go build`",
@@ -124,18 +122,6 @@ impl Settings {
     }
 }
 
-fn refuse_other_release(go: &Path, version: &str) -> Result<()> {
-    let minor = version.strip_prefix("go1.").and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
-    if minor == Some(&GO_MINOR.to_string()) {
-        return Ok(());
-    }
-    Err(Failure::setup(format!(
-        "{} is {version}, but ingot's code runs only on the runtime of Go 1.{GO_MINOR}: \
-         put that release first on PATH, or set GOTOOLCHAIN=go1.{GO_MINOR}.3",
-        go.display()
-    )))
-}
-
 fn refuse_experiments(experiments: &str) -> Result<()> {
     let mut names = experiments.split(',');
     while let Some(name) = names.next() {
@@ -152,8 +138,7 @@ fn refuse_experiments(experiments: &str) -> Result<()> {
 /// The file that `go env -w` writes.
 pub(crate) fn user_file() -> Option<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let folder = || variable("XDG_CONFIG_HOME").or_else(|| Some(variable("HOME")?.join(".config")));
-    variable("GOENV").or_else(|| Some(folder()?.join("go/env"))).filter(|file| file != Path::new("off"))
+    variable("GOENV").or_else(|| Some(system::config_folder()?.join("go/env"))).filter(|file| file != Path::new("off"))
 }
 
 /// What the user has set, in a variable or with `go env -w`, without Go's defaults.

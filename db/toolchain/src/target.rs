@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
-use ingot_abi::LINUX;
+use ingot_abi::{LINUX, OTHER_PORTS};
 use ingot_targets::{Family, Variant};
 
 use crate::failure::{Failure, Result};
@@ -21,7 +21,7 @@ static FAMILIES: &[&Family] = &[
     &ingot_mips64::MIPS64LE,
 ];
 
-/// A Linux architecture and one of its variants, such as `amd64/v3`.
+/// An architecture and one of its variants on a system, such as `amd64/v3`, which is Linux, or `darwin/arm64/v8.0`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
     /// An index into `FAMILIES`.
@@ -41,6 +41,7 @@ impl Target {
     /// The default on a host that is none of the targets.
     pub const FALLBACK: Self = Self { family: 0, level: 0, os: LINUX };
 
+    /// Those on Linux, for which ingot builds programs.
     pub fn all() -> impl Iterator<Item = Self> {
         let levels = |family: u8| 0..FAMILIES[usize::from(family)].variants.len() as u8;
         (0..FAMILIES.len() as u8)
@@ -50,6 +51,30 @@ impl Target {
     /// The lowest variant of each architecture.
     pub fn baselines() -> impl Iterator<Item = Self> {
         Self::all().filter(|target| target.level == 0)
+    }
+
+    /// [All](Self::all), and then those on the other systems, which have only listings.
+    pub fn on_every_system() -> impl Iterator<Item = Self> {
+        let on_port = |os, arch| Self::all().filter(move |it| it.arch() == arch).map(move |it| Self { os, ..it });
+        let others =
+            OTHER_PORTS.iter().flat_map(move |&(os, arches)| arches.iter().flat_map(move |&arch| on_port(os, arch)));
+        Self::all().chain(others)
+    }
+
+    pub(crate) fn on_system(self, os: &str) -> Result<Self> {
+        let found = Self::on_every_system().find(|other| other.os == os && Self { os: self.os, ..*other } == self);
+        found.ok_or_else(|| Failure::setup(format!("Go has no port to {os}/{}", self.arch())))
+    }
+
+    /// An error unless ingot builds programs for it.
+    #[doc(hidden)]
+    pub fn require_linux(self) -> Result<()> {
+        match self.os {
+            LINUX => Ok(()),
+            os => Err(Failure::setup(format!(
+                "ingot builds only for Linux, not for {os}: set GOOS=linux, or use `go build`"
+            ))),
+        }
     }
 
     pub fn family(self) -> &'static Family {
@@ -108,34 +133,24 @@ impl Target {
     }
 }
 
-pub(crate) fn require_linux(os: &str) -> Result<()> {
-    match os {
-        LINUX => Ok(()),
-        _ => Err(Failure::setup(format!(
-            "ingot compiles only for Linux, not for {os}: set GOOS=linux, or use `go build`"
-        ))),
-    }
-}
-
 impl FromStr for Target {
     type Err = Failure;
 
-    /// Reads `arm64`, `amd64/v3` or `linux/amd64/v3`.
+    /// Reads `arm64`, `amd64/v3` or `darwin/amd64/v3`.
     fn from_str(text: &str) -> Result<Self> {
         let is_arch = |name: &str| FAMILIES.iter().any(|family| family.arch == name);
         let mut parts: Vec<&str> = text.split('/').collect();
-        if parts.len() > 1 && is_arch(parts[1]) {
-            require_linux(parts.remove(0))?;
-        }
+        let os = if parts.len() > 1 && is_arch(parts[1]) { parts.remove(0) } else { LINUX };
         let found = match parts[..] {
             [arch] => Self::baselines().find(|target| target.arch() == arch),
             [arch, variant] => Self::all().find(|target| target.arch() == arch && target.variant() == variant),
             _ => None,
         };
-        found.ok_or_else(|| {
+        let on_linux = found.ok_or_else(|| {
             let known: Vec<String> = Self::all().map(|target| target.to_string()).collect();
             Failure::setup(format!("ingot has no target `{text}`; it has {}", known.join(", ")))
-        })
+        })?;
+        on_linux.on_system(os)
     }
 }
 
@@ -153,6 +168,9 @@ impl<'de> serde::Deserialize<'de> for Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.os != LINUX {
+            write!(f, "{}/", self.os)?;
+        }
         match self.variant() {
             "" => f.write_str(self.arch()),
             variant => write!(f, "{}/{variant}", self.arch()),
@@ -184,6 +202,8 @@ mod tests {
         assert_eq!(read("linux/amd64").unwrap(), "amd64/v1");
         assert_eq!(read("linux/amd64/v3").unwrap(), "amd64/v3");
         assert!(read("amd64/v5").unwrap_err().message.contains("amd64/v4"));
-        assert!(read("darwin/arm64").unwrap_err().message.contains("only for Linux"));
+        assert_eq!(read("darwin/arm64").unwrap(), "darwin/arm64/v8.0");
+        assert_eq!(read("windows/s390x").unwrap_err().message, "Go has no port to windows/s390x");
+        assert!(Target::on_every_system().all(|target| target.to_string().parse() == Ok(target)));
     }
 }

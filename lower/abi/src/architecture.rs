@@ -104,3 +104,30 @@ pub const SYSTEMS: &[&str] = &[
 
 /// As [`UNPORTED_ARCHITECTURES`].
 pub const UNPORTED_SYSTEMS: &[&str] = &["hurd", "nacl", "zos"];
+
+/// Go's ports to other systems than Linux on the architectures that have a back end, the most used first.
+pub const OTHER_PORTS: &[(&str, &[&str])] = &[
+    ("darwin", &["arm64", "amd64"]),
+    ("windows", &["amd64", "arm64"]),
+    ("freebsd", &["amd64", "arm64", "riscv64"]),
+    ("openbsd", &["amd64", "arm64", "ppc64", "riscv64"]),
+    ("netbsd", &["amd64", "arm64"]),
+    ("android", &["arm64", "amd64"]),
+    ("ios", &["arm64", "amd64"]),
+    ("dragonfly", &["amd64"]),
+    ("solaris", &["amd64"]),
+    ("illumos", &["amd64"]),
+    ("plan9", &["amd64"]),
+    ("aix", &["ppc64"]),
+];
+
+/// The build tags that hold on a system, beside its name.
+pub fn implied_system_tags(os: &str) -> &'static [&'static str] {
+    match os {
+        "android" => &["unix", LINUX],
+        "illumos" => &["unix", "solaris"],
+        "ios" => &["unix", "darwin"],
+        "js" | "plan9" | "wasip1" | "windows" => &[],
+        _ => &["unix"],
+    }
+}

@@ -6,6 +6,7 @@
 //! Knows nothing of syntax, types or SSA.
 
 mod architecture;
+mod expected;
 mod functions;
 pub mod layout;
 pub mod names;
@@ -13,7 +14,9 @@ pub mod object;
 mod record;
 mod release;
 
-pub use architecture::{Architecture, LINUX, SYSTEMS, UNPORTED_ARCHITECTURES, UNPORTED_SYSTEMS};
+pub use architecture::{
+    Architecture, LINUX, OTHER_PORTS, SYSTEMS, UNPORTED_ARCHITECTURES, UNPORTED_SYSTEMS, implied_system_tags,
+};
 pub use functions::{Flow, Prototype, Role, Runtime, ValueKind};
 pub use record::{Field, Record, Shape};
 pub use release::{MapField, ModuleField, Release};

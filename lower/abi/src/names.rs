@@ -41,6 +41,11 @@ pub const UNROLLED_ZERO: &str = "runtime.duffzero";
 /// Starts the names of the functions that put a value in an interface.
 pub const BOXING: &str = "runtime.convT";
 
+/// Whether a function is one of a release's [allocators for one class of sizes](crate::Release::sized_allocator).
+pub fn is_sized_allocator(name: &str) -> bool {
+    name.strip_prefix(crate::Runtime::Allocate.name()).is_some_and(|class| class.contains("SC"))
+}
+
 /// The routine that makes room for 1 to 8 entries in the write barrier's buffer.
 pub fn write_barrier(entries: usize) -> String {
     format!("runtime.gcWriteBarrier{entries}")

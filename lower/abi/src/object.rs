@@ -7,6 +7,8 @@ pub const MAGIC: &[u8] = b"\x00go120ld";
 pub const HEADER_PREFIX: &str = "go object ";
 /// Ends the text that comes before the binary part.
 pub const END_OF_TEXT: &[u8] = b"\n!\n";
+/// The file below GOROOT that numbers a release's [builtins](crate::Release::builtins).
+pub const BUILTINS_SOURCE: &str = "src/cmd/internal/goobj/builtinlist.go";
 /// The largest symbol that Go's linker takes.
 pub const MAX_SIZE: u64 = 2_000_000_000;
 
@@ -108,7 +110,8 @@ pub mod aux {
     pub const PCDATA: u8 = 11;
 }
 
-/// The kinds of relocation. Those that only one family has are in its module.
+/// The kinds of relocation. Those that only one family has are in its module. A [`Release`](crate::Release) may
+/// know some by other numbers.
 pub mod reloc {
     pub const ADDR: u16 = 1;
     pub const ADDR_OFF: u16 = 5;
@@ -122,6 +125,8 @@ pub mod reloc {
     pub const USE_NAMED_METHOD: u16 = 25;
     pub const METHOD_OFF: u16 = 26;
     pub const INIT_ORDER: u16 = 99;
+    /// Stands for a release's own kind, whose number means something else here.
+    pub const UNKNOWN: u16 = WEAK - 1;
     pub const WEAK: u16 = 1 << 15;
 
     pub mod arm64 {

@@ -108,9 +108,10 @@ macro_rules! records {
 }
 pub(crate) use records;
 
-/// A word-aligned record whose fields depend on the release. `Name` has those of all releases.
+/// A word-aligned record whose fields depend on the release. `Name` has those of all releases. The fields come in
+/// runs, which releases can share.
 #[derive(Clone, Copy, Debug)]
-pub struct Record<Name: 'static>(pub(crate) &'static [(Name, Shape)]);
+pub struct Record<Name: 'static>(pub(crate) &'static [&'static [(Name, Shape)]]);
 
 impl<Name: Copy + PartialEq> Record<Name> {
     /// `None` if this release has no such field.
@@ -123,7 +124,7 @@ impl<Name: Copy + PartialEq> Record<Name> {
     }
 
     fn fields(&self) -> impl Iterator<Item = (Name, Field)> {
-        self.0.iter().scan(Field::START, |field, &(name, shape)| {
+        self.0.iter().copied().flatten().scan(Field::START, |field, &(name, shape)| {
             *field = field.next(shape);
             Some((name, *field))
         })

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use ingot_abi::{Runtime, WORD};
+use ingot_abi::{Runtime, WORD, names};
 use ingot_ssa::{Aux, CallFlags, CallInfo, Function, Intern, Layout, Op, Param, Part, Signature, Symbol, Ty, ValueId};
 
 pub(crate) static NEW_OBJECT: LazyLock<Intern<CallInfo>> =
@@ -13,7 +13,11 @@ pub(crate) static NEW_ARRAY: LazyLock<Intern<CallInfo>> =
 /// Whether `pointer` is a zeroed object straight from the allocator.
 pub(crate) fn is_new_object(func: &Function, pointer: ValueId) -> bool {
     func[pointer].op == Op::Pick
-        && matches!(func[func[pointer].args[0]].aux, Aux::Call(call) if call == *NEW_OBJECT || call == *NEW_ARRAY)
+        && matches!(func[func[pointer].args[0]].aux, Aux::Call(call) if call == *NEW_OBJECT || call == *NEW_ARRAY || is_sized(&call))
+}
+
+fn is_sized(call: &CallInfo) -> bool {
+    call.flags == CallFlags::NO_INLINE && call.callee.is_some_and(|callee| names::is_sized_allocator(callee.name()))
 }
 
 /// A function that takes one value made of these scalars, a word apart, and gives a pointer.
@@ -26,7 +30,8 @@ fn param(scalars: &[Ty]) -> Param {
     let parts: Box<[Part]> =
         scalars.iter().zip((0..).step_by(WORD as usize)).map(|(&ty, offset)| Part { offset, ty }).collect();
     let size = parts.last().map_or(0, |last| last.offset + last.ty.size());
-    let mut layout = Layout::scalar(size.into(), size.clamp(1, WORD as u32) as u8);
+    let align = size.clamp(1, WORD as u32);
+    let mut layout = Layout::scalar(size.next_multiple_of(align).into(), align as u8);
     if let Some(word) = scalars.iter().position(|&ty| ty == Ty::Ptr) {
         layout.pointer_bytes = WORD * (word as u64 + 1);
         layout.pointer_mask = Box::new([1 << word]);

@@ -27,6 +27,11 @@ pub struct Options<'a> {
 
 /// Facts about other functions and about static data.
 pub trait Program {
+    /// The Go release on whose runtime the code will run.
+    fn release(&self) -> &'static ingot_abi::Release {
+        ingot_abi::Release::OLDEST
+    }
+
     fn inline_body(&self, callee: Symbol) -> Option<&InlineBody>;
 
     /// The symbol whose address is the word at this offset in a read-only symbol, such as a func value or an itab.

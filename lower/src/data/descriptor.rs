@@ -262,6 +262,10 @@ fn write_map_part(w: &mut Writer, key: Type, elem: Type) {
     let numbers = [
         (MapField::GroupSize, cx.size(group)),
         (MapField::SlotSize, cx.size(slot)),
+        (MapField::FirstKeyOffset, cx.field(group, 1).1),
+        (MapField::KeyStride, cx.size(slot)),
+        (MapField::FirstElementOffset, cx.field(group, 1).1 + cx.field(slot, 1).1),
+        (MapField::ElementStride, cx.size(slot)),
         (MapField::ElementOffset, cx.field(slot, 1).1),
         (MapField::Flags, flags.into()),
     ];

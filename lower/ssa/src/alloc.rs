@@ -16,7 +16,7 @@ pub struct Allocation {
 /// What an [`Alloc`](crate::Op::Alloc) becomes if its object outlives the frame.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum OnHeap {
-    /// `runtime.newobject(descriptor)`. On the stack: a zeroed slot.
+    /// `runtime.newobject(descriptor)`, or an allocator for its size. On the stack: a zeroed slot.
     New(Symbol),
     /// `runtime.makeslice(elem, count, count)`, which needs no descriptor for each length. On the stack: the same.
     Array { elem: Symbol, count: u64 },

@@ -40,3 +40,8 @@ pub(crate) fn word_at(bytes: &[u8], at: usize) -> u32 {
 pub(crate) fn long_at(bytes: &[u8], at: usize) -> u64 {
     u64::from_le_bytes(bytes_at(bytes, at))
 }
+
+/// From a header line such as `go object linux amd64 go1.26.3 ...`.
+pub(crate) fn release_of(header: &str) -> &'static ingot_abi::Release {
+    ingot_abi::Release::of(header).unwrap_or(ingot_abi::Release::LATEST)
+}

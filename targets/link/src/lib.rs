@@ -16,6 +16,7 @@ mod linker;
 mod object;
 mod order;
 mod read;
+mod runtime_check;
 mod unit;
 mod write;
 
@@ -26,11 +27,12 @@ pub use function::SourceMap;
 pub use linker::{Library, Settings, link};
 pub use object::{Fingerprint, Import, ItabHash, Object, Package};
 pub use read::{Archive, Definition};
+pub use runtime_check::check_runtime;
 
 /// Why an archive cannot be read, written or linked.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Error {
-    /// The bytes are not an archive of Go 1.26 objects.
+    /// The bytes are not an archive of Go objects.
     Malformed(&'static str),
     /// The header line names an architecture whose tables are not known here.
     Architecture(String),
@@ -55,7 +57,7 @@ pub enum Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Error::Malformed(cause) => write!(f, "not an archive of Go 1.26 objects: {cause}"),
+            Error::Malformed(cause) => write!(f, "not an archive of Go objects: {cause}"),
             Error::Architecture(header) => write!(f, "cannot write objects for `{header}`"),
             Error::Duplicate(name) => write!(f, "symbol {name} is defined twice"),
             Error::MissingItab(name) => write!(f, "{name} must be defined in every object that uses it"),

@@ -168,6 +168,7 @@ impl Unit {
             }
         }
         unit.symbols = symbols;
+        unit.translate_relocs();
         for (index, block, item_size) in [
             (Block::RelocIndex, Block::Relocs, RELOC_SIZE),
             (Block::AuxIndex, Block::Aux, AUX_SIZE),
@@ -189,6 +190,17 @@ impl Unit {
         let own = own.map(|(index, _)| Reference(table::OWN, index));
         unit.in_interface = own.chain(imported.map(|entry| Reference::at(entry, 0))).collect();
         Some(unit)
+    }
+
+    /// Gives each relocation the number that ingot has for its kind.
+    fn translate_relocs(&mut self) {
+        let (release, block) = (format::release_of(&self.header), Block::Relocs as usize);
+        let relocs = &mut self.bytes[self.blocks[block] as usize..self.blocks[block + 1] as usize];
+        for entry in relocs.as_chunks_mut::<RELOC_SIZE>().0 {
+            let number = u16::from_le_bytes(bytes_at(entry, 5));
+            let kind = release.reloc_kind(number & !format::reloc::WEAK) | number & format::reloc::WEAK;
+            entry[5..7].copy_from_slice(&kind.to_le_bytes());
+        }
     }
 
     fn symbol(&self, entry: &[u8; SYMBOL_SIZE], scope: Scope, hash: Option<Span>) -> Option<Symbol> {

@@ -1,5 +1,6 @@
 //! Numbers an object's symbols and lays out its binary part.
 
+use crate::format::reloc::WEAK;
 use crate::format::{self, Block, table};
 use crate::object::{Entry, Id, Linkage};
 use crate::{Error, Object};
@@ -118,10 +119,11 @@ pub(crate) fn object(object: &Object) -> Result<Vec<u8>, Error> {
     writer.index(Block::AuxIndex, &defined, |entry| entry.aux.len());
     writer.index(Block::DataIndex, &defined, |entry| entry.bytes.len());
     writer.start(Block::Relocs);
+    let release = format::release_of(object.package.header);
     for reloc in defined.iter().flat_map(|entry| &entry.relocs) {
         writer.word(reloc.offset);
         writer.bytes(&[reloc.size]);
-        writer.bytes(&reloc.kind.to_le_bytes());
+        writer.bytes(&(release.reloc_number(reloc.kind & !WEAK) | reloc.kind & WEAK).to_le_bytes());
         writer.bytes(&reloc.addend.to_le_bytes());
         writer.bytes(&reference(reloc.target));
     }

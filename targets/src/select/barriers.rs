@@ -137,6 +137,10 @@ fn find_groups(func: &Function, block: BlockId) -> Vec<Group> {
 
 fn allocates(func: &Function, call: ValueId) -> bool {
     matches!(func[call].runtime_callee(), Some(Runtime::NewObject | Runtime::MakeSlice))
+        || func[call]
+            .call_info()
+            .and_then(|call| call.callee)
+            .is_some_and(|callee| ingot_abi::names::is_sized_allocator(callee.name()))
 }
 
 /// Notes a write, and says whether the words were nil until then.

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::module::Module;
 use super::recipe::Recipe;
+use super::types;
 use crate::install::{Tools, qemu};
 use crate::process::text;
 
@@ -40,6 +41,8 @@ pub(super) enum Suite {
     Errorcheckdir,
     /// Programs that print a program, which must run in turn
     Runoutput,
+    /// The type checker's test data: valid files, and errors on exactly the marked lines
+    Types,
 }
 
 impl Suite {
@@ -49,7 +52,7 @@ impl Suite {
             Self::Run => &["run"],
             Self::Errorcheck => &["errorcheck"],
             Self::Compile => &["compile"],
-            Self::Std => &[],
+            Self::Std | Self::Types => &[],
             Self::Rundir => &["rundir", "runindir", "buildrundir"],
             Self::Compiledir => &["compiledir", "builddir"],
             Self::Errorcheckdir => &["errorcheckdir"],
@@ -60,7 +63,7 @@ impl Suite {
 
 pub(super) struct Case {
     pub suite: Suite,
-    /// A file below GOROOT/test, or an import path.
+    /// A file below GOROOT/test, an import path, or a path below GOROOT/src/internal.
     pub name: String,
 }
 
@@ -69,6 +72,8 @@ pub(super) struct Runner<'a> {
     ingot: PathBuf,
     arch: &'a str,
     goroot: PathBuf,
+    /// GOROOT/test, which is that of another release if this one comes without.
+    tests: PathBuf,
     emulator: Option<String>,
 }
 
@@ -78,7 +83,9 @@ impl<'a> Runner<'a> {
         if emulator.is_some() {
             tools.provide_qemu()?;
         }
-        Ok(Self { tools, ingot, arch, goroot: tools.goroot()?, emulator })
+        let goroot = tools.goroot()?;
+        let tests = if goroot.join("test").is_dir() { goroot.clone() } else { Tools::go()?.goroot()? }.join("test");
+        Ok(Self { tools, ingot, arch, goroot, tests, emulator })
     }
 
     fn go_list(&self, folder: &Path, arguments: &[&str]) -> Result<String> {
@@ -86,7 +93,11 @@ impl<'a> Runner<'a> {
     }
 
     pub(super) fn cases(&self, suite: Suite) -> Result<Vec<Case>> {
-        let names = if suite == Suite::Std { self.packages()? } else { self.files(suite.actions())? };
+        let names = match suite {
+            Suite::Std => self.packages()?,
+            Suite::Types => types::names(&self.goroot)?,
+            _ => self.files(suite.actions())?,
+        };
         Ok(names.into_iter().map(|name| Case { suite, name }).collect())
     }
 
@@ -94,7 +105,7 @@ impl<'a> Runner<'a> {
     fn files(&self, actions: &[&str]) -> Result<Vec<String>> {
         let mut names = Vec::new();
         for folder in FOLDERS {
-            let path = self.goroot.join("test").join(folder);
+            let path = self.tests.join(folder);
             let mut go = self.tools.command("go");
             go.args(["list", "-e", "-f", "{{join .IgnoredGoFiles \" \"}}", "."]).env("GO111MODULE", "off");
             let ignored = text(go.env("GOARCH", self.arch).current_dir(&path))?;
@@ -130,7 +141,7 @@ impl<'a> Runner<'a> {
 
     pub(super) fn run(&self, case: &Case) -> Result<()> {
         let scratch = tempfile::tempdir()?;
-        let (tests, scratch) = (self.goroot.join("test"), scratch.path().canonicalize()?);
+        let (tests, scratch) = (&self.tests, scratch.path().canonicalize()?);
         let (file, program) = (tests.join(&case.name), scratch.join("program"));
         let ingot = |arguments: &[&str], subjects: &[PathBuf]| {
             let mut command = self.limited();
@@ -142,7 +153,7 @@ impl<'a> Runner<'a> {
         };
         let output_of = |subjects: &[PathBuf]| {
             succeeded(ingot(&["build", "-o", "program"], subjects)?)?;
-            execute(&tests, &[])
+            execute(tests, &[])
         };
         let expect = |output: String| {
             ensure!(output == read(&file.with_extension("out")), "wrong output");
@@ -153,7 +164,7 @@ impl<'a> Runner<'a> {
         let module = || Module::lay_out(&file.with_extension("dir"), &recipe()?, &scratch);
         match case.suite {
             Suite::Run => expect(output_of(alone)?),
-            Suite::Errorcheck => compare_errors(ingot(&["check", "--short"], alone)?, alone, &scratch),
+            Suite::Errorcheck => compare_errors(ingot(&["check", "--short"], alone)?, alone, &scratch, is_marked),
             Suite::Compile => succeeded(ingot(&["asm", "--json"], alone)?).map(drop),
             Suite::Std => {
                 succeeded(ingot(&["test", "-c", "-o", "program"], &[case.name.as_str().into()])?)?;
@@ -163,7 +174,11 @@ impl<'a> Runner<'a> {
             Suite::Compiledir => succeeded(ingot(&["build"], &module()?.packages)?).map(drop),
             Suite::Errorcheckdir => {
                 let Module { packages, files } = module()?;
-                compare_errors(ingot(&["check", "--short"], &packages)?, &files, &scratch)
+                compare_errors(ingot(&["check", "--short"], &packages)?, &files, &scratch, is_marked)
+            }
+            Suite::Types => {
+                let files = types::lay_out(&self.goroot, &case.name, &scratch)?;
+                compare_errors(ingot(&["check", "--short"], &[".".into()])?, &files, &scratch, types::is_marked)
             }
             Suite::Runoutput => {
                 let others = recipe()?.files.into_iter().map(|name| file.with_file_name(name));
@@ -181,8 +196,17 @@ impl<'a> Runner<'a> {
     }
 }
 
+fn is_marked(line: &str) -> bool {
+    MARKS.iter().any(|mark| line.contains(mark)) && !line.contains("////")
+}
+
 /// Holds what `ingot check --short` printed in `folder` against the lines that are marked in `files`.
-fn compare_errors((status, output): (Option<i32>, String), files: &[PathBuf], folder: &Path) -> Result<()> {
+fn compare_errors(
+    (status, output): (Option<i32>, String),
+    files: &[PathBuf],
+    folder: &Path,
+    is_marked: fn(&str) -> bool,
+) -> Result<()> {
     let place = |path: &Path, line: usize| format!("{}:{line}", path.file_name().unwrap_or_default().display());
     let place_of = |error: &str| {
         let mut parts = error.split(':');
@@ -193,11 +217,12 @@ fn compare_errors((status, output): (Option<i32>, String), files: &[PathBuf], fo
     let mut marked = BTreeSet::new();
     for file in files {
         for (line, number) in read(file).lines().zip(1..) {
-            if MARKS.iter().any(|mark| line.contains(mark)) && !line.contains("////") {
+            if is_marked(line) {
                 marked.insert(place(file, number));
             }
         }
     }
+    ensure!(found.is_empty() == marked.is_empty(), "the verdict is wrong: {marked:?} are marked, and {found:?} found");
     ensure!(found == marked, "errors are missing on {:?} and extra on {:?}", &marked - &found, &found - &marked);
     ensure!(status == Some(i32::from(!marked.is_empty())), "the exit status is {status:?}");
     Ok(())

@@ -3,6 +3,7 @@
 mod cases;
 mod module;
 mod recipe;
+mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -10,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, ensure};
 
-use crate::install::{Tools, architectures};
+use crate::install::{Tools, USUAL_GO, architectures, go_releases};
 use crate::process::{Profile, build_ingot, root};
 use cases::{Case, Runner, Suite};
 
@@ -20,11 +21,14 @@ const KNOWN_FAILURES: &str = "tests/known-failures.txt";
 pub(crate) struct Options {
     #[arg(long, default_value = "amd64", value_parser = Vec::from_iter(architectures()))]
     target: String,
+    /// The release of Go
+    #[arg(long, default_value = USUAL_GO, value_parser = Vec::from_iter(go_releases()))]
+    go: String,
     /// The suites to run
     #[arg(
         long,
         value_delimiter = ',',
-        default_value = "run,errorcheck,compile,std,rundir,compiledir,errorcheckdir,runoutput"
+        default_value = "run,errorcheck,compile,std,rundir,compiledir,errorcheckdir,runoutput,types"
     )]
     suite: Vec<Suite>,
     /// Run only every Nth case of each suite: a fixed sample
@@ -38,7 +42,7 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    let tools = Tools::go()?;
+    let tools = Tools::with_go(&options.go)?;
     let runner =
         Runner::new(&tools, build_ingot(if options.dev { Profile::Dev } else { Profile::Release })?, &options.target)?;
     let mut cases: Vec<Case> = Vec::new();
@@ -49,7 +53,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     ensure!(!cases.is_empty(), "no case is selected");
 
     let list = fs::read_to_string(root().join(KNOWN_FAILURES))?;
-    let known = known_failures(&list, &options.target);
+    let known = known_failures(&list, [&options.target, &format!("go{}", options.go)]);
     let mut counts: BTreeMap<Suite, (usize, usize)> = BTreeMap::new();
     let mut surprises = 0;
     for (case, outcome) in in_parallel(&cases, |case| runner.run(case)) {
@@ -70,11 +74,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Each line is a case's name, then its architecture if it fails on one only, then `#` and the reason.
-fn known_failures<'a>(list: &'a str, target: &str) -> BTreeSet<&'a str> {
+/// Each line is a case's name, then its architecture or release if it fails on one only, then `#` and the reason.
+fn known_failures<'a>(list: &'a str, setting: [&str; 2]) -> BTreeSet<&'a str> {
     let entry = |line: &'a str| {
         let mut words = line.split('#').next()?.split_whitespace();
-        words.next().filter(|_| words.next().is_none_or(|arch| arch == target))
+        words.next().filter(|_| words.all(|word| setting.contains(&word)))
     };
     list.lines().filter_map(entry).collect()
 }

@@ -19,6 +19,7 @@ use ingot_queries::errors::check_units;
 use ingot_queries::inputs::{Db, File, file};
 use ingot_queries::source::{Source, is_test_file};
 use ingot_queries::unit::Unit;
+use ingot_queries::workspace;
 use ingot_toolchain::{Blame, Diagnostic, Failure, Place, Result, Target, header, sort_diagnostics};
 
 use self::edit::Edit;
@@ -335,7 +336,13 @@ impl<'a> Run<'a> {
         let text = format!("{} {constraint}", self.path.file_stem().unwrap_or_default().display());
         let words = text.split(|c: char| !c.is_ascii_alphanumeric());
         let names = words.flat_map(|word| [word.to_owned(), format!("{word}/amd64"), format!("{word}/arm64")]);
-        let candidates = names.filter_map(|name| name.parse().ok()).chain(Target::all().map(Platform::from));
+        let candidates = names.filter_map(|name| name.parse().ok()).chain(
+            Target::on_every_system()
+                .filter(|&target| {
+                    workspace::is_built(db, file(db, self.path), target) || Target::all().any(|it| it == target)
+                })
+                .map(Platform::from),
+        );
         let mut candidates = candidates.filter(|&platform| self.evidence(compiler, platform).has_platform());
         candidates.find(is_built).map_or_else(|| selected.clone(), |platform| vec![platform])
     }

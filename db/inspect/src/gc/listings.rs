@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::parse::{Function, Position, Remark, Report, Row};
 use crate::explain::bounds::Excerpt;
 use crate::explain::helpers::Helper;
-use crate::listing::{Body, Compiler, Instruction, Listing};
+use crate::listing::{Body, Compiler, Instruction, Listing, without_arguments};
 use crate::marks::{Inlined, Mark, MarkKind};
 
 /// All of one package's code on one platform.
@@ -82,12 +82,6 @@ impl SourceFile {
 /// `F` or `T.M`.
 fn short_name(chunk: &Chunk) -> String {
     chunk.receiver.map_or_else(|| chunk.name.to_string(), |receiver| format!("{receiver}.{}", chunk.name))
-}
-
-/// A symbol's name without what is in brackets.
-fn without_arguments(name: &str) -> String {
-    let parts = name.split_once('[').and_then(|(before, rest)| Some([before, rest.rsplit_once(']')?.1]));
-    parts.map_or_else(|| name.to_owned(), |parts| parts.concat())
 }
 
 type Read<'a> = &'a dyn Fn(&Path) -> Option<Arc<[u8]>>;

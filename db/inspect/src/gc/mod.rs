@@ -52,6 +52,7 @@ pub fn platform_from_environment() -> Result<Platform> {
 pub struct GcJob {
     go: OsString,
     environment: Vec<(OsString, OsString)>,
+    newest_version: u32,
     unit: Unit,
     platform: Platform,
     flags: Flags,
@@ -74,7 +75,7 @@ struct Package {
 
 /// Prepares to compile a unit with gc. `unsaved` has the texts that stand in for files, by absolute path.
 pub fn gc_job(db: &dyn Db, unit: &Unit, platform: Platform, unsaved: &[(PathBuf, Arc<[u8]>)]) -> Result<GcJob> {
-    let no_go = || Failure::setup("gc's code needs Go 1.26 on PATH");
+    let no_go = || Failure::setup("gc's code needs Go on PATH");
     let go = db.world().loader.toolchain()?.ok_or_else(no_go)?.go(unit.target());
     let mut environment: Vec<(OsString, OsString)> =
         go.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect();
@@ -91,6 +92,7 @@ pub fn gc_job(db: &dyn Db, unit: &Unit, platform: Platform, unsaved: &[(PathBuf,
     Ok(GcJob {
         go: go.get_program().into(),
         environment,
+        newest_version: db.world().loader.newest_version(),
         unit: unit.clone(),
         platform,
         flags,
@@ -182,7 +184,7 @@ impl GcJob {
         let tags = output(self.go_list(None).args(["-f", "{{join context.ToolTags \" \"}}", "unsafe"]))?;
         let tags = String::from_utf8_lossy(&tags);
         let tags: Vec<String> = tags.split_whitespace().chain([self.platform.arch]).map(str::to_owned).collect();
-        Ok(header::is_built("any.go", &header, self.unit.target(), &tags))
+        Ok(header::is_built("any.go", &header, self.unit.target(), &tags, self.newest_version))
     }
 
     fn read(&self, path: &Path) -> Result<Arc<[u8]>> {

@@ -30,6 +30,10 @@ impl<'db> Inlinable<'db, Finder<'db>> {
 }
 
 impl<'db, F: Fn(View<'db>, Symbol) -> Option<&'db InlineBody>> ingot_opt::Program for Inlinable<'db, F> {
+    fn release(&self) -> &'static ingot_abi::Release {
+        ingot_lower::Program::release(&self.view)
+    }
+
     fn inline_body(&self, callee: Symbol) -> Option<&InlineBody> {
         (self.find)(self.view, callee)
     }

@@ -56,8 +56,16 @@ fn place(cursor: &mut Cursor, alloc: ValueId, escapes: bool, cx: &Context) -> Op
     } else if escapes {
         let call = match allocation.on_heap {
             OnHeap::New(descriptor) => {
-                args.push(cursor.value_with(Op::Addr, Ty::I64, &[], 0, Aux::Symbol(descriptor)));
-                Some(*NEW_OBJECT)
+                let (layout, descriptor) =
+                    (allocation.layout, cursor.value_with(Op::Addr, Ty::I64, &[], 0, Aux::Symbol(descriptor)));
+                if let Some(name) = cx.program.release().sized_allocator(layout.size, layout.has_pointers()) {
+                    let (size, zeroes) = (cursor.constant(Ty::I64, layout.size as i64), cursor.constant(Ty::Bool, 1));
+                    args.extend([size, descriptor, zeroes]);
+                    Some(allocator(Symbol::func(name), &[Ty::I64, Ty::I64, Ty::Bool]))
+                } else {
+                    args.push(descriptor);
+                    Some(*NEW_OBJECT)
+                }
             }
             OnHeap::Array { elem, count } => {
                 let count = cursor.constant(Ty::I64, count as i64);

@@ -8,8 +8,8 @@ mod ppc64;
 mod riscv64;
 mod s390x;
 
-use ingot_abi::Architecture;
 use ingot_abi::layout::Goroutine;
+use ingot_abi::{Architecture, Release};
 use object::elf::Machine;
 
 use crate::Error;
@@ -109,6 +109,10 @@ impl Arch {
         let name = header.strip_prefix("go object linux ").and_then(|rest| rest.split(' ').next());
         let found = ARCHES.iter().find(|arch| Some(arch.name) == name);
         found.copied().ok_or_else(|| Error::Architecture(header.to_owned()))
+    }
+
+    pub(crate) fn for_release(self, release: &Release) -> Self {
+        if self.name == ppc64::PPC64.name { Self { elf_flags: release.ppc64_elf_abi, ..self } } else { self }
     }
 
     /// The room and the alignment that a function gets, from those that it states.

@@ -18,8 +18,9 @@ pub(super) const PPC64LE: Arch = Arch {
     ..Arch::usual(Architecture::PPC64LE, elf::EM_PPC64, &[CALL], relocate)
 };
 
-/// Under version 1 the entry point is a function descriptor, which the runtime's `_rt0_ppc64_linux` is.
-pub(super) const PPC64: Arch = Arch { elf_flags: 1, ..PPC64LE.twin(Architecture::PPC64) };
+/// Its version depends on the release. Under version 1 the entry point is a function descriptor, which that release's
+/// `_rt0_ppc64_linux` is.
+pub(super) const PPC64: Arch = PPC64LE.twin(Architecture::PPC64);
 
 fn relocate(site: &mut Site) -> Option<()> {
     match site.kind {

@@ -9,6 +9,7 @@ use ingot_abi::{ModuleField, Record, Release, WORD};
 
 use super::elf::SymbolTable;
 use super::functions::{self, Tables};
+use super::links::Links;
 use super::pieces::Pieces;
 use super::reach::Live;
 use super::relocate::Relocator;
@@ -17,7 +18,7 @@ use super::trampolines::{self, Trampolines};
 use super::{Settings, fips, globals, init, stack};
 use crate::Error;
 use crate::arch::Arch;
-use crate::format::{MAX_SIZE, abi, aux, flag, kind, put_varint};
+use crate::format::{MAX_SIZE, abi, aux, kind, put_varint};
 
 /// In order of address.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,6 +57,8 @@ pub(super) struct Image {
     pub gap: u64,
     pub symbol_table: Option<SymbolTable>,
     trampolines: Trampolines,
+    /// Set where the runtime walks over them, so that they had to be laid out together.
+    gathered: Option<Links>,
 }
 
 /// The symbols that mark where sections start and end.
@@ -129,6 +132,7 @@ pub(super) fn build(
     let mut image = Image::lay_out(symbols, live, &presets, arch, build_info.len() as u64)?;
     image.put(image.section(Section::BuildInfo).start, &build_info);
 
+    let gathered = image.gathered.take();
     let (text, rodata) = (image.section(Section::Text), image.section(Section::ReadOnly).start);
     let (addresses, trampolines) = (&image.addresses, &image.trampolines);
     let relocator = Relocator { symbols, live, addresses, arch: &arch, trampolines, text: text.start, rodata };
@@ -145,7 +149,7 @@ pub(super) fn build(
             pieces.fill(&relocator);
             tables
         });
-        let links = Links::among(symbols, &members[Section::ReadOnly as usize]);
+        let links = gathered.unwrap_or_else(|| Links::among(symbols, &members[Section::ReadOnly as usize]));
         let listed = (!settings.strip).then(|| SymbolTable::of(symbols, members, addresses, arch.order));
         let checked = stack::check(symbols, functions, arch);
         pieces.fill(&relocator);
@@ -159,21 +163,6 @@ pub(super) fn build(
     image.symbol_table = symbol_table;
     image.describe(symbols, &presets, init, &tables, &links)?;
     Ok(image)
-}
-
-/// The descriptors and itabs that the runtime must be able to find.
-struct Links {
-    types: Vec<Sym>,
-    itabs: Vec<Sym>,
-}
-
-impl Links {
-    fn among(symbols: &Symbols, read_only: &[Sym]) -> Self {
-        let flagged = |flags| read_only.iter().copied().filter(move |&sym| symbols.view(sym).has(flags));
-        let mut types: Vec<_> = flagged(flag::TYPE_LINK).map(|sym| (globals::type_string(symbols, sym), sym)).collect();
-        types.sort_unstable();
-        Self { types: types.into_iter().map(|(_, sym)| sym).collect(), itabs: flagged(flag::ITAB).collect() }
-    }
 }
 
 /// What `go version -m` reads.
@@ -210,6 +199,9 @@ impl Image {
             };
             members[section as usize].push(sym);
         }
+        let is_walked = presets.module_layout.field(ModuleField::TypeLinks).is_none();
+        let gathered = is_walked.then(|| Links::gather(symbols, &mut members[Section::ReadOnly as usize]));
+        let gathered_count = gathered.as_ref().map_or(0, Links::count);
 
         let mut addresses = vec![0; symbols.count()];
         let mut sections: [Range<u64>; SECTION_COUNT] = Default::default();
@@ -221,8 +213,9 @@ impl Image {
             let start = next.next_multiple_of(if starts_segment { arch.page_size } else { 64 });
             // To the runtime, a descriptor or a name at offset zero is none.
             next = start + if section == BuildInfo { info_size } else { u64::from(section == ReadOnly) };
-            for &sym in &members[section as usize] {
+            for (index, &sym) in members[section as usize].iter().enumerate() {
                 let (size, align) = match (section, symbols.extent(sym)) {
+                    (ReadOnly, (size, _)) if index < gathered_count => (size, WORD as u32),
                     (Text, extent) => arch.code_extent(extent),
                     (_, (size, 0)) => (size, natural_alignment(size).max(arch.data_align)),
                     (_, (size, align)) => (size, align.max(arch.data_align)),
@@ -269,6 +262,7 @@ impl Image {
             gap,
             symbol_table: None,
             trampolines,
+            gathered,
         })
     }
 
@@ -276,7 +270,8 @@ impl Image {
     pub(super) fn seal(&mut self, record: Sym, first: Sym) {
         let covered = [Section::Text, Section::ReadOnly].map(|section| {
             let (members, end) = (&self.members[section as usize], self.section(section).end);
-            members.get(members.partition_point(|&sym| sym < first)).map_or(end, |&sym| self.addresses.of(sym))..end
+            let own = members.iter().rev().take_while(|&&sym| sym >= first);
+            own.last().map_or(end, |&sym| self.addresses.of(sym))..end
         });
         let address = self.addresses.of(record);
         self.put(address, &fips::record(address, covered, &self.bytes, self.arch.base_address, self.arch.order));
@@ -337,8 +332,15 @@ impl Image {
         self.sections[Section::Functions as usize] = header..tables_start;
 
         let (text, rodata) = (self.section(Section::Text), self.section(Section::ReadOnly));
-        let offsets = types.iter().flat_map(|&sym| order.word((self.addresses.of(sym) - rodata.start) as u32));
-        let type_links = self.append_slice(&offsets.collect::<Vec<u8>>(), types.len());
+        let offset_of = |&sym: &Sym| self.addresses.of(sym) - rodata.start;
+        let end_of = |run: &[Sym]| run.last().map(|last| offset_of(last) + u64::from(symbols.extent(*last).0));
+        let (types_end, itabs_start) = (end_of(types).unwrap_or_default(), itabs.first().map_or(0, offset_of));
+        let itabs_size = end_of(itabs).unwrap_or_default() - itabs_start;
+        let (mut type_links, mut itab_links) = Default::default();
+        if presets.module_layout.field(ModuleField::TypeLinks).is_some() {
+            let offsets: Vec<u8> = types.iter().flat_map(|sym| order.word(offset_of(sym) as u32)).collect();
+            (type_links, itab_links) = (self.append_slice(&offsets, types.len()), self.append_addresses(itabs));
+        }
 
         let bounds = |range: Range<u64>| [range.start, range.end];
         let end = self.section(Section::ScalarBss).end;
@@ -362,13 +364,16 @@ impl Image {
             (ModuleField::End, &[end]),
             (ModuleField::DataMaskProgram, &[self.append_pointer_program(symbols, Section::Data)?]),
             (ModuleField::BssMaskProgram, &[self.append_pointer_program(symbols, Section::Bss)?]),
-            (ModuleField::Types, &[rodata.start, rodata.end]),
+            (ModuleField::TypesStart, &[rodata.start]),
+            (ModuleField::LinkedTypesSize, &[types_end]),
+            (ModuleField::TypesEnd, &[rodata.end]),
+            (ModuleField::ItabSpan, &[itabs_start, itabs_size]),
             (ModuleField::ReadOnlyStart, &[rodata.start]),
             (ModuleField::FuncdataStart, &[funcdata[0]]),
             (ModuleField::TablesEnd, &[tables_start]),
             (ModuleField::TextSections, &self.append_slice(&order.longs([0, text.end - text.start, text.start]), 1)),
             (ModuleField::TypeLinks, &type_links),
-            (ModuleField::ItabLinks, &self.append_addresses(itabs)),
+            (ModuleField::ItabLinks, &itab_links),
             (ModuleField::InitTasks, &self.append_addresses(&init.program)),
             // A word whose first byte is 1.
             (ModuleField::HasMain, &[order.long_at(&[1], 0)]),

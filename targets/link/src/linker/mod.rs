@@ -10,6 +10,7 @@ mod functions;
 mod globals;
 mod image;
 mod init;
+mod links;
 mod pieces;
 mod reach;
 mod records;
@@ -22,7 +23,6 @@ use crate::Error;
 use crate::arch::Arch;
 use crate::unit::Unit;
 use digest::Digest;
-use ingot_abi::Release;
 use ingot_abi::names::{self, linker};
 use symbols::Symbols;
 
@@ -56,9 +56,8 @@ pub struct Settings<'a> {
 pub fn link(libraries: &[&Library], settings: &Settings) -> Result<Vec<u8>, Error> {
     let header = &libraries.first().ok_or(Error::Malformed("there is nothing to link"))?.units[0].unit.header;
     let version = header.split(' ').nth(4).unwrap_or_default();
-    // A toolchain in development has no release's name. The size of its module data is still checked.
-    let release = Release::of(version).unwrap_or(Release::LATEST);
-    let mut arch = *Arch::of(header)?;
+    let release = crate::format::release_of(header);
+    let mut arch = Arch::of(header)?.for_release(release);
     if let (Some(trampoline), Some(reach)) = (&mut arch.trampoline, settings.call_reach) {
         trampoline.reach = trampoline.reach.min(reach);
     }

@@ -1,0 +1,58 @@
+//! What ingot asks of the system that it runs on, where Linux has a way of its own. Each has a portable path too.
+
+use std::fs::{File, Metadata};
+use std::path::PathBuf;
+use std::process::Command;
+
+/// The file that this process runs.
+pub(crate) fn own_file() -> Option<Metadata> {
+    // The link leads to the running file even after another has taken its name.
+    let path = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe().ok()? };
+    path.metadata().ok()
+}
+
+/// Where Go keeps a user's settings.
+pub(crate) fn config_folder() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    if cfg!(target_os = "macos") {
+        return Some(variable("HOME")?.join("Library/Application Support"));
+    }
+    variable("XDG_CONFIG_HOME").or_else(|| Some(variable("HOME")?.join(".config")))
+}
+
+/// The bytes of this process that are in memory now.
+pub fn memory_in_use() -> u64 {
+    memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64)
+}
+
+/// The most that [`memory_in_use`] has been, where the system tells.
+pub fn peak_memory() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let field = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(field.trim_end_matches("kB").trim().parse::<u64>().ok()? << 10)
+}
+
+/// Finds a file its blocks ahead of a write. It only saves time.
+pub fn reserve(file: &File, size: usize) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open, and the other arguments are plain numbers.
+    unsafe {
+        libc::fallocate(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, size as libc::off_t);
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (file, size);
+}
+
+/// Has the child end when this process is killed. Elsewhere than on Linux it runs on, as a child of `go run` does.
+pub fn end_with_parent(command: &mut Command) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: `prctl` is one system call on plain numbers, which is allowed between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
+            Ok(())
+        });
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = command;
+}
