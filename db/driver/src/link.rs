@@ -171,8 +171,9 @@ impl Link<'_> {
         let id = Key::of(&(self.plan.keys[&"main".into()], information));
         let mut command = self.plan.go.tool("link", self.unit.target());
         command.env("GOROOT", self.goroot()).arg("-o").arg(path).arg("-importcfg").arg(table_path);
+        // ingot's objects do not say which names `go:linkname` offers to others.
         command
-            .args(["-w", "-buildmode=exe", &format!("-buildid={id}")])
+            .args(["-w", "-checklinkname=0", "-buildmode=exe", &format!("-buildid={id}")])
             .args(flags)
             .arg(object_path(self.objects.len() - 1));
         output(&mut command).map(drop).map_err(|Failure { message, .. }| {

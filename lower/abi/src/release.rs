@@ -2,6 +2,7 @@
 
 use crate::Shape::{Block, Slice, String, U8, U32, Word};
 use crate::layout::Descriptor;
+use crate::object::flag;
 use crate::object::reloc::{self, loong64, mips64};
 use crate::{Record, Shape, WORD};
 
@@ -18,6 +19,8 @@ pub struct Release {
     pub ppc64_elf_abi: u32,
     /// The kinds of [`reloc`] that its objects know by another number, each with that number.
     renumbered: &'static [(u16, u16)],
+    /// The same for the bits of [`flag`]. If a flag has two, the first is written.
+    moved_flags: &'static [(u16, u16)],
     /// Allocators for one class of sizes, each with the largest size that it takes. Smallest first.
     scalar_allocators: &'static [(u64, &'static str)],
     pointer_allocators: &'static [(u64, &'static str)],
@@ -65,6 +68,21 @@ impl Release {
             None if self.reloc_number(number) == number => number,
             None => reloc::UNKNOWN,
         }
+    }
+
+    /// The bits that its objects have for a set of [`flag`]s.
+    pub fn flag_bits(&self, flags: u16) -> u16 {
+        let moved = self.moved_flags.iter().fold(0, |all, pair| all | pair.0);
+        let place = |(left, bits): (u16, u16), &(flag, bit): &(u16, u16)| {
+            (left & !flag, if left & flag == 0 { bits } else { bits | bit })
+        };
+        self.moved_flags.iter().fold((flags, flags & !moved), place).1
+    }
+
+    /// The reverse of [`Self::flag_bits`].
+    pub fn flags(&self, bits: u16) -> u16 {
+        let moved = self.moved_flags.iter().fold(0, |all, pair| all | pair.1);
+        self.moved_flags.iter().filter(|pair| bits & pair.1 != 0).fold(bits & !moved, |all, pair| all | pair.0)
     }
 
     /// A quicker way to a new object than [`Runtime::NewObject`](crate::Runtime), with the parameters of
@@ -223,6 +241,7 @@ const GO_1_26: Release = Release {
     },
     ppc64_elf_abi: 1,
     renumbered: &[],
+    moved_flags: &[],
     scalar_allocators: &[],
     pointer_allocators: &[],
     builtins: include_str!("builtins-1.26.txt"),
@@ -271,6 +290,8 @@ const GO_1_27: Release = Release {
         (mips64::THREAD_LOCAL, 97),
         (reloc::INIT_ORDER, 102),
     ],
+    // `go:linknamestd` has a bit of its own.
+    moved_flags: &[(flag::LINKNAME, 1 << 12), (flag::LINKNAME, 1 << 13), (flag::ABI_WRAPPER, 1 << 14)],
     scalar_allocators: &[
         (15, "runtime.mallocgcTinySC2"),
         (16, "runtime.mallocgcSmallNoScanSC2"),

@@ -1,7 +1,7 @@
 //! Holds a toolchain's runtime against what ingot expects of its release.
 
 use ingot_abi::layout::Descriptor;
-use ingot_abi::{Release, names};
+use ingot_abi::{Release, WORD, names};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -43,7 +43,7 @@ pub fn check_runtime(archives: &[&[u8]], release: &Release) -> Result<Vec<String
     for (name, prototype) in release.expected_functions() {
         check(name, &|unit, index| {
             let (size, expected) = (arguments_size(unit, index)?, prototype.argument_sizes());
-            (size != UNSTATED && !expected.contains(&size))
+            (size != UNSTATED && !expected.contains(&size.next_multiple_of(WORD)))
                 .then(|| format!("takes {size} bytes of arguments, not {}", expected[0]))
         });
     }
@@ -53,10 +53,10 @@ pub fn check_runtime(archives: &[&[u8]], release: &Release) -> Result<Vec<String
             (size != expected).then(|| format!("has {size} bytes, not {expected}"))
         });
     }
-    // Its kind has one of the highest numbers, so any new kind moves it.
+    // The kind that orders tasks has one of the highest numbers, so any new kind moves it.
     check(&names::init_task("runtime"), &|unit, index| {
-        let has_order = unit.relocs(index).iter().any(|entry| Reloc::decode(entry).kind == reloc::INIT_ORDER);
-        (!has_order).then(|| "has relocations with other numbers".into())
+        let mut kinds = unit.relocs(index).iter().map(|entry| Reloc::decode(entry).kind);
+        kinds.any(|kind| ![reloc::ADDR, reloc::INIT_ORDER].contains(&kind)).then(|| "has relocations with other numbers".into())
     });
     faults.dedup();
     Ok(faults)

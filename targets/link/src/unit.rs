@@ -4,7 +4,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use ingot_abi::names;
+use ingot_abi::{Release, names};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::format::{
@@ -101,6 +101,7 @@ pub(crate) struct Unit {
     pub header: String,
     /// Where no argument travels in a register, a function has no second entry, and both ABIs name the one.
     pub has_one_abi: bool,
+    release: &'static Release,
     bytes: Box<[u8]>,
     blocks: [u32; Block::End as usize + 1],
     /// The definitions, table by table, and then the references.
@@ -143,6 +144,7 @@ impl Unit {
         }
         let has_one_abi = !header.contains("regabiwrappers");
         let mut unit = Self {
+            release: format::release_of(&header),
             header,
             has_one_abi,
             bytes: bytes.into(),
@@ -194,7 +196,7 @@ impl Unit {
 
     /// Gives each relocation the number that ingot has for its kind.
     fn translate_relocs(&mut self) {
-        let (release, block) = (format::release_of(&self.header), Block::Relocs as usize);
+        let (release, block) = (self.release, Block::Relocs as usize);
         let relocs = &mut self.bytes[self.blocks[block] as usize..self.blocks[block + 1] as usize];
         for entry in relocs.as_chunks_mut::<RELOC_SIZE>().0 {
             let number = u16::from_le_bytes(bytes_at(entry, 5));
@@ -215,7 +217,8 @@ impl Unit {
             Some(hash) => Key::new(self.span(hash)?, abi::PRIVATE),
             None => Key::new(name_bytes, abi),
         };
-        let (flags, size, align) = (u16::from_le_bytes(bytes_at(entry, 11)), word_at(entry, 13), word_at(entry, 17));
+        let flags = self.release.flags(u16::from_le_bytes(bytes_at(entry, 11)));
+        let (size, align) = (word_at(entry, 13), word_at(entry, 17));
         let hidden = [names::DESCRIPTOR, names::STRING, names::POINTER_MASK, "$"];
         let is_hidden = name.len == 0
             || name_bytes.ends_with("·f".as_bytes())

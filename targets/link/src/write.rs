@@ -1,5 +1,7 @@
 //! Numbers an object's symbols and lays out its binary part.
 
+use ingot_abi::Release;
+
 use crate::format::reloc::WEAK;
 use crate::format::{self, Block, table};
 use crate::object::{Entry, Id, Linkage};
@@ -49,11 +51,11 @@ impl Writer {
         self.next_string += text.len() as u32;
     }
 
-    fn symbol(&mut self, entry: &Entry) {
+    fn symbol(&mut self, entry: &Entry, release: &Release) {
         self.string(entry.name);
         self.bytes(&entry.abi.to_le_bytes());
         self.bytes(&[entry.kind]);
-        self.bytes(&entry.flags.to_le_bytes());
+        self.bytes(&release.flag_bits(entry.flags).to_le_bytes());
         self.word(entry.size);
         self.word(entry.align);
     }
@@ -71,6 +73,7 @@ impl Writer {
 }
 
 pub(crate) fn object(object: &Object) -> Result<Vec<u8>, Error> {
+    let release = format::release_of(object.package.header);
     let mut tables: [Vec<&Entry>; 4] = Default::default();
     let named_count = object.entries.iter().filter(|entry| entry.linkage == Linkage::Named).count();
     let mut references = Vec::with_capacity(object.entries.len());
@@ -107,7 +110,7 @@ pub(crate) fn object(object: &Object) -> Result<Vec<u8>, Error> {
     object.files.iter().for_each(|path| writer.string(path));
     for (block, entries) in TABLES.into_iter().zip(&tables) {
         writer.start(block);
-        entries.iter().for_each(|entry| writer.symbol(entry));
+        entries.iter().for_each(|entry| writer.symbol(entry, release));
     }
     writer.start(Block::Hashes);
     for entry in &defined {
@@ -119,7 +122,6 @@ pub(crate) fn object(object: &Object) -> Result<Vec<u8>, Error> {
     writer.index(Block::AuxIndex, &defined, |entry| entry.aux.len());
     writer.index(Block::DataIndex, &defined, |entry| entry.bytes.len());
     writer.start(Block::Relocs);
-    let release = format::release_of(object.package.header);
     for reloc in defined.iter().flat_map(|entry| &entry.relocs) {
         writer.word(reloc.offset);
         writer.bytes(&[reloc.size]);

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use ingot_abi::layout::{Descriptor, Itab, ListDescriptor, MapHeader, MapIterator, SelectCase};
-use ingot_abi::object::reloc;
+use ingot_abi::object::{flag, reloc};
 use ingot_abi::{Architecture, LINUX, OTHER_PORTS, Release, SYSTEMS, names};
 
 fn go(args: &[&str]) -> String {
@@ -43,6 +43,10 @@ fn a_relocation_is_never_read_as_another_kind() {
     assert_eq!(release.reloc_kind(release.reloc_number(reloc::INIT_ORDER)), reloc::INIT_ORDER);
     assert_eq!(release.reloc_kind(reloc::INIT_ORDER), reloc::UNKNOWN);
     assert_eq!(release.reloc_kind(reloc::CALL), reloc::CALL);
+    let flags = flag::ABI_WRAPPER | flag::LINKNAME | flag::NO_SPLIT;
+    assert_eq!(release.flag_bits(flags), 1 << 14 | 1 << 12 | 1 << 4);
+    assert_eq!(release.flags(release.flag_bits(flags)), flags);
+    assert_eq!(release.flags(1 << 13), flag::LINKNAME);
 }
 
 #[test]
