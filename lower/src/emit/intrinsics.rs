@@ -58,8 +58,9 @@ impl Intrinsic {
             ("math", "FMA") => given(target.multiply_add, Op::FMulAdd),
             ("math", "Float32bits" | "Float64bits" | "Float32frombits" | "Float64frombits") => pure(Op::Bitcast),
             ("sync/atomic", _) => atomic(name).map(Self::Atomic),
-            ("sync", "runtime_LoadAcquintptr") => Some(Self::Atomic(Op::AtomicLoad)),
-            ("sync", "runtime_StoreReluintptr") => Some(Self::Atomic(Op::AtomicStore)),
+            // On mips64 their assembly does not link: gc never calls it.
+            ("internal/runtime/atomic", "LoadAcq" | "LoadAcq64" | "LoadAcquintptr") | ("sync", "runtime_LoadAcquintptr") => Some(Self::Atomic(Op::AtomicLoad)),
+            ("internal/runtime/atomic", "StoreRel" | "StoreRel64" | "StoreReluintptr") | ("sync", "runtime_StoreReluintptr") => Some(Self::Atomic(Op::AtomicStore)),
             ("runtime", "KeepAlive") => Some(Self::KeepAlive),
             ("internal/abi", "NoEscape") => pure(Op::Hide),
             ("internal/runtime/sys", "GetCallerPC") => pure(Op::CallerPc),
