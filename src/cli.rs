@@ -86,11 +86,17 @@ impl Packages {
         if self.target.is_none() {
             self.default_target = match db.default_target() {
                 Err(_) if compiler != Compiler::Ingot => ingot_db::platform_from_environment()?.to_string(),
-                target => target?.to_string(),
+                target => self.system_of_files(db, target?)?.to_string(),
             };
         }
         let first = self.platforms(compiler)?[0];
         self.setup_for(first.try_into().unwrap_or(Target::all().next().expect("ingot has targets")))
+    }
+
+    /// A file such as `x_darwin.go` that is named first chooses its system.
+    fn system_of_files(&self, db: &Database, usual: Target) -> Result<Target> {
+        let Some(name) = self.names.first().filter(|name| name.ends_with(".go")) else { return Ok(usual) };
+        Ok(db.other_system_of(&current_folder()?.join(name), usual).unwrap_or(usual))
     }
 
     /// For each name in `--target`, all that it stands for in an assertion. Without one, the environment's target.

@@ -60,17 +60,17 @@ impl Job {
             };
             match self {
                 Job::Asm(arguments) => {
-                    note_the_toolchain(db, console)?;
+                    note_the_toolchain(db, arguments.compiler, console)?;
                     asm::run(db, setup, arguments, console)?
                 }
                 Job::Explain(arguments) => {
-                    note_the_toolchain(db, console)?;
+                    note_the_toolchain(db, arguments.compiler, console)?;
                     explain::run(db, setup, arguments, console)?
                 }
                 Job::Ssa(ssa) => listings::ssa(db, &units(db, setup, &ssa.packages, console)?, ssa, console)?,
                 Job::Check(check) => listings::check(db, &units(db, setup, &check.packages, console)?, check, console),
                 Job::CodegenTest(test) => {
-                    note_the_toolchain(db, console)?;
+                    note_the_toolchain(db, test.compiler, console)?;
                     codegen_test::run(db, setup, test, console)?
                 }
                 Job::Compile(units) => conclude(db.compile(units, progress), console),
@@ -99,13 +99,13 @@ impl Job {
 /// The packages that a command line names.
 fn units(db: &Database, setup: &Setup, packages: &cli::Packages, console: &mut Console) -> Result<Vec<Unit>> {
     let units = db.units(setup, &packages.names)?;
-    note_the_toolchain(db, console)?;
+    note_the_toolchain(db, cli::Compiler::Ingot, console)?;
     Ok(units)
 }
 
-/// Says so if the embedded library will stand in for Go's.
-fn note_the_toolchain(db: &Database, console: &mut Console) -> Result<()> {
-    if let Some(caveat) = db.caveat()? {
+/// Says so if ingot's code is not made for the Go on PATH.
+fn note_the_toolchain(db: &Database, compiler: cli::Compiler, console: &mut Console) -> Result<()> {
+    if let Some(caveat) = db.caveat()?.filter(|_| compiler != cli::Compiler::Gc) {
         console.say(format!("note: {caveat}"));
     }
     Ok(())

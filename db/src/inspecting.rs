@@ -26,6 +26,11 @@ impl Database {
         workspace::unit_of(self, path, target)
     }
 
+    #[doc(hidden)]
+    pub fn other_system_of(&self, path: &Path, usual: Target) -> Option<Target> {
+        workspace::other_system_of(self, path, usual)
+    }
+
     /// The file's package on those of the `wanted` targets that it is built for, or else on the first that it is.
     pub fn units_of(&self, path: &Path, wanted: &[Target]) -> Result<Vec<Unit>> {
         workspace::units_of(self, path, wanted)

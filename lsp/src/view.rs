@@ -137,5 +137,5 @@ pub(crate) fn caveats(cx: &Context, side: &Side) -> Vec<String> {
     let mistakes = if side.compiler == Compiler::Ingot { cx.db.rule_mistakes(side.unit.target()) } else { Vec::new() };
     let rules = mistakes.first().map(|first| format!("Rules with mistakes are left out: {first}"));
     let toolchain = cx.db.caveat().ok().flatten().map(|words| format!("{}{}.", words[..1].to_uppercase(), &words[1..]));
-    rules.into_iter().chain(toolchain).collect()
+    rules.into_iter().chain(toolchain.filter(|_| side.compiler == Compiler::Ingot)).collect()
 }

@@ -22,6 +22,8 @@ mod memory_use;
 mod programs;
 mod random_edits;
 mod recorded_reads;
+mod releases;
 mod served;
 mod start_up;
 mod support;
+mod systems;

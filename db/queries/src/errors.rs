@@ -165,6 +165,18 @@ impl<'db> Report<'db> {
         if parsed.errors.iter().any(|error| error.fatal) {
             return;
         }
+        let own_params = parsed.tree.func().filter(|func| func.receiver.is_some()).map(|func| func.type_params);
+        if let Some(&first) = own_params.and_then(|params| parsed.tree[params].first())
+            && db.world().loader.newest_version() < 27
+        {
+            // To that release it is a syntax error, which stands beside the others.
+            let message = "a method with type parameters needs Go 1.27 or later".into();
+            return self.add_syntax(
+                file,
+                chunk.node_range(db, first),
+                &SyntaxError { range: 0..0, message, fatal: true },
+            );
+        }
         for embed in &parsed.tree.embeds {
             let package = self.package;
             let read =

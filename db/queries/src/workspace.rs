@@ -53,6 +53,13 @@ pub fn is_left_out(db: &dyn Db, path: &Path) -> bool {
         && !Target::on_every_system().any(|target| is_built(db, member, target))
 }
 
+/// For a file that is never built for `usual`'s system: a target that it is built for, on the same architecture if any.
+pub fn other_system_of(db: &dyn Db, path: &Path, usual: Target) -> Option<Target> {
+    let built: Vec<Target> = Target::on_every_system().filter(|&it| is_built(db, file(db, path), it)).collect();
+    let nearest = built.iter().find(|other| other.arch() == usual.arch()).or(built.first());
+    nearest.copied().filter(|_| built.iter().all(|other| other.os() != usual.os()))
+}
+
 #[salsa::tracked]
 fn constraint(db: &dyn Db, member: File) -> Option<String> {
     header::scan(member.text(db)).constraint.map(str::to_owned)

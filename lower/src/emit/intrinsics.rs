@@ -59,8 +59,10 @@ impl Intrinsic {
             ("math", "Float32bits" | "Float64bits" | "Float32frombits" | "Float64frombits") => pure(Op::Bitcast),
             ("sync/atomic", _) => atomic(name).map(Self::Atomic),
             // On mips64 their assembly does not link: gc never calls it.
-            ("internal/runtime/atomic", "LoadAcq" | "LoadAcq64" | "LoadAcquintptr") | ("sync", "runtime_LoadAcquintptr") => Some(Self::Atomic(Op::AtomicLoad)),
-            ("internal/runtime/atomic", "StoreRel" | "StoreRel64" | "StoreReluintptr") | ("sync", "runtime_StoreReluintptr") => Some(Self::Atomic(Op::AtomicStore)),
+            ("internal/runtime/atomic", "LoadAcq" | "LoadAcq64" | "LoadAcquintptr")
+            | ("sync", "runtime_LoadAcquintptr") => Some(Self::Atomic(Op::AtomicLoad)),
+            ("internal/runtime/atomic", "StoreRel" | "StoreRel64" | "StoreReluintptr")
+            | ("sync", "runtime_StoreReluintptr") => Some(Self::Atomic(Op::AtomicStore)),
             ("runtime", "KeepAlive") => Some(Self::KeepAlive),
             ("internal/abi", "NoEscape") => pure(Op::Hide),
             ("internal/runtime/sys", "GetCallerPC") => pure(Op::CallerPc),

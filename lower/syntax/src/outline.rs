@@ -165,7 +165,14 @@ impl Scanner<'_> {
             let end = self.find_end();
             let mut chunk = describe(&self.text[keyword..end]);
             chunk.range = start as u32..end as u32;
-            outline.chunks.push(chunk);
+            // A run of misplaced imports is one error.
+            let is_import = |chunk: &Chunk| {
+                chunk.kind == DeclKind::Bad && self.text[chunk.range.start as usize..].starts_with(b"import")
+            };
+            match outline.chunks.last_mut() {
+                Some(last) if is_import(&chunk) && is_import(last) => last.range.end = chunk.range.end,
+                _ => outline.chunks.push(chunk),
+            }
         }
     }
 

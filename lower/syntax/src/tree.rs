@@ -57,6 +57,8 @@ pub struct Tree {
     pub embeds: Vec<Embed>,
     /// The parser had to guess at the structure, so checking this tree gives no reliable errors.
     pub broken: bool,
+    /// The numbers that are spelled in a way that Go 1.13 brought: `1_000`, `0b1`, `0o7`, `0x1p2`.
+    pub modern_numbers: Vec<NodeId>,
     pub(crate) nodes: Vec<Node>,
     pub(crate) lists: Vec<NodeId>,
     pub(crate) text: Vec<u8>,

@@ -56,7 +56,9 @@ pub fn check_runtime(archives: &[&[u8]], release: &Release) -> Result<Vec<String
     // The kind that orders tasks has one of the highest numbers, so any new kind moves it.
     check(&names::init_task("runtime"), &|unit, index| {
         let mut kinds = unit.relocs(index).iter().map(|entry| Reloc::decode(entry).kind);
-        kinds.any(|kind| ![reloc::ADDR, reloc::INIT_ORDER].contains(&kind)).then(|| "has relocations with other numbers".into())
+        kinds
+            .any(|kind| ![reloc::ADDR, reloc::INIT_ORDER].contains(&kind))
+            .then(|| "has relocations with other numbers".into())
     });
     faults.dedup();
     Ok(faults)

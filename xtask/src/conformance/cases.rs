@@ -178,7 +178,8 @@ impl<'a> Runner<'a> {
             }
             Suite::Types => {
                 let files = types::lay_out(&self.goroot, &case.name, &scratch)?;
-                compare_errors(ingot(&["check", "--short"], &[".".into()])?, &files, &scratch, types::is_marked)
+                let check = || ingot(&["check", "--short"], &[".".into()]);
+                compare_errors(types::past_syntax_errors(&files, check)?, &files, &scratch, types::is_marked)
             }
             Suite::Runoutput => {
                 let others = recipe()?.files.into_iter().map(|name| file.with_file_name(name));

@@ -1,5 +1,6 @@
 //! The test data of Go's own type checker, laid out so that `ingot check` means the same as their harness.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -42,7 +43,7 @@ pub(super) fn lay_out(goroot: &Path, name: &str, root: &Path) -> Result<Vec<Path
         let text = fs::read_to_string(source)?;
         version = flags(&text).find_map(|flag| flag.strip_prefix("-lang=")).map_or(version, str::to_owned);
         // The harness asks for no `main` function, and takes a file whatever its name or constraint.
-        let has_main = text.contains("func main");
+        let has_main = text.contains("func main") || text.contains("declare main");
         let text = text
             .replace("//go:build ignore", "//")
             .replace("\npackage main", if has_main { "\npackage main" } else { "\npackage p" });
@@ -53,6 +54,43 @@ pub(super) fn lay_out(goroot: &Path, name: &str, root: &Path) -> Result<Vec<Path
     // It allows a function without a body, and `go build` does so only beside assembly.
     fs::write(root.join("empty.s"), "")?;
     Ok(files)
+}
+
+/// Like gc, ingot reports no type errors beside syntax errors, and the harness does. So if syntax errors are all that
+/// `check` finds, and more lines are marked, a second check without the broken lines adds the others.
+pub(super) fn past_syntax_errors(
+    files: &[PathBuf],
+    check: impl Fn() -> Result<(Option<i32>, String)>,
+) -> Result<(Option<i32>, String)> {
+    let broken_lines = |output: &str| -> BTreeSet<usize> {
+        let errors = output.lines().filter(|line| line.contains("syntax error") || line.contains("in parentheses"));
+        errors.filter_map(|error| error.split(':').nth(1)?.parse().ok()).collect()
+    };
+    let (status, output) = check()?;
+    let ([file], broken) = (files, broken_lines(&output)) else { return Ok((status, output)) };
+    let text = fs::read_to_string(file)?;
+    let is_found = |number: usize| output.contains(&format!(".go:{number}:"));
+    if broken.is_empty() || text.lines().zip(1..).all(|(line, number)| !is_marked(line) || is_found(number)) {
+        return Ok((status, output));
+    }
+    let mut lines: Vec<&str> = text.lines().collect();
+    broken.iter().for_each(|number| lines[number - 1] = "");
+    fs::write(file, lines.join("\n"))?;
+    let mut others = check()?.1;
+    // A function may not parse without such a line.
+    if let Some(&number) = broken_lines(&others).first() {
+        blank_function(&mut lines, number - 1);
+        fs::write(file, lines.join("\n"))?;
+        others = check()?.1;
+    }
+    fs::write(file, &text)?;
+    Ok((status, output + &others))
+}
+
+fn blank_function(lines: &mut [&str], inside: usize) {
+    let start = lines[..=inside].iter().rposition(|line| line.starts_with("func ")).unwrap_or(inside);
+    let length = lines[start..].iter().position(|line| *line == "}").unwrap_or(0);
+    lines[start..=start + length].fill("");
 }
 
 /// The harness has a built-in `assert`. Its stand-in is a constant too, and has two equal keys if the claim is false.
@@ -71,7 +109,15 @@ fn without_assert(text: &str) -> String {
             &rest[end + 1..]
         ))
     };
-    text.lines().map(|line| rewrite(line).unwrap_or_else(|| line.into()) + "\n").collect()
+    let mut lines: Vec<&str> = text.lines().collect();
+    // These test the harness's own built-ins.
+    while let Some(at) = lines
+        .iter()
+        .position(|line| ["func assert1", "func assert2", "func trace"].iter().any(|it| line.starts_with(it)))
+    {
+        blank_function(&mut lines, at);
+    }
+    lines.into_iter().map(|line| rewrite(line).unwrap_or_else(|| line.into()) + "\n").collect()
 }
 
 /// Whether a comment on the line starts with `ERROR` or `ERRORx`.

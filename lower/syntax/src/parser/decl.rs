@@ -32,6 +32,7 @@ impl Parser<'_> {
             Token::Func => Decl::Func(self.func_decl()),
             Token::Import => {
                 self.fail("imports must come before other declarations");
+                self.imports(&mut Vec::new());
                 return Decl::Bad;
             }
             // Only characters that the lexer has reported.

@@ -68,8 +68,16 @@ impl Parser<'_> {
 
     pub(super) fn literal(&mut self) -> NodeId {
         let expr = self.lexer.literal.map_or(Expr::Bad, Expr::Literal);
+        let is_modern = match self.lexer.text[self.lexer.start..self.lexer.end] {
+            [b'0', b'b' | b'B' | b'o' | b'O', ..] => true,
+            [b'0', b'x' | b'X', ref digits @ ..] => !digits.iter().all(u8::is_ascii_hexdigit),
+            [b'0'..=b'9' | b'.', ref digits @ ..] => digits.contains(&b'_'),
+            _ => false,
+        };
         let start = self.bump();
-        self.add_expr(expr, start)
+        let node = self.add_expr(expr, start);
+        self.tree.modern_numbers.extend(is_modern.then_some(node));
+        node
     }
 
     fn operand(&mut self) -> NodeId {

@@ -16,14 +16,7 @@ pub(crate) fn parse_header(text: &[u8], outline: &mut Outline) -> usize {
         outline.package = parser.lexer.name();
         outline.package_range = parser.bump() as u32..parser.previous_end as u32;
         parser.end_header_line();
-        while parser.eat(Token::Import) {
-            if parser.eat(Token::OpenParen) {
-                parser.delimited(Token::Semicolon, Token::CloseParen, |parser| parser.import(&mut outline.imports));
-            } else {
-                parser.import(&mut outline.imports);
-            }
-            parser.end_header_line();
-        }
+        parser.imports(&mut outline.imports);
     }
     let end = parser.previous_end;
     for comment in parser.lexer.directives.iter().filter(|comment| comment.range.start < end) {
@@ -39,6 +32,17 @@ pub(crate) fn parse_header(text: &[u8], outline: &mut Outline) -> usize {
 }
 
 impl Parser<'_> {
+    pub(super) fn imports(&mut self, imports: &mut Vec<ImportSpec>) {
+        while self.eat(Token::Import) {
+            if self.eat(Token::OpenParen) {
+                self.delimited(Token::Semicolon, Token::CloseParen, |parser| parser.import(imports));
+            } else {
+                self.import(imports);
+            }
+            self.end_header_line();
+        }
+    }
+
     fn end_header_line(&mut self) {
         if !self.eat(Token::Semicolon) && !self.at(Token::End) {
             self.expected("a new line");

@@ -37,6 +37,10 @@ impl Checker<'_> {
         let result = match (builtin, nodes) {
             (Builtin::Make, [ty, sizes @ ..]) => self.make(node, *ty, sizes),
             (Builtin::New, &[arg]) => self.allocation(node, arg),
+            // A function's signature may measure the function itself.
+            (Builtin::Sizeof | Builtin::Alignof, &[arg]) if self.types.in_header && self.names_function(arg) => {
+                Operand::constant(ingot_abi::WORD, Type::UINTPTR, node)
+            }
             (Builtin::Offsetof, &[arg]) => self.offset_of(node, arg),
             _ => {
                 let mut args = self.values(nodes);

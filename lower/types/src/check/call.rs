@@ -27,6 +27,14 @@ impl Checker<'_> {
             return Operand::results(&signature.results, node);
         }
         let mut operands = self.values(args);
+        if self.file.version < 21 {
+            // Before then an argument's own constraints could complete its type arguments, but the call could not.
+            for operand in &mut operands {
+                if matches!(&operand.mode, Mode::GenericFunc(func) if func.has_written_args()) {
+                    *operand = self.single(operand.clone());
+                }
+            }
+        }
         let all_valid = operands.iter().all(Operand::is_valid);
         let mut usable = all_valid && self.check_argument_count(node, signature, &operands, args.len(), spread);
         if usable && (generic.is_some() || operands.iter().any(|operand| matches!(operand.mode, Mode::GenericFunc(_))))

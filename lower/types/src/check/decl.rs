@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ingot_syntax::{Decl, DeclKind, FuncDecl, NodeId, Pragmas, Spec};
 
 use super::generic::{Generic, ParamSource};
-use super::{Checker, Entity, Operand, header};
+use super::{Checker, Deferred, Entity, Operand, header};
 use crate::checked::{CyclicName, Packed, VariableInit};
 use crate::*;
 
@@ -16,6 +16,9 @@ fn runs_or_varies(object: &Object) -> bool {
 
 impl Checker<'_> {
     pub(super) fn declaration(&mut self) {
+        for &number in &self.tree.modern_numbers {
+            self.require_version(number, 13, "this way to write a number");
+        }
         match self.tree.decl {
             Decl::Bad => self.types.tainted.set(true),
             Decl::Func(func) => self.func_decl(func),
@@ -51,7 +54,7 @@ impl Checker<'_> {
             self.error(func.name, "init cannot have parameters, type parameters or results");
         }
         match func.body {
-            None if is_init || !self.type_params.is_empty() => self.error(func.name, "the function needs a body"),
+            None if is_init || !fields.is_empty() => self.error(func.name, "the function needs a body"),
             None => self.summary.missing_body = Some(func.name).filter(|_| self.decl.name != "_"),
             Some(_) if func.pragmas.contains(Pragmas::NOESCAPE) => {
                 self.late_error(func.name, "//go:noescape is only for functions without a body");
@@ -83,8 +86,12 @@ impl Checker<'_> {
     /// Leaves a note for the package-level check if one of the object's headers depends on itself.
     fn note_cycle(&mut self, object: Object, node: NodeId, parts: &[HeaderPart]) {
         if object.name != "_" && parts.iter().any(|&part| self.types.header(object, part) == Header::Cycle) {
-            self.summary.cyclic.push(CyclicName { name: object.name, node, mentions: self.mentions_since(0) });
+            self.add_cycle(object, node);
         }
+    }
+
+    fn add_cycle(&mut self, object: Object, node: NodeId) {
+        self.summary.cyclic.push(CyclicName { name: object.name, node, mentions: self.mentions_since(0) });
     }
 
     fn object_at(&self, name: NodeId) -> Object {
@@ -97,9 +104,15 @@ impl Checker<'_> {
         match tree.spec(spec) {
             Spec::Const { names, .. } => {
                 self.const_spec(spec);
-                tree[names]
-                    .iter()
-                    .for_each(|&name| self.note_cycle(self.object_at(name), name, &[HeaderPart::Meaning]));
+                for &name in &tree[names] {
+                    let object = self.object_at(name);
+                    // A header does not look into function literals, where a constant may not name itself either.
+                    if names.len() == 1 && self.mentions.contains(&object) {
+                        self.add_cycle(object, name);
+                    } else {
+                        self.note_cycle(object, name, &[HeaderPart::Meaning]);
+                    }
+                }
             }
             Spec::Var { names, ty, values } => {
                 let (names, values) = (&tree[names], &tree[values]);
@@ -128,7 +141,14 @@ impl Checker<'_> {
                     checker.definition(ty);
                 }
                 let parts: &[_] = if alias { &[Meaning, TypeParams] } else { &[Definition, Underlying, TypeParams] };
-                checker.note_cycle(object, name, &parts[..parts.len() - usize::from(params.is_empty())]);
+                // As in gc, a generic type that holds an instance of itself is reported there.
+                let own_instance = checker.deferred.iter().find_map(|(node, check)| match check {
+                    Deferred::Instance(generic, _) if generic.name == object.name && *node > name => Some(*node),
+                    _ => None,
+                });
+                let is_only_name = checker.mentions.iter().all(|&other| other == object);
+                let place = own_instance.filter(|_| is_only_name && !alias).unwrap_or(name);
+                checker.note_cycle(object, place, &parts[..parts.len() - usize::from(params.is_empty())]);
             }),
         }
     }

@@ -183,7 +183,12 @@ impl Checker<'_> {
                 }
             }
             let (saw_call, error_node) = (self.saw_call, self.error_node.take());
+            // In a local type's definition the literal is only measured, and its body may use that type.
+            let (unfinished, tainted) = (self.types.unfinished.take(), self.types.tainted.get());
             self.scoped(|checker| checker.function_body(Some(node), ty, signature, Some(body)));
+            if self.types.unfinished.replace(unfinished).is_some() {
+                self.types.tainted.set(tainted);
+            }
             (self.saw_call, self.error_node) = (saw_call, error_node);
         }
         Operand::value(signature, node)

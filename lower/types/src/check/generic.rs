@@ -185,6 +185,9 @@ impl Checker<'_> {
             let [operand] = operands;
             return if inferred.is_some() { operand } else { Operand::invalid(node) };
         }
+        if target.is_some_and(|ty| self.types.is_invalid(ty)) {
+            return Operand::invalid(node);
+        }
         if !func.has_written_args() {
             return self.invalid(node, format!("the generic function {} needs type arguments here", func.generic.name));
         }

@@ -150,19 +150,25 @@ impl Checker<'_> {
             self.declare(param_node, params.get(position).map_or(Entity::Invalid, |&param| Entity::Type(param)));
         }
         self.type_params = params.to_vec();
-        let is_generic_alias = |checker: &Self, name| {
-            let alias = checker.types.env.lookup(checker.decl.package, name).map(|decl| Object { decl, name });
-            alias.is_some_and(|alias| {
-                matches!(checker.types.header(alias, HeaderPart::Meaning), Header::Type { type_params: 1.., .. })
-            })
-        };
+        if !param_nodes.is_empty() {
+            self.require_version(node, 18, "instantiation");
+        }
+        let alias = tree.name(name_node).filter(|&name| base.is_some_and(|(object, _)| object.name != name));
+        let alias = alias.and_then(|name| Some(Object { decl: self.types.env.lookup(self.decl.package, name)?, name }));
+        let alias = alias.map(|alias| self.types.header(alias, HeaderPart::Meaning));
+        if let Some(Header::Type { ty, .. }) = alias
+            && ty == Type::INVALID
+        {
+            self.types.tainted.set(true);
+            return (Type::INVALID, starred);
+        }
         let fault = match base {
             None if self.types.in_header || !self.any_expr(name_node).is_valid() => return (Type::INVALID, starred),
             None => "a receiver's type must be a type defined in this package, or a pointer to one".into(),
             Some((_, true)) if starred => "a receiver cannot be a pointer to a pointer".into(),
-            Some((object, _))
-                if object.name != self.name(name_node)
-                    && (!params.is_empty() || is_generic_alias(self, self.name(name_node))) =>
+            Some(_)
+                if alias.is_some() && !params.is_empty()
+                    || matches!(alias, Some(Header::Type { type_params: 1.., .. })) =>
             {
                 "a method cannot be declared on an alias that is generic or names a generic type".into()
             }

@@ -31,7 +31,7 @@ impl Checker<'_> {
                 complete = false;
                 continue;
             };
-            if part.terms.is_some() {
+            if part.terms.is_some() && !self.types.in_header && !self.types.is_interface(self.out.type_of(node)) {
                 self.require_version(node, 18, "a type in an interface");
             }
             for method in &part.methods {

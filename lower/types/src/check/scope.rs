@@ -132,6 +132,8 @@ impl Checker<'_> {
         let (entity, object) = match self.scopes.outer.get(&name) {
             Some(known) => known.clone(),
             None => match self.resolve_outside(node, name) {
+                // Each use of a name that is too new for the file is an error.
+                Some(found) if self.out.diagnostics.last().is_some_and(|error| error.node == node) => found,
                 Some(found) => self.scopes.outer.entry(name).or_insert(found).clone(),
                 None => (Entity::Invalid, None),
             },

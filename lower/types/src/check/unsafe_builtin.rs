@@ -1,6 +1,6 @@
 //! Calls of the functions of package `unsafe`.
 
-use ingot_syntax::{Expr, NodeId};
+use ingot_syntax::{DeclKind, Expr, NodeId};
 
 use super::{Checker, Operand};
 use crate::*;
@@ -39,6 +39,17 @@ impl Checker<'_> {
             _ => return self.invalid(node, format!("{} cannot take these arguments", builtin.name())),
         };
         if fits { Operand::value(ty, node) } else { Operand::invalid(node) }
+    }
+
+    /// Whether the node is a function of this package, or an instance of one. It asks for no header.
+    pub(super) fn names_function(&self, node: NodeId) -> bool {
+        match self.tree.expr(node) {
+            Expr::Paren(base) | Expr::Index { base, .. } => self.names_function(base),
+            Expr::Name(name) if self.scopes.local(name).is_none() => {
+                self.types.env.lookup(self.decl.package, name).is_some_and(|decl| decl.kind == DeclKind::Func)
+            }
+            _ => false,
+        }
     }
 
     /// A size or offset within `ty`, which is constant unless it depends on type arguments.

@@ -1,27 +1,66 @@
 //! Reports circular declarations and endless instantiation, each once and at its first place in the source.
 
-use ingot_syntax::Spec;
+use std::collections::hash_map::Entry;
+
+use ingot_syntax::{DeclKind, Spec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::components;
 use super::{PackageError, Place};
-use crate::{DeclKey, Env, Object, TypeParam};
+use crate::checked::CyclicName;
+use crate::{DeclKey, Env, Header, HeaderKey, HeaderPart, Object, TypeParam};
 
 pub(super) fn declaration_cycles(env: &dyn Env, decls: &[DeclKey]) -> Vec<PackageError> {
     let with_decl = |&decl: &DeclKey| env.summary(decl).cyclic.clone().into_iter().map(move |cyclic| (decl, cyclic));
-    let names: Vec<_> = decls.iter().flat_map(with_decl).collect();
-    let objects = names.iter().map(|(decl, cyclic)| Object { decl: *decl, name: cyclic.name });
-    let vertices: FxHashMap<Object, usize> = objects.zip(0..).collect();
+    let mut names: Vec<_> = decls.iter().flat_map(with_decl).collect();
+    if names.is_empty() {
+        return Vec::new();
+    }
+    let object_of = |(decl, cyclic): &(DeclKey, CyclicName)| Object { decl: *decl, name: cyclic.name };
+    let mut vertices: FxHashMap<Object, usize> = names.iter().map(object_of).zip(0..).collect();
+    let cyclic_count = names.len();
+    // A cycle may pass through names whose own headers are outside it.
+    for object in names.iter().flat_map(|(_, cyclic)| cyclic.mentions.clone()).collect::<Vec<_>>() {
+        if let (Entry::Vacant(vertex), Some(link)) = (vertices.entry(object), link(env, object)) {
+            vertex.insert(names.len());
+            names.push((object.decl, link));
+        }
+    }
     let targets = |mentions: &[Object]| mentions.iter().filter_map(|object| vertices.get(object).copied()).collect();
     let component = components(&names.iter().map(|(_, cyclic)| targets(&cyclic.mentions)).collect::<Vec<_>>());
-    let mut reported = FxHashSet::default();
-    let firsts = names.iter().zip(component).filter(|(_, component)| reported.insert(*component));
+    let mut unreported: FxHashSet<_> = component[..cyclic_count].iter().collect();
+    let ranks: FxHashMap<DeclKey, usize> = decls.iter().copied().zip(0..).collect();
+    let may_be_blamed = |&index: &usize| index < cyclic_count || names[index].0.kind == DeclKind::Type;
+    let mut order: Vec<usize> = (0..names.len()).filter(may_be_blamed).collect();
+    order.sort_by_key(|&index| (ranks.get(&names[index].0), names[index].1.node));
+    let firsts = order.into_iter().filter(|&index| unreported.remove(&component[index])).map(|index| &names[index]);
     firsts
-        .map(|((decl, cyclic), _)| PackageError {
+        .map(|(decl, cyclic)| PackageError {
             place: Place::Node(*decl, cyclic.node),
             message: format!("{} is defined in terms of itself", cyclic.name),
         })
         .collect()
+}
+
+/// An object that can pass a cycle on, with the types that its own type names. A sound defined type cannot.
+fn link(env: &dyn Env, object: Object) -> Option<CyclicName> {
+    let header = |part| env.header(HeaderKey { object, part });
+    let tree = env.tree(object.decl);
+    let declared = tree.declared(object.name);
+    let is_defined = declared.is_some_and(|it| matches!(tree.spec(it.spec), Spec::Type { alias: false, .. }));
+    let ty = match header(if is_defined { HeaderPart::Definition } else { HeaderPart::Meaning }) {
+        Header::Definition { written, .. } if header(HeaderPart::Underlying) == Header::Invalid => written,
+        Header::Var(ty) | Header::Func { signature: ty, .. } | Header::Type { ty, .. } => ty,
+        _ => return None,
+    };
+    let (mut pending, mut seen, mut mentions) = (vec![ty], FxHashSet::default(), Vec::new());
+    while let Some(ty) = pending.pop() {
+        let name = ty.as_named().map(|named| named.name);
+        mentions.extend(name.and_then(|it| Some(Object { decl: env.lookup(it.package, it.name)?, name: it.name })));
+        ty.kind().for_each_part(|part| pending.extend(seen.insert(part).then_some(part)));
+    }
+    let node = declared.map(|it| it.node).or(tree.func().map(|func| func.name))?;
+    Some(CyclicName { name: object.name, node, mentions })
 }
 
 /// Type arguments grow for ever if a parameter flows back to itself inside a larger type.

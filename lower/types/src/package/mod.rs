@@ -57,9 +57,9 @@ pub fn check_package(env: &dyn Env, package: &PackageOutline) -> Vec<PackageErro
         checker.check_imports(index, file);
     }
     checker.errors.extend(cycles::declaration_cycles(env, &decls));
-    checker.errors.extend(cycles::endless_instantiation(env, &decls));
     checker.errors.extend(init_order::initialization_cycles(env, &decls));
     if checker.errors.is_empty() && !decls.iter().any(|&decl| env.summary(decl).has_errors) {
+        checker.errors.extend(cycles::endless_instantiation(env, &decls));
         checker.check_late(&decls);
     }
     checker.errors
