@@ -43,6 +43,8 @@ fn keep_freed_memory() {
     const MILLISECONDS: std::ffi::c_long = 60_000;
     // SAFETY: it stores a number, before any other thread has started.
     unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, MILLISECONDS) };
+    // SAFETY: any thread may collect at any time.
+    ingot_db::Database::after_renewal(|| unsafe { libmimalloc_sys::mi_collect(true) });
 }
 
 fn main() {

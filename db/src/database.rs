@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use ingot_driver::Builds;
@@ -11,6 +11,8 @@ use ingot_queries::{budget, lifetime, pipeline, rules, runs, survey, workspace};
 use ingot_toolchain::Staleness;
 
 use crate::{GoFlag, Options, Result, RuleFiles, Target};
+
+static AFTER_RENEWAL: OnceLock<fn()> = OnceLock::new();
 
 /// The compiler's memory. A clone is a snapshot for another thread; a write cancels all snapshots and waits for them.
 #[salsa::db]
@@ -72,6 +74,13 @@ impl Database {
             new.become_thrifty();
         }
         *self = new;
+        AFTER_RENEWAL.get().inspect(|give_back| give_back());
+    }
+
+    /// Names what the process does when a database has dropped everything: have its allocator give that memory back.
+    #[doc(hidden)]
+    pub fn after_renewal(give_back: fn()) {
+        _ = AFTER_RENEWAL.set(give_back);
     }
 
     fn become_thrifty(&mut self) {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"runtime"
-	"slices"
 	"strconv"
 	"sync"
 
@@ -95,10 +94,16 @@ func caller() string {
 }
 
 //go:noinline
+func once(yield func() bool) { yield() }
+
+//go:noinline
 func closures() {
-	for range slices.Values([]int{1}) {
+	for range once {
 		sink = func() { fmt.Println(caller()) }
 		sink.(func())()
+		for range once {
+			fmt.Println(caller())
+		}
 	}
 	sink = func() {
 		sink = func() { fmt.Println(caller()) }
@@ -149,4 +154,11 @@ func main() {
 	inference()
 	closures()
 	library()
+	renamed()
+}
+
+func renamed() {
+//line ../grammar/rules.y:7
+	_, file, line, _ := runtime.Caller(0)
+	fmt.Println(file, line)
 }

@@ -124,7 +124,8 @@ fn rules(mut sets: Vec<String>) -> Result<()> {
 fn lint() -> Result<()> {
     run(cargo().args(["fmt", "--all", "--check"]))?;
     run(cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
-    let tools = Tools::go()?;
+    // Only the newest gofmt can read all that the tests use.
+    let tools = Tools::with_go(install::go_releases().last().expect("there are releases"))?;
     let folders = ["examples", "tests", "db/toolchain/library"];
     let unformatted =
         text(tools.command(tools.goroot()?.join("bin/gofmt")).arg("-l").args(folders).current_dir(root()))?;

@@ -1,10 +1,12 @@
 //! Turns the node numbers in compiled code into files and lines. Nothing cached depends on the answers.
 
+use std::path::Path;
+
 use ingot_lower::Initialization;
 use ingot_ssa::{Pos, Symbol};
 use ingot_syntax::{LineMap, NodeId, SourceMap};
 use ingot_targets::Code;
-use ingot_toolchain::Key;
+use ingot_toolchain::{Key, normalize};
 use ustr::ustr;
 
 use crate::inputs::{Db, file_key};
@@ -62,12 +64,14 @@ pub struct RuntimePlaces<'a> {
     /// By [`Pos::frame`].
     frames: Vec<Option<Placed<'a>>>,
     initialization: &'a Initialization,
+    joins_names: bool,
 }
 
 impl<'a> RuntimePlaces<'a> {
     pub fn new(view: View<'a>, code: &'a Code, initialization: &'a Initialization) -> Self {
         let symbols = [code.symbol].into_iter().chain(code.inlined.iter().map(|frame| frame.callee));
-        Self { code, frames: symbols.map(|symbol| Placed::of(view, symbol)).collect(), initialization }
+        let joins_names = view.db.world().loader.release().joins_line_names;
+        Self { code, joins_names, frames: symbols.map(|symbol| Placed::of(view, symbol)).collect(), initialization }
     }
 }
 
@@ -77,6 +81,10 @@ impl ingot_link::SourceMap for RuntimePlaces<'_> {
         match source.lines.adjusted(source.offset(pos.node)) {
             (None, line) => (source.path, line),
             (Some(name), line) if name.is_empty() => ("??", line),
+            (Some(name), line) if self.joins_names => (
+                ustr(&normalize(&Path::new(source.path).with_file_name(name.as_str())).to_string_lossy()).as_str(),
+                line,
+            ),
             (Some(name), line) => (name.as_str(), line),
         }
     }

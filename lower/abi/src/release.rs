@@ -17,6 +17,10 @@ pub struct Release {
     pub map_descriptor: Record<MapField>,
     /// The version of the ELF ABI on big-endian ppc64.
     pub ppc64_elf_abi: u32,
+    /// The functions in the body of a range over a function are named after that body, not after what holds it.
+    pub range_bodies_name_closures: bool,
+    /// A relative name in a `//line` comment starts from the folder of its file.
+    pub joins_line_names: bool,
     /// The kinds of [`reloc`] that its objects know by another number, each with that number.
     renumbered: &'static [(u16, u16)],
     /// The same for the bits of [`flag`]. If a flag has two, the first is written.
@@ -240,6 +244,8 @@ const GO_1_26: Release = Release {
         Record(&[MAP_START, &[(SlotSize, Word), (ElementOffset, Word), (Flags, U32)]])
     },
     ppc64_elf_abi: 1,
+    range_bodies_name_closures: false,
+    joins_line_names: false,
     renumbered: &[],
     moved_flags: &[],
     scalar_allocators: &[],
@@ -281,6 +287,8 @@ const GO_1_27: Release = Release {
         ])
     },
     ppc64_elf_abi: 2,
+    range_bodies_name_closures: true,
+    joins_line_names: true,
     renumbered: &[
         (loong64::TLS_HIGH, 82),
         (loong64::TLS_LOW, 83),

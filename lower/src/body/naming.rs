@@ -2,7 +2,7 @@
 
 use ingot_ssa::Symbol;
 use ingot_syntax::{Expr, Node, NodeId, Stmt};
-use ingot_types::Meaning;
+use ingot_types::{Meaning, TypeKind};
 use rustc_hash::FxHashSet;
 
 use crate::source::View;
@@ -85,16 +85,19 @@ fn advance(count: &mut usize) -> usize {
 
 /// Adds the literals under a node that can run and stand in no other.
 pub(super) fn list_literals(view: View, node: NodeId, found: &mut Vec<NodeId>) {
-    let dead_arm = match view.tree.node(node) {
+    let passed_over = match view.tree.node(node) {
         _ if matches!(view.checked.meaning(node), Meaning::Constant(_) | Meaning::Type) => return,
         Node::Expr(Expr::FuncLit { .. }) => return found.push(node),
         Node::Stmt(Stmt::If { cond, then, otherwise, .. }) => {
             view.known_truth(cond).and_then(|holds| if holds { otherwise } else { Some(then) })
         }
+        Node::Stmt(Stmt::Range { subject, body, .. }) if view.cx.program.release().range_bodies_name_closures => {
+            matches!(view.cx.kind(view.ty(subject)), TypeKind::Func(_)).then_some(body)
+        }
         _ => None,
     };
     for_each_child(view.tree, node, |child| {
-        if Some(child) != dead_arm {
+        if Some(child) != passed_over {
             list_literals(view, child, found);
         }
     });

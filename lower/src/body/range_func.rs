@@ -9,7 +9,7 @@ use ingot_ssa::{Likely, Op, Ty, ValueId};
 use ingot_syntax::NodeId;
 use ingot_types::Type;
 
-use super::naming::Inner;
+use super::naming::{Inner, Namer};
 use super::{Body, Frame, Val};
 use crate::emit::Emit;
 use crate::model::record;
@@ -56,7 +56,17 @@ impl Body<'_> {
             this.enter_range_body(shared);
             this.assign_iteration(targets, this.cx.func(yield_ty).params.iter().copied().zip(params).collect());
             let (done, next) = (this.b.block(), this.b.block());
+            let own = this
+                .cx
+                .program
+                .release()
+                .range_bodies_name_closures
+                .then(|| Namer::of_literal(this.b.func.symbol, block));
+            let outer = own.map(|own| std::mem::replace(&mut this.s.namer, own));
             this.within(node, done, Some(next), |this| this.stmt(block));
+            if let Some(outer) = outer {
+                this.s.namer = outer;
+            }
             this.at(node);
             this.b.join(next);
             this.finish_range_body(shared, true);
