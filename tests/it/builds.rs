@@ -17,7 +17,7 @@ fn two_packages() -> Project {
 }
 
 #[test]
-fn only_changed_packages_and_their_importers_are_compiled_again() {
+fn only_changed_packages_and_those_that_read_the_change_are_compiled_again() {
     let project = two_packages();
     let compiled = || {
         let mut names: Vec<String> =
@@ -33,6 +33,8 @@ fn only_changed_packages_and_their_importers_are_compiled_again() {
     edit("main.go", "n := 1", "n := 2");
     assert_eq!(compiled(), ("example.com/p".into(), "42\n".into()));
     edit("q/q.go", "40", "50");
+    assert_eq!(compiled(), ("example.com/p/q".into(), "52\n".into()));
+    edit("q/q.go", "//go:noinline\n", "");
     assert_eq!(compiled(), ("example.com/p example.com/p/q".into(), "52\n".into()));
 }
 

@@ -301,7 +301,7 @@ var Used = Twice[int32]
         ("p_test.go", "package p\nvar wide = Twice[int64]\nfunc helper(b Box) int { return b.n | 6160 }\n"),
         ("x_test.go", "package p_test\nimport \"example.com/p\"\nfunc f() int32 { return p.Twice(int32(3535)) }\n"),
         ("p_arm64.go", "package p\nfunc Own(b Box) int { return b.n + 1 }\n"),
-        ("p_windows.go", "package p\nfunc Far(b Box) int { return b.n }\n"),
+        ("p_386.go", "package p\nfunc Far(b Box) int { return b.n }\n"),
     ];
     let mut editor = Editor::with(&files, json!({}));
     shows(&editor.problems(), &["leave it out", "!undefined"]);

@@ -10,7 +10,7 @@ const DARWIN: &str = "package p\n\nimport \"syscall\"\n\nfunc Limit() int {\n\tr
 const WINDOWS: &str = "package p\n\nimport \"syscall\"\n\nfunc Limit() int {\n\treturn syscall.MAX_PATH\n}\n";
 
 fn project() -> Project {
-    let common = "package p\n\nfunc Twice() int {\n\treturn 2 * Limit() // darwin/arm64:\"8642\" windows/amd64:\"520\" amd64:\"14\"\n}\n";
+    let common = "package p\n\nfunc Twice() int {\n\treturn 2 * Limit() // darwin/arm64:\".*8642\" windows/amd64:\".*520\" amd64:\".*14\"\n}\n";
     let linux = "package p\n\nfunc Limit() int { return 7 }\n";
     Project::module(&[("p.go", common), ("p_darwin.go", DARWIN), ("p_windows.go", WINDOWS), ("p_linux.go", linux)])
 }

@@ -51,4 +51,5 @@ fn has_faulty_generics<'db>(db: &'db dyn Db, package: Package<'db>) -> bool {
         ingot_types::Place::File(..) => false,
     };
     check_package(db, package).as_ref().map_or(true, |errors| errors.iter().any(is_suspect))
+        || record_in(db, package, |view| ingot_types::instantiates_forever(&view, &index(db, package).decls)).value
 }

@@ -54,7 +54,9 @@ impl Counts {
 
     /// How often each stage has run since the start.
     pub fn executed(&self, db: &dyn salsa::Database) -> BTreeMap<&'static str, u64> {
-        STAGES.into_iter().map(|stage| (stage, total(db, &self.runs, &[stage]))).collect()
+        // For a hover, one query does the work of the last three stages.
+        let traced = |stage: &str| if STAGES[3..].contains(&stage) { total(db, &self.runs, &["trace"]) } else { 0 };
+        STAGES.into_iter().map(|stage| (stage, total(db, &self.runs, &[stage]) + traced(stage))).collect()
     }
 
     /// The runs since the last call.

@@ -22,6 +22,8 @@ pub use check::{check, compute_header};
 pub use checked::*;
 pub use constant::Constant;
 pub use env::*;
-pub use package::{FileOutline, Initializer, PackageError, PackageOutline, Place, check_package, init_order};
+pub use package::{
+    FileOutline, Initializer, PackageError, PackageOutline, Place, check_package, init_order, instantiates_forever,
+};
 pub use query::{Layout, Member, MethodTarget, Types};
 pub use ty::*;

@@ -27,7 +27,7 @@ fn each_result_says_whose_code_it_is_about() {
     finish(project.command("asm --compiler gc").env("GOARCH", "arm").env("GOARM", "6"))
         .expect(0, &["arm/6  p.go  [gc]", "ADD "]);
     project.ingot("asm --compiler gc --func Absent").expect(2, &["no function called Absent"]);
-    finish(project.command("asm --compiler gc").env("PATH", "")).expect(2, &["needs Go 1.26"]);
+    finish(project.command("asm --compiler gc").env("PATH", "")).expect(2, &["needs Go on PATH"]);
 }
 
 #[test]

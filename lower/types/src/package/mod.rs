@@ -65,6 +65,12 @@ pub fn check_package(env: &dyn Env, package: &PackageOutline) -> Vec<PackageErro
     checker.errors
 }
 
+/// Whether a package's declarations have an instantiation cycle, which [`check_package`] keeps back behind other errors.
+#[doc(hidden)]
+pub fn instantiates_forever(env: &dyn Env, decls: &[DeclKey]) -> bool {
+    !cycles::endless_instantiation(env, decls).is_empty()
+}
+
 struct PackageChecker<'a> {
     env: &'a dyn Env,
     package: &'a PackageOutline<'a>,
