@@ -109,12 +109,16 @@ impl<'a> Rebuild<'a> {
         let is_live = |package: &Package| self.shelf.kept.get(&package.as_id()).is_some_and(|it| it.live.is_some());
         let wanted: Vec<Package> = self.unsettled().into_iter().filter(|package| !is_live(package)).collect();
         let (plan, shelf) = (self.plan, &self.shelf.kept);
+        // Another program's copy of the package may not have reached the disk yet.
+        let unsaved = shelf.values().filter(|kept| !kept.is_saved && !wanted.is_empty());
+        let unsaved: FxHashMap<Key, &Kept> = unsaved.filter_map(|kept| Some((kept.entry.own_key?, kept))).collect();
         let found = self.db.map(&wanted, |db, &package| {
             let (cache, key) = (&db.world().loader.cache, plan.keys[&package.path(db)]);
             let latest = || {
                 let own_key = plan.own_key(db, package)?;
                 let has_one = shelf.get(&package.as_id()).is_some_and(|kept| kept.entry.own_key == Some(own_key));
-                if has_one { None } else { Entry::load_latest(cache, own_key) }
+                let in_memory = || unsaved.get(&own_key).map(|kept| (kept.key, kept.entry.clone()));
+                if has_one { None } else { in_memory().or_else(|| Entry::load_latest(cache, own_key)) }
             };
             let (key, entry) = Entry::load(cache, key).map(|entry| (key, entry)).or_else(latest)?;
             Some((package.as_id(), Kept::from_disk(key, entry)))

@@ -85,7 +85,10 @@ fn generics() {
         var _ = build() // ! cannot infer
         var _ = same // ! needs type arguments
         var _ Setter[S] // ! only as a constraint
-        type _ interface{ ~int | int } // ! overlaps
+        type _ interface{ ~int | int } // ! overlaps",
+    );
+    expect_marked(
+        "package p
         func grow[T any]() { shrink[*T]() }
         func shrink[U any]() { grow[U]() } // ! never ends",
     );
@@ -159,4 +162,15 @@ fn standard_packages_are_accepted() {
         assert!(env.decls(path).len() > 5);
         assert_eq!(env.errors(path), [], "{path}");
     }
+}
+
+#[test]
+fn a_signature_may_measure_its_function_and_a_constant_may_not_name_itself() {
+    expect_marked(
+        "package p
+        import \"unsafe\"
+        func measured[T any]([unsafe.Sizeof(measured[int])]T) {}
+        func _() { type C chan [unsafe.Sizeof(func(c C) { <-c })]byte }
+        const own = unsafe.Sizeof(func() { _ = own }) // ! in terms of itself",
+    );
 }
