@@ -32,7 +32,11 @@ impl Checker<'_> {
             Expr::Literal(literal) => self.literal(node, literal),
             Expr::Composite { .. } => self.composite(node, None),
             Expr::FuncLit { ty, body } => self.func_literal(node, ty, body),
-            Expr::Paren(inner) => self.any_expr(inner),
+            Expr::Paren(inner) => match self.any_expr(inner) {
+                // Inference does not reach through parentheses.
+                generic @ Operand { mode: Mode::GenericFunc(_), .. } => self.single(generic),
+                operand => operand,
+            },
             Expr::Selector { base, name } => self.selector(node, base, name),
             Expr::Index { base, indices } => self.index(node, base, &self.tree[indices]),
             Expr::Slice { base, low, high, max } => self.slice(node, base, [low, high, max]),

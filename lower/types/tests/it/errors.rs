@@ -84,6 +84,8 @@ fn generics() {
         var _ = pick(S{}, S{}) // ! does not satisfy
         var _ = build() // ! cannot infer
         var _ = same // ! needs type arguments
+        var _ = (same)(1) // ! needs type arguments
+        var _ = (same[int])(1)
         var _ Setter[S] // ! only as a constraint
         type _ interface{ ~int | int } // ! overlaps",
     );
