@@ -1,5 +1,6 @@
 //! The `ingot` command: a thin client of the database.
 
+mod allocator;
 mod asm;
 mod bless;
 mod cli;
@@ -32,23 +33,8 @@ use server::Address;
 use spelling::Line;
 use watch::Watcher;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// Memory that goes back to the system after a second is soon needed again, and must then be cleared. That costs a
-/// cold build a fifteenth of its time, and a rebuild more.
-fn keep_freed_memory() {
-    // The bindings have no name for `mi_option_purge_delay`.
-    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
-    const MILLISECONDS: std::ffi::c_long = 60_000;
-    // SAFETY: it stores a number, before any other thread has started.
-    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, MILLISECONDS) };
-    // SAFETY: any thread may collect at any time.
-    ingot_db::Database::after_renewal(|| unsafe { libmimalloc_sys::mi_collect(true) });
-}
-
 fn main() {
-    keep_freed_memory();
+    allocator::keep_freed_memory();
     let mut console = Console::new();
     let work = || start(&mut console);
     if let Some(Err(failure) | Ok(Err(failure))) = on_deep_stack(|| unless_cancelled(work)) {
