@@ -54,7 +54,7 @@ pub(crate) fn build_ingot(profile: Profile) -> Result<PathBuf> {
     }
     let mut command = cargo();
     command.args(["build", "--bin", "ingot", "--message-format=json-render-diagnostics"]).stderr(Stdio::inherit());
-    let messages = text(command.args((profile == Profile::Release).then_some("--release")))?;
+    let messages = text(command.args(["--profile", if profile == Profile::Release { "release" } else { "test" }]))?;
     let executable =
         |line: &str| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
     messages.lines().rev().find_map(executable).context("cargo built no executable")

@@ -34,7 +34,7 @@ pub(crate) struct Options {
     /// Run only every Nth case of each suite: a fixed sample
     #[arg(long, value_name = "N", default_value = "1")]
     every: std::num::NonZeroUsize,
-    /// Use the quicker-built ingot of `cargo build`
+    /// Use the quicker-built ingot of the tests
     #[arg(long)]
     dev: bool,
     /// Run only the cases whose names contain this
