@@ -63,7 +63,9 @@ pub(super) fn past_syntax_errors(
     check: impl Fn() -> Result<(Option<i32>, String)>,
 ) -> Result<(Option<i32>, String)> {
     let broken_lines = |output: &str| -> BTreeSet<usize> {
-        let errors = output.lines().filter(|line| line.contains("syntax error") || line.contains("in parentheses"));
+        let errors = output
+            .lines()
+            .filter(|line| ["syntax error", "in parentheses", "needs Go 1.27"].iter().any(|it| line.contains(it)));
         errors.filter_map(|error| error.split(':').nth(1)?.parse().ok()).collect()
     };
     let (status, output) = check()?;
