@@ -21,6 +21,8 @@ pub struct Release {
     pub range_bodies_name_closures: bool,
     /// A relative name in a `//line` comment starts from the folder of its file.
     pub joins_line_names: bool,
+    /// A closure puts a captured literal of constants in an interface without allocating. Go's own tests count that.
+    pub boxes_captured_literals: bool,
     /// The kinds of [`reloc`] that its objects know by another number, each with that number.
     renumbered: &'static [(u16, u16)],
     /// The same for the bits of [`flag`]. If a flag has two, the first is written.
@@ -246,6 +248,7 @@ const GO_1_26: Release = Release {
     ppc64_elf_abi: 1,
     range_bodies_name_closures: false,
     joins_line_names: false,
+    boxes_captured_literals: false,
     renumbered: &[],
     moved_flags: &[],
     scalar_allocators: &[],
@@ -289,6 +292,7 @@ const GO_1_27: Release = Release {
     ppc64_elf_abi: 2,
     range_bodies_name_closures: true,
     joins_line_names: true,
+    boxes_captured_literals: true,
     renumbered: &[
         (loong64::TLS_HIGH, 82),
         (loong64::TLS_LOW, 83),

@@ -89,11 +89,10 @@ impl Body<'_> {
     fn only_value(&self, node: NodeId) -> NodeId {
         let Meaning::Local(local) = self.s.view.checked.meaning(self.s.view.unparen(node)) else { return node };
         let var = self.s.usage.var(local);
-        // gc does not look out of a closure, and Go's own tests count the allocation that it makes there.
-        let is_own = var.owner == self.s.frame.owner;
-        var.initial
-            .filter(|_| is_own && !var.reassigned && !var.shared && !self.cx.is_interface(self.ty(node)))
-            .unwrap_or(node)
+        let is_fixed = !var.reassigned && !var.shared && !self.cx.is_interface(self.ty(node));
+        let takes_literals = var.owner == self.s.frame.owner || self.cx.program.release().boxes_captured_literals;
+        let is_taken = |&value: &NodeId| takes_literals || self.s.view.checked.constant(value).is_some();
+        var.initial.filter(|value| is_fixed && is_taken(value)).unwrap_or(node)
     }
 
     /// Whether an interface can point to read-only data for this value of type `ty`.
