@@ -348,4 +348,7 @@ pub(crate) struct Serve {
     /// Stop the server
     #[arg(long)]
     pub stop: bool,
+    /// End after this long without a command
+    #[arg(long, value_name = "SECONDS", conflicts_with_all = ["status", "stop"])]
+    pub idle: Option<u64>,
 }

@@ -9,7 +9,7 @@ use ingot_db::{Database, Keeper, Result, Setup};
 use crate::console::Console;
 use crate::jobs::{Job, Reply};
 use crate::progress;
-use crate::server::{Address, Order, Outcome};
+use crate::server::{self, Address, Order, Outcome};
 
 pub(crate) struct Compiler {
     pub setup: Setup,
@@ -26,16 +26,16 @@ pub(crate) struct Compiler {
 }
 
 impl Compiler {
-    pub(crate) fn new(db: &Database, setup: Setup, watches: bool) -> Self {
-        Self {
-            server: Address::of(&setup.folder).ok().filter(Address::exists),
+    pub(crate) fn new(db: &Database, setup: Setup, watches: bool) -> Result<Self> {
+        Ok(Self {
+            server: server::find(&setup.folder)?,
             setup,
             db: db.clone(),
             keeper: watches.then(ManuallyDrop::default),
             is_fresh: false,
             generation: 0,
             verbose: false,
-        }
+        })
     }
 
     /// Whether any file has changed since the command started. If so, the next job starts it anew.

@@ -18,6 +18,7 @@ mod test;
 mod watch;
 
 use std::mem::ManuallyDrop;
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 use ingot_db::{
@@ -117,7 +118,7 @@ fn dispatch(db: &Database, command: &Command, console: &mut Console) -> Result<(
             match serve {
                 cli::Serve { status: true, .. } => address.print_status(console)?,
                 cli::Serve { stop: true, .. } => address.stop(console),
-                _ => match server::serve(address, console)? {},
+                _ => match server::serve(address, serve.idle.map(Duration::from_secs), console)? {},
             }
             Ok(())
         }
@@ -143,7 +144,7 @@ fn run(
     console: &mut Console,
     mut command: impl FnMut(&mut Compiler, &mut Console, Option<&mut Watcher>) -> Result<()>,
 ) -> Result<()> {
-    let compiler = &mut Compiler::new(db, setup, watches);
+    let compiler = &mut Compiler::new(db, setup, watches)?;
     if watches {
         return Watcher::repeat(compiler, console, |compiler, console, watcher| {
             command(compiler, console, Some(watcher))

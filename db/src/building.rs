@@ -42,7 +42,7 @@ impl Database {
         self.world().loader.required_toolchain().map(drop)
     }
 
-    /// Compiles the units and all that they import. Gives their errors.
+    /// Compiles the units, and those of their imports that are not libraries. Gives their errors.
     pub fn compile(&self, units: &[Unit], progress: Reporter) -> Vec<Diagnostic> {
         self.builds.compile(self, units, progress)
     }

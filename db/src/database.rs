@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use ingot_driver::Builds;
 use ingot_queries::inputs::{self, Db, World};
 use ingot_queries::{budget, lifetime, pipeline, rules, runs, survey, workspace};
-use ingot_toolchain::Staleness;
+use ingot_toolchain::{Staleness, Watch};
 
 use crate::{GoFlag, Options, Result, RuleFiles, Target};
 
@@ -177,7 +177,7 @@ impl Database {
 
     /// Reads again whatever has changed on disk, go.mod files that have appeared included. The database must be editable.
     pub fn refresh(&mut self) {
-        let mut changes = survey::survey(self);
+        let mut changes = survey::survey(self, &mut Watch::default());
         changes.staleness = changes.staleness.max(Staleness::Listings);
         match changes.staleness {
             // Queries take it as fixed.

@@ -1,13 +1,13 @@
 //! A database that is kept from one command to the next, and never answers from files older than the command.
 //!
-//! No file events are trusted: each refresh compares the stamp of every file that was read, and the content of any
-//! that is too new for its stamp to prove anything.
+//! Each refresh compares the stamps of the files that were read, but for those that its watch knows to be the same, and
+//! the content of any that is too new for its stamp to prove anything.
 
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 use ingot_queries::budget::is_due_for_renewal;
 use ingot_queries::survey::{apply_changes, survey};
-use ingot_toolchain::Staleness;
+use ingot_toolchain::{Staleness, Watch};
 
 use crate::{Database, Options};
 
@@ -16,7 +16,8 @@ pub struct Keeper {
     gate: RwLock<()>,
     /// With the number of refreshes that found a change.
     state: Mutex<(Database, u64)>,
-    refreshing: Mutex<()>,
+    /// Held for the whole of a refresh.
+    watch: Mutex<Watch>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -26,7 +27,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Default for Keeper {
     fn default() -> Self {
         let db = Database::new(Options { editable: true, ..Options::default() });
-        Self { gate: RwLock::default(), state: Mutex::new((db, 0)), refreshing: Mutex::default() }
+        Self { gate: RwLock::default(), state: Mutex::new((db, 0)), watch: Watch::listening().into() }
     }
 }
 
@@ -40,8 +41,11 @@ impl Keeper {
 
     /// Catches up with the disk. Gives a number that changes whenever anything that was read has.
     pub fn refresh(&self) -> u64 {
-        let _turn = lock(&self.refreshing);
-        let (changes, is_due) = self.read(|db| (survey(db), is_due_for_renewal(db)));
+        let mut turn = lock(&self.watch);
+        // If the survey panics, what the watch had heard is lost, so it must go too.
+        let mut watch = std::mem::take(&mut *turn);
+        let (changes, is_due) = self.read(|db| (survey(db, &mut watch), is_due_for_renewal(db)));
+        *turn = watch;
         if changes.is_empty() && !is_due {
             return lock(&self.state).1;
         }
@@ -57,7 +61,7 @@ impl Keeper {
         *generation
     }
 
-    /// Puts the objects that only memory holds in the disk cache.
+    /// Puts the code that only memory holds in the disk cache.
     pub fn save(&self) {
         self.read(|db| db.builds.save(db));
     }

@@ -26,7 +26,7 @@ pub use ingot_ssa::{Features as Target, Support};
 use ingot_ssa::{Function, Symbol};
 pub use model::{
     Callee, Definer, Instance, Repr, compute_callee, compute_repr, count_local_types, declaration_of, definer,
-    has_visible_body, path_prefix, plain_declaration_of, root_of,
+    has_visible_body, holds_files, path_prefix, plain_declaration_of, root_of,
 };
 use model::{Context, Entity, Func};
 pub use program::{AssemblyUse, EmbeddedFile, Error, PackageFacts, Program};

@@ -6,6 +6,7 @@
 
 mod address;
 mod client;
+mod launch;
 mod listener;
 
 use std::io::{self, BufRead, BufWriter, Write};
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use address::Address;
 pub(crate) use client::Outcome;
+pub(crate) use launch::find;
 pub(crate) use listener::serve;
 
 use crate::console::Relay;

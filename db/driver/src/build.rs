@@ -1,7 +1,7 @@
 //! Builds and test builds, and what one leaves for the next.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ingot_queries::errors::check_units;
 use ingot_queries::gc_packages::gc_packages;
@@ -12,21 +12,57 @@ use ingot_queries::unit::Unit;
 use ingot_syntax::DeclKind;
 use ingot_toolchain::{Diagnostic, Failure, Result, sort_diagnostics};
 
-use crate::link::{Libraries, Link, Linking};
+use crate::define::Errors;
+use crate::demand::Demand;
+use crate::gc::Runtimes;
+use crate::link::{Link, Linking};
 use crate::plan::Plan;
-use crate::progress::{Progress, Reporter};
+use crate::progress::Reporter;
 use crate::rebuild::Rebuild;
+use crate::resident::Residents;
 use crate::shelf::Shelf;
+use crate::workshop::Workshop;
 
 /// What the builds of one database have made. It must not outlive the database.
 #[derive(Default)]
 pub struct Builds {
     shelf: Mutex<Shelf>,
-    libraries: Libraries,
+    runtimes: Runtimes,
+    residents: Residents,
+}
+
+/// One build's turn to compile.
+pub(crate) struct Bench<'a> {
+    db: &'a dyn Db,
+    pub shelf: MutexGuard<'a, Shelf>,
+    pub workshop: Workshop<'a>,
+}
+
+impl Bench<'_> {
+    pub(crate) fn note_libraries(&mut self, grown: usize) {
+        if grown > 0 {
+            self.shelf.report.insert(0, format!("{grown} library packages: compiled into the disk cache"));
+        }
+    }
+}
+
+impl Drop for Bench<'_> {
+    fn drop(&mut self) {
+        self.shelf.compiled_here = self.workshop.used();
+        // A server saves the rest when it is idle.
+        match self.db.world().options.editable {
+            _ if std::thread::panicking() => {}
+            true => self.shelf.save_stocks(&self.db.world().loader.cache),
+            false => {
+                self.shelf.save(&self.db.world().loader.cache);
+                self.shelf.kept.clear();
+            }
+        }
+    }
 }
 
 impl Builds {
-    /// Compiles the units and all that they import. Gives their errors.
+    /// Compiles the units, and those of their imports that are not libraries. Gives their errors.
     pub fn compile(&self, db: &dyn Db, units: &[Unit], progress: Reporter) -> Vec<Diagnostic> {
         let mut groups: Vec<Vec<Package>> = Vec::new();
         for package in units.iter().map(|unit| unit.package(db)) {
@@ -35,7 +71,16 @@ impl Builds {
                 None => groups.push(vec![package]),
             }
         }
-        let compile = |roots: &Vec<Package>| self.objects(db, &Plan::new(db, roots, progress)?);
+        let compile = |roots: &Vec<Package>| -> Result<(), Errors> {
+            let plan = Plan::new(db, roots, &self.runtimes, progress)?;
+            let (mut bench, mut demand) = (self.settle(db, &plan)?, Demand::new(&plan));
+            let paths = roots.iter().map(|root| root.path(db));
+            let libraries: Vec<_> =
+                paths.filter(|path| plan.keys.contains_key(path) && plan.is_library(*path)).collect();
+            demand.whole(&mut bench.shelf, &mut bench.workshop, &libraries)?;
+            bench.note_libraries(demand.grown.len());
+            Ok(())
+        };
         let mut errors: Vec<Diagnostic> = groups.iter().filter_map(|roots| compile(roots).err()).flatten().collect();
         sort_diagnostics(&mut errors);
         errors
@@ -57,15 +102,16 @@ impl Builds {
             return Err(if errors.is_empty() { not_main.into() } else { errors });
         }
         let main = if unit.tests { test_program(db, unit)? } else { unit.package(db) };
-        let plan = Plan::new(db, &[main], progress)?;
-        let objects = self.objects(db, &plan)?;
-        progress(Progress::At { phase: "linking".into(), done: 0, total: 1 });
-        Ok(Link { db, plan: &plan, unit, objects: &objects, linking, libraries: &self.libraries }.run(output)?)
+        let plan = Plan::new(db, &[main], &self.runtimes, progress)?;
+        Link { db, plan: &plan, unit, linking, residents: &self.residents }.run(self.settle(db, &plan)?, output)
     }
 
-    /// One for each of the plan's packages.
-    fn objects(&self, db: &dyn Db, plan: &Plan) -> Result<Vec<Arc<[u8]>>, Vec<Diagnostic>> {
-        Rebuild::new(db, plan, &mut self.shelf()).run()
+    fn settle<'a>(&'a self, db: &'a dyn Db, plan: &Plan) -> Result<Bench<'a>, Errors> {
+        let shelf = self.shelf();
+        let mut bench = Bench { db, workshop: Workshop::new(db, shelf.compiled_here), shelf };
+        bench.shelf.report.clear();
+        Rebuild { db, plan, shelf: &mut bench.shelf, workshop: &mut bench.workshop }.run()?;
+        Ok(bench)
     }
 
     /// An entry is put there only when it is complete, so a panic cannot spoil it.
@@ -73,7 +119,7 @@ impl Builds {
         self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Puts the objects that only memory holds in the disk cache.
+    /// Puts the code that only memory holds in the disk cache.
     pub fn save(&self, db: &dyn Db) {
         self.shelf().save(&db.world().loader.cache);
     }

@@ -3,40 +3,12 @@
 //! Invariant: the output is the old file or the whole new one, and a device is only ever written to.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use ingot_queries::unit::Unit;
 use ingot_toolchain::{Failure, Result, scratch_folder};
 use tempfile::TempDir;
-
-/// The file for a program that is still being linked.
-pub(crate) struct Draft(File);
-
-impl Draft {
-    /// Fills it with about as many zeros as the program will have bytes. Finding memory for a new file takes several
-    /// times longer than writing over one, and this way another processor does it meanwhile.
-    pub(crate) fn create(path: &Path, likely_size: usize) -> io::Result<Self> {
-        static ZEROS: [u8; 1 << 16] = [0; _];
-        let draft = Self(File::options().write(true).create(true).truncate(true).mode(0o777).open(path)?);
-        draft.reserve(likely_size);
-        // If the disk is full, the real write says so.
-        _ = (0..likely_size / ZEROS.len()).try_for_each(|_| (&draft.0).write_all(&ZEROS));
-        Ok(draft)
-    }
-
-    pub(crate) fn finish(self, program: &[u8]) -> io::Result<()> {
-        self.reserve(program.len());
-        self.0.write_all_at(program, 0)?;
-        self.0.set_len(program.len() as u64)
-    }
-
-    /// Otherwise ext4 finds the file its blocks while the client waits to rename it.
-    fn reserve(&self, size: usize) {
-        ingot_toolchain::system::reserve(&self.0, size);
-    }
-}
 
 /// How the files start that `go build` writes for any system: ELF, Mach-O, PE, WebAssembly and archives.
 const OUTPUT_MARKS: &[&[u8]] =

@@ -1,16 +1,23 @@
-//! The archives of the packages that gc builds.
+//! The archives of the packages that gc builds, and their pieces.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
+use dashmap::DashMap;
 use ingot_abi::object::BUILTINS_SOURCE;
-use ingot_link::{Archive, Fingerprint, ItabHash, check_runtime};
+use ingot_link::resident::{Group, Piece, Platform};
+use ingot_link::{Archive, Fingerprint, ItabHash, Library, check_runtime};
+use ingot_queries::fault::{contain, internal};
 use ingot_queries::gc_packages::{gc_packages, gc_roots};
 use ingot_queries::inputs::Db;
 use ingot_queries::package::Config;
-use ingot_toolchain::{Failure, Key, Result, Stamp, Toolchain, output, own_identity};
+use ingot_toolchain::{Failure, Key, Result, Setup, Stamp, Toolchain, output, own_identity};
 use serde::{Deserialize, Serialize};
 use ustr::Ustr;
+
+use crate::progress::{Progress, Reporter};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Built {
@@ -34,8 +41,65 @@ struct Exported {
     export: Option<PathBuf>,
 }
 
+pub(crate) struct Runtime {
+    pub archives: Archives,
+    /// It changes with the archives.
+    pub key: Key,
+    pub platform: Platform,
+    pieces: OnceLock<Group>,
+}
+
+/// By set-up. They last as long as their database, which starts over when Go's sources change.
+#[derive(Default)]
+pub(crate) struct Runtimes(DashMap<Setup, Arc<Runtime>>);
+
+impl Runtimes {
+    pub(crate) fn get(&self, db: &dyn Db, go: &Toolchain, config: Config, progress: Reporter) -> Result<Arc<Runtime>> {
+        // With more roots, gc may build packages that people edit.
+        if let Some(known) = self.0.get(config.setup(db)).filter(|known| gc_roots().len() == 1 && known.is_at_hand()) {
+            return Ok(known.clone());
+        }
+        progress(Progress::At { phase: "preparing the runtime".into(), done: 0, total: 1 });
+        let (archives, key) = archives(db, go, config)?;
+        let platform = Platform::of(&archives.header).map_err(|error| Failure::setup(error.to_string()))?;
+        let runtime = Arc::new(Runtime { archives, key, platform, pieces: OnceLock::new() });
+        self.0.insert(config.setup(db).clone(), runtime.clone());
+        Ok(runtime)
+    }
+}
+
+impl Runtime {
+    /// Go's cache may have been emptied.
+    fn is_at_hand(&self) -> bool {
+        self.archives.packages.values().all(|built| built.archive.is_file())
+    }
+
+    pub(crate) fn pieces(&self, db: &dyn Db) -> Result<Group> {
+        if let Some(known) = self.pieces.get() {
+            return Ok(known.clone());
+        }
+        let (cache, key) = (&db.world().loader.cache, Key::of(&("gc's pieces", own_identity(), self.key)));
+        let pieces = match cache.get(key).map(Bytes::from) {
+            Some(mut bytes) => std::iter::from_fn(|| Piece::take_from(&mut bytes)).collect(),
+            None => self.convert(db).inspect(|pieces| cache.put_parts(key, pieces.iter().map(Piece::bytes)))?,
+        };
+        Ok(self.pieces.get_or_init(|| pieces.into()).clone())
+    }
+
+    fn convert(&self, db: &dyn Db) -> Result<Vec<Piece>> {
+        let built: Vec<_> = self.archives.packages.iter().collect();
+        let libraries = db.map(&built, |_, (package, Built { archive, .. })| {
+            let bytes = std::fs::read(archive).map_err(|error| Failure::io("read", archive, &error))?;
+            Library::parse(package, &bytes).map_err(|error| internal(&format!("the archive of {package}"), &error))
+        });
+        let libraries = libraries.into_iter().collect::<Result<Vec<_>>>()?;
+        let pieces = contain(db, "the linker", || self.platform.archives(&libraries.iter().collect::<Vec<_>>()))?;
+        pieces.map_err(|error| internal("reading gc's archives", &error))
+    }
+}
+
 /// The archives, and a key that changes with them. Runs `go` only if their sources changed or Go's cache lost them.
-pub(crate) fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Key)> {
+fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Key)> {
     let (setup, cache) = (config.setup(db), &db.world().loader.cache);
     let mut stamps = Vec::new();
     for &path in gc_packages(db, config) {

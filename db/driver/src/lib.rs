@@ -1,27 +1,36 @@
 //! From a package to an executable on Go's real runtime: what to compile, what to keep and what to link.
 //!
-//! gc builds `runtime` and its imports. Every other package becomes one object, and the linker joins them.
+//! gc builds `runtime` and its imports. Every other function and datum becomes a piece, and the linker joins them.
 //!
 //! ```text
-//! arguments -> plan -> rebuild -> compile -> object -> link -> executable
-//!                       |   `-- record: what an object read of other packages
-//!                       `------ shelf and entry: objects in memory and on disk
+//! arguments -> plan -> rebuild -> review -> tasks -> define     packages that people edit: whole, task by task
+//!                         |          `-- entry, record: their pieces, and what each task read
+//!                         `-> link <-> demand -> define          libraries: what the program reaches
+//!                              |          `-- stock: their pieces so far
+//!                              `-> resident -> executable
 //! ```
 
 mod arguments;
-mod batches;
 mod build;
-mod compile;
+mod define;
+mod demand;
 mod entry;
 mod executable;
 mod gc;
+mod information;
 mod link;
 mod object;
+mod pieces;
 mod plan;
 mod progress;
 mod rebuild;
 mod record;
+mod resident;
+mod review;
 mod shelf;
+mod stock;
+mod tasks;
+mod workshop;
 
 pub use arguments::units;
 pub use build::Builds;

@@ -1,32 +1,26 @@
-//! Links a program, with the build information and GODEBUG defaults that `go build` would give it.
+//! Links a program, with ingot's linker or with Go's.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::path::Path;
 
-use dashmap::DashMap;
 use ingot_abi::names::linker;
-use ingot_link::{Error, Library, Settings};
+use ingot_link::resident::Linker;
+use ingot_link::{Error, Settings};
 use ingot_queries::fault::{contain, internal};
 use ingot_queries::inputs::Db;
 use ingot_queries::package::{Package, files, listed};
-use ingot_queries::source::Source;
 use ingot_queries::syntax::outline;
 use ingot_queries::unit::Unit;
-use ingot_toolchain::{
-    Failure, Key, Module, Result, Surroundings, digest, output, pattern_for, scratch_folder, split_words, write_file,
-};
+use ingot_toolchain::{Failure, Key, Result, output, scratch_folder, split_words, write_file};
 use serde::{Deserialize, Serialize};
 
-use crate::executable::Draft;
-use crate::gc::Built;
+use crate::build::Bench;
+use crate::define::Errors;
+use crate::demand::Demand;
+use crate::object::objects;
 use crate::plan::Plan;
-
-/// The marks between which tools find the build information in an executable.
-const INFO_START: [u8; 16] = 0x3077af0c9274080241e1c107e6d618e6_u128.to_be_bytes();
-const INFO_END: [u8; 16] = 0xf932433186182072008242104116d8f2_u128.to_be_bytes();
+use crate::progress::Progress;
+use crate::resident::{Files, Resident, Residents};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Linking {
@@ -36,40 +30,30 @@ pub struct Linking {
     pub by_go: bool,
 }
 
-/// Archives as the linker has read them, which a server keeps from one link to the next.
-#[derive(Default)]
-pub(crate) struct Libraries {
-    /// By their path in Go's cache, which follows from their content.
-    gc: DashMap<PathBuf, Arc<Library>>,
-    /// By the address of the object, which the entry keeps from being used again.
-    own: DashMap<usize, (Arc<[u8]>, Arc<Library>)>,
-    /// The size of the last executable, as a guess at the next.
-    last_size: AtomicUsize,
-}
-
 pub(crate) struct Link<'a> {
     pub db: &'a dyn Db,
     pub plan: &'a Plan<'a>,
     pub unit: &'a Unit,
-    /// One for each of the plan's packages, of which `main` is the last.
-    pub objects: &'a [Arc<[u8]>],
     pub linking: &'a Linking,
-    pub libraries: &'a Libraries,
+    pub residents: &'a Residents,
 }
 
 impl Link<'_> {
-    pub(crate) fn run(&self, path: &Path) -> Result<()> {
+    /// The `bench` has the plan's packages settled.
+    pub(crate) fn run(&self, mut bench: Bench, path: &Path) -> Result<(), Errors> {
         let godebug = self.godebug()?;
-        let information = [&INFO_START[..], self.build_information(&godebug).as_bytes(), &INFO_END].concat();
+        let information = self.build_information(&godebug);
         let godebug = (!godebug.is_empty()).then(|| format!("-X={}={godebug}", linker::GODEBUG));
         let mut flags: Vec<&str> =
             godebug.as_deref().into_iter().chain(self.unit.tests.then_some("-X=testing.testBinary=1")).collect();
         flags.extend(split_flags(&self.linking.flags)?);
-        if self.linking.by_go {
-            self.by_go(&flags, &information, path)
-        } else {
-            self.by_ingot(&flags, &information, path)
+        if !self.linking.by_go {
+            return self.by_ingot(bench, &flags, &information, path);
         }
+        let objects = objects(self.db, self.plan, &mut bench.workshop)?;
+        drop(bench);
+        (self.plan.progress)(Progress::At { phase: "linking".into(), done: 0, total: 1 });
+        Ok(self.by_go(&objects, &flags, &information, path)?)
     }
 
     /// What the executable records of it.
@@ -77,7 +61,7 @@ impl Link<'_> {
         if self.plan.go.settings.trims_paths() { Path::new("") } else { self.plan.go.root() }
     }
 
-    fn by_ingot(&self, flags: &[&str], information: &[u8], path: &Path) -> Result<()> {
+    fn by_ingot(&self, bench: Bench, flags: &[&str], information: &[u8], path: &Path) -> Result<(), Errors> {
         let needs_go = |what: &str| Failure::setup(format!("ingot's linker does not know {what}: use --linker=go"));
         if self
             .plan
@@ -85,7 +69,7 @@ impl Link<'_> {
             .iter()
             .any(|&package| !listed(self.db, package).standard && !listed(self.db, package).syso_files.is_empty())
         {
-            return Err(needs_go(".syso files"));
+            return Err(needs_go(".syso files").into());
         }
         let (mut strings, mut strip) = (vec![(linker::BUILD_INFO.to_owned(), information)], false);
         let mut flags = flags.iter().copied();
@@ -99,64 +83,69 @@ impl Link<'_> {
                 ("s", None) => strip = true,
                 // It writes no DWARF or build ID anyway, and lets linknames reach everything.
                 ("w", _) | ("buildid", Some("")) | ("checklinkname", Some("0")) => {}
-                _ => return Err(needs_go(&format!("the flag {flag}"))),
+                _ => return Err(needs_go(&format!("the flag {flag}")).into()),
             }
         }
-        let libraries = self.libraries()?;
         let settings = Settings {
             goroot: &self.goroot().to_string_lossy(),
             strings: &strings.iter().map(|(name, value)| (name.as_str(), *value)).collect::<Vec<_>>(),
             strip,
             call_reach: None,
         };
-        let libraries: Vec<&Library> = libraries.iter().map(Arc::as_ref).collect();
-        let last_size = &self.libraries.last_size;
-        let (image, draft) = std::thread::scope(|scope| {
-            let draft = scope.spawn(|| Draft::create(path, last_size.load(Ordering::Relaxed)));
-            let image = contain(self.db, "the linker", || ingot_link::link(&libraries, &settings));
-            (image, draft.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
-        let image = image?.map_err(|error| match error {
+        let (runtime, options) = (&self.plan.runtime, self.db.world().options);
+        let kept = self.residents.take(self.unit, runtime.key);
+        let must_compare = kept.is_some() && options.verify;
+        let new = || Resident { linker: Linker::new(runtime.platform.clone()), files: Files::default() };
+        let mut resident = kept.unwrap_or_else(new);
+        let groups = self.gather(bench, &mut resident.linker)?;
+        let linked = self.attempt(|| resident.linker.link(&settings))?;
+        if must_compare {
+            let mut clean = new().linker;
+            self.attempt(|| clean.set_pieces(groups))?;
+            if self.attempt(|| clean.link(&settings))?.bytes != linked.bytes {
+                return Err(internal("the linker", &"a patched executable differs from a clean one").into());
+            }
+        }
+        resident.files.write(&linked, path).map_err(|error| Failure::io("write", path, &error))?;
+        if options.editable {
+            // Each executable has a folder of its own.
+            self.residents.put_back(self.unit, runtime.key, resident, path.ancestors().nth(2));
+        }
+        Ok(())
+    }
+
+    /// Gives the linker all that the program reaches, which libraries compile as it asks for it.
+    fn gather(&self, mut bench: Bench, linker: &mut Linker) -> Result<Vec<ingot_link::resident::Group>, Errors> {
+        let (Bench { shelf, workshop, .. }, mut demand) = (&mut bench, Demand::new(self.plan));
+        demand.start(shelf, workshop)?;
+        loop {
+            let mut groups = shelf.groups(self.plan);
+            groups.insert(0, self.plan.runtime.pieces(self.db)?);
+            self.attempt(|| linker.set_pieces(groups.iter().cloned()))?;
+            if !demand.missing(linker, shelf, workshop)? {
+                bench.note_libraries(demand.grown.len());
+                return Ok(groups);
+            }
+        }
+    }
+
+    fn attempt<T>(&self, step: impl FnOnce() -> Result<T, Error>) -> Result<T> {
+        contain(self.db, "the linker", step)?.map_err(|error| match error {
             Error::NotAString { .. } | Error::NoSplitOverflow { .. } | Error::TooLarge(_) => {
                 Failure::code(format!("cannot link: {error}"))
             }
             _ => self.blame(&error.to_string()),
-        })?;
-        last_size.store(image.len(), Ordering::Relaxed);
-        draft.and_then(|draft| draft.finish(&image)).map_err(|error| Failure::io("write", path, &error))
+        })
     }
 
-    /// gc's in the order of their paths, then ingot's.
-    fn libraries(&self) -> Result<Vec<Arc<Library>>> {
-        let kept = self.libraries;
-        let parse = |package: &str, bytes: &[u8]| {
-            Library::parse(package, bytes)
-                .map(Arc::new)
-                .map_err(|error| internal(&format!("the archive of {package}"), &error))
-        };
-        let gc: Vec<_> = self.plan.archives.packages.iter().collect();
-        let theirs = self.db.map(&gc, |_, (package, Built { archive, .. })| {
-            let read =
-                || parse(package, &std::fs::read(archive).map_err(|error| Failure::io("read", archive, &error))?);
-            kept.gc.entry(archive.clone()).or_try_insert_with(read).map(|library| library.clone())
-        });
-        let own: Vec<_> = self.plan.packages.iter().zip(self.objects).collect();
-        let ours = self.db.map(&own, |db, &(package, object)| {
-            let read = || parse(&package.path(db), object).map(|library| (object.clone(), library));
-            kept.own.entry(object.as_ptr().addr()).or_try_insert_with(read).map(|entry| entry.1.clone())
-        });
-        kept.own.retain(|_, (object, _)| Arc::strong_count(object) > 1);
-        theirs.into_iter().chain(ours).collect()
-    }
-
-    fn by_go(&self, flags: &[&str], information: &[u8], path: &Path) -> Result<()> {
+    fn by_go(&self, objects: &[Vec<u8>], flags: &[&str], information: &[u8], path: &Path) -> Result<()> {
         let folder = scratch_folder()?;
         let mut table = String::new();
-        for (path, built) in &self.plan.archives.packages {
+        for (path, built) in &self.plan.runtime.archives.packages {
             _ = writeln!(table, "packagefile {path}={}", built.archive.display());
         }
         let object_path = |number: usize| folder.path().join(format!("{number}.a"));
-        for (number, (package, object)) in self.plan.packages.iter().zip(self.objects).enumerate() {
+        for (number, (package, object)) in self.plan.packages.iter().zip(objects).enumerate() {
             write_file(&object_path(number), object)?;
             _ = writeln!(table, "packagefile {}={}", package.path(self.db), object_path(number).display());
         }
@@ -175,7 +164,7 @@ impl Link<'_> {
         command
             .args(["-w", "-checklinkname=0", "-buildmode=exe", &format!("-buildid={id}")])
             .args(flags)
-            .arg(object_path(self.objects.len() - 1));
+            .arg(object_path(objects.len() - 1));
         output(&mut command).map(drop).map_err(|Failure { message, .. }| {
             let says = |words: &[&str]| words.iter().any(|words| message.contains(words));
             if says(&["usage: link", "-X flag", "no space left"]) {
@@ -203,97 +192,6 @@ impl Link<'_> {
             internal("linking", &words)
         }
     }
-
-    /// What go.mod's version and `godebug` lines, and `//go:debug` directives, add up to. Only `go` knows.
-    fn godebug(&self) -> Result<String> {
-        #[derive(Deserialize)]
-        struct Answer {
-            #[serde(rename = "DefaultGODEBUG", default)]
-            godebug: String,
-        }
-        let Self { db, unit, .. } = *self;
-        if matches!(unit.source, Source::Listed(_)) && !unit.tests {
-            return Ok(unit.listed(db).godebug.clone());
-        }
-        let own: Vec<_> = unit.packages(db).into_iter().flat_map(|package| files(db, package)).collect();
-        let directives = own.iter().flat_map(|&&file| &outline(db, file).directives);
-        let settings: Vec<&String> = directives.filter(|it| it.verb == "debug").map(|it| &it.arguments).collect();
-        let (go, folder) = (self.plan.go, &unit.setup.folder);
-        // Outside any module the defaults are the newest, but GOPATH has those of Go 1.20.
-        if settings.is_empty() && !go.lists_folders(folder) {
-            return Ok(String::new());
-        }
-        let module_files = Surroundings::of(go, folder, &[]).files;
-        let module_files: Vec<u64> = module_files.iter().map(|file| digest(file)).filter(|&it| it != 0).collect();
-        let key = Key::of(&("godebug", go.identity, settings, module_files));
-        let cache = &db.world().loader.cache;
-        if let Some(known) = cache.get(key) {
-            return Ok(String::from_utf8_lossy(&known).into_owned());
-        }
-        let mut command = go.go(unit.target());
-        command
-            .current_dir(folder)
-            .env("PWD", folder)
-            .args(["list", "-pgo=off", "-json=DefaultGODEBUG"])
-            .args(unit.setup.tags_flag());
-        command.args(unit.tests.then_some("-test"));
-        match &unit.source {
-            Source::Listed(path) => command.arg(pattern_for(path)),
-            _ => command.args(own.iter().map(|file| file.path(db))),
-        };
-        let answer = output(&mut command).map_err(|failure| Failure::code(failure.message))?;
-        // With `-test`, the package comes first and the test's main package second.
-        let mut answers = serde_json::Deserializer::from_slice(&answer).into_iter::<Answer>().flatten();
-        let godebug = answers.nth(usize::from(unit.tests)).map(|answer| answer.godebug).unwrap_or_default();
-        cache.put(key, godebug.as_bytes());
-        Ok(godebug)
-    }
-
-    /// The text that `debug.ReadBuildInfo` and `go version -m` read.
-    fn build_information(&self, godebug: &str) -> String {
-        let Self { db, unit, .. } = *self;
-        let mut text = format!("path\t{}{}\n", unit.import_path(), if unit.tests { ".test" } else { "" });
-        let own = unit.listed(db);
-        let modules = self.plan.packages.iter().filter_map(|&package| listed(db, package).module.as_ref());
-        let mut modules: BTreeMap<&str, &Module> = modules.map(|module| (module.path.as_str(), module)).collect();
-        if let Some(module) = &own.module {
-            modules.remove(module.path.as_str());
-            describe_module(&mut text, "mod", module);
-        }
-        modules.values().for_each(|module| describe_module(&mut text, "dep", module));
-
-        let tags = db.world().loader.tags(&unit.setup).join(",");
-        let is_trimmed = self.plan.go.settings.trims_paths();
-        let settings = [
-            ("-buildmode", "exe"),
-            ("-compiler", "ingot"),
-            // They may hold paths.
-            ("-ldflags", if is_trimmed { "" } else { &self.linking.flags }),
-            ("-tags", &tags),
-            ("-trimpath", if is_trimmed { "true" } else { "" }),
-            ("DefaultGODEBUG", godebug),
-            ("CGO_ENABLED", "0"),
-            ("GOEXPERIMENT", self.plan.go.settings.get("GOEXPERIMENT")),
-        ];
-        for (name, value) in
-            settings.into_iter().chain(unit.target().environment()).filter(|setting| !setting.1.is_empty())
-        {
-            let needs_quotes = value.contains([' ', '\t', '\r', '\n', '"', '`']);
-            let value = if needs_quotes { serde_json::Value::from(value).to_string() } else { value.to_owned() };
-            _ = writeln!(text, "build\t{name}={value}");
-        }
-        text
-    }
-}
-
-fn describe_module(text: &mut String, role: &str, module: &Module) {
-    let version = if module.version.is_empty() { "(devel)" } else { &module.version };
-    _ = write!(text, "{role}\t{}\t{version}", module.path);
-    match &module.replace {
-        Some(replacement) => describe_module(text, "\n=>", replacement),
-        None => _ = write!(text, "\t{}", module.sum),
-    }
-    text.push('\n');
 }
 
 /// The symbol and the value of `-X path.name=value`.

@@ -1,27 +1,33 @@
-//! The packages of one build, and the keys under which the disk cache may have their objects.
+//! The packages of one build, and the keys under which the disk cache may have their code.
+
+use std::sync::Arc;
 
 use ingot_queries::gc_packages::gc_packages;
 use ingot_queries::imports::{import_order, imports};
 use ingot_queries::inputs::Db;
 use ingot_queries::package::{Config, Package, Subject, listed};
 use ingot_queries::rules::rules_digest;
-use ingot_queries::source_key::{scopes_key, source_key};
+use ingot_queries::source_key::source_key;
 use ingot_toolchain::{Key, Result, Setup, Toolchain, own_identity};
 use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::Ustr;
 
-use crate::gc::{Archives, archives};
-use crate::progress::{Progress, Reporter};
+use crate::gc::{Runtime, Runtimes};
+use crate::progress::Reporter;
 
 pub(crate) struct Plan<'db> {
+    /// Of the database that the plan is for.
+    world: usize,
     setup: &'db Setup,
     subject: &'db Option<Subject>,
     pub go: &'db Toolchain,
-    pub archives: Archives,
+    pub runtime: Arc<Runtime>,
     /// A digest of ingot, Go and the target.
     common: Key,
     /// Those that ingot compiles, each after its own imports.
     pub packages: Vec<Package<'db>>,
+    paths: Vec<Ustr>,
+    by_path: FxHashMap<Ustr, Package<'db>>,
     /// Of a package's sources, and of those of all that it imports.
     pub keys: FxHashMap<Ustr, Key>,
     /// The packages that people edit, and those that import one. The others are libraries.
@@ -31,14 +37,18 @@ pub(crate) struct Plan<'db> {
 
 impl<'db> Plan<'db> {
     /// For `roots`, which share a configuration, and all that they import.
-    pub(crate) fn new(db: &'db dyn Db, roots: &[Package<'db>], progress: Reporter<'db>) -> Result<Self> {
+    pub(crate) fn new(
+        db: &'db dyn Db,
+        roots: &[Package<'db>],
+        runtimes: &Runtimes,
+        progress: Reporter<'db>,
+    ) -> Result<Self> {
         let (go, config) = (db.world().loader.required_toolchain()?, roots[0].config(db));
         let (setup, subject) = (config.setup(db), config.subject(db));
         setup.target.require_linux()?;
-        progress(Progress::At { phase: "preparing the runtime".into(), done: 0, total: 1 });
-        let (archives, gc_key) = archives(db, go, config)?;
+        let runtime = runtimes.get(db, go, config, progress)?;
         let verify = db.world().options.verify;
-        let common = Key::of(&(own_identity(), rules_digest(db), verify, go.identity, gc_key, setup.target));
+        let common = Key::of(&(own_identity(), rules_digest(db), verify, go.identity, runtime.key, setup.target));
 
         let by_gc = gc_packages(db, config);
         let is_ours = |path: &Ustr| by_gc.binary_search(path).is_err();
@@ -48,27 +58,55 @@ impl<'db> Plan<'db> {
         for (&package, sources) in packages.iter().zip(db.map(&packages, |db, &package| source_key(db, package))) {
             let imports = imports(db, package);
             let imported: Vec<_> = imports.iter().map(|path| (path.as_str(), keys.get(path))).collect();
-            keys.insert(package.path(db), Key::of(&(common, sources, imported)));
-            let is_library = package.config(db).subject(db).is_none() && go.owns(&listed(db, package).dir);
-            if !is_library || imports.iter().any(|path| edited.contains(path)) {
-                edited.insert(package.path(db));
-            }
+            let is_library = package.config(db).subject(db).is_none()
+                && go.owns(&listed(db, package).dir)
+                && !imports.iter().any(|path| edited.contains(path));
+            keys.insert(package.path(db), Key::of(&(common, sources, imported, is_library)));
+            edited.extend((!is_library).then(|| package.path(db)));
         }
-        Ok(Self { setup, subject, go, archives, common, packages, keys, edited, progress })
+        let paths: Vec<Ustr> = packages.iter().map(|package| package.path(db)).collect();
+        let by_path = paths.iter().copied().zip(packages.iter().copied()).collect();
+        let world = std::ptr::from_ref(db.world()).addr();
+        Ok(Self { world, setup, subject, go, runtime, common, packages, paths, by_path, keys, edited, progress })
+    }
+
+    /// In the plan's own database.
+    pub(crate) fn package(&self, path: Ustr) -> Option<Package<'db>> {
+        self.by_path.get(&path).copied()
     }
 
     /// The package at `path`, in the plan's own database or in another.
-    pub(crate) fn package_in<'a>(&self, db: &'a dyn Db, path: Ustr) -> Package<'a> {
-        Config::new(db, self.setup.clone(), self.subject.clone()).package(db, path)
+    pub(crate) fn package_in<'a>(&self, db: &'a dyn Db, path: Ustr) -> Package<'a>
+    where
+        'db: 'a,
+    {
+        let own = self.package(path).filter(|_| std::ptr::from_ref(db.world()).addr() == self.world);
+        own.unwrap_or_else(|| Config::new(db, self.setup.clone(), self.subject.clone()).package(db, path))
     }
 
+    /// gc's count as libraries too.
     pub(crate) fn is_library(&self, path: Ustr) -> bool {
         !self.edited.contains(&path)
     }
 
-    /// A key of the package's own sources alone. `None` if it imports only libraries, so that its key says as much.
-    pub(crate) fn own_key(&self, db: &dyn Db, package: Package) -> Option<Key> {
-        let has_edited_imports = imports(db, package).iter().any(|path| self.edited.contains(path));
-        has_edited_imports.then(|| Key::of(&("own", self.common, source_key(db, package), scopes_key(db, package))))
+    /// Those that ingot compiles, each after its imports.
+    pub(crate) fn libraries(&self) -> impl Iterator<Item = Ustr> {
+        self.paths.iter().copied().filter(|&path| self.is_library(path))
+    }
+
+    /// Each after its imports.
+    pub(crate) fn edited(&self) -> impl Iterator<Item = Ustr> {
+        self.paths.iter().copied().filter(|&path| !self.is_library(path))
+    }
+
+    /// A key that the package keeps through all edits.
+    pub(crate) fn lineage(&self, db: &dyn Db, package: Package) -> Key {
+        let plain = self.plain_lineage(db, package);
+        package.config(db).subject(db).as_ref().map_or(plain, |it| Key::of(&(plain, &it.source, it.tests)))
+    }
+
+    /// That of the package as its importers see it.
+    pub(crate) fn plain_lineage(&self, db: &dyn Db, package: Package) -> Key {
+        Key::of(&("lineage", self.common, package.path(db).as_str(), &listed(db, package).dir, &self.setup.tags))
     }
 }

@@ -1,268 +1,334 @@
-//! Decides which packages need new objects: the work follows the edit, not the size of the program.
+//! Brings the entries of a build's packages up to date, and checks its libraries.
 //!
-//! Asking salsa about every function would cost half a cold build. So an object stays, in a server or in the disk
-//! cache, while its package's sources are the same and the facts in its record have the digests that they had. If
-//! inlined code has only moved, a server writes the object again from the code that it holds.
-//!
-//! Packages are settled in waves, so that facts are asked only of packages that are already compiled.
+//! Asking salsa about every function would cost half a cold build. So an entry stays, in a server or in the disk cache,
+//! but for the tasks that its review finds stale.
 
-use std::sync::Arc;
-
+use ingot_link::resident::Piece;
+use ingot_queries::errors::{has_outer_errors, package_errors};
 use ingot_queries::facts::{Aspect, Fact};
 use ingot_queries::fault::internal;
 use ingot_queries::imports::imports;
-use ingot_queries::inputs::{Db, file_key};
+use ingot_queries::index::index;
+use ingot_queries::inputs::Db;
 use ingot_queries::lifetime::scratch;
-use ingot_queries::package::{Package, files, listed};
+use ingot_queries::package::{Package, listed};
 use ingot_queries::pipeline::escape::offer_summaries;
-use ingot_queries::view::View;
-use ingot_toolchain::{Diagnostic, Key, Result};
+use ingot_queries::readings::Reading;
+use ingot_queries::view::Decl;
+use ingot_toolchain::{Failure, Key};
+use ingot_types::DeclKey;
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::plumbing::AsId;
 use ustr::Ustr;
 
-use crate::batches::{Batch, batches, elsewhere};
-use crate::compile::Compilation;
+use crate::define::Errors;
 use crate::entry::Entry;
 use crate::plan::Plan;
-use crate::progress::Progress;
-use crate::record::{Change, Renewed, Versions};
-use crate::shelf::{Kept, Live, Shelf};
+use crate::progress::{Phase, Progress};
+use crate::review::{Review, Versions, sources_key};
+use crate::shelf::{Kept, Shelf};
+use crate::stock::Stock;
+use crate::tasks::{self, Job};
+use crate::workshop::{Workshop, batches, fits_server, size_of};
 
-type Errors = Vec<Diagnostic>;
-
-pub(crate) struct Rebuild<'a> {
-    db: &'a dyn Db,
-    plan: &'a Plan<'a>,
-    shelf: &'a mut Shelf,
-    /// Of the packages that are settled, or about to be compiled.
-    versions: Versions,
-    /// Why each package whose own sources are the same must be compiled.
-    changes: FxHashMap<Ustr, Change>,
-    /// Those whose objects stay on the strength of their records.
-    spared: Vec<Package<'a>>,
-    report: FxHashMap<Ustr, String>,
-    libraries_compiled: usize,
+pub(crate) struct Rebuild<'a, 'w> {
+    pub db: &'a dyn Db,
+    pub plan: &'a Plan<'a>,
+    pub shelf: &'a mut Shelf,
+    pub workshop: &'a mut Workshop<'w>,
 }
 
-impl<'a> Rebuild<'a> {
-    pub(crate) fn new(db: &'a dyn Db, plan: &'a Plan<'a>, shelf: &'a mut Shelf) -> Self {
-        let (versions, changes, spared, report, libraries_compiled) = Default::default();
-        Self { db, plan, shelf, versions, changes, spared, report, libraries_compiled }
+/// The packages as they will be when their reviews have been acted on.
+struct Outlook<'a> {
+    plan: &'a Plan<'a>,
+    shelf: &'a Shelf,
+    reviews: &'a FxHashMap<Ustr, Review>,
+}
+
+impl Outlook<'_> {
+    fn entry(&self, path: Ustr) -> Option<&Entry> {
+        Some(&self.shelf.kept.get(&self.plan.package(path)?.as_id())?.entry)
+    }
+}
+
+impl Versions for Outlook<'_> {
+    fn of_package(&self, path: Ustr) -> Option<Key> {
+        let is_new = self.plan.is_library(path) || self.reviews.get(&path).is_some_and(Review::is_new_version);
+        if is_new { self.plan.keys.get(&path).copied() } else { self.entry(path)?.version }
     }
 
-    /// The object of each of the plan's packages.
-    pub(crate) fn run(mut self) -> Result<Vec<Arc<[u8]>>, Errors> {
-        let outcome = self.settle_all();
-        let (db, packages) = (self.db, &self.plan.packages);
-        let libraries = self.libraries_compiled;
-        let libraries = (libraries > 0).then(|| format!("{libraries} library packages: compiled into the disk cache"));
-        let line = |&it: &Package| Some(format!("{}: {}", listed(db, it).import_path, self.report.get(&it.path(db))?));
-        let lines = packages.iter().filter(|it| self.report.contains_key(&it.path(db))).filter_map(line);
-        self.shelf.report = libraries.into_iter().chain(lines).collect();
-        let objects = outcome.map(|()| packages.iter().map(|&it| self.kept(it).entry.object.clone()).collect());
-        if !db.world().options.editable {
-            self.shelf.save(&db.world().loader.cache);
-            self.shelf.kept.clear();
-        }
-        objects
+    fn of_reading(&self, (path, fact): Reading) -> Option<Key> {
+        let earlier = || {
+            let (task, record, review) = (fact?.task(), self.entry(path)?.record(), self.reviews.get(&path));
+            match task {
+                None => record.outline_version.filter(|_| review.is_none_or(|it| !it.has_new_outline)),
+                Some(task) => {
+                    Some(record.done(task)?.version).filter(|_| review.is_none_or(|it| !it.stale.contains(&task)))
+                }
+            }
+        };
+        earlier().or_else(|| self.of_package(path))
+    }
+}
+
+impl<'a> Rebuild<'a, '_> {
+    pub(crate) fn run(mut self) -> Result<(), Errors> {
+        self.load_from_disk();
+        let reused: Vec<Ustr> =
+            self.unsettled().into_iter().filter(|&path| self.kept(path).entry.version.is_some()).collect();
+        // The errors must be those of a clean build, which checks all packages before it compiles one.
+        self.settle_all()
+            .map_err(|found| Some(self.errors(&self.doubtful())).filter(|it| !it.is_empty()).unwrap_or(found))?;
+        if self.db.world().options.verify { self.verify(&reused) } else { Ok(()) }
     }
 
-    fn key(&self, package: Package) -> Key {
-        self.plan.keys[&package.path(self.db)]
+    fn package(&self, path: Ustr) -> Package<'a> {
+        self.plan.package_in(self.db, path)
     }
 
-    fn kept(&self, package: Package) -> &Kept {
-        &self.shelf.kept[&package.as_id()]
+    fn kept(&self, path: Ustr) -> &Kept {
+        &self.shelf.kept[&self.package(path).as_id()]
     }
 
-    fn is_settled(&self, package: Package) -> bool {
-        self.shelf.kept.get(&package.as_id()).is_some_and(|kept| kept.key == self.key(package))
+    fn unsettled(&self) -> Vec<Ustr> {
+        self.plan.edited().filter(|&path| self.shelf.entry(self.plan, path).is_none()).collect()
     }
 
-    fn unsettled(&self) -> Vec<Package<'a>> {
-        self.plan.packages.iter().copied().filter(|&package| !self.is_settled(package)).collect()
+    /// Go's own libraries are checked only as far as programs reach them.
+    fn unchecked(&self) -> Vec<Ustr> {
+        let needs_check = |&path: &Ustr| {
+            !self.shelf.stock(self.plan, path).is_checked && !listed(self.db, self.package(path)).standard
+        };
+        self.plan.libraries().filter(needs_check).collect()
+    }
+
+    /// Those that may have errors, each after its imports.
+    fn doubtful(&self) -> Vec<Ustr> {
+        [self.unchecked(), self.unsettled()].concat()
+    }
+
+    fn load_from_disk(&mut self) {
+        let (plan, shelf) = (self.plan, &*self.shelf);
+        let absent: Vec<Key> =
+            plan.libraries().map(|path| plan.keys[&path]).filter(|key| !shelf.stocks.contains_key(key)).collect();
+        let stocks = self.db.map(&absent, |db, &key| Stock::load(&db.world().loader.cache, key).unwrap_or_default());
+        let mut absent_entries: Vec<Package> = self.unsettled().into_iter().map(|path| self.package(path)).collect();
+        absent_entries
+            .retain(|&it| shelf.kept.get(&it.as_id()).is_none_or(|kept| kept.lineage != plan.lineage(self.db, it)));
+        let kept =
+            self.db.map(&absent_entries, |db, &package| (package.as_id(), nearest_entry(db, plan, shelf, package)));
+        self.shelf.stocks.extend(absent.into_iter().zip(stocks));
+        self.shelf.kept.extend(kept);
     }
 
     fn settle_all(&mut self) -> Result<(), Errors> {
-        self.load_from_disk();
-        let (db, mut waiting) = (self.db, Vec::new());
-        for &package in &self.plan.packages {
-            if self.is_settled(package) {
-                self.versions.insert(package.path(db), self.kept(package).entry.version);
-            } else {
-                waiting.push(package);
-            }
+        let unchecked = self.unchecked();
+        let errors = self.errors(&unchecked);
+        if !errors.is_empty() {
+            return Err(errors);
         }
-        while !waiting.is_empty() {
-            self.offer_summaries_to(db, false);
-            let stale = self.next_wave(&mut waiting)?;
-            // The errors must be those of a clean build, which checks all packages before it compiles one.
-            self.compile(&stale)
-                .map_err(|errors| Some(self.errors()).filter(|all| !all.is_empty()).unwrap_or(errors))?;
+        for path in unchecked {
+            let stock = self.shelf.stock_mut(self.plan, path);
+            (stock.is_checked, stock.is_unsaved) = (true, true);
         }
-        if db.world().options.verify { self.verify() } else { Ok(()) }
+        // A round may leave tasks unfinished.
+        while let unsettled @ [_, ..] = &self.unsettled()[..] {
+            let reviews = self.review(unsettled)?;
+            self.act_on(unsettled, &reviews)?;
+        }
+        Ok(())
     }
 
-    /// Looks for each package's entry, or else for the last that was made from its own files.
-    fn load_from_disk(&mut self) {
-        let is_live = |package: &Package| self.shelf.kept.get(&package.as_id()).is_some_and(|it| it.live.is_some());
-        let wanted: Vec<Package> = self.unsettled().into_iter().filter(|package| !is_live(package)).collect();
-        let (plan, shelf) = (self.plan, &self.shelf.kept);
-        // Another program's copy of the package may not have reached the disk yet.
-        let unsaved = shelf.values().filter(|kept| !kept.is_saved && !wanted.is_empty());
-        let unsaved: FxHashMap<Key, &Kept> = unsaved.filter_map(|kept| Some((kept.entry.own_key?, kept))).collect();
-        let found = self.db.map(&wanted, |db, &package| {
-            let (cache, key) = (&db.world().loader.cache, plan.keys[&package.path(db)]);
-            let latest = || {
-                let own_key = plan.own_key(db, package)?;
-                let has_one = shelf.get(&package.as_id()).is_some_and(|kept| kept.entry.own_key == Some(own_key));
-                let in_memory = || unsaved.get(&own_key).map(|kept| (kept.key, kept.entry.clone()));
-                if has_one { None } else { in_memory().or_else(|| Entry::load_latest(cache, own_key)) }
-            };
-            let (key, entry) = Entry::load(cache, key).map(|entry| (key, entry)).or_else(latest)?;
-            Some((package.as_id(), Kept::from_disk(key, entry)))
-        });
-        self.shelf.kept.extend(found.into_iter().flatten());
-    }
-
-    /// Settles those of `waiting` whose records hold, and takes out those that are known to need compiling.
-    fn next_wave(&mut self, waiting: &mut Vec<Package<'a>>) -> Result<Vec<Package<'a>>, Errors> {
-        let db = self.db;
-        let (mut stale, mut stale_paths, mut waiting_paths) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
-        for package in std::mem::take(waiting) {
-            let (path, own_key) = (package.path(db), self.plan.own_key(db, package));
-            let old = self.shelf.kept.get(&package.as_id());
-            let has_record = own_key.is_some() && old.is_some_and(|old| old.entry.own_key == own_key);
-            let must_wait = |import| waiting_paths.contains(import) || has_record && stale_paths.contains(import);
-            if imports(db, package).iter().any(must_wait) {
-                waiting_paths.insert(path);
-                waiting.push(package);
-            } else if !(has_record && self.spare(package)?) {
-                self.versions.insert(path, self.key(package));
-                stale_paths.insert(path);
-                stale.push(package);
+    /// Settles those that need no work.
+    fn review(&mut self, paths: &[Ustr]) -> Result<FxHashMap<Ustr, Review>, Errors> {
+        let (db, plan, mut reviews) = (self.db, self.plan, FxHashMap::default());
+        let with_sources: Vec<_> =
+            paths.iter().map(|&path| (self.package(path), self.kept(path).entry.sources)).collect();
+        let edited = with_sources.into_iter().filter(|&(package, old)| old != Some(sources_key(db, package)));
+        if db.map(&edited.collect::<Vec<_>>(), |db, &(package, _)| has_outer_errors(db, package)).contains(&true) {
+            return Err(Failure::code("a package's files have errors").into());
+        }
+        self.shelf.offer_summaries(db, plan, false);
+        for &path in paths {
+            let (package, key) = (self.package(path), plan.keys[&path]);
+            let outlook = Outlook { plan, shelf: self.shelf, reviews: &reviews };
+            let review = Review::of(db, package, key, &self.kept(path).entry, &outlook);
+            if review.is_new_version() {
+                reviews.insert(path, review);
+                continue;
+            }
+            let seen =
+                self.kept(path).entry.seen.iter().filter_map(|&(path, _)| Some((path, outlook.of_package(path)?)));
+            let seen = seen.collect();
+            let kept = self.shelf.kept.get_mut(&package.as_id()).expect("each has an entry");
+            (kept.key, kept.entry.seen) = (Some(key), seen);
+            for witness in review.witnesses {
+                kept.entry.record_mut().note(witness);
+                kept.saved = None;
+            }
+            if !db.world().options.editable {
+                offer_summaries(db, package, &kept.entry.summaries);
             }
         }
-        Ok(stale)
+        Ok(reviews)
     }
 
-    /// Settles a package whose sources are the same, if its record allows.
-    fn spare(&mut self, package: Package<'a>) -> Result<bool, Errors> {
-        let (db, path, key) = (self.db, package.path(self.db), self.key(package));
-        let kept = self.shelf.kept.get_mut(&package.as_id()).expect("it has a record");
-        let renewed = match kept.entry.record.review(db, package, &self.versions) {
-            Ok(renewed) => renewed,
-            Err(change) => {
-                self.changes.insert(path, change);
-                return Ok(false);
+    fn act_on(&mut self, paths: &[Ustr], reviews: &FxHashMap<Ustr, Review>) -> Result<(), Errors> {
+        let size = |&path: &Ustr| Some((path, reviews.get(&path)?.size(&self.kept(path).entry)));
+        let stale: Vec<(Ustr, usize)> = paths.iter().filter_map(size).collect();
+        let total = stale.iter().map(|it| it.1).sum();
+        let new = stale.iter().filter(|it| self.kept(it.0).entry.version.is_none()).map(|it| it.1).sum();
+        let is_here = self.workshop.suits_server(total, new);
+        for (batch, size) in if is_here { vec![(&stale[..], total)] } else { batches(&stale, |it| it.1) } {
+            if !is_here {
+                self.workshop.prepare(size);
             }
-        };
-        if let Some(Renewed { record, moved }) = renewed {
-            if let Some(decl) = moved {
-                let change = Change { package: decl.package, fact: Some(Fact::Of(Aspect::Placement, decl)) };
-                let Some(live) = &kept.live else {
-                    self.changes.insert(path, change);
-                    return Ok(false);
-                };
-                let view = View::new(db, package.config(db));
-                kept.entry.object = live.contents.write(view, package, &self.plan.archives)?;
-                self.report.insert(path, format!("only its line tables, because {change}"));
-            }
-            (kept.entry.record, kept.is_saved) = (record, false);
-        }
-        kept.key = key;
-        self.versions.insert(path, kept.entry.version);
-        self.spared.push(package);
-        if !db.world().options.editable {
-            offer_summaries(db, package, &kept.entry.summaries);
-        }
-        Ok(true)
-    }
-
-    /// Gives a database the summaries of the settled packages that cannot change in it.
-    fn offer_summaries_to(&self, db: &dyn Db, only_libraries: bool) {
-        let only_libraries = only_libraries || db.world().options.editable;
-        let is_own = std::ptr::eq(db.world(), self.db.world());
-        for &package in self.plan.packages.iter().filter(|&&package| self.is_settled(package)) {
-            let path = package.path(self.db);
-            if !only_libraries || self.plan.is_library(path) {
-                let there = if is_own { package } else { self.plan.package_in(db, path) };
-                offer_summaries(db, there, &self.kept(package).entry.summaries);
-            }
-        }
-    }
-
-    fn in_database<T>(&self, batch: &Batch, work: impl FnOnce(Compilation) -> T) -> T {
-        let scratch = (!batch.is_here).then(|| scratch(self.db));
-        let db = scratch.as_deref().unwrap_or(self.db);
-        self.offer_summaries_to(db, false);
-        work(Compilation::new(db, self.plan, &batch.paths))
-    }
-
-    fn compile(&mut self, packages: &[Package]) -> Result<(), Errors> {
-        let plan = self.plan;
-        let keep = |db: &dyn Db, package: Package, contents, entry: Entry| {
-            (plan.progress)(Progress::Compiled(listed(db, package).import_path.clone()));
-            let mut kept = Kept { key: entry.version, is_saved: false, entry, live: None };
-            if db.world().options.editable {
-                let files = files(db, package).iter().map(|&file| (file.path(db).into(), file_key(db, file)));
-                kept.live = Some(Live { contents, files: files.collect() });
-            } else {
-                kept.save(&db.world().loader.cache);
-            }
-            kept
-        };
-        for batch in batches(self.db, plan, packages, self.shelf.compiled_here) {
-            self.shelf.compiled_here += if batch.is_here { batch.size } else { 0 };
-            let made = self.in_database(&batch, |compilation| match compilation.errors(&mut FxHashSet::default()) {
-                errors if errors.is_empty() => compilation.entries(&self.versions, keep),
-                errors => Err(errors),
-            })?;
-            for (&path, kept) in batch.paths.iter().zip(made) {
-                self.shelve(path, kept);
+            let (db, plan) = (if is_here { self.db } else { self.workshop.db() }, self.plan);
+            self.shelf.offer_summaries(db, plan, false);
+            let job = |&(path, _): &(Ustr, usize)| Job { path, entry: &self.kept(path).entry, review: &reviews[&path] };
+            let jobs: Vec<Job> = batch.iter().map(job).collect();
+            let results = tasks::run(db, plan, &jobs, &Outlook { plan, shelf: self.shelf, reviews })?;
+            for (&(path, _), results) in batch.iter().zip(results) {
+                self.commit(path, results, reviews, fits_server(total));
             }
         }
         Ok(())
     }
 
-    fn shelve(&mut self, path: Ustr, kept: Kept) {
-        let id = self.plan.package_in(self.db, path).as_id();
-        if self.plan.is_library(path) {
-            self.libraries_compiled += 1;
-        } else {
-            let old = self.shelf.kept.get(&id).and_then(|old| old.live.as_ref());
-            let line = kept.live.as_ref().map(|live| live.explain(old, self.changes.get(&path)));
-            self.report.insert(path, line.unwrap_or_else(|| "compiled into the disk cache, for lack of memory".into()));
+    fn commit(&mut self, path: Ustr, results: tasks::Results, reviews: &FxHashMap<Ustr, Review>, fits: bool) {
+        let (plan, package, review) = (self.plan, self.package(path), &reviews[&path]);
+        let (key, name) = (plan.keys[&path], &listed(self.db, package).import_path);
+        let kept = self.shelf.kept.get_mut(&package.as_id()).expect("each has an entry");
+        if kept.entry.unfinished.is_empty() {
+            (plan.progress)(Progress::Compiled(name.clone()));
+            let line = if fits { explain(&kept.entry, review, results.functions()) } else { LACK_OF_MEMORY.into() };
+            self.shelf.report.push(format!("{name}: {line}"));
         }
-        self.shelf.kept.insert(id, kept);
+        // A panic must not leave half of it.
+        let mut entry = std::mem::take(&mut kept.entry);
+        (kept.key, kept.saved) = (None, None);
+        results.commit(&mut entry, key, review);
+        let outlook = Outlook { plan, shelf: self.shelf, reviews };
+        let others = entry.record().packages().filter(|&other| other != path);
+        entry.seen = others.filter_map(|other| Some((other, outlook.of_package(other)?))).collect();
+        let kept = self.shelf.kept.get_mut(&package.as_id()).expect("each has an entry");
+        (kept.key, kept.entry) = (entry.unfinished.is_empty().then_some(key), entry);
     }
 
-    /// Those of all packages that are not settled.
-    fn errors(&self) -> Errors {
-        let mut broken = FxHashSet::default();
-        let batches = batches(self.db, self.plan, &self.unsettled(), 0);
-        batches.iter().flat_map(|batch| self.in_database(batch, |it| it.errors(&mut broken))).collect()
+    /// As with `go build`, a package's errors hide those of its importers, which may only follow from them.
+    fn errors(&mut self, paths: &[Ustr]) -> Errors {
+        let (mut broken, mut reported, plan) = (FxHashSet::default(), Vec::new(), self.plan);
+        let sized: Vec<(Ustr, usize)> =
+            paths.iter().map(|&path| (path, size_of(self.db, self.package(path)))).collect();
+        // Checking takes a small part of the memory that compiling does.
+        let is_here = self.workshop.suits_server(sized.iter().map(|it| it.1 / 4).sum(), 0)
+            && !paths.iter().any(|&it| plan.is_library(it));
+        for (batch, size) in batches(&sized, |it| it.1 / 4) {
+            if !is_here {
+                self.workshop.prepare(size);
+            }
+            let db = if is_here { self.db } else { self.workshop.db() };
+            let packages: Vec<Package> = batch.iter().map(|it| plan.package_in(db, it.0)).collect();
+            let keys = db.map(&packages, |db, &package| index(db, package).decls.clone());
+            let configs = packages.iter().map(|package| package.config(db));
+            let decls =
+                configs.zip(keys).flat_map(|(it, keys)| keys.into_iter().map(move |key| Decl::new(db, it, key)));
+            let decls: Vec<Decl> = decls.collect();
+            let phase = Phase::new(plan.progress, "checking", decls.len());
+            db.map(&decls, |db, decl| phase.step(decl.checked(db).is_ok()));
+            for (&package, errors) in packages.iter().zip(db.map(&packages, |db, &it| package_errors(db, it))) {
+                let follows = imports(db, package).iter().any(|path| broken.contains(path));
+                broken.extend((follows || !errors.is_empty()).then(|| package.path(db)));
+                reported.extend(errors.into_iter().filter(|_| !follows));
+            }
+        }
+        reported
     }
 
-    /// Compiles the packages that were spared, from nothing but their sources, and compares.
-    fn verify(&self) -> Result<(), Errors> {
-        for batch in elsewhere(self.db, &self.spared) {
-            let scratch = scratch(self.db);
-            self.offer_summaries_to(&*scratch, true);
-            let compilation = Compilation::new(&*scratch, self.plan, &batch.paths);
-            let errors = compilation.errors(&mut FxHashSet::default());
-            let made =
-                if errors.is_empty() { compilation.entries(&self.versions, |_, _, _, it| it) } else { Err(errors) };
-            let stale = |what: &dyn std::fmt::Display| internal("the record of reads", what);
-            let made = made.map_err(|errors| stale(&format!("a package was spared, but {}", errors[0].message)))?;
-            for (&path, fresh) in batch.paths.iter().zip(made) {
-                let kept = &self.kept(self.plan.package_in(self.db, path)).entry;
-                if kept.object != fresh.object || kept.summaries != fresh.summaries {
-                    return Err(stale(&format!("{path} was spared, but compiles to another object")).into());
+    /// Compiles the packages from nothing but their sources, and compares.
+    fn verify(&self, paths: &[Ustr]) -> Result<(), Errors> {
+        let stale = |what: &dyn std::fmt::Display| internal("the record of reads", what);
+        let outlook = Outlook { plan: self.plan, shelf: self.shelf, reviews: &FxHashMap::default() };
+        for (batch, _) in batches(paths, |&path| size_of(self.db, self.package(path))) {
+            let (db, empty) = (&*scratch(self.db), Entry::default());
+            self.shelf.offer_summaries(db, self.plan, true);
+            let review =
+                |&path: &Ustr| Review::of(db, self.plan.package_in(db, path), self.plan.keys[&path], &empty, &outlook);
+            let reviews: Vec<Review> = batch.iter().map(review).collect();
+            let jobs: Vec<Job> =
+                batch.iter().zip(&reviews).map(|(&path, review)| Job { path, entry: &empty, review }).collect();
+            let results = tasks::run(db, self.plan, &jobs, &outlook);
+            let results = results.map_err(|errors| stale(&format!("a task was spared, but {}", errors[0].message)))?;
+            for (Job { path, review, .. }, results) in jobs.into_iter().zip(results) {
+                let (mut fresh, mut kept) = (Entry::default(), self.kept(path).entry.clone());
+                results.commit(&mut fresh, self.plan.keys[&path], review);
+                kept.sweep(&[]);
+                if let Some(what) = difference(&kept, &fresh) {
+                    return Err(stale(&format!("{what} of {path} was spared, but compiles to something else")).into());
                 }
             }
         }
         Ok(())
     }
+}
+
+/// The entry for the package's key, or else the last that was made of it, or of its plain form if it is under test.
+fn nearest_entry(db: &dyn Db, plan: &Plan, shelf: &Shelf, package: Package) -> Kept {
+    let (cache, key, lineage) = (&db.world().loader.cache, plan.keys[&package.path(db)], plan.lineage(db, package));
+    if let Some((own, entry)) = Entry::load(cache, key) {
+        return Kept { entry, key: Some(key), lineage, saved: Some((own, Some(key))) };
+    }
+    if let Some((own, entry)) = Entry::load(cache, lineage) {
+        return Kept { entry, key: None, lineage, saved: Some((own, Some(own))) };
+    }
+    let plain = Package::new(db, package.config(db).plain(db), package.path(db));
+    let of_plain = || match shelf.kept.get(&plain.as_id()) {
+        Some(kept) => Some(kept.entry.clone()),
+        None => Entry::load(cache, plan.plain_lineage(db, package)).map(|found| found.1),
+    };
+    Kept { entry: (plain != package).then(of_plain).flatten().unwrap_or_default(), key: None, lineage, saved: None }
+}
+
+fn difference(kept: &Entry, fresh: &Entry) -> Option<String> {
+    let pieces = |entry: &Entry| -> FxHashMap<_, Piece> {
+        entry.groups().flat_map(|group| &**group).map(|piece| (Key::of_bytes(piece.bytes()), piece.clone())).collect()
+    };
+    let (old, new) = (pieces(kept), pieces(fresh));
+    let odd = old.iter().chain(&new).find(|(digest, _)| !old.contains_key(digest) || !new.contains_key(digest));
+    let name = odd.map(|(_, piece)| format!("the piece `{}`", String::from_utf8_lossy(piece.name())));
+    name.or_else(|| (kept.summaries != fresh.summaries || kept.renamed != fresh.renamed).then(|| "a summary".into()))
+}
+
+const LACK_OF_MEMORY: &str = "compiled into the disk cache, for lack of memory";
+
+/// The functions that were compiled anew, and why.
+fn explain(old: &Entry, review: &Review, mut functions: Vec<&str>) -> String {
+    const MOST_NAMES: usize = 5;
+    if old.version.is_none() {
+        return format!("all {} functions, because the server had not compiled it", functions.len());
+    }
+    functions.sort_unstable();
+    let what = match functions.len() {
+        0 => "no function".into(),
+        1..=MOST_NAMES => functions.join(", "),
+        count => format!("{count} functions"),
+    };
+    let mut files = review.sources.iter().flat_map(|sources| &sources.files);
+    let edited = files.find(|new| !old.files.iter().any(|old| old.content == new.content));
+    let name = |decl: DeclKey| {
+        format!("{}.{}{}", decl.package, decl.receiver.map(|it| format!("{it}.")).unwrap_or_default(), decl.name)
+    };
+    let why = match (edited.and_then(|file| file.path.file_name()), review.cause) {
+        (Some(file), _) => format!("{} changed", file.display()),
+        (_, Some((_, Some(Fact::Of(Aspect::Text | Aspect::InlineBody, decl))))) => {
+            format!("the body of {} changed", name(decl))
+        }
+        (_, Some((_, Some(Fact::Of(Aspect::Summary | Aspect::Flow | Aspect::Component, decl))))) => {
+            format!("what escapes in {} changed", name(decl))
+        }
+        (_, Some((_, Some(Fact::Of(Aspect::Placement, decl))))) => format!("the lines of {} changed", name(decl)),
+        (_, Some((package, _))) => format!("what it can see of {package} changed"),
+        (None, None) => "its files or its imports changed".into(),
+    };
+    format!("{what}, because {why}")
 }

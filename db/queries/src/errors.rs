@@ -52,6 +52,8 @@ pub fn check_file(db: &dyn Db, unit: &Unit, path: &Path) -> Vec<Diagnostic> {
     let Some((package, number)) = unit.find_file(db, path) else { return Vec::new() };
     let mut report = Report::new(db, package);
     report.file(number);
+    report.decls(number);
+    report.surroundings();
     report.package();
     let mut found = [report.syntax, report.others].concat();
     found.retain(|diagnostic| diagnostic.place.as_ref().is_none_or(|place| place.path == path));
@@ -73,8 +75,10 @@ pub fn package_errors(db: &dyn Db, package: Package) -> Vec<Diagnostic> {
     let mut report = Report::new(db, package);
     for number in 0..files(db, package).len() {
         report.file(number);
+        report.decls(number);
     }
     if !report.is_broken {
+        report.surroundings();
         report.package();
         report.syntax.append(&mut report.others);
     }
@@ -82,6 +86,17 @@ pub fn package_errors(db: &dyn Db, package: Package) -> Vec<Diagnostic> {
     cgo::explain(db, package, &mut errors);
     sort_diagnostics(&mut errors);
     errors
+}
+
+/// Whether it has errors that lie outside its declarations, and that no check of types would be needed to find.
+pub fn has_outer_errors(db: &dyn Db, package: Package) -> bool {
+    let mut report = Report::new(db, package);
+    for number in 0..files(db, package).len() {
+        report.file(number);
+    }
+    report.surroundings();
+    let is_loaded = loading_error(db, package, false).is_none() && cgo::demanded(db, package).is_none();
+    !report.syntax.is_empty() || !report.others.is_empty() || !is_loaded
 }
 
 /// What `go list` finds wrong with the package, unless the compiler's own errors say it better.
@@ -150,6 +165,10 @@ impl<'db> Report<'db> {
                 self.add(file, import.path_range.clone(), failure);
             }
         }
+    }
+
+    fn decls(&mut self, number: usize) {
+        let Self { db, package, .. } = *self;
         for &key in index(db, package).in_file(number) {
             self.decl(Decl::new(db, package.config(db), key));
         }
@@ -196,7 +215,7 @@ impl<'db> Report<'db> {
         }
     }
 
-    fn package(&mut self) {
+    fn surroundings(&mut self) {
         let Self { db, package, .. } = *self;
         if let Some(error) = listed(db, package).error.as_ref().filter(|_| files(db, package).is_empty()) {
             self.others.push(Failure::code(error.err.trim()).into());
@@ -205,7 +224,11 @@ impl<'db> Report<'db> {
             self.others.extend(assembly_uses(db, package).as_ref().err().map(|failure| failure.clone().into()));
             self.others.extend(godebug::errors(db, package));
         }
-        let errors = match &check_package(db, package).value {
+    }
+
+    fn package(&mut self) {
+        let Self { db, package, .. } = *self;
+        let errors = match check_package(db, package) {
             Ok(errors) => errors,
             Err(failure) => return self.others.push(failure.clone().into()),
         };

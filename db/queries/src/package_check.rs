@@ -2,7 +2,7 @@
 
 use ingot_syntax::DeclKind;
 use ingot_toolchain::Result;
-use ingot_types::{DeclKey, FileOutline, PackageError, PackageOutline};
+use ingot_types::{DeclKey, Env, FileOutline, PackageError, PackageOutline, Summary};
 
 use crate::fault::contain;
 use crate::imports::file_scope;
@@ -11,10 +11,20 @@ use crate::inputs::{Db, File};
 use crate::package::{Package, files, listed};
 use crate::syntax::outline;
 use crate::types::is_generic;
-use crate::view::{Recorded, View, record_in};
+use crate::view::View;
 
 #[salsa::tracked]
-pub fn check_package<'db>(db: &'db dyn Db, package: Package<'db>) -> Recorded<Result<Vec<PackageError>>> {
+pub fn check_package<'db>(db: &'db dyn Db, package: Package<'db>) -> Result<Vec<PackageError>> {
+    check_package_given(View::new(db, package.config(db)), package, &|_| None)
+}
+
+/// `imports` gives those that a declaration uses, if its summary is known to say nothing else. Then it is not checked.
+pub fn check_package_given<'a>(
+    view: View,
+    package: Package,
+    imports: &dyn Fn(DeclKey) -> Option<&'a [u32]>,
+) -> Result<Vec<PackageError>> {
+    let db = view.db;
     let (listed, index) = (listed(db, package), index(db, package));
     let describe = |(number, &file): (usize, &File)| FileOutline {
         outline: outline(db, file),
@@ -27,7 +37,8 @@ pub fn check_package<'db>(db: &'db dyn Db, package: Package<'db>) -> Recorded<Re
         allows_missing_bodies: listed.standard || !listed.s_files.is_empty() || !listed.syso_files.is_empty(),
         standard: listed.standard,
     };
-    record_in(db, package, |view| contain(db, "the type checker", || ingot_types::check_package(&view, &outline)))
+    let summary = |decl| imports(decl).map_or_else(|| view.summary(decl), |used| Summary::of_imports(used).into());
+    contain(db, "the type checker", || ingot_types::check_package_with(&view, &outline, &summary))
 }
 
 /// Whether `decl` is generic and its package may have an instantiation cycle, whose instances would never end.
@@ -51,5 +62,5 @@ fn has_faulty_generics<'db>(db: &'db dyn Db, package: Package<'db>) -> bool {
         ingot_types::Place::File(..) => false,
     };
     check_package(db, package).as_ref().map_or(true, |errors| errors.iter().any(is_suspect))
-        || record_in(db, package, |view| ingot_types::instantiates_forever(&view, &index(db, package).decls)).value
+        || ingot_types::instantiates_forever(&View::new(db, package.config(db)), &index(db, package).decls)
 }

@@ -3,8 +3,8 @@
 //! Queries nest as deeply as the program's declarations and calls do, so they run only on threads made here.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 use std::thread;
 
 use crossbeam::channel::{Sender, unbounded};
@@ -60,7 +60,52 @@ impl Pool {
     }
 }
 
+/// Work that may bring more.
+struct Backlog<I> {
+    items: Vec<I>,
+    /// How many are being worked on.
+    running: usize,
+    idle: usize,
+    has_panicked: bool,
+}
+
 impl dyn Db + '_ {
+    /// As [`map`](Self::map), where the work on one item may add others. The results are in no order.
+    pub fn work_off<I: Send, T: Send>(
+        &self,
+        mut items: Vec<I>,
+        work: impl Fn(&dyn Db, I, &mut Vec<I>) -> T + Sync,
+    ) -> Vec<T> {
+        let threads = if items.is_empty() { 0 } else { thread_count() };
+        items.reverse();
+        let (backlog, news) = (Mutex::new(Backlog { items, running: 0, idle: 0, has_panicked: false }), Condvar::new());
+        let lock = || backlog.lock().unwrap_or_else(PoisonError::into_inner);
+        let drain = |db: &dyn Db, _: &()| {
+            let (mut results, mut more, mut state) = (Vec::new(), Vec::new(), lock());
+            while !state.has_panicked && (state.running > 0 || !state.items.is_empty()) {
+                let Some(item) = state.items.pop() else {
+                    state.idle += 1;
+                    state = news.wait(state).unwrap_or_else(PoisonError::into_inner);
+                    state.idle -= 1;
+                    continue;
+                };
+                state.running += 1;
+                drop(state);
+                let outcome = catch_unwind(AssertUnwindSafe(|| work(db, item, &mut more)));
+                state = lock();
+                state.running -= 1;
+                state.has_panicked |= outcome.is_err();
+                state.items.append(&mut more);
+                if state.idle > 0 {
+                    news.notify_all();
+                }
+                results.push(outcome.unwrap_or_else(|panic| resume_unwind(panic)));
+            }
+            results
+        };
+        self.map(&vec![(); threads], drain).into_iter().flatten().collect()
+    }
+
     /// Maps `items` on all processors, starting them in order. Call it outside queries only.
     pub fn map<I: Sync, T: Send>(&self, items: &[I], work: impl Fn(&dyn Db, &I) -> T + Sync) -> Vec<T> {
         let next = AtomicUsize::new(0);

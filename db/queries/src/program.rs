@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use ingot_lower::{AssemblyUse, Callee, EmbeddedFile, Instance, PackageFacts, Program, Repr};
-use ingot_ssa::Intern;
-use ingot_syntax::NodeId;
+use ingot_lower::{AssemblyUse, Callee, EmbeddedFile, Initialization, Instance, PackageFacts, Program, Repr};
+use ingot_ssa::{Data, Intern, Symbol};
+use ingot_syntax::{DeclKind, NodeId};
+use ingot_toolchain::Result;
 use ingot_types::{DeclKey, Env, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::Ustr;
 
 use crate::assembly::assembly_uses;
+use crate::fault::contain;
 use crate::gc_packages::gc_packages;
+use crate::imports::imports;
 use crate::index::index;
 use crate::inputs::{Db, file};
 use crate::package::{Config, Package, embedded, files, listed};
@@ -75,7 +78,7 @@ impl Program for View<'_> {
 }
 
 #[salsa::tracked(returns(copy))]
-fn package_facts<'db>(db: &'db dyn Db, package: Package<'db>) -> PackageFacts {
+pub(crate) fn package_facts<'db>(db: &'db dyn Db, package: Package<'db>) -> PackageFacts {
     let built_by_gc = gc_packages(db, package.config(db)).contains(&package.path(db));
     PackageFacts { name: listed(db, package).name.as_str().into(), built_by_gc }
 }
@@ -96,13 +99,36 @@ pub fn early_initials<'db>(db: &'db dyn Db, package: Package<'db>) -> Recorded<F
     record_in(db, package, |view| ingot_lower::early_initials(&view, &index(db, package).decls).into_iter().collect())
 }
 
+/// Re-runs when a variable changes, or what the functions that they reach refer to.
+#[salsa::tracked]
+pub fn initialization<'db>(db: &'db dyn Db, package: Package<'db>) -> Recorded<Result<Initialization>> {
+    let (path, decls) = (package.path(db), &index(db, package).decls);
+    record_in(db, package, |view| {
+        contain(db, "lowering", || Initialization::of(&view, path, decls, imports(db, package)))
+    })
+}
+
+impl<'db> View<'db> {
+    /// The record through which the runtime starts a package.
+    pub fn init_task(self, package: Package<'db>) -> Result<&'db Data> {
+        Ok(initialization(self.db, self.ask(Topic::Initialization, package)).as_ref().map_err(Clone::clone)?.task())
+    }
+
+    /// What programs see as a function's name, if that is not its symbol's.
+    pub fn runtime_name(self, function: Symbol) -> Option<Ustr> {
+        let decl = ingot_lower::declaration_of(function).filter(|decl| decl.kind == DeclKind::Var)?;
+        let package = self.ask(Topic::RuntimeNames, self.decl(decl)).package(self.db);
+        initialization(self.db, package).as_ref().ok()?.runtime_name(function)
+    }
+}
+
 #[salsa::tracked(returns(copy))]
 fn is_early_initial<'db>(db: &'db dyn Db, decl: Decl<'db>, value: NodeId) -> bool {
     early_initials(db, decl.package(db)).contains(&(decl.key(db), value))
 }
 
 #[salsa::tracked(returns(copy))]
-fn local_type_count<'db>(db: &'db dyn Db, decl: Decl<'db>) -> u32 {
+pub fn local_type_count<'db>(db: &'db dyn Db, decl: Decl<'db>) -> u32 {
     ingot_lower::count_local_types(&View::new(db, decl.config(db)).tree(decl.key(db)))
 }
 

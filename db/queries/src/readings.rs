@@ -1,82 +1,109 @@
-//! Finds the facts of other packages that a package's object rests on, by following recorded reads.
+//! Finds the facts that a task rests on, by following recorded reads.
 //!
-//! A question to another package ends the trail if its answer is a fact. Any other question leads on to those that
-//! its own query asked. So an instance of generic code rests on that code's text, and on all that the text uses.
+//! A question ends the trail if its answer is a fact that another task decides. Any other question leads on to those
+//! that its own query asked. So an instance of generic code rests on that code's text, and on all that the text uses.
 
-use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
+use dashmap::DashMap;
 use ingot_lower::{Instance, Program, plain_declaration_of};
 use ingot_syntax::DeclKind;
-use ingot_toolchain::Key;
 use ingot_types::{DeclKey, Env, HeaderKey, Object};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use salsa::plumbing::FromId;
 use ustr::Ustr;
 
-use crate::facts::{Aspect, Fact, HEADER_PARTS, symbol_of};
-use crate::index::index;
+use crate::facts::{Aspect, Fact, HEADER_PARTS, Task, symbol_of};
 use crate::inputs::Db;
 use crate::package::Package;
-use crate::package_check::check_package;
 use crate::pipeline::escape::{flow_graph, solve, summary};
 use crate::pipeline::inlining::inline_body;
 use crate::pipeline::{data, declared_symbols, encode, inline, rewrite, ssa};
-use crate::program::{CalleeOf, callee, early_initials, repr};
+use crate::program::{CalleeOf, callee, early_initials, initialization, repr};
 use crate::types::{HeaderOf, Member, Name, alias_receivers, check, header, is_generic};
-use crate::view::{Decl, Item, Read, Topic, View, record};
+use crate::view::{Decl, Item, Read, Topic, View};
 
-/// What was read of one package, in the order of the facts. `None` if any change of it may matter.
-pub type Reading = Option<Vec<(Fact, Key)>>;
+/// A package's path, and what was read of it. `None` if any change of it may matter.
+pub type Reading = (Ustr, Option<Fact>);
 
-/// What `reads` rest on outside `package`, by path. A package that `is_library` counts only as a whole.
-pub fn readings(
-    db: &dyn Db,
-    package: Package,
-    reads: &[Read],
-    is_library: impl Fn(Ustr) -> bool,
-) -> BTreeMap<Ustr, Reading> {
-    let own = package.path(db);
-    let mut found: FxHashMap<Package, Option<Vec<Fact>>> = FxHashMap::default();
-    let mut pending = [reads, &record(db, package.config(db), |view| ask_everything(view, package)).reads].concat();
-    let mut seen: FxHashSet<Read> = pending.iter().copied().collect();
-    while let Some(read) = pending.pop() {
-        let foreign = owner(db, read).filter(|owner| owner.path(db) != own);
-        match foreign.map(|owner| (owner, if is_library(owner.path(db)) { Answer::Whole } else { answer(db, read) })) {
-            Some((owner, Answer::Whole)) => _ = found.insert(owner, None),
-            Some((owner, Answer::Fact(fact))) => {
-                if let Some(facts) = found.entry(owner).or_insert_with(|| Some(Vec::new())) {
-                    facts.push(fact);
+/// Numbers the readings of the tasks that run in one database, with one version of the sources.
+#[derive(Default)]
+pub struct Readings {
+    /// `None` for a question that leads on to others.
+    answers: DashMap<Read, Option<Numbered>, FxBuildHasher>,
+    numbers: Mutex<FxHashMap<Reading, u32>>,
+}
+
+#[derive(Clone, Copy)]
+struct Numbered {
+    number: u32,
+    reading: Reading,
+}
+
+impl Readings {
+    /// The numbers of all that a task's `reads` rest on. A package that `is_library` counts only as a whole.
+    pub fn of(
+        &self,
+        db: &dyn Db,
+        path: Ustr,
+        task: Task,
+        reads: &[Read],
+        is_library: &dyn Fn(Ustr) -> bool,
+    ) -> Vec<u32> {
+        let (mut pending, mut found) = (reads.to_vec(), Vec::new());
+        let mut seen = FxHashSet::with_capacity_and_hasher(256, FxBuildHasher);
+        seen.extend(reads.iter().copied());
+        while let Some(read) = pending.pop() {
+            match self.answer(db, read, is_library) {
+                // A summary is looked at again whenever its declaration is.
+                Some(Numbered { reading: (_, Some(Fact::Of(Aspect::Flow, decl))), .. })
+                    if task == Task::Summary(decl) => {}
+                Some(Numbered { number, reading: (owner, fact) })
+                    if owner != path || fact.and_then(Fact::task) != Some(task) =>
+                {
+                    found.push(number);
                 }
+                _ => pending.extend(behind(db, read).iter().filter(|&&it| seen.insert(it))),
             }
-            Some((_, Answer::Derived)) | None => pending.extend(behind(db, read).iter().filter(|&&it| seen.insert(it))),
         }
+        found.sort_unstable();
+        found.dedup();
+        found
     }
-    let with_digests = |(owner, facts): (Package, Option<Vec<Fact>>)| {
-        let reading = facts.map(|mut facts| {
-            facts.sort_unstable();
-            facts.dedup();
-            facts.into_iter().map(|fact| (fact, fact.digest(db, owner))).collect()
+
+    fn answer(&self, db: &dyn Db, read: Read, is_library: &dyn Fn(Ustr) -> bool) -> Option<Numbered> {
+        if let Some(known) = self.answers.get(&read) {
+            return *known;
+        }
+        let reading = owner(db, read).map(|owner| owner.path(db)).and_then(|path| {
+            match if is_library(path) { Answer::Whole } else { answer(db, read) } {
+                Answer::Whole => Some((path, None)),
+                Answer::Fact(fact) => Some((path, Some(fact))),
+                Answer::Derived => None,
+            }
         });
-        (owner.path(db), reading)
-    };
-    found.into_iter().map(with_digests).collect()
-}
+        let numbered = reading.map(|reading| {
+            let mut numbers = self.numbers.lock().unwrap_or_else(PoisonError::into_inner);
+            let next = numbers.len() as u32;
+            Numbered { number: *numbers.entry(reading).or_insert(next), reading }
+        });
+        self.answers.insert(read, numbered);
+        numbered
+    }
 
-/// Asks for the package's checks, and for each of its facts that may rest on another package.
-///
-/// So while its sources and its readings are as before, it has no errors, and all its facts are as before too.
-fn ask_everything(view: View, package: Package) {
-    let (db, path) = (view.db, package.path(view.db));
-    view.ask(Topic::PackageCheck, package);
-    for &key in &index(db, package).decls {
-        view.ask(Topic::Check, view.decl(key));
-        if path != "main" {
-            ask_facts_of(view, key);
-        }
+    /// By number.
+    pub fn into_list(self) -> Vec<Reading> {
+        let mut list = Vec::from_iter(self.numbers.into_inner().unwrap_or_else(PoisonError::into_inner));
+        list.sort_unstable_by_key(|&(_, number)| number);
+        list.into_iter().map(|(reading, _)| reading).collect()
     }
 }
 
-fn ask_facts_of(view: View, key: DeclKey) {
+/// Asks for each fact that the declaration's task decides.
+///
+/// So while its source and its readings are as before, it has no errors, and those facts are as before too.
+pub fn ask_facts_of(view: View, key: DeclKey) {
+    view.ask(Topic::Check, view.decl(key));
     let ask_headers = |name, count: usize| {
         for &part in &HEADER_PARTS[..count] {
             view.header(HeaderKey { object: Object { decl: key, name }, part });
@@ -88,7 +115,7 @@ fn ask_facts_of(view: View, key: DeclKey) {
             ask_headers(key.name, 1);
             let symbol = view.callee(Instance::plain(key)).symbol();
             view.inline_body(symbol);
-            view.escape_summary(symbol);
+            view.flow_graph(symbol);
         }
         kind => {
             for declared in view.tree(key).declared_names().iter().filter(|declared| declared.name != "_") {
@@ -106,12 +133,14 @@ fn key_of<K: FromId>(read: Read) -> K {
 fn owner(db: &dyn Db, read: Read) -> Option<Package<'_>> {
     use Topic::*;
     match read.topic {
-        Package | Directives | Receivers | AliasReceivers | EarlyInitials | PackageCheck | Anything => {
+        Package | Directives | Receivers | AliasReceivers | EarlyInitials | Initialization | Anything => {
             Some(key_of(read))
         }
         Lookup | Methods => Some(key_of::<Name>(read).package(db)),
         Method => Some(key_of::<Member>(read).receiver(db).package(db)),
-        Scope | Tree | Check | LocalTypes | Placement | Symbols => Some(key_of::<Decl>(read).package(db)),
+        Scope | Tree | Check | References | LocalTypes | RuntimeNames | Placement | Symbols => {
+            Some(key_of::<Decl>(read).package(db))
+        }
         Header => Some(key_of::<HeaderOf>(read).package(db)),
         Callee => {
             let of: CalleeOf = key_of(read);
@@ -171,10 +200,15 @@ fn answer(db: &dyn Db, read: Read) -> Answer {
         }
         Topic::InlineBody => of_function(Aspect::InlineBody),
         Topic::Summary => of_function(Aspect::Summary),
-        // These read the package's files and index for themselves.
-        Topic::Anything | Topic::EarlyInitials | Topic::PackageCheck => Answer::Whole,
+        Topic::FlowGraph => of_function(Aspect::Flow),
+        Topic::Solve => of_function(Aspect::Component),
+        Topic::References => of_decl(Aspect::References),
+        Topic::RuntimeNames => of_decl(Aspect::RuntimeNames),
+        Topic::EarlyInitials => Answer::Fact(Fact::EarlyInitials),
+        // It reads the package's files for itself.
+        Topic::Anything => Answer::Whole,
         Topic::Check | Topic::Symbols | Topic::Repr | Topic::Data | Topic::Ssa | Topic::Inline => Answer::Derived,
-        Topic::FlowGraph | Topic::Solve | Topic::Rewrite | Topic::Code => Answer::Derived,
+        Topic::Initialization | Topic::Rewrite | Topic::Code => Answer::Derived,
     }
 }
 
@@ -187,8 +221,9 @@ fn behind(db: &dyn Db, read: Read) -> &[Read] {
         Scope | Tree | LocalTypes | Placement => &[],
         AliasReceivers => &alias_receivers(db, key_of(read)).reads,
         EarlyInitials => &early_initials(db, key_of(read)).reads,
-        PackageCheck => &check_package(db, key_of(read)).reads,
-        Check => &check(db, key_of(read)).reads,
+        Initialization => &initialization(db, key_of(read)).reads,
+        RuntimeNames => &initialization(db, key_of::<Decl>(read).package(db)).reads,
+        Check | References => &check(db, key_of(read)).reads,
         Symbols => &declared_symbols(db, key_of(read)).reads,
         Header => &header(db, key_of(read)).reads,
         Repr => &repr(db, key_of(read)).reads,

@@ -2,7 +2,7 @@
 //!
 //! Invariant: no answer depends on what is here. A query that finds nothing computes the same value for itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use dashmap::DashMap;
@@ -20,7 +20,7 @@ pub struct Shortcuts {
     pub in_transit: DashMap<(Id, Symbol, bool), Function, FxBuildHasher>,
     /// By each member's item: a recursive component, and the function that a search found it from.
     pub components: DashMap<Id, (Arc<[Symbol]>, Symbol), FxBuildHasher>,
-    /// By package, from the entry of its object.
+    /// By package, from its entry.
     pub summaries: DashMap<Id, Arc<StoredSummaries>, FxBuildHasher>,
     /// By the digest of an instance's or a wrapper's name: the packages whose stored summaries have it.
     pub holders: DashMap<u128, Vec<(Id, Ustr)>, FxBuildHasher>,
@@ -32,11 +32,11 @@ type StoredLeak = (u16, Option<u16>, u8);
 /// A package's escape summaries as the disk cache holds them, so that its importers need not lower it.
 ///
 /// It has a recursive component wholly or not at all, since part of one could be solved to another result.
-#[derive(Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct StoredSummaries {
     by_name: BTreeMap<u128, Vec<StoredLeak>>,
     /// The names of the members that are not the package's own functions.
-    pub guests: Vec<u128>,
+    guests: BTreeSet<u128>,
 }
 
 impl StoredSummaries {
@@ -50,7 +50,30 @@ impl StoredSummaries {
         Some(Summary::from_leaks(&leaks))
     }
 
-    pub fn insert(&mut self, function: Symbol, summary: &Summary) {
+    pub fn names(&self) -> impl Iterator<Item = u128> {
+        self.by_name.keys().copied()
+    }
+
+    pub(crate) fn guests(&self) -> impl Iterator<Item = u128> {
+        self.guests.iter().copied()
+    }
+
+    pub fn holds(&self, part: &Self) -> bool {
+        part.by_name.iter().all(|(name, leaks)| self.by_name.get(name) == Some(leaks))
+    }
+
+    pub fn remove(&mut self, name: u128) {
+        self.by_name.remove(&name);
+        self.guests.remove(&name);
+    }
+
+    pub fn extend(&mut self, more: Self) {
+        self.by_name.extend(more.by_name);
+        self.guests.extend(more.guests);
+    }
+
+    pub(crate) fn insert(&mut self, function: Symbol, summary: &Summary, is_guest: bool) {
+        self.guests.extend(is_guest.then(|| Self::name_of(function)));
         let leaks = summary.leaks().iter().map(|leak| (leak.param, leak.result, leak.derefs));
         self.by_name.insert(Self::name_of(function), leaks.collect());
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use ingot_toolchain::{Staleness, Stamp, changed_at, module_root, sources};
+use ingot_toolchain::{Staleness, Stamp, Watch, changed_at, module_root, sources};
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::Setter;
 
@@ -23,20 +23,26 @@ impl Changes {
     }
 }
 
-/// Finds what has changed on disk, without a write.
-pub fn survey(db: &dyn Db) -> Changes {
+/// Finds what has changed on disk, without a write. If `watch` listens, the caller must act on every answer.
+pub fn survey(db: &dyn Db, watch: &mut Watch) -> Changes {
     let world = db.world();
-    let surveys = db.map(&world.loader.standard_in_use(), |_, package| {
+    watch.start_round();
+    let mut standard = world.loader.standard_in_use();
+    standard.retain(|package| !watch.has_quiet_sources(&package.dir));
+    let surveys = db.map(&standard, |_, package| {
         let mut seen = Vec::new();
         let note = |name: &_, stamp| seen.push((package.dir.join(name).into_os_string(), stamp));
         package.state.survey(&package.dir, note).then_some(seen)
     });
-    let staleness = world.loader.survey(surveys.iter().all(Option::is_some));
+    let staleness = world.loader.survey(surveys.iter().all(Option::is_some), watch);
     let seen: FxHashMap<_, _> = surveys.into_iter().flatten().flatten().collect();
     let known: Vec<(File, Origin)> = world.files.iter().map(|entry| *entry.value()).collect();
     let mut changes = Changes { files: Vec::new(), staleness };
     for (file, origin) in known {
         let (Origin::Disk(old), path) = (origin, file.path(db)) else { continue };
+        if watch.is_quiet(path) {
+            continue;
+        }
         let new = seen.get(path.as_os_str()).copied().or_else(|| Stamp::settled(path));
         if new.is_some() && new == old {
             continue;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ingot_syntax::{DeclKind, Tree};
 use ingot_toolchain::Result;
-use ingot_types::{AliasReceiver, Checked, DeclKey, Env, FileScope, Header, HeaderKey, Summary, Type, Types};
+use ingot_types::{AliasReceiver, Checked, DeclKey, Env, FileScope, Header, HeaderKey, Object, Summary, Type, Types};
 use ustr::Ustr;
 
 use crate::fault::contain;
@@ -117,6 +117,11 @@ fn summary<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Arc<Summary> {
     check(db, decl).as_ref().map(|checked| checked.summary.clone()).unwrap_or_default()
 }
 
+#[salsa::tracked(returns(deref))]
+fn references<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Vec<Object> {
+    summary(db, decl).references.clone()
+}
+
 #[salsa::tracked(returns(copy))]
 fn local_type<'db>(db: &'db dyn Db, decl: Decl<'db>, ordinal: u32) -> Type {
     let local = check(db, decl).as_ref().ok().and_then(|checked| checked.local_types.get(ordinal as usize));
@@ -182,6 +187,10 @@ impl Env for View<'_> {
 
     fn summary(&self, decl: DeclKey) -> Arc<Summary> {
         summary(self.db, self.ask(Topic::Check, self.decl(decl))).clone()
+    }
+
+    fn references(&self, decl: DeclKey) -> Vec<Object> {
+        references(self.db, self.ask(Topic::References, self.decl(decl))).to_vec()
     }
 
     fn local_type(&self, decl: DeclKey, ordinal: u32) -> Type {

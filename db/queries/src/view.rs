@@ -1,7 +1,7 @@
 //! The one gate through which the compiler's stages see the rest of the program, and the record of what passes it.
 //!
 //! A stage is given a [`View`], and nothing else of the database. Each of the view's methods notes its question, and
-//! a query that runs a stage keeps those notes beside its result. `facts` follows them to other packages.
+//! a query that runs a stage keeps those notes beside its result. `readings` follows them to facts.
 
 use std::cell::RefCell;
 use std::ops::Deref;
@@ -53,7 +53,7 @@ pub enum Topic {
     Receivers,
     AliasReceivers,
     EarlyInitials,
-    PackageCheck,
+    Initialization,
     /// Something for which there is no finer topic.
     Anything,
     // A name, or a name and a member.
@@ -64,7 +64,9 @@ pub enum Topic {
     Scope,
     Tree,
     Check,
+    References,
     LocalTypes,
+    RuntimeNames,
     Placement,
     Symbols,
     // Keys of their own.

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::hash::Hash;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
@@ -29,6 +29,11 @@ impl Key {
         let mut hasher = Xxh3Default::new();
         value.hash(&mut hasher);
         Self(hasher.digest128())
+    }
+
+    /// Quicker than [`Key::of`] for short text.
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        Self(xxhash_rust::xxh3::xxh3_128(bytes))
     }
 }
 
@@ -87,17 +92,28 @@ impl Cache {
     }
 
     pub fn put(&self, key: Key, content: &[u8]) {
+        self.put_parts(key, [content].into_iter());
+    }
+
+    /// The content is all `parts` together.
+    pub fn put_parts<'a>(&self, key: Key, parts: impl Iterator<Item = &'a [u8]>) {
+        let mut size = 0;
         let write = |folder: &Path| -> io::Result<()> {
             fs::create_dir_all(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(content)?;
-            file.write_all(&xxh3_64(content).to_le_bytes())?;
-            file.persist(folder.join(key.to_string()))?;
+            let mut file = BufWriter::with_capacity(1 << 16, tempfile::NamedTempFile::new_in(folder)?);
+            let mut checksum = Xxh3Default::new();
+            for part in parts {
+                checksum.update(part);
+                file.write_all(part)?;
+                size += part.len() as u64;
+            }
+            file.write_all(&checksum.digest().to_le_bytes())?;
+            file.into_inner()?.persist(folder.join(key.to_string()))?;
             Ok(())
         };
         _ = self.folder.as_deref().map(write);
         // Measuring the folder costs a call per entry, so do it about once per twentieth of the limit written.
-        let weight = (content.len() as u64).max(4096);
+        let weight = size.max(4096);
         if (key.0 as u64) % (self.limit / 20).max(1) < weight {
             self.trim();
         }

@@ -23,6 +23,7 @@ mod stamp;
 mod surroundings;
 pub mod system;
 mod target;
+mod watch;
 
 pub use assembler::Assembler;
 pub use cache::{Cache, Key, own_identity};
@@ -40,3 +41,4 @@ pub use setup::Setup;
 pub use stamp::{Stamp, changed_at, sources};
 pub use surroundings::Surroundings;
 pub use target::Target;
+pub use watch::Watch;

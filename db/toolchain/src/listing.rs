@@ -16,6 +16,7 @@ use crate::paths::normalize;
 use crate::setup::Setup;
 use crate::stamp::{FolderState, changed_at, source_folders, sources};
 use crate::surroundings::Surroundings;
+use crate::watch::Watch;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Listing {
@@ -160,15 +161,19 @@ impl Listing {
             && !folders.any(|folder| sources(folder).iter().any(was_written))
     }
 
-    pub(crate) fn has_current_modules(&self) -> bool {
-        self.module_files.iter().all(|(file, old)| digest(file) == *old)
+    pub(crate) fn has_current_modules(&self, watch: &mut Watch) -> bool {
+        self.module_files.iter().all(|(file, old)| watch.is_quiet(file) || digest(file) == *old)
     }
 
-    pub(crate) fn has_current_packages(&self) -> bool {
+    pub(crate) fn has_current_packages(&self, watch: &mut Watch) -> bool {
+        let folders = self.packages.iter().map(|package| (&package.dir, &package.state));
+        let mut folders = folders.chain(self.unmatched.iter().map(|(folder, state)| (folder, state)));
         self.is_watched
-            && self.packages.iter().all(|package| package.is_current())
-            && self.trees.iter().all(|tree| source_folders(&tree.root) == tree.folders)
-            && self.unmatched.iter().all(|(folder, state)| state.still_holds(folder))
+            && folders.all(|(folder, state)| watch.has_quiet_sources(folder) || state.still_holds(folder))
+            && self
+                .trees
+                .iter()
+                .all(|tree| watch.is_quiet_tree(&tree.root) || source_folders(&tree.root) == tree.folders)
     }
 }
 

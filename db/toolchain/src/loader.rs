@@ -19,6 +19,7 @@ use crate::listed::Listed;
 use crate::listing::{Listing, Question};
 use crate::setup::Setup;
 use crate::target::Target;
+use crate::watch::Watch;
 use crate::{library, settings};
 
 type Packages = FxHashMap<String, Arc<Listed>>;
@@ -187,8 +188,9 @@ impl Loader {
     fn list(&self, go: &Toolchain, question: Question) -> Result<Vec<Arc<Listed>>> {
         let mut known = self.known();
         if !known.listings.contains_key(&question) {
-            let recalled =
-                question.recall(go, &self.cache).filter(|it| it.has_current_modules() && it.has_current_packages());
+            let deaf = &mut Watch::default();
+            let recalled = question.recall(go, &self.cache);
+            let recalled = recalled.filter(|it| it.has_current_modules(deaf) && it.has_current_packages(deaf));
             let listing = recalled.map_or_else(|| question.ask(go, &self.cache), Ok);
             known.remember(question.clone(), listing);
         }
@@ -210,7 +212,7 @@ impl Loader {
 
     /// Brings what it knows up to date with the disk, and says how far its earlier answers are now wrong.
     /// The caller has looked at [`Loader::standard_in_use`], which is most of the work.
-    pub fn survey(&self, is_standard_current: bool) -> Staleness {
+    pub fn survey(&self, is_standard_current: bool, watch: &mut Watch) -> Staleness {
         let Some(toolchain) = self.toolchain.get().filter(|_| self.use_go) else { return Staleness::Current };
         if Toolchain::find(&self.cache) != *toolchain {
             return Staleness::Toolchain;
@@ -218,12 +220,12 @@ impl Loader {
         let Ok(Some(go)) = toolchain else { return Staleness::Current };
         let known = &mut *self.known();
         let mut staleness = Staleness::Current;
-        if !is_standard_current || !known.listings.values().flatten().all(Listing::has_current_modules) {
+        if !is_standard_current || !known.listings.values().flatten().all(|it| it.has_current_modules(watch)) {
             *known = Known::default();
             return Staleness::Foundations;
         }
         let doubtful =
-            known.listings.extract_if(|_, listing| !listing.as_ref().is_ok_and(Listing::has_current_packages));
+            known.listings.extract_if(|_, listing| !listing.as_ref().is_ok_and(|it| it.has_current_packages(watch)));
         for (question, old) in doubtful.collect::<Vec<_>>() {
             let new = question.ask(go, &self.cache);
             let is_same = match (&old, &new) {

@@ -72,8 +72,14 @@ impl FolderState {
 
 /// The folders with sources that a wildcard in `root` looks at, and the go.mod files that stop it, in order.
 pub(super) fn source_folders(root: &Path) -> Vec<PathBuf> {
+    walk_sources(root, |_| {})
+}
+
+/// As [`source_folders`]. It tells of each folder before it looks `inside`.
+pub(super) fn walk_sources(root: &Path, mut inside: impl FnMut(&Path)) -> Vec<PathBuf> {
     let (mut found, mut pending) = (Vec::new(), vec![root.to_owned()]);
     while let Some(folder) = pending.pop() {
+        inside(&folder);
         for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
             let name = entry.file_name();
             let is_skipped = name == "testdata" || matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]);

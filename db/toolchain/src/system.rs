@@ -1,7 +1,8 @@
 //! What ingot asks of the system that it runs on, where Linux has a way of its own. Each has a portable path too.
 
+use std::ffi::CString;
 use std::fs::{File, Metadata};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The file that this process runs.
@@ -41,6 +42,39 @@ pub fn reserve(file: &File, size: usize) {
     }
     #[cfg(not(target_os = "linux"))]
     let _ = (file, size);
+}
+
+/// A file on the disk of `folder` that has no name yet, and so goes when this process does, however it ends.
+pub fn unnamed_executable(folder: &Path) -> Option<File> {
+    #[cfg(target_os = "linux")]
+    {
+        use std::os::unix::fs::OpenOptionsExt;
+        File::options().write(true).custom_flags(libc::O_TMPFILE).mode(0o777).open(folder).ok()
+    }
+    #[cfg(not(target_os = "linux"))]
+    {
+        let _ = folder;
+        None
+    }
+}
+
+/// Gives a name to what [`unnamed_executable`] made, if it can.
+pub fn give_name(file: &File, path: &Path) -> bool {
+    let own = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file));
+    let (Ok(own), Ok(path)) = (CString::new(own), CString::new(path.as_os_str().as_encoded_bytes())) else {
+        return false;
+    };
+    // SAFETY: both are strings that end in a zero, and outlive the call.
+    unsafe { libc::linkat(libc::AT_FDCWD, own.as_ptr(), libc::AT_FDCWD, path.as_ptr(), libc::AT_SYMLINK_FOLLOW) == 0 }
+}
+
+/// Keeps all but the standard streams from the next program, so that no pipe of its caller's waits for it to end.
+pub fn close_others_on_exec() {
+    const USUAL_LIMIT: libc::c_int = 1024;
+    for descriptor in libc::STDERR_FILENO + 1..USUAL_LIMIT {
+        // SAFETY: it takes plain numbers, and fails harmlessly on one that is not open.
+        unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
 }
 
 /// Has the child end when this process is killed. Elsewhere than on Linux it runs on, as a child of `go run` does.

@@ -12,6 +12,7 @@ use crate::model::{Context, path_prefix};
 use crate::source::{Source, View};
 use crate::{Instance, Program, root_of};
 
+#[derive(PartialEq, Eq)]
 pub struct Initialization {
     task: Data,
     /// `pkg.init`
@@ -45,6 +46,12 @@ impl Initialization {
     /// The record through which the runtime runs the initializers and `init` functions, after those of the imports.
     pub fn task(&self) -> &Data {
         &self.task
+    }
+
+    /// All that the [names](Self::runtime_name) of an initializer's functions depend on.
+    #[doc(hidden)]
+    pub fn earlier_literals(&self, initializer: Symbol) -> Option<usize> {
+        self.earlier_literals.get(&initializer).copied()
     }
 
     /// The name that programs see for an initializer, or for a function in one. To gc all initializers are one

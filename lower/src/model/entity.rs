@@ -318,6 +318,12 @@ pub fn definer(program: &dyn Program, symbol: Symbol) -> Definer {
     }
 }
 
+/// Whether it holds embedded files. Their package defines those, although no declaration names them.
+#[doc(hidden)]
+pub fn holds_files(symbol: Symbol) -> bool {
+    matches!(Entity::of(symbol), Some(Entity::Embedded(_) | Entity::EmbeddedText(_)))
+}
+
 /// The package that declares a type or what it points to, if that is one type for the whole program.
 fn home(ty: Type) -> Option<Ustr> {
     let named = ty.as_pointer().unwrap_or(ty).as_named()?;

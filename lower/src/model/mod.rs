@@ -9,7 +9,9 @@ use std::cell::RefCell;
 
 pub use callee::{Callee, compute_callee};
 pub(crate) use callee::{Special, UintptrArgs};
-pub use entity::{Definer, Instance, declaration_of, definer, has_visible_body, plain_declaration_of, root_of};
+pub use entity::{
+    Definer, Instance, declaration_of, definer, has_visible_body, holds_files, plain_declaration_of, root_of,
+};
 pub(crate) use entity::{Entity, Func, InitialPlace, OwnArgs, Role, Site, bytes_symbol, func_value, string_symbol};
 use ingot_ssa::{Intern, Signature};
 use ingot_types::{Basic, Type, TypeKind, Types};

@@ -267,6 +267,20 @@ pub struct Summary {
     pub(crate) missing_body: Option<NodeId>,
 }
 
+impl Summary {
+    /// The imports that it uses, if those and its references are all that it says.
+    #[doc(hidden)]
+    pub fn only_imports(&self) -> Option<&[u32]> {
+        let imports = self.used_imports.as_deref()?;
+        (*self == Self { references: self.references.clone(), ..Self::of_imports(imports) }).then_some(imports)
+    }
+
+    #[doc(hidden)]
+    pub fn of_imports(imports: &[u32]) -> Self {
+        Self { used_imports: Some(imports.into()), ..Self::default() }
+    }
+}
+
 /// Package-level variables that one expression initializes, or one that starts as zero.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct VariableInit {

@@ -179,6 +179,11 @@ pub trait Env {
         self.checked(decl).summary.clone()
     }
 
+    /// [`Summary::references`]. Worth a query of its own, since only the order of initialization depends on them.
+    fn references(&self, decl: DeclKey) -> Vec<Object> {
+        self.summary(decl).references.clone()
+    }
+
     /// The underlying type of a type declared inside `decl`. Worth a query of its own.
     fn local_type(&self, decl: DeclKey, ordinal: u32) -> Type {
         self.checked(decl).local_types.get(ordinal as usize).map_or(Type::INVALID, |local| local.underlying)

@@ -23,7 +23,8 @@ pub use checked::*;
 pub use constant::Constant;
 pub use env::*;
 pub use package::{
-    FileOutline, Initializer, PackageError, PackageOutline, Place, check_package, init_order, instantiates_forever,
+    FileOutline, Initializer, PackageError, PackageOutline, Place, check_package, check_package_with, init_order,
+    instantiates_forever,
 };
 pub use query::{Layout, Member, MethodTarget, Types};
 pub use ty::*;

@@ -11,9 +11,25 @@ pub(crate) fn put_varint(out: &mut Vec<u8>, mut number: u64) {
 }
 
 /// Takes a varint from the front of `bytes`.
+#[inline]
 pub(crate) fn take_varint(bytes: &mut &[u8]) -> Option<u32> {
+    if let [only @ ..0x80, rest @ ..] = *bytes {
+        *bytes = rest;
+        return Some(u32::from(*only));
+    }
     let len = bytes.iter().position(|byte| byte & 0x80 == 0)? + 1;
     Some(bytes.split_off(..len)?.iter().rev().fold(0, |number, byte| number << 7 | u32::from(byte & 0x7f)))
+}
+
+/// Its length, and then the bytes.
+pub(crate) fn put_blob(out: &mut Vec<u8>, blob: &[u8]) {
+    put_varint(out, blob.len() as u64);
+    out.extend_from_slice(blob);
+}
+
+pub(crate) fn take_blob<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let len = take_varint(bytes)?;
+    bytes.split_off(..len as usize)
 }
 
 pub(crate) fn put_words(out: &mut Vec<u8>, words: impl IntoIterator<Item = u32>) {

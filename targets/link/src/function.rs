@@ -3,12 +3,16 @@
 //! This is where positions become files and lines.
 
 use ingot_abi::names;
-use ingot_ssa::{FuncFlags, InlineFrame, Marker, Pos, Symbol};
-use ingot_targets::{Code, RelocKind, StackObject};
+use ingot_ssa::{FuncFlags, InlineFrame, Pos, Symbol};
+use ingot_targets::{Code, StackObject};
 use rustc_hash::FxHashMap;
 
-use crate::format::{WRAPPER_ID, aux, flag, kind, put_varint, put_words, reloc};
+use crate::format::{aux, kind, put_words, reloc};
 use crate::object::{Entry, Id, Linkage, Reloc};
+use crate::tables::{
+    InlineTree, STACK_OBJECTS, encode_pc_table, flags, frame_mask, func_id, funcdata, marker_reloc, mask_fields,
+    pcdata, reloc_kind, stack_objects,
+};
 use crate::{Error, Object};
 
 /// Where one function's positions are in the source, as the runtime should report them.
@@ -44,17 +48,10 @@ struct InlineNode {
 impl<'a> Object<'a> {
     /// Defines a function. Adding one again does nothing, if several objects may define it.
     pub fn add_function(&mut self, code: &'a Code, source: &dyn SourceMap) -> Result<(), Error> {
-        let has = |flags| code.flags.contains(flags);
-        let Some(id) = self.vacancy(code.symbol, has(FuncFlags::DUPLICATE_OK))? else { return Ok(()) };
+        let may_repeat = code.flags.contains(FuncFlags::DUPLICATE_OK);
+        let Some(id) = self.vacancy(code.symbol, may_repeat)? else { return Ok(()) };
         let entry = Entry {
-            flags: flag::when([
-                (has(FuncFlags::DUPLICATE_OK), flag::DUPLICATE_OK),
-                (has(FuncFlags::PACKAGE_INIT), flag::PACKAGE_INIT),
-                (has(FuncFlags::ABI_WRAPPER), flag::ABI_WRAPPER),
-                (code.frame.is_leaf, flag::LEAF),
-                (!code.frame.checks_stack, flag::NO_SPLIT),
-                (code.markers.contains(&Marker::CallsByReflection), flag::REFLECT_METHOD),
-            ]),
+            flags: flags(code),
             relocs: self.code_relocs(code, id),
             aux: self.runtime_tables(code, source),
             ..Entry::new(kind::TEXT, &code.bytes[..])
@@ -68,13 +65,7 @@ impl<'a> Object<'a> {
 
     fn code_relocs(&mut self, code: &Code, function: Id) -> Vec<Reloc> {
         let mut relocs = Vec::with_capacity(code.markers.len() + code.relocs.len());
-        for marker in &code.markers {
-            let (kind, symbol, addend) = match *marker {
-                Marker::UsesInInterface(descriptor) => (reloc::USE_INTERFACE, descriptor, 0),
-                Marker::CallsMethod { interface, offset } => (reloc::USE_INTERFACE_METHOD, interface, offset.into()),
-                Marker::CallsNamed(name) => (reloc::USE_NAMED_METHOD, name, 0),
-                Marker::CallsByReflection => continue,
-            };
+        for (kind, symbol, addend) in code.markers.iter().filter_map(marker_reloc) {
             relocs.push(Reloc { offset: 0, size: 0, kind, addend, target: Some(self.reference(symbol)) });
         }
         // Private, so that whichever copy of the function the linker keeps has its own tables.
@@ -106,29 +97,28 @@ impl<'a> Object<'a> {
         tables.push((aux::FUNC_INFO, Some(self.push(info))));
 
         // Funcdata and pcdata are known by position. The linker fills in those of the inline tree.
-        let mut blob = |bytes: &[u8], align| (!bytes.is_empty()).then(|| self.table(bytes, align));
-        let (args, locals) = (blob(&code.args_maps, 4), blob(&code.locals_maps, 4));
-        let (arg_info, arg_liveness) = (blob(&code.arg_info, 1), blob(&code.arg_liveness, 1));
-        let defers = blob(&code.open_defers, 1);
-        let funcdata = [args, locals, self.stack_objects(&code.stack_objects), None, defers, arg_info, arg_liveness];
+        let objects = stack_objects(&code.stack_objects, self.arch.order);
+        let mut funcdata = Vec::new();
+        for (index, (bytes, align)) in self::funcdata(code, &objects).into_iter().enumerate() {
+            funcdata.push((!bytes.is_empty()).then(|| match index {
+                STACK_OBJECTS => self.with_masks(bytes, &code.stack_objects),
+                _ => self.table(bytes, align),
+            }));
+        }
         let used = funcdata.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
         tables.extend(funcdata[..used].iter().map(|&id| (aux::FUNCDATA, id)));
 
         // The linker crashes on a function without this.
         tables.push((aux::DWARF_INFO, Some(self.push(Entry::new(kind::DWARF_FUNCTION, Vec::new())))));
 
-        let own = &code.tables;
-        let liveness: &[_] = if arg_liveness.is_some() { &[(0, 1)] } else { &[] };
-        let pcdata: [&[_]; 5] = [&own.unsafe_points, &own.stack_map, &[], liveness, &own.panic_bounds];
-        let used = pcdata.iter().rposition(|table| !table.is_empty()).map_or(0, |last| last + 1);
         let fixed: [(u8, &[_]); 4] = [
-            (aux::PC_SP, &own.frame_depth),
+            (aux::PC_SP, &code.tables.frame_depth),
             (aux::PC_FILE, &places.files),
             (aux::PC_LINE, &places.lines),
             (aux::PC_INLINE, if places.tree.is_empty() { &[] } else { &places.inlined }),
         ];
         let mut bytes = Vec::new();
-        for (role, table) in fixed.into_iter().chain(pcdata[..used].iter().map(|&table| (aux::PCDATA, table))) {
+        for (role, table) in fixed.into_iter().chain(pcdata(code).into_iter().map(|table| (aux::PCDATA, table))) {
             encode_pc_table(table, code.bytes.len() as u32, self.arch.pc_quantum, &mut bytes);
             tables.push((role, Some(self.table(&bytes, 1))));
         }
@@ -136,9 +126,19 @@ impl<'a> Object<'a> {
     }
 
     fn places(&mut self, code: &Code, source: &dyn SourceMap) -> Places {
-        let room = || Vec::with_capacity(code.bytes.len() / 8);
-        let mut places = Places { lines: room(), inlined: room(), ..Places::default() };
-        let nodes = self.inline_tree(code, source, &mut places.tree);
+        let tree = InlineTree::of(code);
+        let mut places = Places { inlined: tree.table(code), ..Places::default() };
+        for &(number, parent_pc) in &tree.calls {
+            let frame = &code.inlined[number as usize - 1];
+            let (path, line) = source.place(frame.call);
+            places.tree.push(InlineNode {
+                parent: tree.nodes[frame.call.frame as usize],
+                file: self.file_number(path),
+                line,
+                callee: self.inlined_callee(frame, source, source.start_line(number)),
+                parent_pc,
+            });
+        }
         let mut last_file = None;
         for (offset, pos) in code.positions() {
             let (path, line) = source.place(pos);
@@ -146,33 +146,8 @@ impl<'a> Object<'a> {
                 places.files.push((offset, self.file_number(path) as i32));
             }
             places.lines.push((offset, line as i32));
-            places.inlined.push((offset, nodes[pos.frame as usize]));
         }
         places
-    }
-
-    /// Fills `tree` with the inlined calls of which any code is left. Gives each frame's index in it, or -1.
-    fn inline_tree(&mut self, code: &Code, source: &dyn SourceMap, tree: &mut Vec<InlineNode>) -> Vec<i32> {
-        let mut nodes = vec![-1; code.inlined.len() + 1];
-        if code.inlined.is_empty() {
-            return nodes;
-        }
-        let offsets: FxHashMap<Pos, u32> = code.positions().map(|(offset, pos)| (pos, offset)).collect();
-        let mut used = vec![false; nodes.len()];
-        code.positions().for_each(|(_, pos)| used[pos.frame as usize] = true);
-        // A used frame's call has an instruction, so the frames around it are used too.
-        for (number, frame) in (1..).zip(&code.inlined).filter(|&(number, _)| used[number]) {
-            let (path, line) = source.place(frame.call);
-            nodes[number] = tree.len() as i32;
-            tree.push(InlineNode {
-                parent: nodes[frame.call.frame as usize],
-                file: self.file_number(path),
-                line,
-                callee: self.inlined_callee(frame, source, source.start_line(number as u32)),
-                parent_pc: *offsets.get(&frame.call).expect("the back end keeps an instruction for each inlined call"),
-            });
-        }
-        nodes
     }
 
     /// The linker reads an inlined callee's name, kind and first line from its symbol, but no object need define
@@ -192,30 +167,19 @@ impl<'a> Object<'a> {
         id
     }
 
-    /// A count, then for each object its offset, its size, the size of its part with pointers, and its mask.
-    fn stack_objects(&mut self, objects: &[StackObject]) -> Option<Id> {
-        if objects.is_empty() {
-            return None;
-        }
-        let mut bytes = self.arch.order.long(objects.len() as u64).to_vec();
+    /// `bytes` describe the `objects` of a frame.
+    fn with_masks(&mut self, bytes: &[u8], objects: &[StackObject]) -> Id {
         let mut relocs = Vec::with_capacity(objects.len());
-        for StackObject { offset, layout } in objects {
-            self.arch.order.put_words(&mut bytes, [*offset as u32, layout.size as u32, layout.pointer_bytes as u32, 0]);
-            let mask = self.shared(&[b"mask", &layout.pointer_mask], |_| {
-                // The collector reads masks a word at a time.
-                let mut words = layout.pointer_mask.to_vec();
-                words.resize(words.len().next_multiple_of(8), 0);
-                Entry { name: names::FRAME_MASK, align: 8, ..Entry::new(kind::READ_ONLY, words) }
+        for (offset, StackObject { layout, .. }) in mask_fields().zip(objects) {
+            let mask = self.shared(&[b"mask", &layout.pointer_mask], |_| Entry {
+                name: names::FRAME_MASK,
+                align: 8,
+                ..Entry::new(kind::READ_ONLY, frame_mask(layout))
             });
-            let offset = bytes.len() as u32 - 4;
             relocs.push(Reloc { offset, size: 4, kind: reloc::ADDR_OFF, addend: 0, target: Some(mask) });
         }
-        Some(self.push(Entry { align: 8, relocs, ..Entry::new(kind::READ_ONLY, bytes) }))
+        self.push(Entry { align: 8, relocs, ..Entry::new(kind::READ_ONLY, bytes.to_vec()) })
     }
-}
-
-fn func_id(flags: FuncFlags) -> u8 {
-    if flags.intersects(FuncFlags::WRAPPER | FuncFlags::ABI_WRAPPER) { WRAPPER_ID } else { 0 }
 }
 
 fn func_info(args_size: u32, frame_size: u32, flags: FuncFlags, start_line: u32, places: &Places) -> Entry<'static> {
@@ -231,35 +195,4 @@ fn func_info(args_size: u32, frame_size: u32, flags: FuncFlags, start_line: u32,
         put_words(&mut bytes, [node.parent as u32, node.file, node.line, 0, 0, node.parent_pc]);
     }
     Entry { embedded, ..Entry::new(kind::DATA, bytes) }
-}
-
-/// Writes runs as pairs of varints: the change in value from the last run (at first from -1), and the length.
-fn encode_pc_table(table: &[(u32, i32)], code_size: u32, quantum: u32, out: &mut Vec<u8>) {
-    out.clear();
-    let ends = table.iter().skip(1).map(|&(offset, _)| offset).chain([code_size]);
-    let mut runs = table.iter().zip(ends).filter(|&(&(start, _), end)| start < end).peekable();
-    let (mut last_value, mut last_end) = (-1i32, 0);
-    while let Some((&(_, value), end)) = runs.next() {
-        // A change of zero would end the table.
-        if runs.peek().is_some_and(|&(&(_, next), _)| next == value) {
-            continue;
-        }
-        let change = value.wrapping_sub(last_value);
-        put_varint(out, u64::from((change << 1 ^ change >> 31) as u32));
-        put_varint(out, u64::from((end - last_end) / quantum));
-        (last_value, last_end) = (value, end);
-    }
-    if last_end > 0 {
-        out.push(0);
-    }
-}
-
-fn reloc_kind(kind: RelocKind) -> u16 {
-    match kind {
-        RelocKind::Call => reloc::CALL,
-        RelocKind::CallIndirect => reloc::CALL_INDIRECT,
-        RelocKind::PcRelative => reloc::PC_RELATIVE,
-        RelocKind::ThreadLocal => reloc::TLS_LOCAL_EXEC,
-        RelocKind::Machine(number) => number,
-    }
 }

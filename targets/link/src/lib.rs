@@ -15,8 +15,10 @@ mod function;
 mod linker;
 mod object;
 mod order;
+mod piece;
 mod read;
 mod runtime_check;
+mod tables;
 mod unit;
 mod write;
 
@@ -28,6 +30,14 @@ pub use linker::{Library, Settings, link};
 pub use object::{Fingerprint, Import, ItabHash, Object, Package};
 pub use read::{Archive, Definition};
 pub use runtime_check::check_runtime;
+
+/// The linker as ingot's own builds use it: on single functions and data, and again and again. It is no stable interface.
+#[doc(hidden)]
+pub mod resident {
+    pub use crate::linker::{Group, Linked, Linker};
+    pub use crate::piece::{Home, Line, Lines, Piece, Platform};
+    pub use crate::unit::Key;
+}
 
 /// Why an archive cannot be read, written or linked.
 #[derive(Clone, PartialEq, Eq, Debug)]

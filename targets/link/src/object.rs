@@ -169,7 +169,7 @@ impl<'a> Object<'a> {
         }
         let entry = &mut self.entries[id.0 as usize];
         if let (Some(content), Linkage::Undefined) = (symbol.content(), entry.linkage) {
-            let (flags, align) = (flag::DUPLICATE_OK | flag::LOCAL, 1 << (content.len() | 16).trailing_zeros());
+            let (flags, align) = (flag::DUPLICATE_OK | flag::LOCAL, crate::data::constant_alignment(content));
             *entry = Entry { name, abi, linkage: Linkage::Named, flags, align, ..Entry::new(kind::READ_ONLY, content) };
         }
         id

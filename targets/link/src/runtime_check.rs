@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::Error;
 use crate::arch::Arch;
 use crate::format::{FuncInfo, abi, aux, reloc, word_at};
-use crate::unit::{Reloc, Scope, Unit};
+use crate::unit::{Scope, Unit};
 
 /// What an assembly function states if it leaves the size of its arguments out.
 const UNSTATED: u64 = 1 << 31;
@@ -55,7 +55,7 @@ pub fn check_runtime(archives: &[&[u8]], release: &Release) -> Result<Vec<String
     }
     // The kind that orders tasks has one of the highest numbers, so any new kind moves it.
     check(&names::init_task("runtime"), &|unit, index| {
-        let mut kinds = unit.relocs(index).iter().map(|entry| Reloc::decode(entry).kind);
+        let mut kinds = unit.relocs(index).map(|reloc| reloc.kind);
         kinds
             .any(|kind| ![reloc::ADDR, reloc::INIT_ORDER].contains(&kind))
             .then(|| "has relocations with other numbers".into())

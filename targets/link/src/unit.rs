@@ -38,26 +38,65 @@ pub(crate) struct Symbol {
     pub flags: u16,
     pub kind: u8,
     pub scope: Scope,
-    /// It belongs in an executable's symbol table.
-    pub is_listed: bool,
+}
+
+impl Symbol {
+    pub(crate) fn is_text(&self) -> bool {
+        matches!(self.kind, kind::TEXT | kind::FIPS_TEXT)
+    }
+}
+
+/// Whether data of this name stays out of an executable's symbol table, where it would be too much to be of use.
+pub(crate) fn is_hidden(name: &[u8]) -> bool {
+    let hidden = [names::DESCRIPTOR, names::STRING, names::POINTER_MASK, "$"];
+    name.is_empty() || name.ends_with("·f".as_bytes()) || hidden.iter().any(|start| name.starts_with(start.as_bytes()))
+}
+
+/// Where no argument travels in a register, a function has no second entry, and both ABIs name the one.
+pub(crate) fn has_one_abi(header: &str) -> bool {
+    !header.contains("regabiwrappers")
 }
 
 /// What equal symbols agree in: 96 bits made from the name and ABI, or from the hash of the content.
 /// That is enough never to collide, so a link compares no names.
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
-pub(crate) struct Key([u32; 3]);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Debug)]
+pub struct Key([u32; 3]);
 
 impl Key {
+    pub const BYTES: usize = 12;
+
     /// `space` is the ABI of a name, and [`abi::PRIVATE`] for a hash.
     pub(crate) fn new(bytes: &[u8], space: u16) -> Self {
-        let digest = xxh3_128_with_seed(bytes, space.into());
+        Self::from_digest(xxh3_128_with_seed(bytes, space.into()))
+    }
+
+    pub(crate) fn from_digest(digest: u128) -> Self {
         Self([0, 32, 64].map(|shift| (digest >> shift) as u32))
+    }
+
+    /// For a symbol without a name that belongs to this one.
+    pub(crate) fn child(self, number: usize) -> Self {
+        Self::from_digest(xxh3_128_with_seed(&self.bytes(), (number as u64 + 1) << 16))
+    }
+
+    #[inline]
+    pub fn at(bytes: &[u8]) -> Self {
+        Self([0, 4, 8].map(|at| word_at(bytes, at)))
+    }
+
+    pub fn bytes(self) -> [u8; Self::BYTES] {
+        bytes_at(self.0.map(u32::to_le_bytes).as_flattened(), 0)
+    }
+
+    /// Its first 64 bits, which are in the order of the keys.
+    pub fn number(self) -> u64 {
+        u64::from(self.0[0]) << 32 | u64::from(self.0[1])
     }
 }
 
 impl Hash for Key {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u32(self.0[0]);
+        state.write_u32(self.0[2]);
     }
 }
 
@@ -84,7 +123,7 @@ pub(crate) struct Reloc {
 
 impl Reloc {
     #[inline]
-    pub(crate) fn decode(bytes: &[u8; RELOC_SIZE]) -> Self {
+    fn decode(bytes: &[u8; RELOC_SIZE]) -> Self {
         let kind = u16::from_le_bytes(bytes_at(bytes, 5));
         Self {
             offset: word_at(bytes, 0),
@@ -99,7 +138,6 @@ impl Reloc {
 
 pub(crate) struct Unit {
     pub header: String,
-    /// Where no argument travels in a register, a function has no second entry, and both ABIs name the one.
     pub has_one_abi: bool,
     release: &'static Release,
     bytes: Box<[u8]>,
@@ -125,16 +163,19 @@ impl Unit {
             if member.name == "__.PKGDEF" || !member.bytes.starts_with(format::HEADER_PREFIX.as_bytes()) {
                 continue;
             }
-            let end = format::END_OF_TEXT;
-            let text_len = member.bytes.windows(end.len()).position(|window| window == end).ok_or(DAMAGED)?;
-            let (text, object) = member.bytes.split_at(text_len + end.len());
-            if !object.starts_with(format::MAGIC) {
-                return Err(Error::Malformed("an object is in another format"));
-            }
-            let header = String::from_utf8_lossy(text).lines().next().unwrap_or_default().to_owned();
-            units.push(Self::parse(header, object).ok_or(DAMAGED)?);
+            units.push(Self::of_object(member.bytes)?);
         }
         if units.is_empty() { Err(Error::Malformed("it holds no Go object")) } else { Ok(units) }
+    }
+
+    pub(crate) fn of_object(bytes: &[u8]) -> Result<Self, Error> {
+        let text_len = memchr::memmem::find(bytes, format::END_OF_TEXT).ok_or(DAMAGED)?;
+        let (text, object) = bytes.split_at(text_len + format::END_OF_TEXT.len());
+        if !object.starts_with(format::MAGIC) {
+            return Err(Error::Malformed("an object is in another format"));
+        }
+        let header = String::from_utf8_lossy(text).lines().next().unwrap_or_default().to_owned();
+        Self::parse(header, object).ok_or(DAMAGED)
     }
 
     fn parse(header: String, bytes: &[u8]) -> Option<Self> {
@@ -142,7 +183,7 @@ impl Unit {
         if !blocks.is_sorted() || blocks[Block::End as usize] as usize > bytes.len() {
             return None;
         }
-        let has_one_abi = !header.contains("regabiwrappers");
+        let has_one_abi = has_one_abi(&header);
         let mut unit = Self {
             release: format::release_of(&header),
             header,
@@ -219,12 +260,7 @@ impl Unit {
         };
         let flags = self.release.flags(u16::from_le_bytes(bytes_at(entry, 11)));
         let (size, align) = (word_at(entry, 13), word_at(entry, 17));
-        let hidden = [names::DESCRIPTOR, names::STRING, names::POINTER_MASK, "$"];
-        let is_hidden = name.len == 0
-            || name_bytes.ends_with("·f".as_bytes())
-            || hidden.iter().any(|start| name_bytes.starts_with(start.as_bytes()));
-        let is_listed = matches!(kind, kind::TEXT | kind::FIPS_TEXT) || !is_hidden;
-        Some(Symbol { name, key, size, align, abi, flags, kind, scope, is_listed })
+        Some(Symbol { name, key, size, align, abi, flags, kind, scope })
     }
 
     fn span(&self, span: Span) -> Option<&[u8]> {
@@ -288,8 +324,8 @@ impl Unit {
     }
 
     /// In order of offset.
-    pub(crate) fn relocs(&self, symbol: u32) -> &[[u8; RELOC_SIZE]] {
-        self.share(Block::RelocIndex, Block::Relocs, symbol)
+    pub(crate) fn relocs(&self, symbol: u32) -> impl Iterator<Item = Reloc> {
+        self.share(Block::RelocIndex, Block::Relocs, symbol).iter().map(Reloc::decode)
     }
 
     /// Each auxiliary symbol, with its role.

@@ -16,7 +16,7 @@ use crate::shortcuts::StoredSummaries;
 use crate::view::{Item, Recorded, Topic, View, record, record_for};
 
 impl<'db> View<'db> {
-    fn flow_graph(self, function: Symbol) -> Option<&'db FlowGraph> {
+    pub(crate) fn flow_graph(self, function: Symbol) -> Option<&'db FlowGraph> {
         flow_graph(self.db, self.ask(Topic::FlowGraph, self.item(function))).as_deref()
     }
 
@@ -40,7 +40,7 @@ fn callees<'db>(db: &'db dyn Db, func: Item<'db>) -> Vec<Symbol> {
 }
 
 /// The functions that pass their parameters to one another with this one, sorted by name.
-fn component<'db>(db: &'db dyn Db, func: Item<'db>) -> &'db [Symbol] {
+pub(crate) fn component<'db>(db: &'db dyn Db, func: Item<'db>) -> &'db [Symbol] {
     // One search serves all members. An edit may have split them since, which that search then shows.
     let searcher = db.world().shortcuts.components.get(&func.as_id()).map(|known| known.1);
     let view = View::new(db, func.config(db));
@@ -181,29 +181,48 @@ fn stored(view: View<'_>, function: Symbol) -> Option<(Package<'_>, Summary)> {
 
 /// The summaries of a package's functions, and of the rest of their components.
 pub fn store_summaries(view: View, functions: impl Iterator<Item = Symbol>) -> StoredSummaries {
-    let (mut stored, mut seen) = (StoredSummaries::default(), FxHashSet::default());
+    let (mut stored, mut seen) = (StoredSummaries::default(), FxHashSet::<Symbol>::default());
     for function in functions.filter(|&function| has_visible_body(&view, function)) {
-        if seen.contains(&function) {
-            continue;
-        }
-        for &member in component(view.db, view.item(function)) {
-            seen.insert(member);
-            if let Ok(Some(summary)) = view.escape_summary(member) {
-                stored.insert(member, summary);
-                stored.guests.extend(plain_declaration_of(member).is_none().then(|| StoredSummaries::name_of(member)));
-            }
+        if !seen.contains(&function) {
+            let members = component(view.db, view.item(function));
+            seen.extend(members);
+            store_each(view, members.iter().copied(), &mut stored);
         }
     }
     stored
 }
 
+/// A function's share of [`store_summaries`]. The first of a component's declared functions takes its other members.
+pub fn store_summary(view: View, function: Symbol) -> StoredSummaries {
+    let mut stored = StoredSummaries::default();
+    store_each(view, [function].into_iter(), &mut stored);
+    if has_visible_body(&view, function) {
+        let members = component(view.db, view.item(function)).iter().copied();
+        let is_declared = |&member: &Symbol| matches!(definer(&view, member), Definer::Package(_));
+        if members.clone().find(is_declared) == Some(function) {
+            store_each(view, members.filter(|member| !is_declared(member)), &mut stored);
+        }
+    }
+    stored
+}
+
+fn store_each(view: View, functions: impl Iterator<Item = Symbol>, stored: &mut StoredSummaries) {
+    for function in functions {
+        if let Ok(Some(summary)) = view.escape_summary(function) {
+            stored.insert(function, summary, plain_declaration_of(function).is_none());
+        }
+    }
+}
+
 /// Spares lowering the package for its summaries. Salsa does not know of them, so the package must never change.
 pub fn offer_summaries(db: &dyn Db, package: Package, summaries: &Arc<StoredSummaries>) {
     let shortcuts = &db.world().shortcuts;
-    if let dashmap::Entry::Vacant(entry) = shortcuts.summaries.entry(package.as_id()) {
-        entry.insert(summaries.clone());
-        for &guest in &summaries.guests {
-            shortcuts.holders.entry(guest).or_default().push((package.as_id(), package.path(db)));
+    if shortcuts.summaries.insert(package.as_id(), summaries.clone()).is_none_or(|old| !Arc::ptr_eq(&old, summaries)) {
+        for guest in summaries.guests() {
+            let (mut holders, own) = (shortcuts.holders.entry(guest).or_default(), (package.as_id(), package.path(db)));
+            if !holders.contains(&own) {
+                holders.push(own);
+            }
         }
     }
 }

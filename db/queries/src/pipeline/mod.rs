@@ -61,6 +61,18 @@ impl<'db> View<'db> {
         encode(self.db, self.ask(Topic::Code, self.item(function)))
     }
 
+    /// As [`View::code`], for a caller that asks once. Where nothing can be edited, the database does not keep it.
+    pub fn code_once(self, function: Symbol) -> Result<Arc<Code>, Stop> {
+        match self.db.world().options.editable {
+            true => self.code(function).clone(),
+            false => Ok(Run::starting_at(self, Step::Rewrite).encoded(function)?.into()),
+        }
+    }
+
+    pub fn data_once(self, symbol: Symbol) -> Result<Arc<Data>, Stop> {
+        if self.db.world().options.editable { self.data(symbol).clone() } else { define_data(self, symbol) }
+    }
+
     /// A root, and then its closures.
     pub fn functions_of(self, root: Symbol) -> &'db Result<Vec<Symbol>, Stop> {
         functions_of(self.db, self.ask(Topic::Ssa, self.item(root)))
@@ -123,11 +135,11 @@ pub fn declared_symbols<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Recorded<Resul
 
 #[salsa::tracked]
 pub fn data<'db>(db: &'db dyn Db, item: Item<'db>) -> Recorded<Result<Arc<Data>, Stop>> {
-    record_for(
-        db,
-        item,
-        |view, symbol| Ok(contain(db, "lowering", || ingot_lower::define_data(&view, symbol))??.into()),
-    )
+    record_for(db, item, define_data)
+}
+
+fn define_data(view: View, symbol: Symbol) -> Result<Arc<Data>, Stop> {
+    Ok(contain(view.db, "lowering", || ingot_lower::define_data(&view, symbol))??.into())
 }
 
 /// A function and its closures, in the form that inlining starts from.

@@ -6,13 +6,13 @@ use ingot_syntax::{DeclKind, Spec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::components;
-use super::{PackageError, Place};
+use super::{PackageError, Place, Summaries};
 use crate::checked::CyclicName;
 use crate::{DeclKey, Env, Header, HeaderKey, HeaderPart, Object, TypeParam};
 
-pub(super) fn declaration_cycles(env: &dyn Env, decls: &[DeclKey]) -> Vec<PackageError> {
-    let with_decl = |&decl: &DeclKey| env.summary(decl).cyclic.clone().into_iter().map(move |cyclic| (decl, cyclic));
-    let mut names: Vec<_> = decls.iter().flat_map(with_decl).collect();
+pub(super) fn declaration_cycles(env: &dyn Env, decls: &Summaries) -> Vec<PackageError> {
+    let mut names: Vec<_> =
+        decls.iter().flat_map(|(decl, summary)| summary.cyclic.iter().map(|cyclic| (*decl, cyclic.clone()))).collect();
     if names.is_empty() {
         return Vec::new();
     }
@@ -29,7 +29,7 @@ pub(super) fn declaration_cycles(env: &dyn Env, decls: &[DeclKey]) -> Vec<Packag
     let targets = |mentions: &[Object]| mentions.iter().filter_map(|object| vertices.get(object).copied()).collect();
     let component = components(&names.iter().map(|(_, cyclic)| targets(&cyclic.mentions)).collect::<Vec<_>>());
     let mut unreported: FxHashSet<_> = component[..cyclic_count].iter().collect();
-    let ranks: FxHashMap<DeclKey, usize> = decls.iter().copied().zip(0..).collect();
+    let ranks: FxHashMap<DeclKey, usize> = decls.iter().map(|(decl, _)| *decl).zip(0..).collect();
     let may_be_blamed = |&index: &usize| index < cyclic_count || names[index].0.kind == DeclKind::Type;
     let mut order: Vec<usize> = (0..names.len()).filter(may_be_blamed).collect();
     order.sort_by_key(|&index| (ranks.get(&names[index].0), names[index].1.node));
@@ -64,9 +64,9 @@ fn link(env: &dyn Env, object: Object) -> Option<CyclicName> {
 }
 
 /// Type arguments grow for ever if a parameter flows back to itself inside a larger type.
-pub(super) fn endless_instantiation(env: &dyn Env, decls: &[DeclKey]) -> Vec<PackageError> {
-    let with_decl = |&decl: &DeclKey| env.summary(decl).flows.clone().into_iter().map(move |flow| (decl, flow));
-    let flows: Vec<_> = decls.iter().flat_map(with_decl).collect();
+pub(super) fn endless_instantiation(env: &dyn Env, decls: &Summaries) -> Vec<PackageError> {
+    let flows: Vec<_> =
+        decls.iter().flat_map(|(decl, summary)| summary.flows.iter().map(|flow| (*decl, *flow))).collect();
     let mut vertices = FxHashMap::default();
     for param in flows.iter().flat_map(|(_, flow)| [flow.from, flow.to]) {
         let next = vertices.len();

@@ -39,7 +39,7 @@ impl Dependencies {
         while edges.len() < variables.len() + functions.len() {
             let references = match variables.get(edges.len()) {
                 Some((_, variable)) => variable.references.clone(),
-                None => env.summary(functions[edges.len() - variables.len()]).references.clone(),
+                None => env.references(functions[edges.len() - variables.len()]),
             };
             let vertex = |object: Object| {
                 *vertices.entry(object).or_insert_with(|| {

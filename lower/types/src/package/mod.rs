@@ -49,18 +49,30 @@ const RESERVED_DIRECTIVES: [&str; 5] =
 
 /// The errors that no single declaration shows.
 pub fn check_package(env: &dyn Env, package: &PackageOutline) -> Vec<PackageError> {
+    check_package_with(env, package, &|decl| env.summary(decl))
+}
+
+/// As [`check_package`], for a caller that has summaries from elsewhere. Their references need not be filled in.
+#[doc(hidden)]
+pub fn check_package_with(
+    env: &dyn Env,
+    package: &PackageOutline,
+    summary: &dyn Fn(DeclKey) -> Arc<Summary>,
+) -> Vec<PackageError> {
     let decls: Vec<DeclKey> = package.files.iter().flat_map(|file| file.decls).copied().collect();
+    let summaries: Vec<(DeclKey, Arc<Summary>)> = decls.iter().map(|&decl| (decl, summary(decl))).collect();
     let mut checker = PackageChecker { env, package, errors: Vec::new() };
+    let mut rest = &summaries[..];
     checker.check_names(&decls);
     for (index, file) in package.files.iter().enumerate() {
         checker.check_clause(index, file);
-        checker.check_imports(index, file);
+        checker.check_imports(index, file, rest.split_off(..file.decls.len()).unwrap_or_default());
     }
-    checker.errors.extend(cycles::declaration_cycles(env, &decls));
+    checker.errors.extend(cycles::declaration_cycles(env, &summaries));
     checker.errors.extend(init_order::initialization_cycles(env, &decls));
-    if checker.errors.is_empty() && !decls.iter().any(|&decl| env.summary(decl).has_errors) {
-        checker.errors.extend(cycles::endless_instantiation(env, &decls));
-        checker.check_late(&decls);
+    if checker.errors.is_empty() && !summaries.iter().any(|(_, summary)| summary.has_errors) {
+        checker.errors.extend(cycles::endless_instantiation(env, &summaries));
+        checker.check_late(&summaries);
     }
     checker.errors
 }
@@ -68,8 +80,12 @@ pub fn check_package(env: &dyn Env, package: &PackageOutline) -> Vec<PackageErro
 /// Whether a package's declarations have an instantiation cycle, which [`check_package`] keeps back behind other errors.
 #[doc(hidden)]
 pub fn instantiates_forever(env: &dyn Env, decls: &[DeclKey]) -> bool {
-    !cycles::endless_instantiation(env, decls).is_empty()
+    let summaries: Vec<_> = decls.iter().map(|&decl| (decl, env.summary(decl))).collect();
+    !cycles::endless_instantiation(env, &summaries).is_empty()
 }
+
+/// Declarations in source order, each with its summary.
+type Summaries = [(DeclKey, Arc<Summary>)];
 
 struct PackageChecker<'a> {
     env: &'a dyn Env,
@@ -137,10 +153,10 @@ impl PackageChecker<'_> {
         }
     }
 
-    fn check_imports(&mut self, index: usize, file: &FileOutline) {
+    fn check_imports(&mut self, index: usize, file: &FileOutline, summaries: &Summaries) {
         let mut used = vec![false; file.scope.imports.len()];
-        for &decl in file.decls {
-            match &self.env.summary(decl).used_imports {
+        for (_, summary) in summaries {
+            match &summary.used_imports {
                 Some(imports) => imports.iter().for_each(|&import| used[import as usize] = true),
                 None => used.fill(true),
             }
@@ -213,13 +229,13 @@ impl PackageChecker<'_> {
     }
 
     /// What gc finds only after its type checker has passed the package.
-    fn check_late(&mut self, decls: &[DeclKey]) {
+    fn check_late(&mut self, summaries: &Summaries) {
         for (index, file) in self.package.files.iter().enumerate() {
             file.outline.directives.iter().for_each(|directive| self.check_directive(index, file, directive));
         }
-        for &decl in decls {
-            for (node, message) in &self.env.summary(decl).late_errors {
-                self.error(Place::Node(decl, *node), message);
+        for (decl, summary) in summaries {
+            for (node, message) in &summary.late_errors {
+                self.error(Place::Node(*decl, *node), message);
             }
         }
         if self.package.allows_missing_bodies {
@@ -227,9 +243,11 @@ impl PackageChecker<'_> {
         }
         let linknames = self.package.files.iter().flat_map(|file| file.outline.linknames());
         let linked: UstrSet = linknames.map(|(local, _)| local.into()).collect();
-        for &decl in decls.iter().filter(|decl| decl.kind != DeclKind::Func || !linked.contains(&decl.name)) {
-            if let Some(name) = self.env.summary(decl).missing_body {
-                self.error(Place::Node(decl, name), "the function needs a body");
+        for (decl, summary) in summaries {
+            if let Some(name) =
+                summary.missing_body.filter(|_| decl.kind != DeclKind::Func || !linked.contains(&decl.name))
+            {
+                self.error(Place::Node(*decl, name), "the function needs a body");
             }
         }
     }

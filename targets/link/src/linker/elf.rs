@@ -6,12 +6,14 @@ use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64, Sym64};
 use object::pod::{bytes_of, bytes_of_slice};
 use object::{Endianness, U16, U32, U64};
 
-use super::image::{Addresses, BOUNDS, Image, SECTION_COUNT, Section};
-use super::symbols::{Sym, Symbols};
-use crate::arch::Order;
-use crate::format::abi;
+use super::layout::{BOUNDS, Layout, SECTION_COUNT, Section};
+use crate::arch::{Arch, Order};
 
-const SYMBOL_SIZE: usize = size_of::<Sym64<Endianness>>();
+pub(super) const SYMBOL_SIZE: usize = size_of::<Sym64<Endianness>>();
+const SEGMENT_COUNT: usize = 5;
+/// The file's header, and those of its segments.
+pub(super) const FRONT_SIZE: usize =
+    size_of::<FileHeader64<Endianness>>() + SEGMENT_COUNT * size_of::<ProgramHeader64<Endianness>>();
 
 /// The name, type and flags of each [`Section`], in its order. Go's tools look for two of these by name.
 fn sections() -> [(&'static str, elf::SectionType, elf::SectionFlags); SECTION_COUNT] {
@@ -34,65 +36,81 @@ fn endianness(order: Order) -> Endianness {
 }
 
 /// Adds a name to a string table, and gives its offset.
-fn intern(strings: &mut Vec<u8>, parts: &[&[u8]]) -> u32 {
-    let offset = strings.len() as u32;
-    for part in parts {
-        strings.extend_from_slice(part);
-    }
-    strings.push(0);
-    offset
+fn intern(strings: &mut Vec<u8>, name: &str) -> u32 {
+    strings.extend(name.bytes().chain([0]));
+    (strings.len() - name.len() - 1) as u32
 }
 
-pub(super) fn finish(mut image: Image, entry: Sym) -> Vec<u8> {
-    let mut out = std::mem::take(&mut image.bytes);
-    let endian = endianness(image.arch.order);
-    let (entries, mut strings) = image.symbol_table.take().map_or((None, vec![0]), |it| (Some(it.entries), it.strings));
-    let mut headers = vec![section_header(endian, 0, elf::SHT_NULL, 0..0, 0)];
-    for ((name, kind, flags), range) in sections().into_iter().zip(&image.sections) {
-        let name = intern(&mut strings, &[name.as_bytes()]);
-        let offset = file_offset(&image, range.start);
-        headers.push(SectionHeader64 {
-            sh_flags: U64::new(endian, flags),
-            sh_addr: U64::new(endian, range.start),
-            ..section_header(endian, name, kind, offset..offset + range.end - range.start, 8)
-        });
-    }
-    if let Some(entries) = entries {
-        let name = intern(&mut strings, &[b".symtab"]);
-        let start = out.len() as u64;
-        out.resize(out.len() + SYMBOL_SIZE, 0);
-        for (section, [first, last]) in BOUNDS {
-            for (name, address) in [(first, image.section(section).start), (last, image.section(section).end)] {
-                put_symbol(&mut out, endian, intern(&mut strings, &[name.as_bytes()]), section as usize, address, 0);
+/// All of the ELF format that belongs to no run.
+pub(super) struct Frame {
+    arch: Arch,
+    sections: [Range<u64>; SECTION_COUNT],
+    /// How much further the two last sections are from address zero than from the start of the file.
+    shift: u64,
+    /// The start of the one table of names, which sections and symbols share.
+    pub names: Vec<u8>,
+    /// The offsets there of each section's name, and then of the two tables' own.
+    section_names: Vec<u32>,
+    /// The start of the symbol table. Empty if there is none.
+    pub entries: Vec<u8>,
+}
+
+impl Frame {
+    pub(super) fn new(layout: &Layout, arch: &Arch, shift: u64, strip: bool) -> Self {
+        let (mut names, mut entries) = (vec![0], Vec::new());
+        let all = sections().map(|section| section.0).into_iter().chain([".symtab", ".strtab"]);
+        let section_names = all.map(|name| intern(&mut names, name)).collect();
+        if !strip {
+            entries.resize(SYMBOL_SIZE, 0);
+            for (section, [first, last]) in BOUNDS {
+                for (name, address) in [(first, layout.section(section).start), (last, layout.section(section).end)] {
+                    entries.extend(symbol(arch.order, intern(&mut names, name), section, address, 0));
+                }
             }
         }
-        out.extend_from_slice(&entries);
-        headers.push(SectionHeader64 {
-            // Its names are in the next section, and every symbol but the null one is global.
-            sh_link: U32::new(endian, headers.len() as u32 + 1),
-            sh_info: U32::new(endian, 1),
-            sh_entsize: U64::new(endian, SYMBOL_SIZE as u64),
-            ..section_header(endian, name, elf::SHT_SYMTAB, start..out.len() as u64, 8)
-        });
+        Self { arch: *arch, sections: layout.sections.clone(), shift, names, section_names, entries }
     }
-    // Sections and symbols share one table of names.
-    let name = intern(&mut strings, &[b".strtab"]);
-    let start = out.len() as u64;
-    out.extend_from_slice(&strings);
-    headers.push(section_header(endian, name, elf::SHT_STRTAB, start..out.len() as u64, 1));
-    out.resize(out.len().next_multiple_of(8), 0);
 
-    let segments = segments(&image);
-    let header = file_header(&image, entry, segments.len() as u16, out.len() as u64, headers.len() as u16);
-    let front = [bytes_of(&header), bytes_of_slice(&segments)].concat();
-    out[..front.len()].copy_from_slice(&front);
-    out.extend_from_slice(bytes_of_slice(&headers));
-    out
-}
+    fn section(&self, section: Section) -> Range<u64> {
+        self.sections[section as usize].clone()
+    }
 
-fn file_offset(image: &Image, address: u64) -> u64 {
-    let is_late = address >= image.section(Section::Functions).start;
-    address - image.arch.base_address - if is_late { image.gap } else { 0 }
+    fn file_offset(&self, address: u64) -> u64 {
+        address - if address >= self.section(Section::Functions).start { self.shift } else { self.arch.base_address }
+    }
+
+    /// The front of the file, and the sections' headers, which stand at `end`.
+    pub(super) fn headers(
+        &self,
+        entry: u64,
+        names: Range<usize>,
+        entries: Range<usize>,
+        end: usize,
+    ) -> (Vec<u8>, Vec<u8>) {
+        let endian = endianness(self.arch.order);
+        let long = |range: Range<usize>| range.start as u64..range.end as u64;
+        let mut headers = vec![section_header(endian, 0, elf::SHT_NULL, 0..0, 0)];
+        for (((_, kind, flags), range), &name) in sections().into_iter().zip(&self.sections).zip(&self.section_names) {
+            let offset = self.file_offset(range.start);
+            headers.push(SectionHeader64 {
+                sh_flags: U64::new(endian, flags),
+                sh_addr: U64::new(endian, range.start),
+                ..section_header(endian, name, kind, offset..offset + range.end - range.start, 8)
+            });
+        }
+        if !entries.is_empty() {
+            headers.push(SectionHeader64 {
+                // Its names are in the next section, and every symbol but the null one is global.
+                sh_link: U32::new(endian, headers.len() as u32 + 1),
+                sh_info: U32::new(endian, 1),
+                sh_entsize: U64::new(endian, SYMBOL_SIZE as u64),
+                ..section_header(endian, self.section_names[SECTION_COUNT], elf::SHT_SYMTAB, long(entries), 8)
+            });
+        }
+        headers.push(section_header(endian, self.section_names[SECTION_COUNT + 1], elf::SHT_STRTAB, long(names), 1));
+        let header = file_header(&self.arch, entry, end as u64, headers.len() as u16);
+        ([bytes_of(&header), bytes_of_slice(&segments(self))].concat(), bytes_of_slice(&headers).to_vec())
+    }
 }
 
 /// For a section that is not loaded.
@@ -118,14 +136,8 @@ fn section_header(
 }
 
 /// The segments' headers follow it, and the last section holds the sections' names.
-fn file_header(
-    image: &Image,
-    entry: Sym,
-    segment_count: u16,
-    section_headers: u64,
-    section_count: u16,
-) -> FileHeader64<Endianness> {
-    let endian = endianness(image.arch.order);
+fn file_header(arch: &Arch, entry: u64, section_headers: u64, section_count: u16) -> FileHeader64<Endianness> {
+    let endian = endianness(arch.order);
     let own_size = size_of::<FileHeader64<Endianness>>() as u16;
     FileHeader64 {
         e_ident: elf::Ident {
@@ -138,15 +150,15 @@ fn file_header(
             padding: [0; 7],
         },
         e_type: U16::new(endian, elf::ET_EXEC),
-        e_machine: U16::new(endian, image.arch.elf_machine),
+        e_machine: U16::new(endian, arch.elf_machine),
         e_version: U32::new(endian, elf::EV_CURRENT.0.into()),
-        e_entry: U64::new(endian, image.addresses.of(entry)),
+        e_entry: U64::new(endian, entry),
         e_phoff: U64::new(endian, own_size.into()),
         e_shoff: U64::new(endian, section_headers),
-        e_flags: U32::new(endian, elf::FileFlags(image.arch.elf_flags)),
+        e_flags: U32::new(endian, elf::FileFlags(arch.elf_flags)),
         e_ehsize: U16::new(endian, own_size),
         e_phentsize: U16::new(endian, size_of::<ProgramHeader64<Endianness>>() as u16),
-        e_phnum: U16::new(endian, segment_count),
+        e_phnum: U16::new(endian, SEGMENT_COUNT as u16),
         e_shentsize: U16::new(endian, size_of::<SectionHeader64<Endianness>>() as u16),
         e_shnum: U16::new(endian, section_count),
         e_shstrndx: U16::new(endian, elf::SymbolSection(section_count - 1)),
@@ -154,10 +166,10 @@ fn file_header(
 }
 
 /// What the kernel loads, and then the permissions of the stack.
-fn segments(image: &Image) -> [ProgramHeader64<Endianness>; 5] {
-    let endian = endianness(image.arch.order);
-    let start = |section| image.section(section).start;
-    let end = |section| image.section(section).end;
+fn segments(frame: &Frame) -> [ProgramHeader64<Endianness>; SEGMENT_COUNT] {
+    let endian = endianness(frame.arch.order);
+    let start = |section| frame.section(section).start;
+    let end = |section| frame.section(section).end;
     // The addresses are the first, the end of what the file holds, and the end in memory.
     let segment = |kind, permissions, offset, [first, file_end, end]: [u64; 3], align| ProgramHeader64 {
         p_type: U32::new(endian, kind),
@@ -171,10 +183,10 @@ fn segments(image: &Image) -> [ProgramHeader64<Endianness>; 5] {
     };
     let load = |permissions, first, last_in_file, last| {
         let addresses = [first, end(last_in_file), end(last)];
-        segment(elf::PT_LOAD, permissions, file_offset(image, first), addresses, image.arch.page_size)
+        segment(elf::PT_LOAD, permissions, frame.file_offset(first), addresses, frame.arch.page_size)
     };
     [
-        load(elf::PF_R | elf::PF_X, image.arch.base_address, Section::Text, Section::Text),
+        load(elf::PF_R | elf::PF_X, frame.arch.base_address, Section::Text, Section::Text),
         load(elf::PF_R, start(Section::ReadOnly), Section::ReadOnly, Section::ReadOnly),
         load(elf::PF_R | elf::PF_W, start(Section::BuildInfo), Section::Data, Section::ScalarBss),
         load(elf::PF_R, start(Section::Functions), Section::Tables, Section::Tables),
@@ -182,46 +194,15 @@ fn segments(image: &Image) -> [ProgramHeader64<Endianness>; 5] {
     ]
 }
 
-fn put_symbol(out: &mut Vec<u8>, endian: Endianness, name: u32, section: usize, address: u64, size: u32) {
-    let kind = if section == Section::Text as usize { elf::STT_FUNC } else { elf::STT_OBJECT };
-    out.extend_from_slice(bytes_of(&Sym64 {
+pub(super) fn symbol(order: Order, name: u32, section: Section, address: u64, size: u32) -> [u8; SYMBOL_SIZE] {
+    let (endian, kind) = (endianness(order), if section == Section::Text { elf::STT_FUNC } else { elf::STT_OBJECT });
+    let entry = Sym64 {
         st_name: U32::new(endian, name),
         st_info: elf::SymbolInfo::new(elf::STB_GLOBAL, kind),
         st_other: elf::SymbolOther(0),
         st_shndx: U16::new(endian, elf::SymbolSection(section as u16 + 1)),
         st_value: U64::new(endian, address),
         st_size: U64::new(endian, size.into()),
-    }));
-}
-
-/// Functions and variables. Descriptors, strings and the like are too many to be of use.
-pub(super) struct SymbolTable {
-    entries: Vec<u8>,
-    strings: Vec<u8>,
-}
-
-impl SymbolTable {
-    pub(super) fn of(symbols: &Symbols, members: &[Vec<Sym>], addresses: &Addresses, order: Order) -> Self {
-        let room = 2 * members[Section::Text as usize].len();
-        let mut entries = Vec::with_capacity(room * SYMBOL_SIZE);
-        let mut strings = Vec::with_capacity(room * 32);
-        strings.push(0);
-        for (section, members) in members.iter().enumerate() {
-            for &sym in members {
-                let view = symbols.view(sym);
-                if !view.symbol.is_listed {
-                    continue;
-                }
-                let name = view.name();
-                let has_twin = || {
-                    str::from_utf8(name)
-                        .is_ok_and(|name| symbols.find(name, abi::INTERNAL).is_some_and(|twin| twin != sym))
-                };
-                let is_marked = view.is_text() && view.symbol.abi == abi::STACK && has_twin();
-                let name = intern(&mut strings, &[name, if is_marked { b".abi0" } else { b"" }]);
-                put_symbol(&mut entries, endianness(order), name, section, addresses.of(sym), symbols.extent(sym).0);
-            }
-        }
-        Self { entries, strings }
-    }
+    };
+    crate::format::bytes_at(bytes_of(&entry), 0)
 }

@@ -7,24 +7,48 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
-use super::Library;
-use crate::order::Order;
+use super::Program;
+use super::layout::{Bin, Layout};
+use super::symbols::Sym;
+use crate::piece::Area;
 
-pub(super) fn is_in_module(library: &Library) -> bool {
-    library.path.strip_prefix("crypto/internal/fips140").is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+/// The last checksum, with what it covers in the file.
+#[derive(Default)]
+pub(super) struct Seal(Option<([Range<usize>; 4], Vec<u8>)>);
+
+impl Seal {
+    /// The content of the module's `record`, and its place in `file`, of which only some bytes have `changed`.
+    pub(super) fn record(
+        &mut self,
+        program: Program,
+        layout: &Layout,
+        record: Sym,
+        file: &[u8],
+        changed: &[Range<usize>],
+    ) -> (usize, Vec<u8>) {
+        let arch = &program.platform.arch;
+        let in_file = |address: u64| (address - arch.base_address) as usize;
+        let [code, constants] = [Bin::Text, Bin::ReadOnly].map(|bin| {
+            let end = layout.section(bin.section()).end;
+            let own = layout.members(bin).rev().take_while(|&sym| program.symbols.piece(sym).is_in(Area::Sealed));
+            in_file(own.last().map_or(end, |sym| layout.address(sym)))..in_file(end)
+        });
+        let covered = [code, constants, 0..0, 0..0];
+        let is_touched = |own: &Range<usize>| changed.iter().any(|it| it.start < own.end && own.start < it.end);
+        self.0.take_if(|(old, _)| *old != covered || covered.iter().any(is_touched));
+        let (_, sum) = self.0.get_or_insert_with(|| (covered.clone(), checksum(&covered, file)));
+        let bounds = covered.into_iter().flat_map(|it| [it.start, it.end]).map(|at| at as u64 + arch.base_address);
+        let addresses = arch.order.longs([layout.address(record)].into_iter().chain(bounds));
+        (in_file(layout.address(record)), [b"\xff Go fipsinfo \xff\0", &sum[..], &addresses].concat())
+    }
 }
 
-/// The content of the module's record, which stands at `address`. `memory` is the program's, from `base` on.
-pub(super) fn record(address: u64, covered: [Range<u64>; 2], memory: &[u8], base: u64, order: Order) -> Vec<u8> {
-    let [code, constants] = covered;
-    let ranges = [code, constants, base..base, base..base];
-    // An HMAC whose key is all zeros.
+/// An HMAC whose key is all zeros.
+fn checksum(covered: &[Range<usize>], file: &[u8]) -> Vec<u8> {
     let mut inner = Sha256::new().chain_update([0x36; 64]).chain_update("go fips object v1\n");
-    for Range { start, end } in &ranges {
-        inner.update((end - start).to_be_bytes());
-        inner.update(&memory[(start - base) as usize..(end - base) as usize]);
+    for range in covered {
+        inner.update((range.len() as u64).to_be_bytes());
+        inner.update(&file[range.clone()]);
     }
-    let sum = Sha256::new().chain_update([0x5c; 64]).chain_update(inner.finalize()).finalize();
-    let bounds = ranges.into_iter().flat_map(|range| [range.start, range.end]);
-    [b"\xff Go fipsinfo \xff\0", &sum[..], &order.longs([address].into_iter().chain(bounds))].concat()
+    Sha256::new().chain_update([0x5c; 64]).chain_update(inner.finalize()).finalize().to_vec()
 }

@@ -1,168 +1,232 @@
-//! The runtime's tables of functions (`pclntab`): names, files, records, pc tables and funcdata, joined from the
-//! share of each unit.
+//! The runtime's tables of functions (`pclntab`), joined from the share of each run.
+//!
+//! Each share has slack in each table, as its run has among the code.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use ingot_abi::WORD;
-use ingot_abi::layout::tables::{BARE_RECORD_SIZE, BUCKET_SIZE, HEADER_SIZE, MAGIC};
-use ingot_abi::names::linker;
-use rustc_hash::FxHashMap;
+use ingot_abi::layout::tables::{BUCKET_SIZE, HEADER_SIZE, MAGIC};
 
-use super::records::{Base, Records};
+use super::image::Cursor;
+use super::layout::{Bin, Layout, Run, Section};
 use super::relocate::Relocator;
-use super::symbols::{Sym, View};
-use crate::Error;
+use super::share::{Base, Share};
+use super::symbols::{Sym, Symbols};
+use super::workers::map;
 use crate::arch::{Arch, Order};
-use crate::format::Block;
 
-/// The parts, in the order in which the header and the module's data list them.
+/// The tables that shares have a part in, in their order in the file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Table {
+    Names,
+    FileIndex,
+    PcTables,
+    /// Each function's entry and the offset of its record; the end of the code; then the records.
+    Records,
+    Funcdata,
+}
+
+const TABLES: [Table; 5] = [Table::Names, Table::FileIndex, Table::PcTables, Table::Records, Table::Funcdata];
+
+impl Table {
+    /// With the slack.
+    fn room(self, share: &Share) -> usize {
+        match self {
+            Table::Names => share.names.len().next_multiple_of(512),
+            Table::FileIndex => (4 * share.files.len()).next_multiple_of(128),
+            Table::PcTables => share.pc_tables.len().next_multiple_of(512),
+            Table::Records => (4 * share.words.len()).next_multiple_of(512),
+            Table::Funcdata => share.funcdata.len().next_multiple_of(512),
+        }
+    }
+}
+
+/// Where a share stands.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+struct Placement {
+    /// Of its run, in the code.
+    entry: u32,
+    /// In each table.
+    offsets: [u32; TABLES.len()],
+    in_file: [usize; TABLES.len()],
+}
+
+/// What a run of code has in the tables.
+#[derive(Default)]
+pub(super) struct Filed {
+    share: Share,
+    is_current: bool,
+    placement: Placement,
+    is_written: bool,
+}
+
+impl Filed {
+    pub(super) fn outdated(self) -> Self {
+        Self { is_current: false, ..self }
+    }
+
+    pub(super) fn outdate(&mut self) {
+        self.is_current = false;
+    }
+
+    /// `None` stands for any symbol.
+    pub(super) fn note_move(&mut self, moved: Option<Sym>) {
+        self.is_written &= moved.is_some_and(|sym| self.share.mask_fields.iter().all(|field| field.1 != sym));
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Tables {
-    names: Vec<u8>,
-    file_index: Vec<u8>,
+    /// Each file's offset in `files`.
+    paths: BTreeMap<Box<[u8]>, u32>,
     files: Vec<u8>,
-    pc_tables: Vec<u8>,
-    /// Each function's entry and the offset of its record; the end of the code; then the records.
-    records: Vec<u8>,
-    funcdata: Vec<u8>,
-    buckets: Vec<u8>,
-    file_count: usize,
+    /// Where each part lies in the file: the header, the names, the index of files, the files, the pc tables, the
+    /// records, the funcdata and the buckets.
+    pub parts: [Range<usize>; 8],
     /// Islands of trampolines count as functions.
     pub function_count: usize,
 }
 
 impl Tables {
-    pub(super) fn parts(&self) -> [&[u8]; 7] {
-        [&self.names, &self.file_index, &self.files, &self.pc_tables, &self.records, &self.funcdata, &self.buckets]
-    }
-
-    /// Where each part starts, counted from the header, and where the last one ends.
-    fn offsets(&self) -> [u64; 8] {
-        let mut offsets = [HEADER_SIZE as u64; 8];
-        for (index, part) in self.parts().into_iter().enumerate() {
-            offsets[index + 1] = (offsets[index] + part.len() as u64).next_multiple_of(8);
+    /// Makes the shares that are out of date.
+    pub(super) fn renew(&mut self, symbols: &Symbols, runs: &mut [Run], arch: &Arch, goroot: &str) {
+        let outdated: Vec<&mut Run> = runs.iter_mut().filter(|run| !run.functions.is_current).collect();
+        let work = outdated.iter().map(|run| 4 * run.used as usize).sum();
+        let has_new_paths = map(outdated, work, |run| {
+            let share = Share::of(symbols, run, arch);
+            // A run that is new may have taken the place of others.
+            let is_same = !run.functions.share.words.is_empty() && run.functions.share.paths == share.paths;
+            run.functions = Filed { share, is_current: true, ..Filed::default() };
+            !is_same
+        });
+        if !has_new_paths.contains(&true) {
+            return;
         }
-        offsets
+        let mut paths: Vec<&[u8]> = runs.iter().flat_map(|run| &run.functions.share.paths).map(|it| &**it).collect();
+        paths.sort_unstable();
+        paths.dedup();
+        if paths.iter().copied().eq(self.paths.keys().map(|path| &**path)) {
+            return;
+        }
+        self.files.clear();
+        self.paths.clear();
+        for path in paths {
+            self.paths.insert(path.into(), self.files.len() as u32);
+            match path.strip_prefix(b"$GOROOT").filter(|_| !goroot.is_empty()) {
+                Some(rest) => self.files.extend(goroot.as_bytes().iter().chain(rest)),
+                None => self.files.extend_from_slice(path),
+            }
+            self.files.push(0);
+        }
+        for run in runs {
+            run.functions.is_written = false;
+        }
     }
 
-    pub(super) fn header(&self, arch: Arch) -> Vec<u8> {
+    /// Gives the parts of shares that must be written, each with its run's number.
+    pub(super) fn place(&mut self, layout: &mut Layout, cursor: &mut Cursor) -> Vec<(Range<usize>, usize, Table)> {
+        let text = layout.section(Section::Text);
+        let runs = &mut layout.bins[Bin::Text as usize];
+        let entry = |run: &Run| Placement { entry: (run.address - text.start) as u32, ..Placement::default() };
+        let mut placements: Vec<Placement> = runs.iter().map(entry).collect();
+        self.function_count = runs.iter().map(|run| run.functions.share.starts.len()).sum();
+        let mut parts = vec![cursor.take(HEADER_SIZE)];
+        for table in TABLES {
+            parts.extend((table == Table::PcTables).then(|| cursor.take(self.files.len())));
+            cursor.align(8);
+            let start = cursor.at();
+            match table {
+                // Offset zero stands for no name, and for no table.
+                Table::Names | Table::PcTables => cursor.skip(8),
+                Table::Records => {
+                    cursor.take(8 * self.function_count + 4);
+                    cursor.skip((cursor.at() - start).next_multiple_of(2048) - (cursor.at() - start));
+                }
+                Table::FileIndex | Table::Funcdata => {}
+            }
+            for (run, placement) in runs.iter().zip(&mut placements) {
+                let at = cursor.take(table.room(&run.functions.share)).start;
+                (placement.offsets[table as usize], placement.in_file[table as usize]) = ((at - start) as u32, at);
+            }
+            parts.push(start..cursor.at());
+        }
+        parts.push(cursor.take(20 * (text.end - text.start).div_ceil(BUCKET_SIZE.into()) as usize));
+        cursor.align(8);
+        self.parts = parts.try_into().expect("three parts belong to no share");
+
+        let mut unwritten = Vec::new();
+        for (number, (Run { functions: filed, .. }, placement)) in runs.iter_mut().zip(placements).enumerate() {
+            if !std::mem::replace(&mut filed.is_written, true) | (filed.placement != placement) {
+                let range = |table: Table, at: usize| at..at + table.room(&filed.share);
+                unwritten.extend(TABLES.map(|table| (range(table, placement.in_file[table as usize]), number, table)));
+            }
+            filed.placement = placement;
+        }
+        unwritten
+    }
+
+    /// Fills all of `out`, which is the share's part of `table`.
+    pub(super) fn write(&self, relocator: &Relocator, filed: &Filed, table: Table, out: &mut [u8]) {
+        let (Filed { share, placement, .. }, order) = (filed, relocator.arch.order);
+        let base = |table: Table| placement.offsets[table as usize];
+        out.fill(0);
+        match table {
+            Table::Names => out[..share.names.len()].copy_from_slice(&share.names),
+            Table::PcTables => out[..share.pc_tables.len()].copy_from_slice(&share.pc_tables),
+            Table::FileIndex => {
+                let offsets: Vec<u32> = share.paths.iter().map(|path| self.paths[path]).collect();
+                fill_words(out, order, share.files.iter().map(|&number| offsets[number as usize]));
+            }
+            Table::Records => {
+                let word = |(word, kind): (&u32, &Base)| match kind {
+                    Base::None => *word,
+                    Base::Entry => word + placement.entry,
+                    Base::Names => word + base(Table::Names),
+                    Base::Files => word + base(Table::FileIndex) / 4,
+                    Base::PcTables => word + base(Table::PcTables),
+                    Base::Funcdata => word + base(Table::Funcdata),
+                };
+                fill_words(out, order, share.words.iter().zip(&share.bases).map(word));
+            }
+            Table::Funcdata => {
+                out[..share.funcdata.len()].copy_from_slice(&share.funcdata);
+                for at in share.name_fields.iter().map(|&at| at as usize) {
+                    let name = order.word_at(out, at) + base(Table::Names);
+                    fill_words(&mut out[at..], order, [name]);
+                }
+                for &(at, mask) in &share.mask_fields {
+                    fill_words(&mut out[at as usize..], order, [relocator.offset_of(mask) as u32]);
+                }
+            }
+        }
+    }
+
+    /// The parts that belong to no share, each with its place in the file.
+    pub(super) fn common_parts(&self, layout: &Layout, arch: &Arch) -> [(usize, Vec<u8>); 4] {
+        let [header_at, names, file_index, files, pc_tables, records, _, buckets_at] =
+            self.parts.clone().map(|it| it.start);
         let mut header = [arch.order.word(MAGIC), [0, 0, arch.pc_quantum as u8, WORD as u8]].concat();
-        let counts = [self.function_count as u64, self.file_count as u64, 0];
-        arch.order.put_longs(&mut header, counts.iter().chain(&self.offsets()[..5]).copied());
-        header
+        let offsets = [names, file_index, files, pc_tables, records].map(|start| start - header_at);
+        let words = [self.function_count, self.paths.len(), 0].into_iter().chain(offsets);
+        arch.order.put_longs(&mut header, words.map(|word| word as u64));
+
+        let mut index: Vec<[u32; 2]> = Vec::with_capacity(self.function_count);
+        for Run { functions: Filed { share, placement, .. }, .. } in layout.runs(Bin::Text) {
+            let records = placement.offsets[Table::Records as usize];
+            index.extend(share.starts.iter().map(|[entry, record]| [placement.entry + entry, records + record]));
+        }
+        let text = layout.section(Section::Text);
+        let (end, mut bytes) = ((text.end - text.start) as u32, vec![0; 8 * index.len() + 4]);
+        fill_words(&mut bytes, arch.order, index.as_flattened().iter().copied().chain([end]));
+        let buckets = buckets(&index, end, arch.order);
+        [(header_at, header), (files, self.files.clone()), (records, bytes), (buckets_at, buckets)]
     }
 }
 
-/// `functions` are in order of address, and the last one ends at `end`.
-pub(super) fn build(
-    relocator: &Relocator,
-    functions: &[Sym],
-    end: u64,
-    arch: Arch,
-    goroot: &str,
-) -> Result<Tables, Error> {
-    let (symbols, order) = (relocator.symbols, arch.order);
-    let function_count = functions.len() + relocator.trampolines.islands().len();
-    let offset = |address: u64| (address - relocator.text) as u32;
-    let shares = functions.chunk_by(|&a, &b| symbols.home(a).0.serial == symbols.home(b).0.serial);
-    let shares = shares.map(|share| Ok((symbols.view(share[0]), Records::of(symbols, share, arch)?)));
-    let shares: Vec<_> = shares.collect::<Result<_, Error>>()?;
-
-    let with_room = |first: usize, size: fn(&Records) -> usize| {
-        let mut table = Vec::with_capacity(first + shares.iter().map(|(_, share)| size(share) + 8).sum::<usize>());
-        table.resize(first, 0);
-        table
-    };
-    // Each function's entry, and where its record starts.
-    let mut index: Vec<[u32; 2]> = Vec::with_capacity(function_count);
-    // Offset zero stands for no name, and for no table.
-    let mut tables = Tables {
-        names: with_room(1, |share| share.names.len()),
-        pc_tables: with_room(1, |share| share.pc_tables.len()),
-        records: with_room(8 * function_count + 8, |share| 4 * share.words.len()),
-        funcdata: with_room(0, |share| share.funcdata.len()),
-        function_count,
-        ..Tables::default()
-    };
-    let mut file_offsets = FxHashMap::default();
-    for (unit, share) in &shares {
-        let files = tables.add_files(*unit, goroot, order, &mut file_offsets);
-        let (names, pc_tables) = (tables.names.len() as u32, tables.pc_tables.len() as u32);
-        let funcdata = tables.add_funcdata(share, *unit, relocator)?;
-        tables.names.extend_from_slice(&share.names);
-        tables.pc_tables.extend_from_slice(&share.pc_tables);
-        for &(word, base) in &share.words {
-            let base = match base {
-                Base::None => 0,
-                Base::Entry => {
-                    let entry = offset(relocator.addresses.of(functions[index.len()]));
-                    index.push([entry, tables.records.len() as u32]);
-                    entry
-                }
-                Base::Names => names,
-                Base::Files => files,
-                Base::PcTables => pc_tables,
-                Base::Funcdata => funcdata,
-            };
-            tables.records.extend_from_slice(&order.word(word + base));
-        }
-    }
-    // The runtime neither preempts nor unwinds a function without tables.
-    for (islands_before, (functions_before, address)) in relocator.trampolines.islands().enumerate() {
-        let start = tables.records.len();
-        index.insert(functions_before + islands_before, [offset(address), start as u32]);
-        order.put_words(&mut tables.records, [offset(address), tables.names.len() as u32]);
-        tables.records.resize(start + BARE_RECORD_SIZE, 0);
-        tables.names.extend(linker::TRAMPOLINES.bytes().chain([0]));
-    }
-    let words = index.as_flattened().iter().copied().chain([offset(end)]);
-    for (bytes, word) in tables.records.as_chunks_mut().0.iter_mut().zip(words) {
+fn fill_words(out: &mut [u8], order: Order, words: impl IntoIterator<Item = u32>) {
+    for (bytes, word) in out.as_chunks_mut().0.iter_mut().zip(words) {
         *bytes = order.word(word);
-    }
-    tables.file_count = file_offsets.len();
-    tables.buckets = buckets(&index, offset(end), order);
-    Ok(tables)
-}
-
-impl Tables {
-    /// Gives where it starts. The share's names must be the next to be added.
-    fn add_funcdata(&mut self, share: &Records, unit: View, relocator: &Relocator) -> Result<u32, Error> {
-        let start = self.funcdata.len().next_multiple_of(8);
-        self.funcdata.resize(start, 0);
-        self.funcdata.extend_from_slice(&share.funcdata);
-        let (out, order) = (&mut self.funcdata[start..], relocator.arch.order);
-        for at in share.name_fields.iter().map(|&at| at as usize) {
-            let name = order.word_at(out, at) + self.names.len() as u32;
-            out[at..at + 4].copy_from_slice(&order.word(name));
-        }
-        for &(at, index) in &share.relocated {
-            relocator.write(unit.sibling(index), 0, &mut out[at as usize..])?;
-        }
-        Ok(start as u32)
-    }
-
-    /// Gives where the unit's file numbers start in the index.
-    fn add_files<'a>(
-        &mut self,
-        unit: View<'_, 'a>,
-        goroot: &str,
-        order: Order,
-        offsets: &mut FxHashMap<&'a [u8], u32>,
-    ) -> u32 {
-        let Tables { file_index, files, .. } = self;
-        let start = file_index.len() as u32 / 4;
-        for path in unit.unit.strings(Block::Files) {
-            let offset = *offsets.entry(path).or_insert_with(|| {
-                let offset = files.len() as u32;
-                let path = path.strip_prefix(b"gofile..").unwrap_or(path);
-                match path.strip_prefix(b"$GOROOT").filter(|_| !goroot.is_empty()) {
-                    Some(rest) => files.extend(goroot.as_bytes().iter().chain(rest)),
-                    None => files.extend_from_slice(path),
-                }
-                files.push(0);
-                offset
-            });
-            order.put_words(file_index, [offset]);
-        }
-        start
     }
 }
 

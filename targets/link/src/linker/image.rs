@@ -1,402 +1,312 @@
-//! Gives every live symbol an address, and fills the program's memory: code, data, and the runtime's view of both.
+//! The executable's bytes, of which a link writes only those whose content or place has changed.
 //!
-//! Invariant: a symbol with bytes stands as far into the file as its address is from the base address.
+//! Invariants: a piece with bytes stands as far into the file as its address is from the base address. Each byte
+//! belongs to one run, to one share of a table, or to what every link writes.
 
 use std::ops::Range;
 
-use ingot_abi::names::linker;
-use ingot_abi::{ModuleField, Record, Release, WORD};
-
-use super::elf::SymbolTable;
-use super::functions::{self, Tables};
-use super::links::Links;
-use super::pieces::Pieces;
-use super::reach::Live;
+use super::fold::Folds;
+use super::functions::{Table, Tables};
+use super::layout::{Bin, Layout, Section};
+use super::module::{self, Masks, Presets};
 use super::relocate::Relocator;
-use super::symbols::{Sym, Symbols, natural_alignment};
-use super::trampolines::{self, Trampolines};
-use super::{Settings, fips, globals, init, stack};
+use super::symbols::Sym;
+use super::workers::map;
+use super::{Program, Settings, elf, fips, init, listing};
 use crate::Error;
 use crate::arch::Arch;
-use crate::format::{MAX_SIZE, abi, aux, kind, put_varint};
+use crate::piece::{own_flag, own_kind};
 
-/// In order of address.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Section {
-    Text,
-    ReadOnly,
-    BuildInfo,
-    ScalarData,
-    Data,
-    Bss,
-    ScalarBss,
-    /// The linker's own read-only tables. They come last, since their sizes follow from all other addresses.
-    Functions,
-    Tables,
+/// Hands out the file from its start, and notes what nothing has taken.
+#[derive(Default)]
+pub(super) struct Cursor {
+    at: usize,
+    gaps: Vec<Range<usize>>,
 }
 
-pub(super) const SECTION_COUNT: usize = Section::Tables as usize + 1;
-/// Room for the ELF header and the program headers.
-const HEADERS_SIZE: u64 = 4096;
+impl Cursor {
+    pub(super) fn at(&self) -> usize {
+        self.at
+    }
 
-pub(super) struct Addresses(Vec<u64>);
+    pub(super) fn take(&mut self, len: usize) -> Range<usize> {
+        self.at += len;
+        self.at - len..self.at
+    }
 
-impl Addresses {
-    pub(super) fn of(&self, sym: Sym) -> u64 {
-        self.0[sym.index()]
+    pub(super) fn skip(&mut self, len: usize) {
+        let gap = self.take(len);
+        self.gaps.extend((len > 0).then_some(gap));
+    }
+
+    pub(super) fn align(&mut self, step: usize) {
+        self.skip(self.at.next_multiple_of(step) - self.at);
+    }
+
+    fn take_at(&mut self, start: usize, len: usize) -> Range<usize> {
+        self.skip(start - self.at);
+        self.take(len)
+    }
+}
+
+enum Job {
+    Run(Bin, usize),
+    Piece(Bin, usize, Sym),
+    Table(usize, Table),
+    Listing(Bin, usize, listing::Part),
+}
+
+/// What the place of every piece depends on.
+#[derive(PartialEq)]
+struct Basis {
+    presets: Vec<(Sym, Bin)>,
+    goroot: String,
+    strip: bool,
+    call_reach: Option<u64>,
+}
+
+impl Basis {
+    fn new(presets: &Presets, &Settings { goroot, strip, call_reach, .. }: &Settings) -> Self {
+        Self { presets: presets.bins().to_vec(), goroot: goroot.to_owned(), strip, call_reach }
     }
 }
 
 pub(super) struct Image {
-    pub arch: Arch,
-    pub bytes: Vec<u8>,
-    pub sections: [Range<u64>; SECTION_COUNT],
-    pub members: [Vec<Sym>; SECTION_COUNT],
-    pub addresses: Addresses,
-    /// How much further the two last sections are from the base address than from the start of the file.
-    pub gap: u64,
-    pub symbol_table: Option<SymbolTable>,
-    trampolines: Trampolines,
-    /// Set where the runtime walks over them, so that they had to be laid out together.
-    gathered: Option<Links>,
-}
-
-/// The symbols that mark where sections start and end.
-pub(super) const BOUNDS: [(Section, [&str; 2]); 8] = [
-    (Section::Text, linker::TEXT),
-    (Section::ReadOnly, linker::READ_ONLY),
-    (Section::ReadOnly, linker::TYPES),
-    (Section::ScalarData, linker::SCALAR_DATA),
-    (Section::Data, linker::DATA),
-    (Section::Bss, linker::BSS),
-    (Section::ScalarBss, linker::SCALAR_BSS),
-    (Section::Functions, linker::FUNCTION_TABLES),
-];
-
-/// The variables that the runtime declares and the linker gives a value.
-struct Presets<'s> {
-    module: Sym,
-    module_layout: Record<ModuleField>,
-    last_module: Option<Sym>,
-    runtime_tasks: Option<Sym>,
-    /// Set if nothing can read a memory profile.
-    no_profile: Option<Sym>,
-    fips: Option<Sym>,
-    strings: Vec<(Sym, &'s [u8])>,
-}
-
-impl<'s> Presets<'s> {
-    fn find(symbols: &Symbols, live: &Live, release: &Release, settings: &Settings<'s>) -> Result<Self, Error> {
-        let variable = |name| symbols.find(name, abi::STACK).filter(|&sym| live.contains(sym));
-        let mut strings = Vec::new();
-        for &(name, value) in settings.strings {
-            let Some(sym) = symbols.find(name, abi::STACK) else { continue };
-            match symbols.view(sym).first_aux(aux::GO_TYPE).map(|descriptor| descriptor.name()) {
-                Some(b"type:string") => strings.extend(live.contains(sym).then_some((sym, value))),
-                Some(_) => return Err(Error::NotAString(name.to_owned())),
-                None => {}
-            }
-        }
-        let profiles = symbols.find(linker::READ_MEMORY_PROFILE, abi::INTERNAL).is_none_or(|sym| live.contains(sym));
-        let module =
-            variable(linker::FIRST_MODULE).filter(|&sym| u64::from(symbols.extent(sym).0) == release.module.bytes());
-        Ok(Self {
-            module: module.ok_or(Error::Malformed("the runtime's module data is not that of its release"))?,
-            module_layout: release.module,
-            last_module: variable(linker::LAST_MODULE),
-            runtime_tasks: variable(linker::RUNTIME_TASKS),
-            no_profile: variable(linker::NO_MEMORY_PROFILE).filter(|_| !profiles),
-            fips: variable(linker::FIPS_RECORD),
-            strings,
-        })
-    }
-
-    fn section(&self, sym: Sym) -> Option<Section> {
-        if [Some(self.module), self.last_module, self.runtime_tasks, self.no_profile, self.fips].contains(&Some(sym)) {
-            return Some(Section::ScalarData);
-        }
-        self.strings.iter().any(|string| string.0 == sym).then_some(Section::Data)
-    }
-}
-
-pub(super) fn build(
-    symbols: &Symbols,
-    live: &Live,
-    init: &init::Order,
+    basis: Basis,
     arch: Arch,
-    release: &Release,
-    settings: &Settings,
-) -> Result<Image, Error> {
-    let presets = Presets::find(symbols, live, release, settings)?;
-    let build_info = build_info(settings, arch);
-    let mut image = Image::lay_out(symbols, live, &presets, arch, build_info.len() as u64)?;
-    image.put(image.section(Section::BuildInfo).start, &build_info);
-
-    let gathered = image.gathered.take();
-    let (text, rodata) = (image.section(Section::Text), image.section(Section::ReadOnly).start);
-    let (addresses, trampolines) = (&image.addresses, &image.trampolines);
-    let relocator = Relocator { symbols, live, addresses, arch: &arch, trampolines, text: text.start, rodata };
-    let members = &image.members;
-    let functions = &members[Section::Text as usize];
-    let in_file =
-        |range: Range<u64>| (range.start - arch.base_address) as usize..(range.end - arch.base_address) as usize;
-    image.bytes[in_file(text.clone())].fill(arch.padding);
-    let pieces = Pieces::cut(&members[..Section::Bss as usize], &mut image.bytes, &relocator);
-    // These share nothing that they write. Each thread goes on with the pieces that are left.
-    let (checked, tables, links, symbol_table) = std::thread::scope(|scope| {
-        let tables = scope.spawn(|| {
-            let tables = functions::build(&relocator, functions, text.end, arch, settings.goroot);
-            pieces.fill(&relocator);
-            tables
-        });
-        let links = gathered.unwrap_or_else(|| Links::among(symbols, &members[Section::ReadOnly as usize]));
-        let listed = (!settings.strip).then(|| SymbolTable::of(symbols, members, addresses, arch.order));
-        let checked = stack::check(symbols, functions, arch);
-        pieces.fill(&relocator);
-        (checked, tables.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), links, listed)
-    });
-    let filled = checked.and(pieces.finish());
-    let code = &mut image.bytes[..in_file(text.clone()).end];
-    let filled = filled.and_then(|()| trampolines.write(code, |sym| addresses.of(sym), &arch));
-    let tables = tables?;
-    filled?;
-    image.symbol_table = symbol_table;
-    image.describe(symbols, &presets, init, &tables, &links)?;
-    Ok(image)
-}
-
-/// What `go version -m` reads.
-fn build_info(settings: &Settings, arch: Arch) -> Vec<u8> {
-    // The size of a pointer, and flags: that the strings follow in place, and the byte order.
-    let mut info = b"\xff Go buildinf:".to_vec();
-    info.extend([WORD as u8, 2 | arch.order as u8]);
-    info.resize(32, 0);
-    for name in [linker::BUILD_VERSION, linker::BUILD_INFO] {
-        let value = settings.strings.iter().rfind(|string| string.0 == name).map_or(&[][..], |string| string.1);
-        put_varint(&mut info, value.len() as u64);
-        info.extend_from_slice(value);
-    }
-    info.resize(info.len().next_multiple_of(16), 0);
-    info
+    bytes: Vec<u8>,
+    layout: Layout,
+    tables: Tables,
+    masks: Option<Masks>,
+    seal: fips::Seal,
+    changed: Vec<Range<usize>>,
 }
 
 impl Image {
-    pub(super) fn section(&self, section: Section) -> Range<u64> {
-        self.sections[section as usize].clone()
-    }
-
-    fn lay_out(symbols: &Symbols, live: &Live, presets: &Presets, arch: Arch, info_size: u64) -> Result<Self, Error> {
-        let mut members: [Vec<Sym>; SECTION_COUNT] = Default::default();
-        for sym in live.iter() {
-            let section = match symbols.view(sym).symbol.kind {
-                kind::TEXT | kind::FIPS_TEXT => Section::Text,
-                kind::READ_ONLY | kind::FIPS_READ_ONLY => Section::ReadOnly,
-                kind::SCALAR_DATA | kind::FIPS_SCALAR_DATA => presets.section(sym).unwrap_or(Section::ScalarData),
-                kind::DATA | kind::FIPS_DATA => presets.section(sym).unwrap_or(Section::Data),
-                kind::BSS => presets.section(sym).unwrap_or(Section::Bss),
-                kind::SCALAR_BSS => presets.section(sym).unwrap_or(Section::ScalarBss),
-                _ => continue,
-            };
-            members[section as usize].push(sym);
+    pub(super) fn new(program: Program, presets: &Presets, settings: &Settings) -> Self {
+        let mut arch = program.platform.arch;
+        if let (Some(trampoline), Some(reach)) = (&mut arch.trampoline, settings.call_reach) {
+            trampoline.reach = trampoline.reach.min(reach);
         }
-        let is_walked = presets.module_layout.field(ModuleField::TypeLinks).is_none();
-        let gathered = is_walked.then(|| Links::gather(symbols, &mut members[Section::ReadOnly as usize]));
-        let gathered_count = gathered.as_ref().map_or(0, Links::count);
-
-        let mut addresses = vec![0; symbols.count()];
-        let mut sections: [Range<u64>; SECTION_COUNT] = Default::default();
-        let mut next = arch.base_address + HEADERS_SIZE;
-        let mut trampolines = Trampolines::default();
-        use Section::*;
-        for section in [Text, ReadOnly, BuildInfo, ScalarData, Data, Bss, ScalarBss] {
-            let starts_segment = matches!(section, ReadOnly | BuildInfo);
-            let start = next.next_multiple_of(if starts_segment { arch.page_size } else { 64 });
-            // To the runtime, a descriptor or a name at offset zero is none.
-            next = start + if section == BuildInfo { info_size } else { u64::from(section == ReadOnly) };
-            for (index, &sym) in members[section as usize].iter().enumerate() {
-                let (size, align) = match (section, symbols.extent(sym)) {
-                    (ReadOnly, (size, _)) if index < gathered_count => (size, WORD as u32),
-                    (Text, extent) => arch.code_extent(extent),
-                    (_, (size, 0)) => (size, natural_alignment(size).max(arch.data_align)),
-                    (_, (size, align)) => (size, align.max(arch.data_align)),
-                };
-                addresses[sym.index()] = next.next_multiple_of(align.into());
-                next = addresses[sym.index()] + u64::from(size);
-            }
-            if section == Text {
-                let text = trampolines::Text { symbols, live, functions: &members[Text as usize], span: start..next };
-                (trampolines, next) = Trampolines::plan(&text, &mut addresses, &arch);
-            }
-            if matches!(section, Data | Bss) {
-                next = start + (next - start).next_multiple_of(globals::MASK_SPAN);
-            }
-            if next - start > MAX_SIZE {
-                return Err(Error::TooLarge("one section of the program".to_owned()));
-            }
-            sections[section as usize] = start..next;
-        }
-
-        let bound = |name: &[u8]| {
-            let ends = BOUNDS[..BOUNDS.len() - 1].iter().flat_map(|&(section, [start, end])| {
-                [(start, sections[section as usize].start), (end, sections[section as usize].end)]
-            });
-            ends.chain([(linker::END, next)]).find(|bound| bound.0.as_bytes() == name).map(|bound| bound.1)
-        };
-        for &(sym, user) in &live.undefined {
-            let (view, user) = (symbols.view(sym), symbols.view(user));
-            let undefined = || Error::Undefined { name: view.to_string(), user: user.to_string() };
-            addresses[sym.index()] = bound(view.name()).ok_or_else(undefined)?;
-        }
-        let loaded = sections[Data as usize].end - arch.base_address;
-        // With room for the tables that follow, so that adding them moves nothing.
-        let size = loaded.next_multiple_of(arch.page_size) as usize;
-        let mut bytes = Vec::with_capacity(size * 5 / 2);
-        bytes.resize(size, 0);
-        let gap = next.next_multiple_of(arch.page_size) - arch.base_address - bytes.len() as u64;
-        Ok(Self {
-            arch,
-            bytes,
-            sections,
-            members,
-            addresses: Addresses(addresses),
-            gap,
-            symbol_table: None,
-            trampolines,
-            gathered,
-        })
+        let (bytes, layout, tables, masks, seal, changed) = Default::default();
+        Self { basis: Basis::new(presets, settings), arch, bytes, layout, tables, masks, seal, changed }
     }
 
-    /// Writes the checksum of the symbols from `first` on into `record`.
-    pub(super) fn seal(&mut self, record: Sym, first: Sym) {
-        let covered = [Section::Text, Section::ReadOnly].map(|section| {
-            let (members, end) = (&self.members[section as usize], self.section(section).end);
-            let own = members.iter().rev().take_while(|&&sym| sym >= first);
-            own.last().map_or(end, |&sym| self.addresses.of(sym))..end
-        });
-        let address = self.addresses.of(record);
-        self.put(address, &fips::record(address, covered, &self.bytes, self.arch.base_address, self.arch.order));
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
-    fn put(&mut self, address: u64, bytes: &[u8]) {
-        self.bytes[(address - self.arch.base_address) as usize..][..bytes.len()].copy_from_slice(bytes);
+    /// Where trampolines stand depends on the whole program.
+    pub(super) fn can_be_patched(&self, presets: &Presets, settings: &Settings) -> bool {
+        !self.layout.is_far && self.basis == Basis::new(presets, settings)
     }
 
-    /// The address of the next table.
-    fn end(&self) -> u64 {
-        self.arch.base_address + self.gap + self.bytes.len() as u64
-    }
-
-    /// Adds a table after all else, and gives its address.
-    fn append(&mut self, bytes: &[u8]) -> u64 {
-        let address = self.end();
-        self.bytes.extend_from_slice(bytes);
-        self.bytes.resize(self.bytes.len().next_multiple_of(8), 0);
-        address
-    }
-
-    /// Adds a table of `count` items, and gives a Go slice of it.
-    fn append_slice(&mut self, bytes: &[u8], count: usize) -> [u64; 3] {
-        [self.append(bytes), count as u64, count as u64]
-    }
-
-    fn append_addresses(&mut self, targets: &[Sym]) -> [u64; 3] {
-        self.append_slice(&self.arch.order.longs(targets.iter().map(|&sym| self.addresses.of(sym))), targets.len())
-    }
-
-    fn append_pointer_program(&mut self, symbols: &Symbols, section: Section) -> Result<u64, Error> {
-        let (Range { start, end }, variables) = (self.section(section), &self.members[section as usize]);
-        Ok(self.append(&globals::pointer_program(
-            symbols,
-            &self.addresses,
-            variables,
-            start,
-            end - start,
-            self.arch.order,
-        )?))
-    }
-
-    /// Adds the runtime's tables, and sets the variables through which it finds them.
-    fn describe(
+    /// Gives the bytes that may have changed, and how many pieces it wrote.
+    pub(super) fn update(
         &mut self,
-        symbols: &Symbols,
+        program: Program,
+        folds: &Folds,
+        touched: &[Sym],
         presets: &Presets,
         init: &init::Order,
-        tables: &Tables,
-        Links { types, itabs }: &Links,
-    ) -> Result<(), Error> {
-        let order = self.arch.order;
-        let header = self.append(&tables.header(self.arch));
-        let [names, file_index, files, pc_tables, records, funcdata, buckets] =
-            tables.parts().map(|part| self.append_slice(part, part.len()));
-        let tables_start = self.end();
-        self.sections[Section::Functions as usize] = header..tables_start;
+        settings: &Settings,
+    ) -> Result<(Vec<Range<usize>>, usize), Error> {
+        let (arch, old_rodata) = (self.arch, self.layout.section(Section::ReadOnly).start);
+        let build_info = module::build_info(settings, &arch);
+        let moved = self.layout.update(program, &arch, folds, touched, presets, build_info.len() as u64)?;
+        // Descriptors hold offsets from there.
+        let has_new_base = self.layout.section(Section::ReadOnly).start != old_rodata;
+        let is_all_stale = has_new_base || self.layout.is_far || !program.symbols.knows_users();
+        self.outdate_readers(program, touched);
+        let mut jobs = self.loaded_jobs(program, if is_all_stale { None } else { Some(&moved) });
+        self.tables.renew(program.symbols, &mut self.layout.bins[Bin::Text as usize], &arch, settings.goroot);
 
-        let (text, rodata) = (self.section(Section::Text), self.section(Section::ReadOnly));
-        let offset_of = |&sym: &Sym| self.addresses.of(sym) - rodata.start;
-        let end_of = |run: &[Sym]| run.last().map(|last| offset_of(last) + u64::from(symbols.extent(*last).0));
-        let (types_end, itabs_start) = (end_of(types).unwrap_or_default(), itabs.first().map_or(0, offset_of));
-        let itabs_size = end_of(itabs).unwrap_or_default() - itabs_start;
-        let (mut type_links, mut itab_links) = Default::default();
-        if presets.module_layout.field(ModuleField::TypeLinks).is_some() {
-            let offsets: Vec<u8> = types.iter().flat_map(|sym| order.word(offset_of(sym) as u32)).collect();
-            (type_links, itab_links) = (self.append_slice(&offsets, types.len()), self.append_addresses(itabs));
+        let mut cursor = Cursor::default();
+        cursor.take(elf::FRONT_SIZE);
+        let mut common = vec![(self.in_file(self.layout.section(Section::BuildInfo)).start, build_info)];
+        self.pass_loaded(&mut cursor);
+        // The tables are loaded after the variables that take no room in the file.
+        let first = self.layout.section(Section::ScalarBss).end.next_multiple_of(arch.page_size);
+        let shift = first - cursor.at() as u64;
+        let unwritten = self.tables.place(&mut self.layout, &mut cursor);
+        jobs.extend(unwritten.into_iter().map(|(range, run, table)| (range, Job::Table(run, table))));
+        common.extend(self.tables.common_parts(&self.layout, &arch));
+        self.layout.sections[Section::Functions as usize] = first..cursor.at() as u64 + shift;
+
+        let masks = self.masks.take().map_or_else(|| Masks::of(program, &self.layout), Ok)?;
+        let described = module::describe(program, &self.layout, presets, init, &self.tables, &masks, shift);
+        self.masks = Some(masks);
+        let own = cursor.take(described.tables.len());
+        self.layout.sections[Section::Tables as usize] = own.start as u64 + shift..own.end as u64 + shift;
+        common.push((own.start, described.tables));
+        common.extend(self.place_trailer(program, shift, &mut cursor, &mut jobs)?);
+        let values = described.values.into_iter();
+        common.extend(values.map(|(address, bytes)| ((address - arch.base_address) as usize, bytes)));
+
+        self.resize(cursor.at());
+        let pieces_written = self.perform(program, jobs)?;
+        for gap in cursor.gaps {
+            self.put(gap.start, &vec![0; gap.len()]);
         }
+        for (at, bytes) in common {
+            self.put(at, &bytes);
+        }
+        if let Some(record) = presets.fips {
+            let (at, bytes) = self.seal.record(program, &self.layout, record, &self.bytes, &self.changed);
+            self.put(at, &bytes);
+        }
+        for run in self.layout.bins.iter_mut().flatten() {
+            run.is_stale = false;
+        }
+        Ok((std::mem::take(&mut self.changed), pieces_written))
+    }
 
-        let bounds = |range: Range<u64>| [range.start, range.end];
-        let end = self.section(Section::ScalarBss).end;
-        let with_len = |[address, ..]: [u64; 3], len: u64| [address, len, len];
-        let fields: &[(ModuleField, &[u64])] = &[
-            (ModuleField::TablesHeader, &[header]),
-            (ModuleField::FunctionNames, &names),
-            (ModuleField::FileIndex, &with_len(file_index, file_index[1] / 4)),
-            (ModuleField::Files, &files),
-            (ModuleField::PcTables, &pc_tables),
-            (ModuleField::FunctionRecords, &records),
-            (ModuleField::FunctionIndex, &with_len(records, tables.function_count as u64 + 1)),
-            (ModuleField::Buckets, &[buckets[0]]),
-            (ModuleField::CodeBounds, &[text.start, text.end]),
-            (ModuleField::Text, &[text.start, text.end]),
-            (ModuleField::ScalarData, &bounds(self.section(Section::ScalarData))),
-            (ModuleField::Data, &bounds(self.section(Section::Data))),
-            (ModuleField::Bss, &bounds(self.section(Section::Bss))),
-            (ModuleField::ScalarBss, &bounds(self.section(Section::ScalarBss))),
-            (ModuleField::CoverageCounters, &[end, end]),
-            (ModuleField::End, &[end]),
-            (ModuleField::DataMaskProgram, &[self.append_pointer_program(symbols, Section::Data)?]),
-            (ModuleField::BssMaskProgram, &[self.append_pointer_program(symbols, Section::Bss)?]),
-            (ModuleField::TypesStart, &[rodata.start]),
-            (ModuleField::LinkedTypesSize, &[types_end]),
-            (ModuleField::TypesEnd, &[rodata.end]),
-            (ModuleField::ItabSpan, &[itabs_start, itabs_size]),
-            (ModuleField::ReadOnlyStart, &[rodata.start]),
-            (ModuleField::FuncdataStart, &[funcdata[0]]),
-            (ModuleField::TablesEnd, &[tables_start]),
-            (ModuleField::TextSections, &self.append_slice(&order.longs([0, text.end - text.start, text.start]), 1)),
-            (ModuleField::TypeLinks, &type_links),
-            (ModuleField::ItabLinks, &itab_links),
-            (ModuleField::InitTasks, &self.append_addresses(&init.program)),
-            // A word whose first byte is 1.
-            (ModuleField::HasMain, &[order.long_at(&[1], 0)]),
-        ];
-        let module = self.addresses.of(presets.module);
-        for &(name, words) in fields {
-            if let Some(field) = presets.module_layout.field(name) {
-                self.put(module + field.offset, &order.longs(words.iter().copied())[..field.size as usize]);
+    fn in_file(&self, range: Range<u64>) -> Range<usize> {
+        (range.start - self.arch.base_address) as usize..(range.end - self.arch.base_address) as usize
+    }
+
+    /// Drops what was made from the content of pieces that have changed, rather than from their addresses.
+    fn outdate_readers(&mut self, Program { symbols, .. }: Program, touched: &[Sym]) {
+        let has_new_variables =
+            [Bin::Data, Bin::Bss].iter().flat_map(|&bin| self.layout.runs(bin)).any(|it| it.is_stale);
+        self.masks.take_if(|masks| has_new_variables || touched.iter().any(|&sym| masks.rest_on(sym)));
+        for &sym in touched.iter().filter(|&&sym| symbols.get(sym).is_none_or(|piece| !piece.is_function())) {
+            let is_anchor = symbols.get(sym).is_some_and(|piece| piece.kind() == own_kind::ANCHOR);
+            for user in symbols.users(sym) {
+                // Assembly borrows its funcdata.
+                if let Some((Bin::Text, run)) = self.layout.home(user)
+                    && (is_anchor || symbols.piece(user).has(own_flag::FOREIGN))
+                {
+                    self.layout.bins[Bin::Text as usize][run].functions.outdate();
+                }
             }
         }
-        let mut values = Vec::new();
-        values.push((presets.last_module, order.longs([module])));
-        values.push((presets.runtime_tasks, order.longs(self.append_addresses(&init.runtime))));
-        values.push((presets.no_profile, vec![1]));
-        for &(sym, value) in &presets.strings {
-            values.push((Some(sym), order.longs([self.append(value), value.len() as u64])));
+    }
+
+    /// For the runs that are stale, and for the pieces of others that refer to one that has `moved`. `None` means all.
+    fn loaded_jobs(&mut self, Program { symbols, .. }: Program, moved: Option<&[Sym]>) -> Vec<(Range<usize>, Job)> {
+        let moved = moved.filter(|moved| moved.len() < symbols.count() / 16);
+        for run in self.layout.bins.iter_mut().flatten().filter(|_| moved.is_none()) {
+            run.is_stale = true;
+            run.functions.note_move(None);
         }
-        for (sym, bytes) in values {
-            if let Some(sym) = sym {
-                self.put(self.addresses.of(sym), &bytes);
+        let mut users = Vec::new();
+        for &target in moved.unwrap_or_default() {
+            let may_be_mask = matches!(self.layout.home(target), Some((Bin::ReadOnly, _)));
+            for user in symbols.users(target) {
+                let Some((bin, number)) = self.layout.home(user) else { continue };
+                let run = &mut self.layout.bins[bin as usize][number];
+                if may_be_mask && bin == Bin::Text {
+                    run.functions.note_move(Some(target));
+                }
+                users.extend((!run.is_stale && bin.is_in_file()).then_some((user, bin, number)));
             }
         }
-        self.sections[Section::Tables as usize] = tables_start..self.end();
-        Ok(())
+        users.sort_unstable_by_key(|user| user.0);
+        users.dedup_by_key(|user| user.0);
+        let mut jobs = Vec::new();
+        for (user, bin, number) in users {
+            let (address, size) = (self.layout.address(user), u64::from(symbols.piece(user).size()));
+            jobs.push((self.in_file(address..address + size), Job::Piece(bin, number, user)));
+        }
+        for bin in Bin::ALL.into_iter().filter(|bin| bin.is_in_file()) {
+            let stale = self.layout.runs(bin).iter().enumerate().filter(|(_, run)| run.is_stale);
+            jobs.extend(stale.map(|(number, run)| (self.in_file(run.range()), Job::Run(bin, number))));
+        }
+        jobs
+    }
+
+    /// Moves the cursor past the code and the data.
+    fn pass_loaded(&self, cursor: &mut Cursor) {
+        for bin in Bin::ALL.into_iter().filter(|bin| bin.is_in_file()) {
+            let info = (bin == Bin::ScalarData).then(|| self.layout.section(Section::BuildInfo));
+            for range in info.into_iter().chain(self.layout.runs(bin).iter().map(|run| run.range())) {
+                let range = self.in_file(range);
+                cursor.take_at(range.start, range.len());
+            }
+        }
+        cursor.take_at(self.in_file(self.layout.section(Section::Data)).end, 0);
+        cursor.align(self.arch.page_size as usize);
+    }
+
+    /// Places what is not loaded, and gives the parts of it and of the headers that belong to no run.
+    fn place_trailer(
+        &mut self,
+        program: Program,
+        shift: u64,
+        cursor: &mut Cursor,
+        jobs: &mut Vec<(Range<usize>, Job)>,
+    ) -> Result<Vec<(usize, Vec<u8>)>, Error> {
+        let frame = elf::Frame::new(&self.layout, &self.arch, shift, self.basis.strip);
+        // The entries come last, since they have no slack.
+        let [names, entries] =
+            [(listing::Part::Names, &frame.names), (listing::Part::Entries, &frame.entries)].map(|(part, own)| {
+                cursor.align(8);
+                let start = cursor.take(own.len()).start;
+                if !self.basis.strip {
+                    let unwritten = listing::place(&mut self.layout, part, start, cursor).into_iter();
+                    jobs.extend(unwritten.map(|(range, bin, run, part)| (range, Job::Listing(bin, run, part))));
+                }
+                start..cursor.at()
+            });
+        let entry = self.layout.address(program.entry()?);
+        let (front, back) = frame.headers(entry, names.clone(), entries.clone(), cursor.at());
+        let back = (cursor.take(back.len()).start, back);
+        Ok(vec![(0, front), (names.start, frame.names), (entries.start, frame.entries), back])
+    }
+
+    fn resize(&mut self, len: usize) {
+        let old = self.bytes.len();
+        self.changed.extend((old < len).then_some(old..len));
+        if old == 0 {
+            // With room to grow, and in memory that needs no clearing.
+            self.bytes = vec![0; len + len / 32];
+        }
+        self.bytes.resize(len, 0);
+    }
+
+    /// Gives how many pieces it wrote.
+    fn perform(&mut self, program: Program, mut jobs: Vec<(Range<usize>, Job)>) -> Result<usize, Error> {
+        jobs.retain(|job| !job.0.is_empty());
+        jobs.sort_unstable_by_key(|job| job.0.start);
+        self.changed.extend(jobs.iter().map(|job| job.0.clone()));
+        let (mut rest, mut at, mut total) = (&mut self.bytes[..], 0, 0);
+        let mut carved = Vec::with_capacity(jobs.len());
+        for (range, job) in jobs {
+            let out;
+            (out, rest) = rest[range.start - at..].split_at_mut(range.len());
+            (at, total) = (range.end, total + range.len());
+            carved.push((job, out));
+        }
+        let (layout, tables) = (&self.layout, &self.tables);
+        let relocator = Relocator::new(program, layout, &self.arch);
+        let written = map(carved, total, |(job, out)| match job {
+            Job::Run(bin, number) => {
+                let run = &layout.runs(bin)[number];
+                relocator.write_run(bin, run, out).map(|()| run.members.len())
+            }
+            Job::Piece(bin, run, sym) => relocator.write(&layout.runs(bin)[run], sym, out).map(|()| 1),
+            Job::Table(run, table) => {
+                tables.write(&relocator, &layout.runs(Bin::Text)[run].functions, table, out);
+                Ok(0)
+            }
+            Job::Listing(bin, run, part) => {
+                listing::write(&relocator, bin, &layout.runs(bin)[run], part, out);
+                Ok(0)
+            }
+        });
+        written.into_iter().sum()
+    }
+
+    /// Notes only the blocks that differ.
+    fn put(&mut self, at: usize, bytes: &[u8]) {
+        const BLOCK: usize = 16 << 10;
+        for (start, new) in (at..).step_by(BLOCK).zip(bytes.chunks(BLOCK)) {
+            let old = &mut self.bytes[start..][..new.len()];
+            if old != new {
+                old.copy_from_slice(new);
+                self.changed.push(start..start + new.len());
+            }
+        }
     }
 }

@@ -9,10 +9,12 @@ use ingot_abi::layout::InitTask;
 use ingot_abi::names;
 use rustc_hash::FxHashMap;
 
-use super::symbols::{Sym, Symbols};
+use super::Program;
+use super::symbols::Sym;
 use crate::format::{abi, reloc};
 
 /// The init tasks that have something to run.
+#[derive(Default)]
 pub(super) struct Order {
     /// The runtime runs its own and those of its imports early, from a list of their own.
     pub runtime: Vec<Sym>,
@@ -20,8 +22,8 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub(super) fn of(symbols: &Symbols) -> Self {
-        Self { runtime: schedule(symbols, "runtime"), program: schedule(symbols, "main") }
+    pub(super) fn of(program: Program) -> Self {
+        Self { runtime: schedule(program, "runtime"), program: schedule(program, "main") }
     }
 
     pub(super) fn tasks(&self) -> impl Iterator<Item = Sym> {
@@ -37,17 +39,17 @@ struct Node {
     follows_work: bool,
 }
 
-fn schedule(symbols: &Symbols, package: &str) -> Vec<Sym> {
-    let mut pending = Vec::from_iter(symbols.find(&names::init_task(package), abi::STACK));
+fn schedule(program: Program, package: &str) -> Vec<Sym> {
+    let symbols = program.symbols;
+    let mut pending = Vec::from_iter(program.find(&names::init_task(package), abi::STACK));
     let mut nodes: FxHashMap<Sym, Node> = pending.iter().map(|&root| (root, Node::default())).collect();
     let mut ready = BinaryHeap::new();
-    let has_work = |task: Sym| u64::from(symbols.view(task).symbol.size) > InitTask::BYTES;
-    let rank = |task: Sym, follows_work| Reverse((follows_work || has_work(task), symbols.view(task).name(), task));
+    let has_work = |task: Sym| u64::from(symbols.piece(task).size()) > InitTask::BYTES;
+    let rank = |task: Sym, follows_work| Reverse((follows_work || has_work(task), symbols.piece(task).name(), task));
     while let Some(task) = pending.pop() {
-        let view = symbols.view(task);
-        let edges = view.relocs().filter(|reloc| reloc.kind == reloc::INIT_ORDER);
-        let imports =
-            edges.filter_map(|reloc| view.follow(reloc.target)).filter(|&sym| !symbols.view(sym).is_undefined());
+        let piece = symbols.piece(task);
+        let edges = piece.relocs().filter(|reloc| reloc.kind == reloc::INIT_ORDER);
+        let imports = edges.filter_map(|reloc| symbols.find(piece.target(reloc.target?)));
         let mut count = 0;
         for import in imports {
             if !nodes.contains_key(&import) {

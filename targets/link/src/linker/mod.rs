@@ -1,41 +1,53 @@
-//! Links archives into a static Linux executable.
+//! Links pieces into a static Linux executable, and patches that when pieces change.
 //!
-//! Archives are parsed once, into [`Library`], and can stay in memory. Each link lays out the whole program
-//! anew, so the executable never depends on what was linked before.
+//! Invariant: the executable follows from the live pieces alone. It does not depend on their order, on the dead ones,
+//! or on what was linked before.
 
-mod digest;
 mod elf;
 mod fips;
+mod fold;
 mod functions;
 mod globals;
 mod image;
 mod init;
-mod links;
-mod pieces;
+mod layout;
+mod listing;
+mod module;
 mod reach;
-mod records;
 mod relocate;
+mod share;
 mod stack;
 mod symbols;
 mod trampolines;
+mod users;
+mod workers;
 
-use crate::Error;
-use crate::arch::Arch;
-use crate::unit::Unit;
-use digest::Digest;
+use std::ops::Range;
+use std::sync::Arc;
+
 use ingot_abi::names::{self, linker};
-use symbols::Symbols;
+use rustc_hash::FxHashMap;
+
+use self::fold::Folds;
+use self::image::Image;
+use self::module::Presets;
+use self::reach::Reach;
+use self::symbols::{Sym, Symbols};
+use crate::Error;
+use crate::format::abi;
+use crate::piece::{Piece, Platform};
+use crate::unit::{Key, Unit};
 
 /// One package's archive, ready for any number of links.
 pub struct Library {
-    path: String,
-    units: Vec<Digest>,
+    pub(crate) path: String,
+    pub(crate) units: Vec<Unit>,
 }
 
 impl Library {
     /// `path` is the package's import path, or `main`.
     pub fn parse(path: &str, archive: &[u8]) -> Result<Self, Error> {
-        Ok(Self { path: path.to_owned(), units: Unit::all_in(archive)?.into_iter().map(Digest::new).collect() })
+        Ok(Self { path: path.to_owned(), units: Unit::all_in(archive)? })
     }
 }
 
@@ -54,27 +66,176 @@ pub struct Settings<'a> {
 
 /// The executable's bytes. `libraries` must hold `main`, the runtime and all that they import, each once.
 pub fn link(libraries: &[&Library], settings: &Settings) -> Result<Vec<u8>, Error> {
-    let header = &libraries.first().ok_or(Error::Malformed("there is nothing to link"))?.units[0].unit.header;
-    let version = header.split(' ').nth(4).unwrap_or_default();
-    let release = crate::format::release_of(header);
-    let mut arch = Arch::of(header)?.for_release(release);
-    if let (Some(trampoline), Some(reach)) = (&mut arch.trampoline, settings.call_reach) {
-        trampoline.reach = trampoline.reach.min(reach);
-    }
-    // The cryptographic module goes last, in one piece.
-    let (module, others): (Vec<&Library>, Vec<_>) = libraries.iter().partition(|library| fips::is_in_module(library));
-    let first_of_module = others.iter().flat_map(|library| &library.units).map(|it| it.unit.symbols.len() as u32).sum();
-    let symbols = Symbols::resolve(&[others, module].concat(), release)?;
-    let init = init::Order::of(&symbols);
-    let entry = symbols.require(&names::entry_point(arch.name, ingot_abi::LINUX), crate::format::abi::STACK)?;
-    let live = reach::find(&symbols, init.tasks().chain([entry]))?;
+    let first = libraries.first().ok_or(Error::Malformed("there is nothing to link"))?;
+    let platform = Platform::of(&first.units[0].header)?;
+    let pieces = platform.archives(libraries)?;
+    let mut linker = Linker::new(platform);
+    linker.set_pieces([pieces.into()])?;
+    Ok(linker.link(settings)?.bytes.to_vec())
+}
 
-    let defaults = [(linker::BUILD_VERSION, version.as_bytes()), (linker::GOROOT, settings.goroot.as_bytes())];
-    let settings = Settings { strings: &[&defaults, settings.strings].concat(), ..*settings };
-    let mut image = image::build(&symbols, &live, &init, arch, release, &settings)?;
-    if let Some(record) = symbols.find(linker::FIPS_RECORD, crate::format::abi::STACK).filter(|&sym| live.contains(sym))
-    {
-        image.seal(record, symbols::Sym(first_of_module));
+/// Pieces that are given together. A linker passes over a group that it has seen.
+pub type Group = Arc<[Piece]>;
+
+/// One program's linker. After an error it must be dropped.
+pub struct Linker {
+    platform: Platform,
+    /// By address.
+    groups: FxHashMap<usize, Group>,
+    symbols: Symbols,
+    init: init::Order,
+    reach: Reach,
+    folds: Folds,
+    /// Those whose piece has changed since the last link.
+    replaced: Vec<Sym>,
+    image: Option<Image>,
+}
+
+#[non_exhaustive]
+pub struct Linked<'a> {
+    pub bytes: &'a [u8],
+    /// Outside these, the bytes are those of the last link.
+    pub changed: Vec<Range<usize>>,
+    /// How many functions and data were copied to their places.
+    pub pieces_written: usize,
+}
+
+/// What every step after pruning looks at.
+#[derive(Clone, Copy)]
+struct Program<'a> {
+    platform: &'a Platform,
+    symbols: &'a Symbols,
+    reach: &'a Reach,
+}
+
+impl Program<'_> {
+    fn find(self, name: &str, abi: u16) -> Option<Sym> {
+        self.symbols.find(self.platform.key_of(name, abi))
     }
-    Ok(elf::finish(image, entry))
+
+    fn find_live(self, name: &str, abi: u16) -> Option<Sym> {
+        self.find(name, abi).filter(|&sym| self.reach.contains(sym))
+    }
+
+    fn require(self, name: &str, abi: u16) -> Result<Sym, Error> {
+        self.find(name, abi).ok_or_else(|| Error::Undefined { name: name.to_owned(), user: "the linker".to_owned() })
+    }
+
+    fn entry(self) -> Result<Sym, Error> {
+        self.require(&names::entry_point(self.platform.arch.name, ingot_abi::LINUX), abi::STACK)
+    }
+}
+
+impl Linker {
+    pub fn new(platform: Platform) -> Self {
+        let mut symbols = Symbols::default();
+        symbols.change(layout::bounds(&platform).collect::<Vec<_>>().iter(), [].iter());
+        let (groups, init, reach, folds, replaced, image) = Default::default();
+        Self { platform, groups, symbols, init, reach, folds, replaced, image }
+    }
+
+    fn program(&self) -> Program<'_> {
+        Program { platform: &self.platform, symbols: &self.symbols, reach: &self.reach }
+    }
+
+    /// Makes these the program's pieces, and finds what it can reach of them.
+    pub fn set_pieces(&mut self, groups: impl IntoIterator<Item = Group>) -> Result<(), Error> {
+        let mut old = std::mem::take(&mut self.groups);
+        let mut added = Vec::new();
+        for group in groups {
+            let address = group.as_ptr().addr();
+            if self.groups.insert(address, group.clone()).is_none() && old.remove(&address).is_none() {
+                added.push(group);
+            }
+        }
+        if self.image.is_some() {
+            self.symbols.index_users();
+        }
+        let changes = self.symbols.change(added.iter().flat_map(|it| &**it), old.values().flat_map(|it| &**it));
+        self.replaced.extend(changes.iter().map(|change| change.sym));
+
+        let program = self.program();
+        let init = init::Order::of(program);
+        let stand_ins =
+            [linker::DEAD_METHOD, linker::DEAD_INITIALIZER].map(|name| program.require(name, abi::INTERNAL));
+        let mut roots = stand_ins.into_iter().chain([program.entry()]).collect::<Result<Vec<_>, _>>()?;
+        roots.extend(init.tasks().chain(self.symbols.marks()));
+        self.init = init;
+        self.reach.update(&mut self.symbols, roots, &changes);
+        Ok(())
+    }
+
+    /// What the program reaches and no piece defines. With those it may reach more.
+    pub fn missing(&self) -> Vec<Key> {
+        self.reach.missing().iter().map(|&sym| self.symbols.key(sym)).collect()
+    }
+
+    pub fn piece(&self, key: Key) -> Option<&Piece> {
+        self.symbols.get(self.symbols.find(key)?)
+    }
+
+    /// The piece through which the program was found to reach this one, unless it starts there.
+    pub fn user(&self, key: Key) -> Option<&Piece> {
+        self.symbols.get(self.reach.user(self.symbols.number(key)?)?)
+    }
+
+    /// Whether a new linker would take much less memory.
+    pub fn is_worn(&self) -> bool {
+        self.symbols.is_worn()
+    }
+
+    /// About how many bytes it holds, beside the pieces.
+    pub fn weight(&self) -> usize {
+        160 * self.symbols.count() + 2 * self.image.as_ref().map_or(0, |image| image.bytes().len())
+    }
+
+    /// The bytes of the last link.
+    pub fn executable(&self) -> &[u8] {
+        self.image.as_ref().map_or(&[], Image::bytes)
+    }
+
+    pub fn link(&mut self, settings: &Settings) -> Result<Linked<'_>, Error> {
+        self.symbols.refuse_duplicates()?;
+        if let Some(error) = self.undefined() {
+            return Err(error);
+        }
+        let mut touched = std::mem::take(&mut self.replaced);
+        touched.append(&mut self.reach.take_flipped());
+        let program = Program { platform: &self.platform, symbols: &self.symbols, reach: &self.reach };
+        let version = self.platform.header.split(' ').nth(4).unwrap_or_default();
+        let defaults = [(linker::BUILD_VERSION, version.as_bytes()), (linker::GOROOT, settings.goroot.as_bytes())];
+        let settings = Settings { strings: &[&defaults, settings.strings].concat(), ..*settings };
+        let presets = Presets::find(program, &settings)?;
+
+        let kept = self.image.take().filter(|image| image.can_be_patched(&presets, &settings));
+        if kept.is_none() {
+            (touched, self.folds) = (self.reach.live().collect(), Folds::default());
+        }
+        stack::check(program, &touched)?;
+        self.folds.update(program, &mut touched);
+        touched.sort_unstable();
+        touched.dedup();
+        let image = self.image.insert(kept.unwrap_or_else(|| Image::new(program, &presets, &settings)));
+        let (changed, pieces_written) =
+            image.update(program, &self.folds, &touched, &presets, &self.init, &settings)?;
+        Ok(Linked { bytes: image.bytes(), changed, pieces_written })
+    }
+
+    /// The first by name, so that every link names the same.
+    fn undefined(&self) -> Option<Error> {
+        let missing = Some(self.reach.missing()).filter(|missing| !missing.is_empty())?;
+        let missing: rustc_hash::FxHashSet<Key> = missing.iter().map(|&sym| self.symbols.key(sym)).collect();
+        let uses = self.reach.live().filter_map(|sym| self.symbols.get(sym)).flat_map(|user| {
+            let targets = user.targets().filter(|(key, _)| missing.contains(key));
+            targets.map(move |(key, _)| (user.name_of(key).unwrap_or(b"a symbol"), user.name(), key))
+        });
+        let (name, user, key) = uses.min()?;
+        let mut name = String::from_utf8_lossy(name).into_owned();
+        for (own, other) in [(abi::STACK, abi::INTERNAL), (abi::INTERNAL, abi::STACK)] {
+            if key == self.platform.key_of(&name, own) && self.program().find(&name, other).is_some() {
+                name = format!("{name} in ABI {own}");
+            }
+        }
+        Some(Error::Undefined { name, user: String::from_utf8_lossy(user).into_owned() })
+    }
 }

@@ -1,68 +1,102 @@
-//! Copies a symbol's bytes to their place, and fills in the addresses that they hold.
+//! Copies a piece's bytes to their place, and fills in the addresses that they hold.
 
-use super::image::Addresses;
-use super::reach::Live;
-use super::symbols::{Sym, Symbols, View};
-use super::trampolines::Trampolines;
+use ingot_abi::names::linker;
+
+use super::layout::{Bin, Layout, Run, Section};
+use super::symbols::Sym;
+use super::{Program, trampolines};
 use crate::Error;
 use crate::arch::{Arch, Site};
-use crate::format::reloc;
-use crate::unit::{Reference, Reloc};
+use crate::format::{abi, reloc};
+use crate::piece::Reloc;
 
-pub(super) struct Relocator<'s, 'a> {
-    pub symbols: &'s Symbols<'a>,
-    pub live: &'s Live,
-    pub addresses: &'s Addresses,
-    pub arch: &'s Arch,
-    pub trampolines: &'s Trampolines,
-    /// What four-byte offsets count from, for code and for read-only data.
-    pub text: u64,
-    pub rodata: u64,
+/// What a weak address, and a weak call, lead to if their target is dead.
+pub(super) struct StandIns {
+    method: Option<Sym>,
+    initializer: Option<Sym>,
 }
 
-impl Relocator<'_, '_> {
-    /// `out` is the symbol's own part of the output, which is loaded at `address`.
-    pub(super) fn write(&self, view: View, address: u64, out: &mut [u8]) -> Result<(), Error> {
-        let data = view.data();
-        out.get_mut(..data.len())
-            .ok_or(Error::Malformed("a symbol has more bytes than its size"))?
-            .copy_from_slice(data);
-        for reloc in view.relocs().filter(|reloc| reloc.size != 0) {
+impl StandIns {
+    /// `None` for a relocation without a target, and for an offset of what is dead.
+    #[inline]
+    pub(super) fn target(&self, program: Program, user: Sym, reloc: &Reloc) -> Option<Sym> {
+        let target = program.symbols.edges(user)[reloc.target? as usize].sym();
+        match reloc.kind {
+            _ if !reloc.is_weak && reloc.kind != reloc::METHOD_OFF || program.reach.contains(target) => Some(target),
+            reloc::METHOD_OFF | reloc::ADDR_OFF => None,
+            reloc::ADDR => self.method,
+            _ => self.initializer,
+        }
+    }
+}
+
+pub(super) struct Relocator<'a> {
+    pub program: Program<'a>,
+    pub layout: &'a Layout,
+    pub arch: &'a Arch,
+    dead: StandIns,
+}
+
+impl<'a> Relocator<'a> {
+    pub(super) fn new(program: Program<'a>, layout: &'a Layout, arch: &'a Arch) -> Self {
+        Self { program, layout, arch, dead: Self::stand_ins(program) }
+    }
+
+    pub(super) fn stand_ins(program: Program) -> StandIns {
+        let [method, initializer] =
+            [linker::DEAD_METHOD, linker::DEAD_INITIALIZER].map(|name| program.find(name, abi::INTERNAL));
+        StandIns { method, initializer }
+    }
+
+    /// Fills all of `out`, which is the run's.
+    pub(super) fn write_run(&self, bin: Bin, run: &Run, out: &mut [u8]) -> Result<(), Error> {
+        out.fill(if bin == Bin::Text { self.arch.padding } else { 0 });
+        for (&sym, &offset) in run.members.iter().zip(&run.offsets) {
+            self.write(run, sym, &mut out[offset as usize..][..self.program.symbols.piece(sym).size() as usize])?;
+        }
+        trampolines::write(run, self.layout, self.arch, out)
+    }
+
+    /// `out` is the piece's own part of `run`.
+    pub(super) fn write(&self, run: &Run, sym: Sym, out: &mut [u8]) -> Result<(), Error> {
+        let (piece, address) = (self.program.symbols.piece(sym), self.layout.address(sym));
+        out[..piece.data().len()].copy_from_slice(piece.data());
+        for reloc in piece.relocs().filter(|reloc| reloc.size != 0) {
             let field = out.get_mut(reloc.offset as usize..).and_then(|rest| rest.get_mut(..reloc.size.into()));
-            let site = (address + u64::from(reloc.offset)) as i64;
-            field
-                .and_then(|field| self.apply(reloc, view.follow(reloc.target), site, field))
-                .ok_or_else(|| Error::Relocation { user: view.to_string(), kind: reloc.kind })?;
+            let (address, order) = ((address + u64::from(reloc.offset)) as i64, self.arch.order);
+            let site = field.map(|field| Site { kind: reloc.kind, field, address, target: reloc.addend, order });
+            site.and_then(|site| self.apply(run, sym, &reloc, site))
+                .ok_or_else(|| Error::Relocation { user: self.program.symbols.name(sym), kind: reloc.kind })?;
         }
         Ok(())
     }
 
-    fn apply(&self, reloc: Reloc, target: Option<Sym>, address: i64, field: &mut [u8]) -> Option<()> {
-        let mut site = Site { kind: reloc.kind, field, address, target: reloc.addend, order: self.arch.order };
-        let is_dead =
-            (reloc.is_weak || reloc.kind == reloc::METHOD_OFF) && !target.is_some_and(|sym| self.live.contains(sym));
-        let target = match (reloc.kind, reloc.target) {
-            // Thread-local storage need not be named.
-            (_, Reference(0, 0)) if !is_dead => return (self.arch.relocate)(&mut site),
-            _ if !is_dead => target?,
-            (reloc::METHOD_OFF, _) => return site.put_signed(-1),
-            (reloc::ADDR_OFF, _) => return site.put_signed(0),
-            (reloc::ADDR, _) => self.live.dead_method,
-            _ => self.live.callee(&reloc, target)?,
+    #[inline]
+    fn apply(&self, run: &Run, user: Sym, reloc: &Reloc, mut site: Site) -> Option<()> {
+        let Some(target) = self.dead.target(self.program, user, reloc) else {
+            return match reloc.kind {
+                reloc::METHOD_OFF => site.put_signed(-1),
+                reloc::ADDR_OFF => site.put_signed(0),
+                // Thread-local storage need not be named.
+                _ => (self.arch.relocate)(&mut site),
+            };
         };
-        site.target = (self.addresses.of(target) as i64).wrapping_add(reloc.addend);
+        site.target = (self.layout.address(target) as i64).wrapping_add(reloc.addend);
         match reloc.kind {
             reloc::ADDR => site.put_signed(site.target),
-            reloc::ADDR_OFF | reloc::METHOD_OFF => {
-                let base = if self.addresses.of(target) < self.rodata { self.text } else { self.rodata };
-                site.put_signed(site.target.wrapping_sub(base as i64))
-            }
+            reloc::ADDR_OFF | reloc::METHOD_OFF => site.put_signed(self.offset_of(target).wrapping_add(reloc.addend)),
             _ => {
-                if let Some(trampoline) = self.trampolines.detour(&site, (target, reloc.addend)) {
+                if let Some(trampoline) = trampolines::detour(run, &site, (target, reloc.addend), self.arch) {
                     site.target = trampoline as i64;
                 }
                 (self.arch.relocate)(&mut site)
             }
         }
+    }
+
+    /// From the start of the code, or of the read-only data.
+    pub(super) fn offset_of(&self, sym: Sym) -> i64 {
+        let (address, rodata) = (self.layout.address(sym), self.layout.section(Section::ReadOnly).start);
+        address.wrapping_sub(if address < rodata { self.layout.section(Section::Text).start } else { rodata }) as i64
     }
 }

@@ -1,242 +1,73 @@
-//! Decides which definition each name and each content hash stands for.
-//!
-//! Every symbol is settled up front, in the order of memory, which is several times faster than when it is met.
+//! Numbers the keys, and decides which piece each stands for.
 
-use std::collections::hash_map::Entry;
+use std::cmp::Reverse;
 
-use ingot_abi::Release;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Library;
-use super::digest::{Digest, Edge};
+use super::users::Users;
 use crate::Error;
-use crate::format::{Block, abi, aux, flag, kind, table};
-use crate::unit::{Key, Reference, Reloc, Scope, Symbol, Unit};
+use crate::piece::{Piece, own_flag, own_kind};
+use crate::unit::Key;
 
-/// A symbol, numbered through all units. Only one of a set of equal symbols is ever handed out.
+/// A key's number. It depends on history, so nothing in the executable may follow from it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Sym(pub u32);
 
 impl Sym {
+    #[inline]
     pub(super) fn index(self) -> usize {
         self.0 as usize
     }
 }
 
-struct Loaded<'a> {
-    digest: &'a Digest,
-    first: u32,
-    /// The unit behind each of this one's package numbers.
-    packages: Vec<Option<usize>>,
-}
+/// One target of a piece.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Edge(u32);
 
-pub(super) struct Symbols<'a> {
-    units: Vec<Loaded<'a>>,
-    owners: Vec<u32>,
-    winners: FxHashMap<Key, Sym>,
-    /// The winner among each symbol's equals. A reference that nothing defines stands for itself.
-    settled: Vec<Sym>,
-    builtins: Vec<Option<Sym>>,
-    /// The size and alignment of the winners that a losing copy wanted more of.
-    grown: FxHashMap<Sym, (u32, u32)>,
-}
-
-/// One symbol, with the means to follow its references.
-#[derive(Clone, Copy)]
-pub(super) struct View<'s, 'a> {
-    symbols: &'s Symbols<'a>,
-    pub unit_number: usize,
-    pub unit: &'a Unit,
-    pub index: u32,
-    pub symbol: &'a Symbol,
-}
-
-impl<'a> Symbols<'a> {
-    pub(super) fn resolve(libraries: &[&'a Library], release: &Release) -> Result<Self, Error> {
-        let units = load(libraries)?;
-        let mut owners = Vec::new();
-        for (number, loaded) in (0..).zip(&units) {
-            owners.resize(owners.len() + loaded.digest.unit.symbols.len(), number);
-        }
-        let definitions = units.iter().map(|loaded| loaded.digest.definitions.len()).sum();
-        let mut symbols = Self {
-            units,
-            winners: FxHashMap::with_capacity_and_hasher(definitions, <_>::default()),
-            settled: (0..owners.len() as u32).map(Sym).collect(),
-            owners,
-            builtins: Vec::new(),
-            grown: FxHashMap::default(),
-        };
-        for number in 0..symbols.units.len() {
-            let Loaded { digest, first, .. } = symbols.units[number];
-            for &(key, index) in &digest.definitions {
-                let sym = Sym(first + index);
-                match symbols.winners.entry(key) {
-                    Entry::Vacant(vacant) => _ = vacant.insert(sym),
-                    Entry::Occupied(rival) => {
-                        let rival = *rival.get();
-                        symbols.contest(rival, sym)?;
-                    }
-                }
-            }
-        }
-        symbols.settle();
-        symbols.builtins = release.builtins().map(|(name, abi)| symbols.find(name, abi)).collect();
-        Ok(symbols)
-    }
-
-    /// Points each reference at its definition, and each loser past those that beat it and then lost.
-    fn settle(&mut self) {
-        for &Loaded { digest, first, .. } in &self.units {
-            for index in digest.definitions.iter().map(|&(_, index)| (first + index) as usize) {
-                while self.settled[self.settled[index].index()] != self.settled[index] {
-                    self.settled[index] = self.settled[self.settled[index].index()];
-                }
-            }
-            for (key, index) in &digest.references {
-                if let Some(&winner) = self.winners.get(key) {
-                    self.settled[(first + index) as usize] = winner;
-                }
-            }
-        }
-    }
-
-    fn contest(&mut self, old: Sym, new: Sym) -> Result<(), Error> {
-        let (first, second) = (self.view(old), self.view(new));
-        if second.symbol.scope == Scope::Hashed && self.extent(old) == (second.symbol.size, second.symbol.align) {
-            self.settled[new.index()] = old;
-            return Ok(());
-        }
-        let may_repeat = |view: View| view.symbol.scope == Scope::Hashed || view.has(flag::DUPLICATE_OK);
-        let is_declaration = |view: View| view.symbol.kind >= kind::SCALAR_DATA && view.data().is_empty();
-        let new_wins = match (is_declaration(first), is_declaration(second)) {
-            (true, false) => true,
-            (false, true) => false,
-            (true, true) => second.symbol.size > first.symbol.size,
-            _ if may_repeat(second) => second.symbol.size > first.symbol.size,
-            _ if may_repeat(first) => false,
-            _ => return Err(Error::Duplicate(first.to_string())),
-        };
-        let (winner, key) = (if new_wins { second } else { first }, second.symbol.key);
-        let (size, align) = self.extent(old);
-        let wanted = (size.max(second.symbol.size), align.max(second.symbol.align));
-        if !winner.is_text() && wanted != (winner.symbol.size, winner.symbol.align) {
-            let natural = if winner.symbol.align == 0 { natural_alignment(wanted.0) } else { 0 };
-            self.grown.insert(if new_wins { new } else { old }, (wanted.0, wanted.1.max(natural)));
-        }
-        if new_wins {
-            self.winners.insert(key, new);
-            self.settled[old.index()] = new;
-        } else {
-            self.settled[new.index()] = old;
-        }
-        Ok(())
-    }
-
-    pub(super) fn count(&self) -> usize {
-        self.owners.len()
-    }
-
-    pub(super) fn find(&self, name: &str, abi: u16) -> Option<Sym> {
-        let abi = if self.units.first()?.digest.unit.has_one_abi { abi::STACK } else { abi };
-        self.winners.get(&Key::new(name.as_bytes(), abi)).copied()
-    }
-
-    pub(super) fn require(&self, name: &str, abi: u16) -> Result<Sym, Error> {
-        self.find(name, abi).ok_or_else(|| Error::Undefined { name: name.to_owned(), user: "the linker".to_owned() })
-    }
+impl Edge {
+    const STRONG: u32 = 1 << 31;
 
     #[inline]
-    pub(super) fn view(&self, sym: Sym) -> View<'_, 'a> {
-        let unit_number = self.owners[sym.index()] as usize;
-        self.view_in(unit_number, sym.0 - self.units[unit_number].first)
+    pub(super) fn sym(self) -> Sym {
+        Sym(self.0 & !Self::STRONG)
     }
 
+    /// The target, if it is live whenever the piece is.
     #[inline]
-    fn view_in(&self, unit_number: usize, index: u32) -> View<'_, 'a> {
-        let unit = &self.units[unit_number].digest.unit;
-        View { symbols: self, unit_number, unit, index, symbol: &unit.symbols[index as usize] }
-    }
-
-    /// The symbol's unit, and its index there.
-    #[inline]
-    pub(super) fn home(&self, sym: Sym) -> (&'a Digest, u32) {
-        let Loaded { digest, first, .. } = self.units[self.owners[sym.index()] as usize];
-        (digest, sym.0 - first)
-    }
-
-    /// What the symbol keeps alive in any program.
-    #[inline]
-    pub(super) fn edges(&self, sym: Sym) -> impl Iterator<Item = Sym> {
-        let number = self.owners[sym.index()] as usize;
-        let Loaded { digest, first, .. } = self.units[number];
-        digest.edges(sym.0 - first).filter_map(move |edge| match edge {
-            Edge::Own(index) => Some(self.settled[(first + index) as usize]),
-            Edge::Foreign(reference) => self.follow(number, reference),
-        })
-    }
-
-    /// The size, and the alignment if one is stated.
-    pub(super) fn extent(&self, sym: Sym) -> (u32, u32) {
-        let symbol = self.view(sym).symbol;
-        self.grown.get(&sym).copied().unwrap_or((symbol.size, symbol.align))
-    }
-
-    #[inline]
-    fn follow(&self, unit_number: usize, reference: Reference) -> Option<Sym> {
-        let from = &self.units[unit_number];
-        let (loaded, reference) = match reference {
-            Reference(table::BUILTIN, index) => return *self.builtins.get(index as usize)?,
-            Reference(table::OWN.., _) => (from, reference),
-            Reference(package, index) => {
-                (&self.units[(*from.packages.get(package as usize)?)?], Reference(table::OWN, index))
-            }
-        };
-        Some(self.settled[(loaded.first + loaded.digest.unit.local(reference)?) as usize])
-    }
-
-    /// The descriptors that some object marks as stored in an interface.
-    pub(super) fn marked_in_interface(&self) -> impl Iterator<Item = Sym> {
-        self.units.iter().enumerate().flat_map(move |(number, loaded)| {
-            loaded.digest.unit.in_interface.iter().filter_map(move |&reference| self.follow(number, reference))
-        })
+    pub(super) fn strong(self) -> Option<Sym> {
+        (self.0 & Self::STRONG != 0).then(|| self.sym())
     }
 }
 
-/// Numbers the units, and sees that they belong together.
-fn load<'a>(libraries: &[&'a Library]) -> Result<Vec<Loaded<'a>>, Error> {
-    let mut by_path = FxHashMap::default();
-    let mut count = 0;
-    for library in libraries {
-        by_path.insert(library.path.as_bytes(), (count, library.units[0].unit.fingerprint()));
-        count += library.units.len();
-    }
-    let (mut units, mut first) = (Vec::with_capacity(count), 0);
-    for (library, digest) in libraries.iter().flat_map(|library| library.units.iter().map(move |unit| (library, unit)))
-    {
-        let unit = &digest.unit;
-        let mismatch = |other: &[u8]| Error::Mismatch {
-            package: library.path.clone(),
-            other: String::from_utf8_lossy(other).into_owned(),
-        };
-        if unit.header != libraries[0].units[0].unit.header {
-            return Err(mismatch(libraries[0].path.as_bytes()));
-        }
-        for (path, fingerprint) in unit.imports() {
-            match by_path.get(path) {
-                Some(&(_, actual)) if actual == fingerprint => {}
-                Some(_) => return Err(mismatch(path)),
-                None => {
-                    let name = format!("package {}", String::from_utf8_lossy(path));
-                    return Err(Error::Undefined { name, user: format!("package {}", library.path) });
-                }
-            }
-        }
-        let packages = unit.strings(Block::Packages).map(|path| by_path.get(path).map(|found| found.0)).collect();
-        units.push(Loaded { digest, first, packages });
-        first += unit.symbols.len() as u32;
-    }
-    Ok(units)
+/// A symbol that has another piece than before, or another size.
+pub(super) struct Change {
+    pub sym: Sym,
+    pub old: Option<Piece>,
+}
+
+#[derive(Default)]
+pub(super) struct Symbols {
+    numbers: FxHashMap<Key, Sym>,
+    keys: Vec<Key>,
+    winners: Vec<Option<Piece>>,
+    /// All definitions of the symbols that have several.
+    copies: FxHashMap<Sym, Vec<Piece>>,
+    /// Those that may have two definitions of a kind that allows one.
+    suspects: FxHashSet<Sym>,
+    marks: FxHashSet<Sym>,
+    /// By symbol: where its edges start and end, once it has been [resolved](Self::resolve).
+    spans: Vec<Option<(u32, u32)>>,
+    edges: Vec<Edge>,
+    /// From the second link on.
+    users: Option<Users>,
+    /// How many edges and pieces are left over from earlier links.
+    waste: usize,
+}
+
+/// Content beats a declaration, and gc's copy beats ingot's, which only some builds have. Among gc's the larger wins.
+fn precedence(piece: &Piece) -> impl Ord {
+    let is_real = piece.kind() != own_kind::BOUND;
+    (is_real, !piece.is_declaration(), piece.has(own_flag::FOREIGN), piece.size(), Reverse(piece.order()))
 }
 
 /// For data that states none: the largest power of two within its size, up to 32.
@@ -244,77 +75,191 @@ pub(super) fn natural_alignment(size: u32) -> u32 {
     1 << size.clamp(1, 32).ilog2()
 }
 
-impl<'s, 'a> View<'s, 'a> {
-    pub(super) fn name(self) -> &'a [u8] {
-        self.unit.name(self.symbol)
+impl Symbols {
+    pub(super) fn count(&self) -> usize {
+        self.keys.len()
     }
 
-    pub(super) fn has(self, flags: u16) -> bool {
-        self.symbol.flags & flags != 0
+    fn intern(&mut self, key: Key) -> Sym {
+        *self.numbers.entry(key).or_insert_with(|| {
+            self.keys.push(key);
+            self.winners.push(None);
+            self.spans.push(None);
+            Sym(self.keys.len() as u32 - 1)
+        })
     }
 
-    pub(super) fn is_text(self) -> bool {
-        matches!(self.symbol.kind, kind::TEXT | kind::FIPS_TEXT)
-    }
-
-    pub(super) fn is_undefined(self) -> bool {
-        self.symbol.scope == Scope::Reference
-    }
-
-    pub(super) fn data(self) -> &'a [u8] {
-        self.unit.data(self.index)
-    }
-
-    pub(super) fn relocs(self) -> impl Iterator<Item = Reloc> + use<'a> {
-        self.unit.relocs(self.index).iter().map(Reloc::decode)
-    }
-
-    /// `None` for the reference to nothing.
-    #[inline]
-    pub(super) fn follow(self, reference: Reference) -> Option<Sym> {
-        self.symbols.follow(self.unit_number, reference)
-    }
-
-    /// The unit's own definition of what it refers to, whether or not another unit's copy has won.
-    pub(super) fn own(self, reference: Reference) -> Option<Self> {
-        Some(self.sibling(self.unit.local(reference)?)).filter(|view| !view.is_undefined())
-    }
-
-    /// The symbol of the same unit with this index.
-    pub(super) fn sibling(self, index: u32) -> Self {
-        self.symbols.view_in(self.unit_number, index)
-    }
-
-    /// What the field at this offset points to, and how far into it.
-    pub(super) fn pointee(self, offset: u32) -> Option<(Sym, usize)> {
-        let relocs = self.unit.relocs(self.index);
-        let from = relocs.partition_point(|reloc| Reloc::decode(reloc).offset < offset);
-        let reloc = relocs[from..].iter().map(Reloc::decode).find(|reloc| reloc.size != 0)?;
-        Some((self.follow(reloc.target).filter(|_| reloc.offset == offset)?, usize::try_from(reloc.addend).ok()?))
-    }
-
-    /// The auxiliary symbols in one role, in order.
-    pub(super) fn aux(self, role: u8) -> impl Iterator<Item = Option<Sym>> + use<'s, 'a> {
-        self.unit.aux(self.index).filter(move |entry| entry.0 == role).map(move |entry| self.follow(entry.1))
-    }
-
-    pub(super) fn first_aux(self, role: u8) -> Option<Self> {
-        Some(self.symbols.view(self.aux(role).next()??))
-    }
-
-    /// The bytes of a function's FuncInfo.
-    pub(super) fn info(self) -> Option<&'a [u8]> {
-        self.first_aux(aux::FUNC_INFO).map(View::data)
-    }
-}
-
-impl std::fmt::Display for View<'_, '_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let other_abi = Key::new(self.name(), self.symbol.abi ^ abi::INTERNAL);
-        write!(f, "{}", String::from_utf8_lossy(self.name()))?;
-        if self.is_undefined() && self.symbols.winners.contains_key(&other_abi) {
-            write!(f, " in ABI {}", self.symbol.abi)?;
+    /// Gives those that had a number before, and are now different.
+    pub(super) fn change<'p>(
+        &mut self,
+        added: impl Iterator<Item = &'p Piece> + Clone,
+        removed: impl Iterator<Item = &'p Piece>,
+    ) -> Vec<Change> {
+        // Most pieces of a group that is replaced are in its successor too.
+        let mut leaving: FxHashMap<usize, Vec<&Piece>> = FxHashMap::default();
+        for piece in removed {
+            leaving.entry(piece.bytes().as_ptr().addr()).or_default().push(piece);
         }
-        Ok(())
+        let known = self.count();
+        if leaving.is_empty() {
+            let count = added.clone().count();
+            self.numbers.reserve(count);
+            self.keys.reserve(count);
+            self.winners.reserve(count);
+            self.spans.reserve(count);
+        }
+        let mut before: FxHashMap<Sym, Option<Piece>> = FxHashMap::default();
+        for piece in added {
+            if leaving.get_mut(&piece.bytes().as_ptr().addr()).and_then(Vec::pop).is_none() {
+                let sym = self.intern(piece.key());
+                if sym.index() < known {
+                    before.entry(sym).or_insert_with(|| self.winners[sym.index()].clone());
+                }
+                self.add(sym, piece);
+            }
+        }
+        for piece in leaving.into_values().flatten() {
+            let sym = self.intern(piece.key());
+            before.entry(sym).or_insert_with(|| self.winners[sym.index()].clone());
+            self.remove(sym, piece);
+        }
+        // A variable takes its size from all its declarations.
+        before.retain(|&sym, old| old.as_ref() != self.get(sym) || old.as_ref().is_some_and(Piece::is_variable));
+        for sym in before.keys() {
+            let span = self.spans[sym.index()].take();
+            self.waste += span.map_or(0, |(start, end)| (end - start) as usize);
+        }
+        before.into_iter().map(|(sym, old)| Change { sym, old }).collect()
+    }
+
+    fn add(&mut self, sym: Sym, piece: &Piece) {
+        let Some(winner) = &mut self.winners[sym.index()] else {
+            self.marks.extend((piece.kind() == own_kind::MARKS).then_some(sym));
+            self.winners[sym.index()] = Some(piece.clone());
+            return;
+        };
+        self.copies.entry(sym).or_insert_with(|| vec![winner.clone()]).push(piece.clone());
+        self.suspects.extend((!piece.may_repeat()).then_some(sym));
+        if precedence(piece) > precedence(winner) {
+            *winner = piece.clone();
+        }
+    }
+
+    fn remove(&mut self, sym: Sym, piece: &Piece) {
+        let Some(mut copies) = self.copies.remove(&sym) else {
+            self.marks.remove(&sym);
+            self.winners[sym.index()] = None;
+            self.waste += 32;
+            return;
+        };
+        copies.iter().position(|copy| copy.is(piece)).map(|at| copies.swap_remove(at));
+        self.winners[sym.index()] = copies.iter().max_by_key(|copy| precedence(copy)).cloned();
+        self.copies.extend((copies.len() > 1).then_some((sym, copies)));
+    }
+
+    pub(super) fn refuse_duplicates(&mut self) -> Result<(), Error> {
+        let second = |sym| self.copies.get(&sym)?.iter().filter(|copy| !copy.may_repeat()).nth(1);
+        let first_name = self.suspects.drain().filter_map(second).map(Piece::name).min();
+        first_name.map_or(Ok(()), |name| Err(Error::Duplicate(String::from_utf8_lossy(name).into_owned())))
+    }
+
+    pub(super) fn is_worn(&self) -> bool {
+        self.waste > self.edges.len() / 2
+    }
+
+    /// The pieces that are live in any program.
+    pub(super) fn marks(&self) -> impl Iterator<Item = Sym> {
+        self.marks.iter().copied()
+    }
+
+    pub(super) fn key(&self, sym: Sym) -> Key {
+        self.keys[sym.index()]
+    }
+
+    pub(super) fn number(&self, key: Key) -> Option<Sym> {
+        self.numbers.get(&key).copied()
+    }
+
+    /// Only if a piece defines it.
+    pub(super) fn find(&self, key: Key) -> Option<Sym> {
+        self.number(key).filter(|&sym| self.get(sym).is_some())
+    }
+
+    #[inline]
+    pub(super) fn get(&self, sym: Sym) -> Option<&Piece> {
+        self.winners[sym.index()].as_ref()
+    }
+
+    #[inline]
+    pub(super) fn piece(&self, live: Sym) -> &Piece {
+        self.get(live).expect("all that is live is defined")
+    }
+
+    pub(super) fn name(&self, live: Sym) -> String {
+        String::from_utf8_lossy(self.piece(live).name()).into_owned()
+    }
+
+    /// Numbers its targets, so that it has [edges](Self::edges).
+    pub(super) fn resolve(&mut self, sym: Sym) {
+        let Some(piece) = self.winners[sym.index()].take_if(|_| self.spans[sym.index()].is_none()) else { return };
+        let start = self.edges.len() as u32;
+        for (key, is_strong) in piece.targets() {
+            let target = self.intern(key);
+            self.edges.push(Edge(target.0 | if is_strong { Edge::STRONG } else { 0 }));
+            if let Some(users) = &mut self.users {
+                users.add(sym, target);
+            }
+        }
+        self.spans[sym.index()] = Some((start, self.edges.len() as u32));
+        self.winners[sym.index()] = Some(piece);
+    }
+
+    /// In the order of its piece's targets.
+    #[inline]
+    pub(super) fn edges(&self, sym: Sym) -> &[Edge] {
+        self.spans[sym.index()].map_or(&[], |(start, end)| &self.edges[start as usize..end as usize])
+    }
+
+    pub(super) fn index_users(&mut self) {
+        if self.users.is_none() {
+            let all = (0..self.count() as u32).map(Sym);
+            let uses = all.flat_map(|user| self.edges(user).iter().map(move |edge| (user, edge.sym())));
+            self.users = Some(Users::new(self.count(), uses));
+        }
+    }
+
+    /// Whether [`Symbols::users`] can answer.
+    pub(super) fn knows_users(&self) -> bool {
+        self.users.is_some()
+    }
+
+    /// All live symbols that refer to it, and perhaps others.
+    pub(super) fn users(&self, sym: Sym) -> impl Iterator<Item = Sym> {
+        self.users.iter().flat_map(move |users| users.of(sym))
+    }
+
+    /// The size and the alignment of data, enough for the users of any of its copies.
+    pub(super) fn extent(&self, sym: Sym) -> (u32, u32) {
+        let of = |piece: &Piece| match piece.align() {
+            0 => (piece.size(), natural_alignment(piece.size())),
+            align => (piece.size(), align),
+        };
+        let may_differ = |piece: &&Piece| piece.is_variable() || piece.has(own_flag::FOREIGN);
+        let winner = self.piece(sym);
+        let copies = Some(winner).filter(may_differ).and_then(|_| self.copies.get(&sym));
+        let extents = copies.into_iter().flatten().filter(may_differ).map(of);
+        extents.fold(of(winner), |most, own| (most.0.max(own.0), most.1.max(own.1)))
+    }
+
+    /// What the field at this offset points to, and how far into it. Neither need be live.
+    pub(super) fn pointee(&self, piece: &Piece, offset: u32) -> Option<(Sym, usize)> {
+        let reloc = piece.reloc_at(offset)?;
+        Some((self.number(piece.target(reloc.target?))?, usize::try_from(reloc.addend).ok()?))
+    }
+
+    /// The bytes from there on.
+    pub(super) fn bytes_behind(&self, piece: &Piece, offset: u32) -> Option<&[u8]> {
+        let (target, start) = self.pointee(piece, offset)?;
+        self.get(target)?.data().get(start..)
     }
 }
