@@ -58,6 +58,11 @@ impl Default for Asm {
 }
 
 impl Asm {
+    pub(crate) fn with_room(instructions: usize, labels: usize) -> Self {
+        let (items, emitted) = (Vec::with_capacity(instructions + 2 * labels), Vec::with_capacity(instructions));
+        Self { items, emitted, ..Self::default() }
+    }
+
     pub fn emit(&mut self, inst: Inst) {
         self.items.push(Item::Inst(self.emitted.len() as u32));
         self.emitted.push(Emitted { inst, notes: self.notes, value: self.value });
@@ -109,6 +114,8 @@ impl Asm {
 
     pub(crate) fn assemble(mut self, target: &dyn Target) -> Assembled {
         let mut draft = Draft::default();
+        draft.encoder.bytes.reserve(6 * self.emitted.len());
+        draft.encoder.relocs.reserve(self.emitted.len() / 4);
         let label_offsets = loop {
             draft.extend(&self.emitted, target);
             let label_offsets = self.label_offsets(&draft);
@@ -119,7 +126,8 @@ impl Asm {
 
         let mut out = Encoder::default();
         out.bytes.reserve(draft.encoder.bytes.len());
-        let (mut listing, mut tables) = (Listing::default(), PcTables::default());
+        out.relocs.reserve_exact(draft.encoder.relocs.len());
+        let (mut listing, mut tables) = (Listing::with_room(self.emitted.len()), PcTables::default());
         let mut values = Vec::with_capacity(self.emitted.len());
         for item in &self.items {
             let Item::Inst(index) = *item else { continue };

@@ -36,7 +36,7 @@ fn a_rebuild_reaches_only_what_the_edit_can_affect() {
     assert_eq!(served.rebuild(), ["p/base: p/base.Rate, because base.go changed"]);
 
     served.edit("base/base.go", "return 4", "\n\treturn 5");
-    assert_eq!(served.rebuild()[1..], ["p/mid: only its line tables, because p/base.Fee moved"]);
+    assert_eq!(served.rebuild().len(), 1, "p/base.Fee has only moved");
 
     served.edit("base/base.go", "+ 5", "+ 6");
     assert_eq!(served.rebuild()[1..], ["p/mid: p/mid.Cost, because the body of p/base.Fee changed"]);
@@ -232,4 +232,28 @@ fn a_server_follows_go_env_w_and_included_files() {
             finish(&mut command("serve --status")).expect(0, &["example.com/p: "]);
         }
     }
+}
+
+#[test]
+fn a_server_starts_on_demand_and_ends_when_it_is_idle() {
+    let project = Project::module(&[LAYERS[0], LAYERS[1], LAYERS[2], (".run/.keep", "")]);
+    let run = |server: &str, idle: &str| {
+        finish(client(&project, "run .").env("INGOT_SERVER", server).env("INGOT_SERVER_IDLE", idle))
+    };
+    let status = || finish(&mut client(&project, "serve --status"));
+    run("always", "").expect(2, &["INGOT_SERVER takes `auto` or `off`"]);
+    run("auto", "soon").expect(2, &["INGOT_SERVER_IDLE takes a number"]);
+    run("", "").expect(0, &["18\n"]);
+    status().expect(1, &["no build server"]);
+
+    run("auto", "600").expect(0, &["18\n"]);
+    project.write("base/base.go", BASE.replace("return 3", "return 4"));
+    run("off", "").expect(0, &["24\n"]);
+    let before = status().stdout;
+    finish(&mut client(&project, "serve --stop")).expect(0, &["stopped"]);
+    assert!(before.contains("serving") && !before.contains("base.go changed"), "{before}");
+
+    let mut brief = Running::start(&mut client(&project, "serve --idle 1"));
+    assert_eq!(brief.child.wait().unwrap().code(), Some(0));
+    status().expect(1, &["no build server"]);
 }

@@ -82,6 +82,25 @@ const FILES: &[(&str, &[&str])] = &[
             "package mid\n\nimport . \"example.com/p/base\"\n\nvar First = New(1)\n\ntype w struct{ *T }\n\nfunc G() I { new(List[string]).Add(\"\"); return w{First} }\n",
         ],
     ),
+    (
+        "mid/own.go",
+        &[
+            "package mid\n\nvar a, b = c(), 1\n\nfunc c() int { return b }\n\nfunc init() { println(a, d(&b)) }\n",
+            "package mid\n\nvar a, b = 1, c()\n\nfunc c() int { return a }\n\nfunc init() { println(a, d(&b)) }\n",
+            "package mid\n\nfunc init() { n := c(); println(d(&n)) }\n\nfunc c() int { return len(E) }\n\nfunc init() { c() }\n",
+            "package mid\n\nimport \"example.com/p/base\"\n\nvar a = []any{base.Box(c)}\n\nfunc c() int { return d(nil) }\n",
+            "package mid\n\nimport \"example.com/p/base\"\n\nfunc c() int { return 0 }\n",
+        ],
+    ),
+    (
+        "mid/peer.go",
+        &[
+            "package mid\n\n//go:noinline\nfunc d(p *int) int { return *p }\n",
+            "package mid\n\nvar held *int\n\n//go:noinline\nfunc d(p *int) int { held = p; return 0 }\n",
+            "package mid\n\nfunc d(p *int) int { return c() + e(p) }\n\nfunc e(p *int) int { return d(p) }\n",
+            "package mid\n\nfunc len(string) int { return 4 }\n\nfunc d[P any](p P) int { return 2 }\n",
+        ],
+    ),
     ("mid/e.txt", &["one", "two", ""]),
     ("mid/f.go", &["package mid\n\nfunc f() {}\n", "package mid\n\nfunc f()\n"]),
     ("mid/f.s", &["// Nothing.\n", "TEXT ·g(SB), 0, $0\n\tRET\n", "TEXT ·g(SB), 0, $8\n\tRET\n", ""]),

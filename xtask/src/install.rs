@@ -195,3 +195,21 @@ fn unpack_qemu(home: &Path) -> Result<()> {
     }
     Ok(())
 }
+
+/// A GOPATH with Debian's Go source `packages` and all that they need. Nothing is installed for the whole system.
+pub(crate) fn debian_gopath(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let folder = home().join(format!("debian-{name}"));
+    if !folder.exists() {
+        fs::create_dir_all(home())?;
+        let scratch = tempfile::tempdir_in(home())?;
+        let needs = text(Command::new("apt-cache").args(["depends", "--recurse", "--important"]).args(packages))?;
+        let sources = needs.lines().filter(|line| line.starts_with("golang-") && line.ends_with("-dev"));
+        run(Command::new("apt-get").args(["download", "--quiet", "--quiet"]).args(sources).current_dir(&scratch))?;
+        let unpacked = scratch.path().join("unpacked");
+        for package in fs::read_dir(&scratch)?.collect::<Result<Vec<_>, _>>()? {
+            run(Command::new("dpkg-deb").arg("--extract").arg(package.path()).arg(&unpacked))?;
+        }
+        fs::rename(unpacked.join("usr/share/gocode"), &folder)?;
+    }
+    Ok(folder)
+}

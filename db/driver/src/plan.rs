@@ -17,7 +17,7 @@ use crate::progress::Reporter;
 
 pub(crate) struct Plan<'db> {
     /// Of the database that the plan is for.
-    world: usize,
+    world: u64,
     setup: &'db Setup,
     subject: &'db Option<Subject>,
     pub go: &'db Toolchain,
@@ -66,7 +66,7 @@ impl<'db> Plan<'db> {
         }
         let paths: Vec<Ustr> = packages.iter().map(|package| package.path(db)).collect();
         let by_path = paths.iter().copied().zip(packages.iter().copied()).collect();
-        let world = std::ptr::from_ref(db.world()).addr();
+        let world = db.world().serial;
         Ok(Self { world, setup, subject, go, runtime, common, packages, paths, by_path, keys, edited, progress })
     }
 
@@ -80,7 +80,7 @@ impl<'db> Plan<'db> {
     where
         'db: 'a,
     {
-        let own = self.package(path).filter(|_| std::ptr::from_ref(db.world()).addr() == self.world);
+        let own = self.package(path).filter(|_| db.world().serial == self.world);
         own.unwrap_or_else(|| Config::new(db, self.setup.clone(), self.subject.clone()).package(db, path))
     }
 

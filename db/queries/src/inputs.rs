@@ -1,7 +1,9 @@
 //! The database and its inputs: file contents, and a count of the times that package listings went stale.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use dashmap::DashMap;
@@ -67,6 +69,8 @@ pub enum Origin {
 
 /// What all snapshots of one database share.
 pub struct World {
+    /// Tells it from every other in the process.
+    pub serial: u64,
     pub options: Options,
     pub loader: Arc<Loader>,
     pub embeds: Arc<Embeds>,
@@ -99,7 +103,19 @@ impl World {
 
     pub fn with_loader(options: Options, loader: Arc<Loader>) -> Self {
         let (embeds, counts, shortcuts, live_rules, verdicts, files, inherited) = Default::default();
-        Self { options, loader, embeds, counts, shortcuts, live_rules, verdicts, files, inherited }
+        static SERIALS: AtomicU64 = AtomicU64::new(0);
+        Self {
+            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
+            options,
+            loader,
+            embeds,
+            counts,
+            shortcuts,
+            live_rules,
+            verdicts,
+            files,
+            inherited,
+        }
     }
 
     /// For salsa's storage. Only an editable database counts what salsa does.
@@ -178,7 +194,14 @@ pub fn read_file(path: &Path) -> Content {
         return Err(Failure::setup(format!("{} is not a regular file", path.display())));
     }
     within_limit(path, metadata.len())?;
-    Ok(fs::read(path).map_err(|error| Failure::io("read", path, &error))?.into())
+    read_whole(path, metadata.len() as usize).map_err(|error| Failure::io("read", path, &error))
+}
+
+/// Reads straight into the shared bytes, unless the file has another `size` by now.
+fn read_whole(path: &Path, size: usize) -> std::io::Result<Arc<[u8]>> {
+    let (mut file, mut content) = (fs::File::open(path)?, std::iter::repeat_n(0, size).collect::<Arc<[u8]>>());
+    let is_whole = file.read_exact(Arc::make_mut(&mut content)).is_ok() && file.read(&mut [0])? == 0;
+    Ok(if is_whole { content } else { fs::read(path)?.into() })
 }
 
 fn within_limit(path: &Path, size: u64) -> Result<()> {

@@ -29,6 +29,7 @@ pub mod places;
 pub mod pool;
 pub mod program;
 pub mod readings;
+mod recent;
 pub mod rule_files;
 pub mod rules;
 pub mod runs;

@@ -17,6 +17,7 @@ use crate::imports::imports;
 use crate::index::index;
 use crate::inputs::{Db, file};
 use crate::package::{Config, Package, embedded, files, listed};
+use crate::recent::recent;
 use crate::syntax::preamble;
 use crate::view::{Decl, Recorded, Topic, View, record, record_in};
 
@@ -68,11 +69,12 @@ impl Program for View<'_> {
     }
 
     fn repr(&self, ty: Type) -> Intern<Repr> {
-        repr(self.db, self.ask(Topic::Repr, ReprOf::new(self.db, self.config, ty))).value
+        repr(self.db, self.ask(Topic::Repr, recent!(*self, ty => Type, ReprOf::new(self.db, self.config, ty)))).value
     }
 
     fn callee(&self, instance: Instance) -> Intern<Callee> {
-        let of = CalleeOf::new(self.db, self.config_of(instance.as_plain()), instance);
+        let of =
+            recent!(*self, instance => Instance, CalleeOf::new(self.db, self.config_of(instance.as_plain()), instance));
         callee(self.db, self.ask(Topic::Callee, of)).value
     }
 }

@@ -68,7 +68,7 @@ impl Readings {
         }
         found.sort_unstable();
         found.dedup();
-        found
+        found.as_slice().into()
     }
 
     fn answer(&self, db: &dyn Db, read: Read, is_library: &dyn Fn(Ustr) -> bool) -> Option<Numbered> {

@@ -20,6 +20,8 @@ pub struct Shortcuts {
     pub in_transit: DashMap<(Id, Symbol, bool), Function, FxBuildHasher>,
     /// By each member's item: a recursive component, and the function that a search found it from.
     pub components: DashMap<Id, (Arc<[Symbol]>, Symbol), FxBuildHasher>,
+    /// By file.
+    pub outliners: DashMap<Id, ingot_syntax::Outliner, FxBuildHasher>,
     /// By package, from its entry.
     pub summaries: DashMap<Id, Arc<StoredSummaries>, FxBuildHasher>,
     /// By the digest of an instance's or a wrapper's name: the packages whose stored summaries have it.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use ingot_syntax::{DeclKind, LineMap, NodeId, Outline, SourceMap, SyntaxError, Tree, Ustr};
 use ingot_toolchain::Place;
 use rustc_hash::FxHashMap;
+use salsa::plumbing::AsId;
 
 use crate::inputs::{Db, File};
 
@@ -30,9 +31,21 @@ pub struct Chunk<'db> {
     pub head: Head,
 }
 
+/// In bytes. A smaller one is scanned whole after each edit.
+const LARGE_FILE: usize = 32 << 10;
+
 #[salsa::tracked]
 pub fn outline(db: &dyn Db, file: File) -> Outline {
-    ingot_syntax::outline(file.text(db))
+    match file.content(db) {
+        Ok(text) if db.world().options.editable && text.len() > LARGE_FILE => {
+            let outliner = db.world().shortcuts.outliners.remove(&file.as_id());
+            let mut outliner = outliner.map(|known| known.1).unwrap_or_default();
+            let outline = outliner.outline(text);
+            db.world().shortcuts.outliners.insert(file.as_id(), outliner);
+            outline
+        }
+        _ => ingot_syntax::outline(file.text(db)),
+    }
 }
 
 #[salsa::tracked]

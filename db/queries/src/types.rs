@@ -14,6 +14,7 @@ use crate::imports::file_scope;
 use crate::index::index;
 use crate::inputs::Db;
 use crate::package::{Config, Package};
+use crate::recent::recent;
 use crate::syntax::{Chunk, tree};
 use crate::view::{Decl, Recorded, Topic, View, record_in};
 
@@ -135,7 +136,7 @@ pub fn is_generic(view: View, key: DeclKey) -> bool {
 
 impl<'db> View<'db> {
     fn name(self, package: Ustr, name: Ustr) -> Name<'db> {
-        Name::new(self.db, self.config.narrowed(self.db, package), package, name)
+        recent!(self, (package, name) => (Ustr, Ustr), Name::new(self.db, self.config.narrowed(self.db, package), package, name))
     }
 }
 
@@ -174,7 +175,7 @@ impl Env for View<'_> {
     }
 
     fn header(&self, key: HeaderKey) -> Header {
-        let of = HeaderOf::new(self.db, self.config_of(Some(key.object.decl)), key);
+        let of = recent!(*self, key => HeaderKey, HeaderOf::new(self.db, self.config_of(Some(key.object.decl)), key));
         header(self.db, self.ask(Topic::Header, of)).value.clone()
     }
 

@@ -13,6 +13,7 @@ use ustr::Ustr;
 
 use crate::inputs::Db;
 use crate::package::{Config, Package, listed};
+use crate::recent::recent;
 
 #[salsa::interned(revisions = usize::MAX)]
 pub struct Decl<'db> {
@@ -121,15 +122,15 @@ impl<'db> View<'db> {
     }
 
     pub fn package_at(self, path: Ustr) -> Package<'db> {
-        self.config.package(self.db, path)
+        recent!(self, path => Ustr, self.config.package(self.db, path))
     }
 
     pub fn decl(self, key: DeclKey) -> Decl<'db> {
-        Decl::new(self.db, self.config_of(Some(key)), key)
+        recent!(self, key => DeclKey, Decl::new(self.db, self.config_of(Some(key)), key))
     }
 
     pub fn item(self, symbol: Symbol) -> Item<'db> {
-        Item::new(self.db, self.config_of(ingot_lower::plain_declaration_of(symbol)), symbol)
+        recent!(self, symbol => Symbol, Item::new(self.db, self.config_of(ingot_lower::plain_declaration_of(symbol)), symbol))
     }
 
     /// What no declaration owns may mention any of the packages that this view sees.

@@ -39,6 +39,8 @@ impl Builder {
     const BODY: BlockId = BlockId(1);
 
     pub(crate) fn new(mut func: Function) -> Self {
+        func.values.reserve(64);
+        func.blocks.reserve(16);
         let pos = func.pos;
         let memory = func.append(BlockId::ENTRY, pos, Op::EntryMemory, Ty::Mem, &[]);
         let mut builder = Self {

@@ -2,32 +2,14 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ScratchVec;
+use smallvec::SmallVec;
 
 use crate::scratch::with_scratch;
 use crate::{Aux, Block, BlockId, Function, Op, OpTable, Pos, SlotId, SlotKind, ValueId};
 
 /// Points every operand past copies and past phis that merge only one value, and unlists both.
 pub fn eliminate_copies(func: &mut Function) {
-    let mut phis = Vec::new();
-    let mut has_copies = false;
-    for value in func.listed() {
-        match func[value].op {
-            Op::Phi => phis.push(value),
-            Op::Copy => has_copies = true,
-            _ => {}
-        }
-    }
-    loop {
-        let before = phis.len();
-        phis.retain(|&phi| only_input(func, phi).map(|input| func.replace(phi, input)).is_none());
-        if phis.len() == before {
-            break;
-        }
-        has_copies = true;
-        // Alternating the direction settles a chain in two rounds, whichever way it runs.
-        phis.reverse();
-    }
-    if !has_copies {
+    if !copy_trivial_phis(func) && !func.listed().any(|value| func[value].op == Op::Copy) {
         return;
     }
     for block in func.block_ids() {
@@ -40,18 +22,42 @@ pub fn eliminate_copies(func: &mut Function) {
     }
 }
 
+/// Turns each phi that merges only one value into a copy. Says whether there were any.
+pub(crate) fn copy_trivial_phis(func: &mut Function) -> bool {
+    let mut phis: SmallVec<[ValueId; 64]> = SmallVec::new();
+    for block in &func.blocks {
+        for &value in &block.values {
+            match func[value].op {
+                Op::Phi => phis.push(value),
+                Op::Copy | Op::Const => {}
+                _ => break,
+            }
+        }
+    }
+    let count = phis.len();
+    loop {
+        let before = phis.len();
+        phis.retain(|&mut phi| only_input(func, phi).map(|input| func.replace(phi, input)).is_none());
+        if phis.len() == before {
+            return before < count;
+        }
+        // Alternating the direction settles a chain in two rounds, whichever way it runs.
+        phis.reverse();
+    }
+}
+
 /// Points a value's operands past copies.
 #[inline]
 pub(crate) fn resolve_operands(func: &mut Function, value: ValueId) {
-    for index in 0..func[value].args.len() {
-        let arg = func[value].args[index];
-        if func[arg].op == Op::Copy {
-            func[value].args[index] = shorten(func, arg);
+    if func[value].args.iter().any(|&arg| func[arg].op == Op::Copy) {
+        for index in 0..func[value].args.len() {
+            func[value].args[index] = shorten(func, func[value].args[index]);
         }
     }
 }
 
 /// Resolves a chain of copies, and points each of them at its end.
+#[inline]
 fn shorten(func: &mut Function, mut value: ValueId) -> ValueId {
     let source = func.resolve(value);
     while value != source {
@@ -78,10 +84,15 @@ pub fn remove_unreachable(func: &mut Function) -> bool {
 
 fn empty_unreachable(func: &mut Function, arena: &Bump) -> bool {
     let reached = arena.alloc_slice_fill_copy(func.blocks.len(), false);
-    let mut work = bumpalo::vec![in arena; BlockId::ENTRY];
+    let mut work = ScratchVec::with_capacity_in(func.blocks.len(), arena);
+    work.push(BlockId::ENTRY);
     reached[0] = true;
     while let Some(block) = work.pop() {
-        work.extend(func[block].succs.iter().filter(|succ| !std::mem::replace(&mut reached[succ.index()], true)));
+        for &succ in &func[block].succs {
+            if !std::mem::replace(&mut reached[succ.index()], true) {
+                work.push(succ);
+            }
+        }
     }
     let mut changed = false;
     for block in func.block_ids() {
@@ -103,23 +114,47 @@ fn empty_unreachable(func: &mut Function, arena: &Bump) -> bool {
 
 /// Removes unreachable blocks, copies, and every value that no effect depends on.
 pub fn remove_dead_code(func: &mut Function, ops: OpTable) {
-    remove_unreachable(func);
-    eliminate_copies(func);
-    with_scratch(|arena| unlist_unused(func, ops, arena));
+    with_scratch(|arena| {
+        empty_unreachable(func, arena);
+        copy_trivial_phis(func);
+        unlist_unused(func, ops, arena);
+    });
 }
 
+/// From the end, nearly every value is met after its users. Only where a phi or a later block takes one must it be
+/// looked at out of turn.
 fn unlist_unused(func: &mut Function, ops: OpTable, arena: &Bump) {
-    let live = arena.alloc_slice_fill_copy(func.values.len(), false);
-    let mut work = ScratchVec::new_in(arena);
-    for root in func.listed().filter(|&value| ops.has_effect(&func[value])) {
-        live[root.index()] = true;
-        work.push(root);
-        while let Some(value) = work.pop() {
-            work.extend(func[value].args.iter().filter(|arg| !std::mem::replace(&mut live[arg.index()], true)));
+    #[derive(Clone, Copy, PartialEq)]
+    enum State {
+        Unknown,
+        Live,
+        PassedOver,
+    }
+    let states = arena.alloc_slice_fill_copy(func.values.len(), State::Unknown);
+    let has_unused = arena.alloc_slice_fill_copy(func.blocks.len(), false);
+    let mut revived = ScratchVec::new_in(arena);
+    for block in func.block_ids().rev() {
+        for place in (0..func[block].values.len()).rev() {
+            let mut value = func[block].values[place];
+            if states[value.index()] != State::Live && (func[value].op == Op::Copy || !ops.has_effect(&func[value])) {
+                (states[value.index()], has_unused[block.index()]) = (State::PassedOver, true);
+                continue;
+            }
+            states[value.index()] = State::Live;
+            loop {
+                resolve_operands(func, value);
+                for &arg in &func[value].args {
+                    if std::mem::replace(&mut states[arg.index()], State::Live) == State::PassedOver {
+                        revived.push(arg);
+                    }
+                }
+                let Some(next) = revived.pop() else { break };
+                value = next;
+            }
         }
     }
-    for block in &mut func.blocks {
-        block.values.retain(|value| live[value.index()]);
+    for (block, _) in func.blocks.iter_mut().zip(has_unused).filter(|(_, has_unused)| **has_unused) {
+        block.values.retain(|value| states[value.index()] == State::Live);
     }
 }
 

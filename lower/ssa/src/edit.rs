@@ -1,8 +1,9 @@
 //! Questions about a function's shape, and edits that keep its edges and phis in step.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
-use crate::{Aux, Block, BlockId, Function, Likely, Op, Ty, ValueId};
+use crate::{Args, Aux, Block, BlockId, Function, Likely, Op, Ty, ValueId};
 
 impl Function {
     /// The last value of a block, which must be finished.
@@ -44,7 +45,7 @@ impl Function {
     /// Makes `value` another operation of the same type, without `imm` or `aux`.
     pub fn reset(&mut self, value: ValueId, op: Op, args: &[ValueId]) {
         let value = &mut self[value];
-        (value.op, value.args, value.imm, value.aux) = (op, args.into(), 0, Aux::None);
+        (value.op, value.args, value.imm, value.aux) = (op, Args::from_slice(args), 0, Aux::None);
     }
 
     /// How many operands of listed values refer to each value.
@@ -61,8 +62,8 @@ impl Function {
     /// The reachable blocks, each before its successors except along back edges, and first successors first.
     pub fn reverse_postorder(&self) -> Vec<BlockId> {
         let mut order = Vec::with_capacity(self.blocks.len());
-        let mut seen = vec![false; self.blocks.len()];
-        let mut stack = vec![(BlockId::ENTRY, self[BlockId::ENTRY].succs.len())];
+        let mut seen: SmallVec<[bool; 256]> = smallvec![false; self.blocks.len()];
+        let mut stack: SmallVec<[_; 64]> = smallvec![(BlockId::ENTRY, self[BlockId::ENTRY].succs.len())];
         seen[0] = true;
         while let Some((block, left)) = stack.last_mut() {
             if *left == 0 {
@@ -121,7 +122,7 @@ impl Function {
     }
 
     /// Calls `edit` on the operands of each phi of `block`, even those that stand behind a replaced one.
-    pub fn edit_phis(&mut self, block: BlockId, mut edit: impl FnMut(&mut crate::Args)) {
+    pub fn edit_phis(&mut self, block: BlockId, mut edit: impl FnMut(&mut Args)) {
         for value in &self.blocks[block.index()].values {
             let value = &mut self.values[value.index()];
             match value.op {

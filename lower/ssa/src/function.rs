@@ -14,7 +14,7 @@ use bitflags::bitflags;
 use internment::Intern;
 use smallvec::SmallVec;
 
-use crate::{Aux, Layout, Marker, Op, Pos, RuleName, Signature, Symbol, Ty, Value, ValueId};
+use crate::{Args, Aux, Layout, Marker, Op, Pos, RuleName, Signature, Symbol, Ty, Value, ValueId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct BlockId(pub u32);
@@ -159,15 +159,41 @@ impl Function {
         SlotId(self.slots.len() as u32 - 1)
     }
 
+    /// As `clone`, with room for the values that passes will add, and quicker.
+    #[doc(hidden)]
+    pub fn working_copy(&self) -> Self {
+        let mut values = Vec::with_capacity(self.values.len() * 3 / 2);
+        values.extend(self.values.iter().map(|value| Value { args: Args::from_slice(&value.args), ..*value }));
+        let block = |Block { values, preds, succs, likely }: &Block| Block {
+            values: values.clone(),
+            preds: SmallVec::from_slice(preds),
+            succs: SmallVec::from_slice(succs),
+            likely: *likely,
+        };
+        Self {
+            values,
+            blocks: self.blocks.iter().map(block).collect(),
+            slots: self.slots.clone(),
+            inlined: self.inlined.clone(),
+            markers: self.markers.clone(),
+            fired: self.fired.clone(),
+            ..*self
+        }
+    }
+
     /// Makes a value that belongs to `block` but is not yet listed in it.
     pub fn create(&mut self, block: BlockId, pos: Pos, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
-        self.values.push(Value { op, ty, block, pos, args: args.into(), imm: 0, aux: Aux::None });
+        self.values.push(Value { op, ty, block, pos, args: Args::from_slice(args), imm: 0, aux: Aux::None });
         ValueId(self.values.len() as u32 - 1)
     }
 
     /// Makes a value at the end of `block`.
     pub fn append(&mut self, block: BlockId, pos: Pos, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
         let value = self.create(block, pos, op, ty, args);
+        // Most blocks never need more, and each step on the way would be a copy.
+        if self[block].values.capacity() == 0 {
+            self[block].values.reserve_exact(8);
+        }
         self[block].values.push(value);
         value
     }

@@ -13,6 +13,7 @@ mod lexer;
 mod lines;
 mod literal;
 mod outline;
+mod outliner;
 mod parser;
 mod tree;
 
@@ -21,6 +22,7 @@ pub use constraint::Constraint;
 pub use lines::{LineDirective, LineMap};
 pub use literal::{StringLiteral, string_literal};
 pub use outline::{Chunk, DeclKind, Directive, ImportSpec, Outline, outline};
+pub use outliner::Outliner;
 pub use parser::parse;
 pub use tree::{DeclaredName, List, NodeId, Parsed, SourceMap, SyntaxError, Text, Tree};
 pub use ustr::Ustr;

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use crate::lexer::{Lexer, Token};
+use crate::outliner::Edit;
 use crate::{LineDirective, SyntaxError, Ustr, directive, parser};
 
 /// All offsets count from the start of the file.
@@ -89,23 +90,42 @@ const PATIENCE: u32 = 8;
 
 /// Finds the header and the declarations of a file.
 pub fn outline(text: &[u8]) -> Outline {
+    scan(text, None).0
+}
+
+/// Also says whether it is tidy: no part of it depends on text that is far from that part.
+pub(crate) fn scan(text: &[u8], edit: Option<Edit>) -> (Outline, bool) {
     let mut outline = Outline::default();
     if text.len() > MAX_FILE_BYTES {
         outline.errors.push(SyntaxError { range: 0..0, message: "the file is larger than 1 GiB".into(), fatal: true });
-        return outline;
+        return (outline, false);
     }
     report_forbidden_bytes(text, &mut outline.errors);
     let body_start = parser::parse_header(text, &mut outline);
-    let mut scanner = Scanner { text, at: 0, comments: Vec::new(), open: Vec::new(), failures: 0 };
-    if !outline.package.is_empty() {
+    let mut scanner = Scanner { text, at: 0, comments: Vec::new(), open: Vec::new(), failures: 0, is_tidy: true };
+    let mut rest = None;
+    if let Some(Edit { old, first, .. }) = edit {
+        scanner.at = old.chunks[first].range.start as usize;
+        outline.chunks = old.chunks[..first].to_vec();
+        outline.directives =
+            old.directives.iter().filter(|it| (it.range.start as usize) < scanner.at).cloned().collect();
+        outline.build_version = old.build_version;
+        rest = scanner.cut_chunks(&mut outline, edit);
+    } else if !outline.package.is_empty() {
         scanner.skip_header(body_start);
-        scanner.cut_chunks(&mut outline);
+        scanner.cut_chunks(&mut outline, None);
     }
     for comment in scanner.comments {
         directive::record(text, comment, &mut outline);
     }
+    if let Some((edit, rest)) = edit.zip(rest) {
+        outline.chunks.extend(rest.iter().map(|it| Chunk { range: edit.moved(&it.range), ..*it }));
+        let later = edit.old.directives.iter().filter(|it| it.range.start >= rest[0].range.start);
+        outline.directives.extend(later.map(|it| Directive { range: edit.moved(&it.range), ..it.clone() }));
+    }
     outline.errors.sort_by_key(|error| error.range.start);
-    outline
+    let is_tidy = scanner.is_tidy && outline.errors.is_empty() && outline.line_directives.is_empty();
+    (outline, is_tidy)
 }
 
 fn report_forbidden_bytes(text: &[u8], errors: &mut Vec<SyntaxError>) {
@@ -136,6 +156,7 @@ struct Scanner<'a> {
     /// The brackets that are open.
     open: Vec<u8>,
     failures: u32,
+    is_tidy: bool,
 }
 
 impl Scanner<'_> {
@@ -150,7 +171,8 @@ impl Scanner<'_> {
         }
     }
 
-    fn cut_chunks(&mut self, outline: &mut Outline) {
+    /// Gives the old chunks that follow, if it has come to where an edit makes no more difference.
+    fn cut_chunks<'e>(&mut self, outline: &mut Outline, edit: Option<Edit<'e>>) -> Option<&'e [Chunk]> {
         loop {
             let known_comments = self.comments.len();
             self.skip_blanks();
@@ -158,13 +180,18 @@ impl Scanner<'_> {
             let mut pragmas = self.comments[known_comments..].iter().filter(is_pragma);
             if self.at == self.text.len() {
                 outline.errors.extend(pragmas.map(|comment| directive::misplaced(comment.clone())));
-                return;
+                return None;
             }
             let keyword = self.at;
             let start = pragmas.next().map_or(keyword, |comment| comment.start);
+            if let Some(rest) = edit.and_then(|edit| edit.rest(self.text, start)) {
+                self.comments.retain(|comment| comment.start < start);
+                return Some(rest);
+            }
             let end = self.find_end();
             let mut chunk = describe(&self.text[keyword..end]);
             chunk.range = start as u32..end as u32;
+            self.is_tidy &= chunk.kind != DeclKind::Bad;
             // A run of misplaced imports is one error.
             let is_import = |chunk: &Chunk| {
                 chunk.kind == DeclKind::Bad && self.text[chunk.range.start as usize..].starts_with(b"import")
@@ -271,6 +298,7 @@ impl Scanner<'_> {
                 _ => {}
             }
         };
+        self.is_tidy &= closed && fallback.is_none();
         match fallback {
             Some(end) if !closed || parser::parse(&text[start..last_end]).tree.broken => {
                 self.failures += u32::from(self.at == text.len());

@@ -24,6 +24,11 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
+    pub(crate) fn with_room(instructions: usize) -> Self {
+        let (insts, positions) = (Vec::with_capacity(14 * instructions), Vec::with_capacity(instructions));
+        Self { insts, positions, symbols: Vec::with_capacity(instructions / 4), size: 0 }
+    }
+
     pub(crate) fn push(&mut self, inst: &Inst, size: u32, pos: Pos) {
         if self.positions.last().is_none_or(|last| last.1 != pos) {
             self.positions.push((self.size, pos));

@@ -36,7 +36,7 @@ pub(super) struct Emitter<'a> {
 
 pub(super) fn emit(function: Allocated, abi: &Assignment, target: &dyn Target) -> (Assembled, Vec<JumpTable>) {
     let layout = Layout::new(function.program, function.allocation);
-    let mut asm = Asm::default();
+    let mut asm = Asm::with_room(function.allocation.steps.len() * 5 / 4 + 16, layout.destination.len());
     let own_labels: Vec<_> = layout.destination.iter().map(|_| asm.new_label()).collect();
     let labels = layout.destination.iter().map(|&block| own_labels[block as usize]).collect();
     let (start, grow) = (asm.new_label(), asm.new_label());

@@ -75,6 +75,7 @@ impl Selected {
 
 pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Result<Selected, Fault> {
     let (machine, ops) = (selector.target.machine(), selector.ops());
+    func.values.reserve(func.values.len());
     calls::detour_results(&mut func);
     let barriers = barriers::insert(&mut func);
     let areas = calls::expand(&mut func, machine)?;

@@ -1,10 +1,12 @@
 //! Measures ingot beside Go's own toolchain, and prints tables in Markdown.
 
 mod code;
-mod cold;
 mod edit;
 mod live;
+mod programs;
 mod rebuild;
+mod server;
+mod sizes;
 mod usage;
 
 use std::time::Duration;
@@ -22,12 +24,13 @@ enum Measure {
     Hover,
     /// From an edit of a rule to the new assembly
     Rules,
-    /// From a saved edit to a new executable, on a generated module and on one ten times its size
+    /// From a saved edit to a new executable, for edits that reach all of a generated module
     Rebuild,
     /// The build server's memory over 2,000 edits
     Memory,
-    /// The processor time to build a program from empty caches
-    Cold,
+    /// Real programs: a build from empty caches, and from a saved edit to a new executable
+    #[value(alias = "cold")]
+    Programs,
     /// Time and memory for a very long function, switch and table, and for ten times each
     Sizes,
     /// The run time of the compiled code
@@ -36,7 +39,7 @@ enum Measure {
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    #[arg(default_values = ["edit", "hover", "rules", "rebuild", "cold", "sizes", "code"])]
+    #[arg(default_values = ["edit", "hover", "rules", "programs", "rebuild", "sizes", "code"])]
     measures: Vec<Measure>,
     /// For `edit`: the targets
     #[arg(long, value_delimiter = ',', default_value = "amd64,arm64")]
@@ -54,8 +57,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             Measure::Hover => live::hover(&tools, &ingot)?,
             Measure::Rules => live::rules(&tools, &ingot)?,
             Measure::Rebuild => rebuild::times(&tools, &ingot)?,
-            Measure::Cold => cold::program(&tools, &ingot)?,
-            Measure::Sizes => cold::sizes(&tools, &ingot)?,
+            Measure::Programs => programs::run(&tools, &ingot)?,
+            Measure::Sizes => sizes::run(&tools, &ingot)?,
             Measure::Code => code::run(&tools, &ingot)?,
             Measure::Memory => rebuild::memory(&tools, &ingot)?,
         }

@@ -1,18 +1,18 @@
 //! Times rebuilds of a generated module beside `go build`.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 use super::median;
+use super::server::Server;
 use crate::install::Tools;
 use crate::process::text;
 
+const PACKAGES: usize = 20;
 const FUNCTIONS: usize = 60;
 const ROUNDS: usize = 5;
 
@@ -23,15 +23,14 @@ struct Module<'a> {
     folder: TempDir,
     /// How often the body, the signature and the inlined function in `base` have been edited.
     edits: [usize; 3],
-    server: Option<Child>,
 }
 
 impl<'a> Module<'a> {
-    fn generate(tools: &'a Tools, ingot: &'a Path, packages: usize) -> Result<Self> {
-        let module = Self { tools, ingot, folder: tempfile::tempdir()?, edits: [0; 3], server: None };
+    fn generate(tools: &'a Tools, ingot: &'a Path) -> Result<Self> {
+        let module = Self { tools, ingot, folder: tempfile::tempdir()?, edits: [0; 3] };
         module.write("go.mod", "module bench\n\ngo 1.26\n")?;
         let (mut imports, mut calls) = (String::new(), String::new());
-        for number in 0..packages {
+        for number in 0..PACKAGES {
             let mut source = format!(
                 "package p{number}\n\nimport \"bench/base\"\n\nfunc F0(s []int) int {{ return int(base.Scale(len(s))) }}\n"
             );
@@ -105,65 +104,43 @@ impl<'a> Module<'a> {
         Ok((median(ours), median(theirs)))
     }
 
-    fn serve(&mut self) -> Result<()> {
-        let server = self.server.insert(
-            self.tools.command(self.ingot).arg("serve").current_dir(&self.folder).stderr(Stdio::piped()).spawn()?,
-        );
-        let greeting = BufReader::new(server.stderr.as_mut().context("the server has no pipe")?).lines().next();
-        ensure!(greeting.transpose()?.is_some_and(|line| line.starts_with("serving")), "the server did not start");
-        self.build().map(drop)
-    }
-
-    fn stop(&mut self) -> Result<()> {
-        let Some(mut server) = self.server.take() else { return Ok(()) };
-        self.time(self.ingot, &["serve", "--stop"])?;
-        Ok(server.wait().map(drop)?)
-    }
-}
-
-impl Drop for Module<'_> {
-    fn drop(&mut self) {
-        _ = self.stop();
+    fn serve(&self) -> Result<Server> {
+        let server = Server::start(&|| {
+            let mut command = self.tools.command(self.ingot);
+            command.current_dir(&self.folder);
+            command
+        })?;
+        self.build().map(|_| server)
     }
 }
 
 pub(super) fn times(tools: &Tools, ingot: &Path) -> Result<()> {
-    println!("| Packages | Change | ingot | go build | Ratio |\n|--:|---|--:|--:|--:|");
-    let body = ("A function's body", Some(0));
-    let others = [
-        ("A signature that every package uses", Some(1)),
-        ("A function that every function inlines", Some(2)),
-        ("None", None),
-    ];
-    for (packages, others) in [(20, &others[..]), (200, &[])] {
-        let mut module = Module::generate(tools, ingot, packages)?;
-        let row = |change: &str, (ours, theirs): (Duration, Duration)| {
-            println!("| {packages} | {change} | {ours:.0?} | {theirs:.0?} | {:.1}x |", theirs.div_duration_f64(ours));
-        };
-        module.serve()?;
-        module.build_with_go()?;
-        for &(change, kind) in [body].iter().chain(others) {
-            row(change, module.compare(kind)?);
-        }
-        module.stop()?;
-        row("None, with no server and a warm cache", module.compare(None)?);
+    println!("| Change | ingot | go build | Ratio |\n|---|--:|--:|--:|");
+    let row = |change: &str, (ours, theirs): (Duration, Duration)| {
+        println!("| {change} | {ours:.0?} | {theirs:.0?} | {:.1}x |", theirs.div_duration_f64(ours));
+    };
+    let mut module = Module::generate(tools, ingot)?;
+    let server = module.serve()?;
+    module.build_with_go()?;
+    let changes =
+        ["A function's body", "A signature that every package uses", "A function that every function inlines"];
+    for (kind, change) in changes.into_iter().enumerate() {
+        row(change, module.compare(Some(kind))?);
     }
+    drop(server);
+    row("None, with no server and a warm cache", module.compare(None)?);
     Ok(())
 }
 
 pub(super) fn memory(tools: &Tools, ingot: &Path) -> Result<()> {
-    let mut module = Module::generate(tools, ingot, 20)?;
-    module.serve()?;
+    let mut module = Module::generate(tools, ingot)?;
+    let mut server = module.serve()?;
     println!("| Edits | Server |\n|--:|---|");
     for edits in 1..=2000_usize {
         module.edit(Some(if edits.is_multiple_of(50) { 2 } else { 0 }))?;
         module.build()?;
         if edits.is_multiple_of(400) {
-            let status = text(tools.command(ingot).args(["serve", "--status"]).current_dir(&module.folder))?;
-            println!(
-                "| {edits} | {} |",
-                status.lines().find_map(|line| line.strip_prefix("memory: ")).unwrap_or_default()
-            );
+            println!("| {edits} | {} |", server.memory()?);
         }
     }
     Ok(())

@@ -104,13 +104,19 @@ impl<'db> View<'db> {
 
     fn receive(self, kept: &Option<Function>, symbol: Symbol, is_inlined: bool) -> Option<Function> {
         let key = || (self.item(symbol).config(self.db).as_id(), symbol, is_inlined);
-        kept.clone().or_else(|| Some(self.db.world().shortcuts.in_transit.remove(&key())?.1))
+        kept.as_ref()
+            .map(Function::working_copy)
+            .or_else(|| Some(self.db.world().shortcuts.in_transit.remove(&key())?.1))
     }
 }
 
 impl<'db> Memos<'db> for View<'db> {
     fn after_prepare(self, function: Symbol) -> Result<Option<Function>, Stop> {
-        Ok(self.receive(&self.prepared(function)?.function, function, false))
+        let Prepared { function: kept, inline_body } = self.prepared(function)?;
+        Ok(inline_body
+            .as_ref()
+            .map(|body| body.function().working_copy())
+            .or_else(|| self.receive(kept, function, false)))
     }
 
     fn after_inline(self, function: Symbol) -> Result<Option<Function>, Stop> {
@@ -118,7 +124,10 @@ impl<'db> Memos<'db> for View<'db> {
     }
 
     fn after_rewrite(self, function: Symbol) -> Result<Function, Stop> {
-        rewrite(self.db, self.ask(Topic::Rewrite, self.item(function))).value.clone()
+        rewrite(self.db, self.ask(Topic::Rewrite, self.item(function)))
+            .as_ref()
+            .map(Function::working_copy)
+            .map_err(Stop::from)
     }
 
     fn after_select(self, function: Symbol) -> Result<Cow<'db, Selected>, Stop> {
@@ -152,6 +161,7 @@ pub struct Lowered {
 
 #[derive(PartialEq, Eq)]
 struct Prepared {
+    /// `None` too if the inline body holds it.
     function: Option<Function>,
     inline_body: Option<Arc<InlineBody>>,
 }
@@ -167,7 +177,9 @@ pub fn ssa<'db>(db: &'db dyn Db, root: Item<'db>) -> Recorded<Result<Lowered, St
             let function = run.prepare(function)?;
             let inline_body = contain(db, "the inliner", || ingot_opt::inline_body(&function))?.map(Arc::new);
             lowered.symbols.push(function.symbol);
-            lowered.bodies.insert(function.symbol, Prepared { function: view.pass_on(function, false), inline_body });
+            let symbol = function.symbol;
+            let function = inline_body.is_none().then(|| view.pass_on(function, false)).flatten();
+            lowered.bodies.insert(symbol, Prepared { function, inline_body });
         }
         Ok(lowered)
     })

@@ -3,7 +3,7 @@
 
 mod thread;
 
-use ingot_ssa::{BlockId, Function, Handover, Op, ValueId, eliminate_copies, fold};
+use ingot_ssa::{BlockId, Function, Handover, Op, ValueId, fold};
 use smallvec::SmallVec;
 
 use crate::edit::sweep;
@@ -19,8 +19,8 @@ pub(crate) fn tidy(func: &mut Function) {
     }
     for _ in 0..MOST_ROUNDS {
         let order = func.reverse_postorder();
+        // A block with one predecessor has no phis left, so this makes no copies.
         join_blocks(func, &order);
-        eliminate_copies(func);
         let threaded = thread::run(func, &order);
         if !(decide_branches(func, &order) | threaded) {
             return;
@@ -28,7 +28,6 @@ pub(crate) fn tidy(func: &mut Function) {
         sweep(func);
     }
     join_blocks(func, &func.reverse_postorder());
-    eliminate_copies(func);
 }
 
 fn decide_branches(func: &mut Function, order: &[BlockId]) -> bool {

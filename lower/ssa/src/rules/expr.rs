@@ -51,7 +51,13 @@ impl Expr {
 
     #[inline]
     pub(super) fn get<T: Term>(&self, site: &Site, nodes: &[ValueId]) -> T {
-        T::unwrap(self.evaluate(site, nodes))
+        // Most are one of these, which are not worth a call.
+        T::unwrap(match self {
+            Expr::Constant(datum) => *datum,
+            Expr::ImmOf(node) => Datum::Number(site.func[nodes[usize::from(*node)]].imm),
+            Expr::TypeOf(node) => Datum::Type(site.func[nodes[usize::from(*node)]].ty),
+            _ => self.evaluate(site, nodes),
+        })
     }
 
     fn evaluate(&self, site: &Site, nodes: &[ValueId]) -> Datum {

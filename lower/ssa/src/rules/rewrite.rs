@@ -39,6 +39,8 @@ struct Link {
     next: ValueId,
     uses: u32,
     is_dead: bool,
+    /// When it was last tried, no rule had its operations.
+    is_at_rest: bool,
 }
 
 /// Where a rule is being tried. Operands there may be copies: read them with [`Site::arg`].
@@ -117,6 +119,9 @@ struct Rewriter<'a> {
     first: Vec<ValueId>,
     /// How many more times rules may fire before they count as looping.
     budget: usize,
+    /// After a sweep with operands first, such a value stays at rest until another rule fires.
+    skips_those_at_rest: bool,
+    is_changed: bool,
     candidates: Vec<Candidate>,
     nodes: [ValueId; MOST_NODES],
     released: Vec<ValueId>,
@@ -124,22 +129,39 @@ struct Rewriter<'a> {
 
 impl<'a> Rewriter<'a> {
     fn new(rules: &'a RuleSet, func: &'a mut Function, phase: i64) -> Self {
-        let mut links = vec![Link { previous: NONE, next: NONE, uses: 0, is_dead: false }; func.values.len()];
+        let mut links = Vec::with_capacity(func.values.len() * 3 / 2);
+        links
+            .resize(func.values.len(), Link { previous: NONE, next: NONE, uses: 0, is_dead: false, is_at_rest: false });
+        let mut first = Vec::with_capacity(func.blocks.len());
         for block in &func.blocks {
-            for pair in block.values.windows(2) {
-                links[pair[0].index()].next = pair[1];
-                links[pair[1].index()].previous = pair[0];
+            first.push(block.values.first().copied().unwrap_or(NONE));
+            for (index, &value) in block.values.iter().enumerate() {
+                let link = &mut links[value.index()];
+                link.previous = block.values.get(index.wrapping_sub(1)).copied().unwrap_or(NONE);
+                link.next = block.values.get(index + 1).copied().unwrap_or(NONE);
+                for arg in &func[value].args {
+                    links[arg.index()].uses += 1;
+                }
             }
-            block.values.iter().flat_map(|&value| &func[value].args).for_each(|arg| links[arg.index()].uses += 1);
         }
-        let first = func.blocks.iter().map(|block| block.values.first().copied().unwrap_or(NONE)).collect();
         let unused = |&value: &ValueId| links[value.index()].uses == 0 && !rules.ops.has_effect(&func[value]);
         let unused: Vec<_> = func.listed().filter(unused).collect();
-        let budget = 1000 + 40 * func.values.len();
-        let nodes = [NONE; MOST_NODES];
-        let mut rewriter =
-            Self { rules, func, phase, links, first, budget, candidates: Vec::new(), nodes, released: Vec::new() };
-        unused.into_iter().for_each(|value| rewriter.kill(value));
+        let mut rewriter = Self {
+            rules,
+            budget: 1000 + 40 * func.values.len(),
+            func,
+            phase,
+            links,
+            first,
+            skips_those_at_rest: false,
+            is_changed: !unused.is_empty(),
+            candidates: Vec::with_capacity(32),
+            nodes: [NONE; MOST_NODES],
+            released: Vec::with_capacity(16),
+        };
+        for value in unused {
+            rewriter.kill(value);
+        }
         rewriter
     }
 
@@ -153,6 +175,7 @@ impl<'a> Rewriter<'a> {
             if self.budget == before {
                 return Ok(());
             }
+            self.skips_those_at_rest = order == Order::OperandsFirst;
         }
     }
 
@@ -180,6 +203,9 @@ impl<'a> Rewriter<'a> {
     }
 
     fn finish(self) {
+        if !self.is_changed {
+            return;
+        }
         let func = self.func;
         for block in func.block_ids() {
             let mut values = std::mem::take(&mut func[block].values);
@@ -199,11 +225,17 @@ impl<'a> Rewriter<'a> {
     /// Applies the first rule that matches, and says whether there was one.
     #[inline]
     fn improve(&mut self, root: ValueId) -> Result<bool, RuleLoop> {
-        if self.links[root.index()].is_dead {
+        let Link { is_dead, is_at_rest, .. } = self.links[root.index()];
+        if is_dead || is_at_rest && self.skips_those_at_rest || !self.rules.forest.has_root(self.func[root].op) {
             return Ok(false);
         }
+        self.try_rules(root)
+    }
+
+    fn try_rules(&mut self, root: ValueId) -> Result<bool, RuleLoop> {
         let rules = self.rules;
         rules.forest.candidates(self.func, root, &mut self.candidates);
+        self.links[root.index()].is_at_rest = self.candidates.is_empty() && self.func[root].op != Op::Phi;
         let site = Site { func: self.func, root, phase: self.phase, links: &self.links };
         let found = self.candidates.iter().find_map(|candidate| {
             let rule = &rules.rules[candidate.rule as usize];
@@ -217,12 +249,14 @@ impl<'a> Rewriter<'a> {
             return Err(RuleLoop(names));
         }
         self.budget -= 1;
+        self.skips_those_at_rest = false;
         rules.note_results(rule);
         self.apply(rule, root);
         Ok(true)
     }
 
     fn apply(&mut self, rule: &Rule, root: ValueId) {
+        self.is_changed = true;
         let first_made = self.func.values.len() as u32;
         match &rule.outcome {
             Outcome::InPlace { swaps_successors } => {
@@ -308,7 +342,7 @@ impl<'a> Rewriter<'a> {
             NONE => self.first[value.block.index()] = id,
             _ => self.links[previous.index()].next = id,
         }
-        self.links.push(Link { previous, next: anchor, uses: 0, is_dead: false });
+        self.links.push(Link { previous, next: anchor, uses: 0, is_dead: false, is_at_rest: false });
         self.func.values.push(value);
         self.func.fired.push((id, rule.name));
     }

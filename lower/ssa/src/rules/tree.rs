@@ -22,6 +22,12 @@ struct Fork {
     path: Path,
     /// Sorted, each with the index of a branch.
     cases: Vec<(Op, u32)>,
+    /// Has a bit for each case, so that most operations are turned away without a search.
+    filter: u128,
+}
+
+fn bit_of(op: Op) -> u128 {
+    1 << (op.0 % 128)
 }
 
 #[derive(Default)]
@@ -68,9 +74,10 @@ impl Forest {
         let fresh = self.0.len();
         let forks = &mut self.0[branch].forks;
         let fork = forks.iter().position(|fork| fork.path == *path).unwrap_or_else(|| {
-            forks.push(Fork { path: path.clone(), cases: Vec::new() });
+            forks.push(Fork { path: path.clone(), cases: Vec::new(), filter: 0 });
             forks.len() - 1
         });
+        forks[fork].filter |= bit_of(op);
         let cases = &mut forks[fork].cases;
         match cases.binary_search_by_key(&op, |case| case.0) {
             Ok(found) => cases[found].1 as usize,
@@ -82,23 +89,42 @@ impl Forest {
         }
     }
 
+    /// Whether any rule starts with this operation.
+    #[inline]
+    pub(super) fn has_root(&self, op: Op) -> bool {
+        let branch = &self.0[op.index()];
+        !branch.forks.is_empty() || !branch.candidates.is_empty()
+    }
+
     /// Replaces `found` with the candidates for `root`, in order.
     #[inline]
     pub(super) fn candidates(&self, func: &Function, root: ValueId, found: &mut Vec<Candidate>) {
         found.clear();
-        self.collect(&self.0[func[root].op.index()], func, root, found);
-        found.sort_unstable();
+        if self.collect(&self.0[func[root].op.index()], func, root, found) {
+            found.sort_unstable();
+        }
     }
 
-    fn collect(&self, branch: &Branch, func: &Function, root: ValueId, found: &mut Vec<Candidate>) {
-        found.extend_from_slice(&branch.candidates);
-        for fork in &branch.forks {
-            let operand = |at: ValueId, &index: &u8| Some(func.resolve(*func[at].args.get(usize::from(index))?));
-            if let Some(value) = fork.path.iter().try_fold(root, operand)
-                && let Ok(case) = fork.cases.binary_search_by_key(&func[value].op, |case| case.0)
+    /// Says whether it went into any other branch.
+    fn collect(&self, branch: &Branch, func: &Function, root: ValueId, found: &mut Vec<Candidate>) -> bool {
+        for &candidate in &branch.candidates {
+            found.push(candidate);
+        }
+        let mut has_forked = false;
+        'forks: for fork in &branch.forks {
+            let mut value = root;
+            for &index in &fork.path {
+                let Some(&operand) = func[value].args.get(usize::from(index)) else { continue 'forks };
+                value = func.resolve(operand);
+            }
+            let op = func[value].op;
+            if fork.filter & bit_of(op) != 0
+                && let Ok(case) = fork.cases.binary_search_by_key(&op, |case| case.0)
             {
                 self.collect(&self.0[fork.cases[case].1 as usize], func, root, found);
+                has_forked = true;
             }
         }
+        has_forked
     }
 }

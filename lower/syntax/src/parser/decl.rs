@@ -18,9 +18,10 @@ pub fn parse(chunk: &[u8]) -> Parsed {
     }
     parser.attach_directives(keyword);
     parser.index_names();
-    let Parser { mut tree, spans, mut lexer, .. } = parser;
+    let Parser { mut tree, mut spans, mut lexer, .. } = parser;
     tree.text = lexer.literal_bytes;
     tree.nodes.shrink_to_fit();
+    spans.shrink_to_fit();
     lexer.errors.sort_by_key(|error| error.range.start);
     Parsed { tree, source_map: SourceMap { spans }, errors: lexer.errors }
 }

@@ -1,4 +1,4 @@
-use ingot_syntax::{LineMap, outline};
+use ingot_syntax::{LineMap, Outliner, outline};
 
 use crate::error_lines;
 
@@ -66,4 +66,47 @@ fn forbidden_bytes_and_misplaced_directives_are_reported() {
         error_lines(b"package p\n//go:noinline\nvar x int //go:embed a\n//line a:0\n//go:nosplit\n"),
         [2, 3, 4, 5]
     );
+}
+
+#[test]
+fn an_outline_that_follows_edits_equals_a_fresh_one() {
+    const INSERTS: [&str; 18] = [
+        "x",
+        "\n",
+        "{",
+        "}",
+        "(",
+        ")",
+        "\"",
+        "`",
+        "/*",
+        "*/",
+        "//",
+        ";",
+        "\nfunc g() {}\n",
+        "\nvar (\n\ta = 1\n)\n",
+        "\n//go:noinline\n",
+        "\n//line a.go:7\n",
+        "\n//go:linkname a b\n",
+        "\nimport \"os\"\n",
+    ];
+    let declaration = |n: usize| match n % 4 {
+        0 => format!(
+            "// About.\nfunc f{n}(s []int) int {{\n\tif len(s) > {n} {{\n\t\treturn 1\n\t}}\n\treturn 0\n}}\n\n"
+        ),
+        1 => format!("//go:noinline\nfunc (t *T) m{n}() string {{ return `a\nfunc b` }}\n\n"),
+        2 => format!("const (\n\tc{n} = iota\n\td{n}\n)\n\n"),
+        _ => format!("type T{n} struct{{ a int }}; var v{n} = func() {{}}\n"),
+    };
+    let whole = format!("package p\n\nimport \"fmt\"\n\n{}", (0..60).map(declaration).collect::<String>()).into_bytes();
+    let (mut random, mut outliner, mut text) = (fastrand::Rng::with_seed(1), Outliner::default(), whole.clone());
+    for _ in 0..4000 {
+        if random.u8(..3) == 0 {
+            text.clone_from(&whole);
+        }
+        let at = random.usize(..=text.len());
+        let end = text.len().min(at + [0, 0, 1, 9, 400][random.usize(..5)]);
+        text.splice(at..end, INSERTS.get(random.usize(..=INSERTS.len())).unwrap_or(&"").bytes());
+        assert!(outliner.outline(&text[..].into()) == outline(&text), "{}", String::from_utf8_lossy(&text));
+    }
 }

@@ -1,6 +1,7 @@
 //! ingot's linker makes working programs of archives that gc alone has built.
 
-use ingot_link::{Error, Library, Settings, link};
+use ingot_link::resident::{Linker, Platform};
+use ingot_link::{Archive, Error, Library, Settings, link};
 use ingot_targets_testing::{PACKAGE_FILE, execute, libraries, tool};
 use tempfile::TempDir;
 
@@ -49,9 +50,13 @@ func main() {
 fn build(arch: &str, source: &str) -> (TempDir, Vec<Library>) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("main.go"), source).unwrap();
-    let importcfg = tool(folder.path(), arch, "go", &["list", "-export", "-deps", "-f", PACKAGE_FILE, "main.go"]);
-    let libraries = libraries(folder.path(), &importcfg.replace("command-line-arguments=", "main="));
+    let libraries = libraries_of(&folder, arch);
     (folder, libraries)
+}
+
+fn libraries_of(folder: &TempDir, arch: &str) -> Vec<Library> {
+    let importcfg = tool(folder.path(), arch, "go", &["list", "-export", "-deps", "-f", PACKAGE_FILE, "main.go"]);
+    libraries(folder.path(), &importcfg.replace("command-line-arguments=", "main="))
 }
 
 fn link_with(libraries: &[Library], strings: &[(&str, &[u8])]) -> Result<Vec<u8>, Error> {
@@ -123,4 +128,29 @@ fn calls_that_cannot_reach_take_trampolines() {
         assert!(islands(&far) > 10);
         assert_eq!(execute(folder.path(), family, 0, &far), execute(folder.path(), family, 0, &near));
     }
+}
+
+#[test]
+fn a_second_link_writes_little_and_gives_a_clean_links_bytes() {
+    let grown = PROGRAM.replace("panic(\"recovered\")", "println(count, \"more\"); panic(\"recovered\")");
+    let reaching = PROGRAM.replace("return t.n + 1", "return len(debug.Stack())");
+    let (folder, _) = build("amd64", PROGRAM);
+    let runtime = tool(folder.path(), "amd64", "go", &["list", "-export", "-f", "{{.Export}}", "runtime"]);
+    let header = Archive::parse(&std::fs::read(runtime.trim()).unwrap()).unwrap().header;
+    let platform = Platform::of(&header).unwrap();
+    let (mut linker, mut last, mut written) = (Linker::new(platform.clone()), Vec::new(), Vec::new());
+    for source in [PROGRAM, &grown, &reaching, PROGRAM] {
+        std::fs::write(folder.path().join("main.go"), source).unwrap();
+        let libraries = libraries_of(&folder, "amd64");
+        linker.set_pieces([platform.archives(&libraries.iter().collect::<Vec<_>>()).unwrap().into()]).unwrap();
+        let linked = linker.link(&Settings::default()).unwrap();
+        assert!(linked.bytes == link_with(&libraries, &[]).unwrap());
+        last.resize(linked.bytes.len(), 0);
+        for range in linked.changed {
+            last[range.clone()].copy_from_slice(&linked.bytes[range]);
+        }
+        assert!(last == linked.bytes, "bytes changed outside the ranges that it gave");
+        written.push(linked.pieces_written);
+    }
+    assert!(written[1] * 10 < written[0], "{written:?}");
 }

@@ -1,4 +1,4 @@
-//! Compiling from empty caches: a real program beside `go build`, and single functions and tables of growing size.
+//! Compiles single functions and tables of growing size.
 
 use std::fs;
 use std::path::Path;
@@ -7,39 +7,6 @@ use anyhow::Result;
 
 use super::usage::measure;
 use crate::install::Tools;
-use crate::process::text;
-
-const PROGRAM: &str = "package main
-
-import (
-\t\"encoding/json\"
-\t\"go/types\"
-\t\"html/template\"
-\t\"net/http\"
-)
-
-func main() { println(json.Marshal, types.NewChecker, template.New, http.ListenAndServe) }
-";
-
-/// Both sides start with only the runtime built. ingot writes no DWARF, so neither does the baseline.
-pub(super) fn program(tools: &Tools, ingot: &Path) -> Result<()> {
-    let scratch = tempfile::tempdir()?;
-    fs::write(scratch.path().join("main.go"), PROGRAM)?;
-    let command = |program: &Path| {
-        let mut command = tools.command(program);
-        command.env("GOCACHE", scratch.path().join("go")).env("INGOT_CACHE", scratch.path().join("ingot"));
-        command.env("CGO_ENABLED", "0").current_dir(&scratch).arg("build");
-        command
-    };
-    let (go, without_dwarf) = (Path::new("go"), ["-gcflags=all=-dwarf=false", "-ldflags=-w"]);
-    text(command(go).arg("runtime"))?;
-    text(command(go).args(without_dwarf).arg("runtime"))?;
-    let ours = measure(command(ingot).args(["-o", "ours", "main.go"]))?.cpu;
-    let theirs = measure(command(go).args(without_dwarf).args(["-o", "theirs", "main.go"]))?.cpu;
-    println!("| ingot | go build | Ratio |\n|--:|--:|--:|");
-    println!("| {ours:.1?} | {theirs:.1?} | {:.2}x |", theirs.div_duration_f64(ours));
-    Ok(())
-}
 
 fn long_function(lines: usize) -> String {
     let line = |n: usize| match n % 4 {
@@ -62,7 +29,7 @@ fn long_table(rows: usize) -> String {
     format!("var Table = []struct {{\n\tn int\n\ts string\n}}{{\n{body}}}\n")
 }
 
-pub(super) fn sizes(tools: &Tools, ingot: &Path) -> Result<()> {
+pub(super) fn run(tools: &Tools, ingot: &Path) -> Result<()> {
     type Shape = (&'static str, usize, fn(usize) -> String);
     const SHAPES: [Shape; 3] = [
         ("Lines of a function", 10_000, long_function),
