@@ -15,8 +15,8 @@ pub(crate) fn keep_freed_memory() {
     ingot_db::Database::after_renewal(|| unsafe { libmimalloc_sys::mi_collect(true) });
 }
 
-/// The allocator asks Linux for huge pages, and in a virtual machine clearing one can take longer than all else that a
-/// server's client does. So the first memory has small ones. This runs before `main`, as Rust's first allocation does.
+/// The allocator asks Linux for huge pages. A virtual machine gives free ones back to its host, and getting one again
+/// costs more than it saves. So the first memory has small ones. This runs before `main`, as Rust's first allocation does.
 #[cfg(target_os = "linux")]
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -25,7 +25,7 @@ static START_WITH_SMALL_PAGES: extern "C" fn() = {
         // SAFETY: the allocator may be set up twice, and if it cannot map this memory it maps its own.
         unsafe {
             libmimalloc_sys::mi_process_init();
-            libmimalloc_sys::mi_reserve_os_memory_ex(32 << 20, true, false, false, std::ptr::null_mut());
+            libmimalloc_sys::mi_reserve_os_memory_ex(512 << 20, true, false, false, std::ptr::null_mut());
         }
     }
     reserve

@@ -2,12 +2,13 @@
 //!
 //! Queries nest as deeply as the program's declarations and calls do, so they run only on threads made here.
 
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::thread;
 
-use crossbeam::channel::{Sender, unbounded};
+use crossbeam::channel::{Sender, bounded};
 
 use crate::inputs::Db;
 
@@ -35,28 +36,61 @@ type Job = Box<dyn FnOnce() + Send>;
 
 /// Threads that outlive their jobs, for a server. They end when the pool is dropped.
 pub struct Pool {
-    jobs: Sender<Job>,
+    roster: Arc<Mutex<Roster>>,
+}
+
+#[derive(Default)]
+struct Roster {
+    waiting: VecDeque<Job>,
+    /// The one that worked last gets the next job, since its caches are warm.
+    idle: Vec<Sender<Job>>,
+    is_closed: bool,
 }
 
 impl Default for Pool {
     fn default() -> Self {
-        let (jobs, queue) = unbounded::<Job>();
+        let roster = Arc::<Mutex<Roster>>::default();
         // A spare thread or two keep a long job from holding up a short one.
         for _ in 0..thread_count() + 2 {
-            let queue = queue.clone();
-            let work = move || queue.iter().for_each(|job| _ = catch_unwind(AssertUnwindSafe(job)));
+            let roster = roster.clone();
+            let work = move || {
+                std::iter::from_fn(|| next_job(&roster)).for_each(|job| _ = catch_unwind(AssertUnwindSafe(job)))
+            };
             thread::Builder::new()
                 .stack_size(STACK_SIZE)
                 .spawn(work)
                 .expect("the system should have room for a thread");
         }
-        Self { jobs }
+        Self { roster }
     }
+}
+
+fn next_job(roster: &Mutex<Roster>) -> Option<Job> {
+    let mut roster = roster.lock().unwrap_or_else(PoisonError::into_inner);
+    if roster.is_closed || !roster.waiting.is_empty() {
+        return roster.waiting.pop_front();
+    }
+    let (sender, job) = bounded(1);
+    roster.idle.push(sender);
+    drop(roster);
+    job.recv().ok()
 }
 
 impl Pool {
     pub fn run(&self, job: impl FnOnce() + Send + 'static) {
-        self.jobs.send(Box::new(job)).expect("workers live as long as the pool");
+        let mut roster = self.roster.lock().unwrap_or_else(PoisonError::into_inner);
+        match roster.idle.pop() {
+            Some(worker) => worker.send(Box::new(job)).expect("an idle worker waits for its job"),
+            None => roster.waiting.push_back(Box::new(job)),
+        }
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        let mut roster = self.roster.lock().unwrap_or_else(PoisonError::into_inner);
+        roster.is_closed = true;
+        roster.idle.clear();
     }
 }
 

@@ -18,12 +18,12 @@ pub fn parse(chunk: &[u8]) -> Parsed {
     }
     parser.attach_directives(keyword);
     parser.index_names();
-    let Parser { mut tree, mut spans, mut lexer, .. } = parser;
+    let Parser { mut tree, spans, mut lexer, .. } = parser;
     tree.text = lexer.literal_bytes;
-    tree.nodes.shrink_to_fit();
-    spans.shrink_to_fit();
+    // Shrinking in place would keep up to twice the room.
+    (tree.nodes, tree.lists) = (tree.nodes.clone(), tree.lists.clone());
     lexer.errors.sort_by_key(|error| error.range.start);
-    Parsed { tree, source_map: SourceMap { spans }, errors: lexer.errors }
+    Parsed { tree, source_map: SourceMap { spans: spans.clone() }, errors: lexer.errors }
 }
 
 impl Parser<'_> {
