@@ -15,8 +15,8 @@ fn chain() -> Project {
     let padding = "// Makes the package too large to share a batch.\n".repeat(60);
     for (before, own) in (0..5).zip(1..) {
         let text = format!(
-            "package p{own}\n\nimport before \"example.com/p/p{before}\"\n\n{padding}\n//go:noinline\n\
-             func Get(p *int) int {{ n := *p + 1; return before.Get(Same(&n)) }}\n\n\
+            "package p{own}\n\nimport before \"example.com/p/p{before}\"\n\n//go:noinline\n\
+             func Get(p *int) int {{\n{padding}n := *p + 1; return before.Get(Same(&n)) }}\n\n\
              func Same[T any](v T) T {{ return before.Same(v) }}\n"
         );
         project.write(&format!("p{own}/p.go"), text);

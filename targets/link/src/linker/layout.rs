@@ -273,7 +273,8 @@ impl Layout {
         let piece = |sym| program.symbols.piece(sym);
         let mut changed = left;
         for &number in &changed {
-            runs[number].members.retain(|sym| self.homes[sym.index()].is_some());
+            // One that has left may have its new home by now.
+            runs[number].members.retain(|sym| self.homes[sym.index()].is_some_and(|home| home.0 == bin));
         }
         for sym in arrivals {
             let number = runs.partition_point(|run| run.first <= Some(piece(sym).order())) - 1;

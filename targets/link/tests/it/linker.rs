@@ -139,7 +139,7 @@ fn a_second_link_writes_little_and_gives_a_clean_links_bytes() {
     let header = Archive::parse(&std::fs::read(runtime.trim()).unwrap()).unwrap().header;
     let platform = Platform::of(&header).unwrap();
     let (mut linker, mut last, mut written) = (Linker::new(platform.clone()), Vec::new(), Vec::new());
-    for source in [PROGRAM, &grown, &reaching, PROGRAM] {
+    for source in [PROGRAM, &PROGRAM.replace("t.n + 1", "t.n*t.n + 1"), &grown, &reaching, PROGRAM] {
         std::fs::write(folder.path().join("main.go"), source).unwrap();
         let libraries = libraries_of(&folder, "amd64");
         linker.set_pieces([platform.archives(&libraries.iter().collect::<Vec<_>>()).unwrap().into()]).unwrap();
