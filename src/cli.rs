@@ -1,6 +1,7 @@
 //! The command line. Go's flags keep their spelling, so one dash does as well as two.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -8,6 +9,8 @@ use ingot_db::{Database, Failure, Platform, Result, Setup, Target, current_folde
 use serde::{Deserialize, Serialize};
 
 /// An incremental Go compiler.
+///
+/// Go's other commands, such as `vet`, `mod` and `env`, run `go`.
 ///
 /// Exit status: 0 success; 1 the code has errors, or an assertion or test fails; 2 wrong usage or set-up;
 /// 3 a fault or missing feature in ingot.
@@ -35,13 +38,15 @@ pub(crate) enum Command {
     CodegenTest(CodegenTest),
     /// Compile packages, and link a program
     Build(Build),
+    /// Build programs, and put them in GOBIN
+    Install(Install),
     /// Build a program and run it
     Run(Run),
     /// Build and run tests; the flags of `go test` apply
     Test(Test),
     /// Be the build server of the current module, which other commands then use
     Serve(Serve),
-    /// Empty the disk cache
+    /// Empty the disk cache; with arguments, run `go clean`
     Clean,
     /// Print the script that completes ingot's words in a shell
     Completions { shell: clap_complete::Shell },
@@ -51,6 +56,19 @@ pub(crate) enum Command {
         #[arg(long, hide = true)]
         stdio: bool,
     },
+}
+
+impl Command {
+    /// For one that `go` has too.
+    pub(crate) fn building(&self) -> Option<(&Building, &Packages)> {
+        match self {
+            Self::Build(Build { building, packages, .. })
+            | Self::Install(Install { building, packages, .. })
+            | Self::Run(Run { building, packages, .. })
+            | Self::Test(Test { building, packages, .. }) => Some((building, packages)),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Args, Clone, Default, Serialize, Deserialize)]
@@ -267,14 +285,55 @@ pub(crate) enum Linker {
     Go,
 }
 
+/// What `build`, `install`, `run` and `test` have in common.
 #[derive(Args)]
-pub(crate) struct Linking {
+pub(crate) struct Building {
     /// Whose linker to use
     #[arg(long, value_enum, default_value = "ingot")]
     pub linker: Linker,
     /// Flags for the linker, such as '-X main.version=1.2'
-    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
-    pub ldflags: String,
+    #[arg(long, value_name = "[PATTERN=]FLAGS", allow_hyphen_values = true)]
+    pub ldflags: Vec<String>,
+    /// -N not to optimize, -l not to inline, -B for no bounds checks; -m prints decisions, and -S assembly
+    #[arg(long, value_name = "[PATTERN=]FLAGS", allow_hyphen_values = true)]
+    pub gcflags: Vec<String>,
+    /// Compile everything anew
+    #[arg(short = 'a')]
+    pub anew: bool,
+    /// Print the steps, and take none
+    #[arg(short = 'n')]
+    pub is_dry: bool,
+    /// Print the steps
+    #[arg(short = 'x')]
+    pub shows_steps: bool,
+    /// How many threads compile, and how many packages are tested at once [default: the number of processors]
+    #[arg(short = 'p', value_name = "N")]
+    pub parallel: Option<NonZeroUsize>,
+    /// Whether a program records its git revision
+    #[arg(long, value_parser = ["auto", "true", "false"], default_value = "auto")]
+    pub buildvcs: String,
+    /// Count the statements that run
+    #[arg(long)]
+    pub cover: bool,
+    #[arg(long, value_parser = ["set", "count", "atomic"])]
+    pub covermode: Option<String>,
+    /// The packages to cover, separated by commas
+    #[arg(long, value_name = "PATTERNS")]
+    pub coverpkg: Option<String>,
+    /// Print events as `go` does with -json
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Install {
+    /// Name each package as it is compiled
+    #[arg(short)]
+    pub verbose: bool,
+    #[command(flatten)]
+    pub building: Building,
+    #[command(flatten)]
+    pub packages: Packages,
 }
 
 #[derive(Args)]
@@ -289,7 +348,7 @@ pub(crate) struct Build {
     #[arg(short)]
     pub verbose: bool,
     #[command(flatten)]
-    pub linking: Linking,
+    pub building: Building,
     #[command(flatten)]
     pub packages: Packages,
 }
@@ -306,7 +365,7 @@ pub(crate) struct Run {
     #[arg(long, value_name = "COMMAND")]
     pub exec: Vec<String>,
     #[command(flatten)]
-    pub linking: Linking,
+    pub building: Building,
     #[command(flatten)]
     pub packages: Packages,
     /// The program's arguments; the `--` may be left out
@@ -328,11 +387,14 @@ pub(crate) struct Test {
     /// Run each test executable through this command
     #[arg(long, value_name = "COMMAND")]
     pub exec: Vec<String>,
-    /// Print events as `go test -json` does
+    /// Also reuse a package's passing result if nothing that its tests ran or read has changed
     #[arg(long)]
-    pub json: bool,
+    pub changed: bool,
+    /// The checks of `go vet` to run first, separated by commas, or `all`
+    #[arg(long, value_name = "CHECKS", default_value = "off")]
+    pub vet: String,
     #[command(flatten)]
-    pub linking: Linking,
+    pub building: Building,
     #[command(flatten)]
     pub packages: Packages,
     /// -run, -bench, -v, -short, -count and the like; the `--` may be left out

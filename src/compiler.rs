@@ -23,6 +23,8 @@ pub(crate) struct Compiler {
     generation: u64,
     /// Names each package that is compiled.
     pub verbose: bool,
+    /// What ingot lacks and `go` has ends a job with a failure that says so, and is not reported.
+    pub may_hand_over: bool,
 }
 
 impl Compiler {
@@ -35,7 +37,12 @@ impl Compiler {
             is_fresh: false,
             generation: 0,
             verbose: false,
+            may_hand_over: false,
         })
+    }
+
+    pub(crate) fn work_alone(&mut self) {
+        self.server = None;
     }
 
     /// Whether any file has changed since the command started. If so, the next job starts it anew.
@@ -55,7 +62,9 @@ impl Compiler {
                     job: job.clone(),
                     setup: self.setup.clone(),
                     refresh,
+                    may_hand_over: self.may_hand_over,
                     coloured: console.coloured,
+                    is_terse: console.is_terse,
                     settings: self.db.settings(),
                 };
                 match server.order(&order, console, progress)? {
@@ -73,13 +82,13 @@ impl Compiler {
             match &self.keeper {
                 Some(keeper) => {
                     self.generation = if refresh { keeper.refresh() } else { self.generation };
-                    let reply = keeper.read(|db| job.run(db, &self.setup, console, progress));
+                    let reply = keeper.read(|db| job.run(db, &self.setup, self.may_hand_over, console, progress));
                     if matches!(job, Job::Poll) {
                         keeper.save();
                     }
                     reply
                 }
-                None => job.run(&self.db, &self.setup, console, progress),
+                None => job.run(&self.db, &self.setup, self.may_hand_over, console, progress),
             }
         })
     }

@@ -23,6 +23,8 @@ pub(crate) struct Console {
     worst: Option<Blame>,
     folder: PathBuf,
     pub coloured: bool,
+    /// It reports an error in one line, as tools expect of `go`.
+    pub is_terse: bool,
     relay: Option<Box<dyn Relay + Send + Sync>>,
 }
 
@@ -31,7 +33,15 @@ impl Console {
         let folder = ingot_db::current_folder().unwrap_or_default();
         let coloured =
             io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|setting| setting.is_empty());
-        Self { out: BufWriter::new(io::stdout()), out_error: None, worst: None, folder, coloured, relay: None }
+        Self {
+            out: BufWriter::new(io::stdout()),
+            out_error: None,
+            worst: None,
+            folder,
+            coloured,
+            is_terse: false,
+            relay: None,
+        }
     }
 
     /// For a client that works in `folder`.
@@ -73,6 +83,9 @@ impl Console {
 
     /// Prints an error with its excerpt.
     pub(crate) fn report(&mut self, diagnostic: &Diagnostic) {
+        if self.is_terse {
+            return self.report_short(diagnostic);
+        }
         self.blame(diagnostic.blame);
         self.show(Level::ERROR, diagnostic);
     }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use ingot_db::internal::{Key, Listed, Provenance, Selection, Selector};
 use ingot_db::{Database, Diagnostic, Failure, Linking, Progress, Result, Setup, Unit, unless_cancelled};
 use serde::{Deserialize, Serialize};
 
@@ -21,19 +22,38 @@ pub(crate) enum Job {
     Link {
         unit: Unit,
         linking: Linking,
+        provenance: Provenance,
         output: PathBuf,
+    },
+    /// Gives a digest of all that [`Job::Link`] would go by.
+    Identify {
+        unit: Unit,
+        linking: Linking,
+        provenance: Provenance,
+    },
+    /// Finds the packages to cover.
+    Select {
+        units: Vec<Unit>,
+        selectors: Vec<Selector>,
+        mode: String,
+    },
+    /// For `-gcflags=-m` and `-S`.
+    Show {
+        unit: Unit,
+        shows_decisions: bool,
+        shows_assembly: bool,
     },
     /// Does nothing, for the sake of the refresh before it.
     Poll,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Found {
     pub unit: Unit,
     pub is_program: bool,
     pub has_tests: bool,
     pub has_only_tests: bool,
-    pub folder: PathBuf,
+    pub listed: Listed,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -41,6 +61,8 @@ pub(crate) struct Reply {
     /// The job has reported errors.
     pub has_errors: bool,
     pub found: Vec<Found>,
+    pub identity: Option<Key>,
+    pub selection: Selection,
 }
 
 impl Job {
@@ -48,6 +70,7 @@ impl Job {
         &self,
         db: &Database,
         setup: &Setup,
+        may_hand_over: bool,
         console: &mut Console,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Reply> {
@@ -55,8 +78,14 @@ impl Job {
             let mut reply = Reply::default();
             let mut conclude = |errors: Vec<Diagnostic>, console: &mut Console| {
                 progress(Progress::Done);
+                if let Some(lack) = errors.iter().find(|it| may_hand_over && Failure::lacked_in(&it.message).is_some())
+                {
+                    let file = lack.place.as_ref().map(|place| console.shorten(&place.path).display().to_string());
+                    return Err(Failure::setup(lack.message.replace("this file", file.as_deref().unwrap_or("a file"))));
+                }
                 errors.iter().for_each(|error| console.report(error));
                 reply.has_errors = !errors.is_empty();
+                Ok(())
             };
             match self {
                 Job::Asm(arguments) => {
@@ -73,16 +102,26 @@ impl Job {
                     note_the_toolchain(db, test.compiler, console)?;
                     codegen_test::run(db, setup, test, console)?
                 }
-                Job::Compile(units) => conclude(db.compile(units, progress), console),
-                Job::Link { unit, linking, output } => {
-                    conclude(db.link(unit, linking, output, progress).err().unwrap_or_default(), console)
+                Job::Compile(units) => conclude(db.compile(units, progress), console)?,
+                Job::Link { unit, linking, provenance, output } => {
+                    let linked = db.link_stamped(unit, (linking, provenance), output, progress);
+                    conclude(linked.err().unwrap_or_default(), console)?
+                }
+                Job::Identify { unit, linking, provenance } => {
+                    reply.identity = db.identify(unit, (linking, provenance))
+                }
+                Job::Select { units, selectors, mode } => {
+                    reply.selection = db.select_covered(units, selectors, mode)?
+                }
+                &Job::Show { ref unit, shows_decisions, shows_assembly } => {
+                    listings::as_gcflags(db, unit, shows_decisions, shows_assembly, console)
                 }
                 Job::Find(names) => {
                     let describe = |unit| Found {
                         is_program: db.is_program(&unit),
                         has_tests: db.has_tests(&unit),
                         has_only_tests: db.has_only_tests(&unit),
-                        folder: db.folder(&unit),
+                        listed: db.describe(&unit),
                         unit,
                     };
                     reply.found = db.units(setup, names)?.into_iter().map(describe).collect();

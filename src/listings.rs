@@ -1,6 +1,6 @@
 //! `ingot ssa` and `check`.
 
-use ingot_db::{Database, Failure, Result, Unit};
+use ingot_db::{Database, Failure, MarkKind, Result, Unit};
 
 use crate::cli;
 use crate::console::Console;
@@ -28,4 +28,32 @@ pub(crate) fn no_such_function(name: &str) -> Failure {
     Failure::setup(format!(
         "no function called {name} has code: write F, T.M or a symbol's full name; a generic one needs an instance"
     ))
+}
+
+/// Says what `-gcflags=-m` and `-S` ask for, on standard error as gc does. The build has reported any errors.
+pub(crate) fn as_gcflags(
+    db: &Database,
+    unit: &Unit,
+    shows_decisions: bool,
+    shows_assembly: bool,
+    console: &mut Console,
+) {
+    let mut listings = db.list(unit, None).0;
+    if shows_decisions {
+        let files: std::collections::BTreeSet<_> = listings.iter().map(|listing| listing.file.clone()).collect();
+        listings = files.iter().flat_map(|file| db.explain_file(unit, file, None)).collect();
+    }
+    for listing in listings {
+        let (Ok(body), file) = (&listing.body, console.shorten(&listing.file).display().to_string()) else { continue };
+        for mark in body.marks.iter().filter(|mark| shows_decisions && mark.kind != MarkKind::Spill) {
+            let reasons: String = mark.reasons.iter().map(|reason| format!("; {reason}")).collect();
+            console.say(format_args!("{file}:{}: {}{reasons}", mark.line, mark.message));
+        }
+        if shows_assembly {
+            console.say(format_args!("{} size={} frame={}", listing.name, body.code.len(), body.frame));
+            for it in &body.instructions {
+                console.say(format_args!("\t{:#06x} ({file}:{})\t{}", it.offset, it.line, it.text));
+            }
+        }
+    }
 }

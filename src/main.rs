@@ -3,12 +3,15 @@
 mod allocator;
 mod asm;
 mod bless;
+mod building;
 mod cli;
 mod codegen_test;
 mod compiler;
 mod console;
 mod explain;
+mod handover;
 mod jobs;
+mod launcher;
 mod listings;
 mod programs;
 mod progress;
@@ -41,6 +44,8 @@ fn main() {
     if let Some(Err(failure) | Ok(Err(failure))) = on_deep_stack(|| unless_cancelled(work)) {
         console.report(&failure.into());
     }
+    console.flush();
+    ingot_db::internal::finish_sharing();
     std::process::exit(console.finish());
 }
 
@@ -50,6 +55,13 @@ fn start(console: &mut Console) -> Result<()> {
         std::env::set_current_dir(folder).map_err(|error| Failure::io("enter", folder.as_ref(), &error))?;
         *console = Console::new();
     }
+    match &line.for_go {
+        Some(arguments) => Err(handover::become_go(arguments)),
+        None => obey(&line, console).map_err(|failure| handover::instead(failure, &line, console)),
+    }
+}
+
+fn obey(line: &Line, console: &mut Console) -> Result<()> {
     let mut cli = Cli::parse_from(line.words(Vec::new())?);
     GoFlag::choose(line.database_flags());
     choose_rules(&cli, console)?;
@@ -64,7 +76,51 @@ fn start(console: &mut Console) -> Result<()> {
             cli = Cli::parse_from(line.words(defaults)?);
         }
     }
-    dispatch(&db, &cli.command, console)
+    match cli.command.building() {
+        Some((building, packages)) => build(&db, &cli.command, (building, packages), line, console),
+        None => dispatch(&db, &cli.command, console),
+    }
+}
+
+/// For the commands that `go` has too.
+fn build(
+    db: &Database,
+    command: &Command,
+    (building, packages): (&cli::Building, &cli::Packages),
+    line: &Line,
+    console: &mut Console,
+) -> Result<()> {
+    db.require_go()?;
+    let is_gos_choice = packages.target.is_none();
+    let setup = packages.setup(db).map_err(|failure| match is_gos_choice && db.default_target().is_err() {
+        true => Failure::lacking(failure, "choose one of those"),
+        false => failure,
+    })?;
+    setup.target.require_linux()?;
+    building.parallel.inspect(|count| ingot_db::internal::choose_thread_count(count.get()));
+    if building.anew {
+        ingot_db::internal::Cache::distrust_code();
+    }
+    let may_hand_over = handover::is_allowed(line)?;
+    let watches = matches!(
+        command,
+        Command::Build(cli::Build { watch: true, .. })
+            | Command::Run(cli::Run { watch: true, .. })
+            | Command::Test(cli::Test { watch: true, .. })
+    );
+    run(db, setup, watches, console, |compiler, console, watcher| {
+        compiler.may_hand_over = may_hand_over;
+        if building.anew {
+            compiler.work_alone();
+        }
+        match command {
+            Command::Build(build) => programs::build(compiler, build, console),
+            Command::Install(install) => programs::install(compiler, install, console),
+            Command::Run(program) => programs::run(compiler, program, console, watcher),
+            Command::Test(test) => test::run(compiler, test, line, console),
+            _ => unreachable!("no other has a build's flags"),
+        }
+    })
 }
 
 /// The language server reviews its rule files by itself.
@@ -102,17 +158,7 @@ fn dispatch(db: &Database, command: &Command, console: &mut Console) -> Result<(
             let mut test = test.clone();
             job(test.packages.resolve(db, test.compiler)?, test.watch, Job::CodegenTest(test))
         }
-        Command::Build(build) => run(db, build.packages.setup(db)?, build.watch, console, |compiler, console, _| {
-            programs::build(compiler, build, console)
-        }),
-        Command::Run(program) => {
-            run(db, program.packages.setup(db)?, program.watch, console, |compiler, console, watcher| {
-                programs::run(compiler, program, console, watcher)
-            })
-        }
-        Command::Test(test) => run(db, test.packages.setup(db)?, test.watch, console, |compiler, console, _| {
-            test::run(compiler, test, console)
-        }),
+        Command::Build(_) | Command::Install(_) | Command::Run(_) | Command::Test(_) => unreachable!("these build"),
         Command::Serve(serve) => {
             let address = Address::of(&ingot_db::current_folder()?)?;
             match serve {

@@ -1,53 +1,90 @@
-//! `ingot build` and `ingot run`, and starting what they make.
+//! `ingot build`, `install` and `run`.
 
-use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 
-use ingot_db::{Blame, Executable, Failure, Linking, Result, Target, Unit, find_program};
+use ingot_db::{Blame, Failure, Result, Unit};
 
+use crate::building::Builder;
 use crate::cli;
 use crate::compiler::Compiler;
 use crate::console::Console;
-use crate::jobs::{Found, Job};
+use crate::jobs::Found;
+use crate::launcher::{self, Launcher};
 use crate::watch::Watcher;
 
 pub(crate) fn build(compiler: &mut Compiler, arguments: &cli::Build, console: &mut Console) -> Result<()> {
     compiler.verbose = arguments.verbose;
-    let mut found = find(compiler, &arguments.packages, console)?;
-    let is_wild = |name: &String| name.contains("...") || ["all", "cmd", "std", "work"].contains(&name.as_str());
-    if arguments.packages.names.iter().any(is_wild) {
-        found.retain(|it| !it.has_only_tests);
-    } else if let Some(Found { folder, .. }) = found.iter().find(|it| it.has_only_tests) {
-        return Err(Failure::code(format!("there are only tests to build in {}: use `ingot test`", folder.display())));
-    }
-    for it in &mut found {
-        it.unit = it.unit.without_tests();
-    }
+    let (builder, found) = find_buildable(compiler, &arguments.building, &arguments.packages, console)?;
     let (output, is_alone) = (arguments.output.as_deref(), found.len() == 1);
     let is_one_file =
         output.is_some_and(|path| !is_folder(path) && path.metadata().map_or(true, |file| file.is_file()));
     if is_one_file && !is_alone {
         return Err(Failure::setup("with several packages, -o must name a folder"));
     }
-    // As with `go build`, several packages are only compiled unless -o says where programs go.
-    let is_linked = |it: &Found| is_one_file || it.is_program && (output.is_some() || is_alone);
-    let (programs, libraries): (Vec<Found>, Vec<Found>) = found.into_iter().partition(is_linked);
-    if output.is_some_and(is_folder) && programs.is_empty() {
+    if output.is_some_and(is_folder) && !found.iter().any(|it| it.is_program) {
         return Err(Failure::setup("-o names a folder for programs, but none of the packages is `main`"));
     }
-    if !libraries.is_empty() {
-        compiler.perform(&Job::Compile(libraries.into_iter().map(|it| it.unit).collect()), console)?;
+    // As with `go build`, several packages are only compiled unless -o says where programs go.
+    let is_linked = |it: &Found| is_one_file || it.is_program && (output.is_some() || is_alone);
+    produce(builder, &found, |it| is_linked(it).then(|| destination(output, &it.unit)), console)
+}
+
+pub(crate) fn install(compiler: &mut Compiler, arguments: &cli::Install, console: &mut Console) -> Result<()> {
+    compiler.verbose = arguments.verbose;
+    let (builder, found) = find_buildable(compiler, &arguments.building, &arguments.packages, console)?;
+    let folder = if found.iter().any(|it| it.is_program) { bin_folder(builder.compiler)? } else { PathBuf::new() };
+    produce(builder, &found, |it| it.is_program.then(|| folder.join(it.unit.executable_name())), console)
+}
+
+/// Where `go install` puts programs.
+fn bin_folder(Compiler { db, setup, .. }: &Compiler) -> Result<PathBuf> {
+    let (settings, target) = (&db.toolchain()?.settings, setup.target);
+    let is_foreign = target.arch() != settings.get("GOHOSTARCH") || target.os() != settings.get("GOHOSTOS");
+    let (chosen, first) = (Path::new(settings.get("GOBIN")), std::env::split_paths(settings.get("GOPATH")).next());
+    match (chosen.as_os_str().is_empty(), first.filter(|path| path.is_absolute())) {
+        (false, _) if is_foreign => Err(Failure::code("GOBIN cannot take programs for another machine: unset it")),
+        (false, _) if chosen.is_absolute() => Ok(chosen.into()),
+        (false, _) => Err(Failure::code("GOBIN must be an absolute path")),
+        (true, Some(path)) if is_foreign => Ok(path.join(format!("bin/{}_{}", target.os(), target.arch()))),
+        (true, Some(path)) => Ok(path.join("bin")),
+        (true, None) => Err(Failure::setup("there is no place to install to: set GOBIN or GOPATH")),
     }
-    for Found { unit, .. } in &programs {
-        if let Some(executable) = link(compiler, unit, &arguments.linking, console)? {
-            executable.install(&destination(output, unit))?;
-        }
+}
+
+fn find_buildable<'a>(
+    compiler: &'a mut Compiler,
+    building: &'a cli::Building,
+    packages: &cli::Packages,
+    console: &mut Console,
+) -> Result<(Builder<'a>, Vec<Found>)> {
+    let (builder, mut found) = Builder::find(compiler, building, packages, console)?;
+    let is_wild = |name: &String| name.contains("...") || ["all", "cmd", "std", "work"].contains(&name.as_str());
+    if packages.names.iter().any(is_wild) {
+        found.retain(|it| !it.has_only_tests);
+    } else if let Some(folder) = found.iter().find(|it| it.has_only_tests).map(|it| it.listed.dir.display()) {
+        return Err(Failure::code(format!("there are only tests to build in {folder}: use `ingot test`")));
     }
-    Ok(())
+    for it in &mut found {
+        it.unit = it.unit.without_tests();
+    }
+    Ok((builder, found))
+}
+
+/// Links those that have a destination, and only compiles the others.
+fn produce(
+    mut builder: Builder,
+    found: &[Found],
+    destination: impl Fn(&Found) -> Option<PathBuf>,
+    console: &mut Console,
+) -> Result<()> {
+    builder.cover_programs(found, console)?;
+    builder.compile(&found.iter().filter(|it| destination(it).is_none()).collect::<Vec<_>>(), console)?;
+    for (found, destination) in found.iter().filter_map(|it| Some((it, destination(it)?))) {
+        let executable = builder.link(found, true, console)?;
+        builder.takes_step(format_args!("# move it to {}", destination.display()), console);
+        executable.iter().try_for_each(|executable| executable.install(&destination))?;
+    }
+    builder.show_code(found, console)
 }
 
 pub(crate) fn run(
@@ -63,38 +100,32 @@ pub(crate) fn run(
         return Err(Failure::setup(format!("`ingot run` takes no test files, such as {name}: use `ingot test`")));
     }
     compiler.verbose = arguments.verbose;
-    let mut found = find(compiler, &arguments.packages, console)?;
+    let (mut builder, mut found) = Builder::find(compiler, &arguments.building, &arguments.packages, console)?;
     if found.len() > 1 {
         found.retain(|it| it.is_program);
     }
-    let [Found { unit, .. }] = &found[..] else { return Err(Failure::setup("`ingot run` needs exactly one program")) };
-    let launcher = Launcher::new(&arguments.exec, unit.target())?;
-    let Some(executable) = link(compiler, unit, &arguments.linking, console)? else { return Ok(()) };
+    let [program] = &found[..] else { return Err(Failure::setup("`ingot run` needs exactly one program")) };
+    let launcher = Launcher::new(&builder.compiler.db, &arguments.exec, program.unit.target())?;
+    builder.cover_programs(&found, console)?;
+    let Some(executable) = builder.link(program, false, console)? else { return Ok(()) };
+    builder.show_code(&found, console)?;
     let mut command = launcher.command(executable.path());
-    let watch = |child: &mut Child| watcher.iter_mut().for_each(|watcher| watcher.outlast(child, compiler, console));
-    let status = supervise(command.args(&arguments.arguments), watch)?;
+    builder.takes_step(spelled(command.args(&arguments.arguments)), console);
+    console.flush();
+    let (mut child, _attendance) = launcher::start(&mut command)?;
+    watcher.iter_mut().for_each(|watcher| watcher.outlast(&mut child, builder.compiler, console));
+    let status = child.wait().map_err(|error| Failure::io("wait for", executable.path(), &error))?;
     if !status.success() && !watcher.is_some_and(|watcher| watcher.has_changed()) {
-        console.say(describe(status));
+        console.say(launcher::describe(status));
         console.blame(Blame::Code);
     }
     Ok(())
 }
 
-pub(crate) fn find(compiler: &mut Compiler, packages: &cli::Packages, console: &mut Console) -> Result<Vec<Found>> {
-    Ok(compiler.perform(&Job::Find(packages.names.clone()), console)?.found)
-}
-
-/// `None` after reporting why there is no executable.
-pub(crate) fn link(
-    compiler: &mut Compiler,
-    unit: &Unit,
-    linking: &cli::Linking,
-    console: &mut Console,
-) -> Result<Option<Executable>> {
-    let executable = Executable::new(unit)?;
-    let linking = Linking { flags: linking.ldflags.clone(), by_go: linking.linker == cli::Linker::Go };
-    let job = Job::Link { unit: unit.clone(), linking, output: executable.path().into() };
-    Ok((!compiler.perform(&job, console)?.has_errors).then_some(executable))
+/// For `-x`.
+pub(crate) fn spelled(command: &std::process::Command) -> String {
+    let words: Vec<_> = [command.get_program()].into_iter().chain(command.get_args()).collect();
+    words.join(" ".as_ref()).to_string_lossy().into_owned()
 }
 
 pub(crate) fn is_folder(output: &Path) -> bool {
@@ -105,64 +136,5 @@ pub(crate) fn destination(output: Option<&Path>, unit: &Unit) -> PathBuf {
     match output {
         Some(file) if !is_folder(file) => file.into(),
         folder => folder.unwrap_or("".as_ref()).join(unit.executable_name()),
-    }
-}
-
-/// The words that go before an executable to run it.
-#[derive(Default)]
-pub(crate) struct Launcher(Vec<OsString>);
-
-impl Launcher {
-    /// Those of `-exec`, or else, if the target's executables cannot run here, the wrapper that `go` would use or qemu.
-    pub(crate) fn new(exec: &[String], target: Target) -> Result<Self> {
-        let Some(name) = target.emulator().filter(|_| exec.is_empty()) else {
-            return Ok(Self(exec.iter().map(OsString::from).collect()));
-        };
-        if let Some(wrapper) = find_program(&format!("go_{}_{}_exec", target.os(), target.arch())) {
-            return Ok(Self(vec![wrapper.into()]));
-        }
-        let missing = || {
-            Failure::setup(format!("running {} programs here needs {name} on PATH: install qemu-user", target.arch()))
-        };
-        let emulator = find_program(&name).or_else(|| find_program(&format!("{name}-static"))).ok_or_else(missing)?;
-        let cpu = target.emulated_cpu().into_iter().flat_map(|cpu| ["-cpu", cpu]).map(OsString::from);
-        Ok(Self([emulator.into()].into_iter().chain(cpu).collect()))
-    }
-
-    pub(crate) fn command(&self, executable: &Path) -> Command {
-        let Some((program, arguments)) = self.0.split_first() else { return Command::new(executable) };
-        let mut command = Command::new(program);
-        command.args(arguments).arg(executable);
-        command
-    }
-}
-
-/// Runs `command` to its end, calling `meanwhile` once it has started. Ctrl-C is left to the child, so that ingot
-/// lives to remove its temporary files; and the child does not outlive ingot.
-pub(crate) fn supervise(command: &mut Command, meanwhile: impl FnOnce(&mut Child)) -> Result<ExitStatus> {
-    static SIGNALS: OnceLock<Arc<AtomicBool>> = OnceLock::new();
-    let is_unattended = SIGNALS.get_or_init(|| {
-        let is_unattended = Arc::new(AtomicBool::new(false));
-        for signal in [libc::SIGINT, libc::SIGQUIT].into_iter().filter(|_| !Watcher::handles_signals()) {
-            _ = signal_hook::flag::register_conditional_default(signal, is_unattended.clone());
-        }
-        is_unattended
-    });
-    is_unattended.store(false, Ordering::Relaxed);
-    ingot_db::system::end_with_parent(command);
-    let status = command.spawn().and_then(|mut child| {
-        meanwhile(&mut child);
-        child.wait()
-    });
-    is_unattended.store(true, Ordering::Relaxed);
-    status.map_err(|error| Failure::io("run", command.get_program().as_ref(), &error))
-}
-
-/// In Go's words.
-pub(crate) fn describe(status: ExitStatus) -> String {
-    match (status.code(), status.signal()) {
-        (Some(code), _) => format!("exit status {code}"),
-        (_, Some(libc::SIGINT)) => "signal: interrupt".into(),
-        _ => status.to_string(),
     }
 }

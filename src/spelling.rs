@@ -13,8 +13,14 @@ use crate::cli::Cli;
 /// A command line, sorted into its parts.
 #[derive(Default)]
 pub(crate) struct Line {
-    /// `build`, `run` or `test`, which take all of `go`'s flags.
+    /// `build`, `install`, `run` or `test`, which take all of `go`'s flags.
     pub go_command: Option<String>,
+    /// The command and its arguments, if it is `go`'s alone.
+    pub for_go: Option<Vec<OsString>>,
+    /// It has a flag that means something only to ingot.
+    pub is_ingots_own: bool,
+    /// The words that name packages or files.
+    pub names: Vec<OsString>,
     /// Up to the command's name, then ingot's own flags and the packages.
     own: Vec<OsString>,
     flags: Vec<GoFlag>,
@@ -23,6 +29,24 @@ pub(crate) struct Line {
     /// The first flag that is there only because nobody else knows it.
     unknown: Option<OsString>,
 }
+
+/// Those of `go`'s commands that compile nothing, or nothing that ingot could.
+const OF_GO_ALONE: &[&str] = &[
+    "bug",
+    "doc",
+    "env",
+    "fix",
+    "fmt",
+    "generate",
+    "get",
+    "list",
+    "mod",
+    "telemetry",
+    "tool",
+    "version",
+    "vet",
+    "work",
+];
 
 type Words = Peekable<std::vec::IntoIter<OsString>>;
 
@@ -46,11 +70,22 @@ impl Line {
             } else if name == "C" {
                 line.flags.extend(GoFlag::read("build", &flag, || next_text(&mut rest))?);
             } else {
+                line.is_ingots_own = true;
                 line.own.push(format!("--{flag}").into());
                 line.own.extend(rest.next_if(|_| flag == "rules"));
             }
         }
         let mut grammar = Cli::command();
+        let words: Vec<OsString> = rest.clone().collect();
+        let is_for_go = match words.iter().map(|word| word.to_str().unwrap_or_default()).collect::<Vec<_>>()[..] {
+            ["clean", first, ..] => !["-h", "--help"].contains(&first) && !first.contains("rules"),
+            ["help", topic, ..] => grammar.find_subcommand(topic).is_none() && topic != "help",
+            [name, ..] => OF_GO_ALONE.contains(&name),
+            [] => false,
+        };
+        if is_for_go {
+            return Ok(Self { for_go: Some(words), ..line });
+        }
         // That hands the global flags down to each command.
         grammar.build();
         let command = rest.peek().and_then(|name| grammar.find_subcommand(name));
@@ -63,12 +98,14 @@ impl Line {
     }
 
     fn read_arguments(&mut self, command: &clap::Command, rest: &mut Words) -> Result<()> {
-        self.go_command = ["build", "run", "test"].contains(&command.get_name()).then(|| command.get_name().into());
+        self.go_command =
+            ["build", "install", "run", "test"].contains(&command.get_name()).then(|| command.get_name().into());
         let is_test = command.get_name() == "test";
         let takes_packages = command.get_arguments().any(|known| known.get_id() == "tags");
         while let Some(word) = rest.next() {
             let text = word.to_string_lossy().into_owned();
             let Some(flag) = without_dashes(&text) else {
+                let first = self.own.len();
                 self.own.push(word);
                 if command.get_name() == "run" {
                     let is_file = |word: &OsString| text.ends_with(".go") && word.as_encoded_bytes().ends_with(b".go");
@@ -76,6 +113,7 @@ impl Line {
                     rest.next_if(|word| word == "--");
                     self.passed_on.extend(rest.by_ref());
                 }
+                self.names.extend_from_slice(&self.own[first..]);
                 continue;
             };
             let (name, has_value) = flag.split_once('=').map_or((flag, false), |(name, _)| (name, true));
@@ -90,6 +128,7 @@ impl Line {
             } else if flag.is_empty() && command.get_name() == "run" {
                 // For clap, `--` comes after the package.
             } else if flag.is_empty() {
+                self.names.extend(rest.clone());
                 self.own.push(word);
                 self.own.extend(rest.by_ref());
             } else if let Some(as_go) = as_go
@@ -99,6 +138,8 @@ impl Line {
             } else if is_test && known.is_none() && name != "h" {
                 self.pass_to_test(word, rest.next_if(|next| !has_value && !next.as_encoded_bytes().starts_with(b"-")))?;
             } else {
+                // `go` does all that `--changed` would spare.
+                self.is_ingots_own |= name != "changed";
                 self.own.push(if name.len() == 1 { format!("-{flag}") } else { format!("--{flag}") }.into());
                 let takes_value = known.is_some_and(|known| known.get_action().takes_values());
                 self.own.extend(rest.next_if(|_| takes_value && !has_value));
@@ -132,6 +173,15 @@ impl Line {
         self.flags.iter().filter(|flag| flag.role() == FlagRole::Database || has_no_tags(flag)).cloned().collect()
     }
 
+    /// The arguments that have `go` do the same for the packages with these `names`. `more` are further flags.
+    pub(crate) fn for_go_with(&self, names: &[OsString], more: Option<OsString>) -> Vec<OsString> {
+        let flags = self.flags.iter().filter(|flag| flag.name() != "C").map(|flag| flag.to_string().into());
+        let is_test = self.go_command.as_deref() == Some("test");
+        let arguments = (is_test && !self.passed_on.is_empty()).then(|| "-args".into());
+        let command = self.go_command.iter().map(OsString::from);
+        command.chain(flags).chain(more).chain(names.to_vec()).chain(arguments).chain(self.passed_on.clone()).collect()
+    }
+
     /// The words for clap, with what belongs to the built program after `--`. `defaults` are the flags of GOFLAGS.
     pub(crate) fn words(&self, defaults: Vec<GoFlag>) -> Result<Vec<OsString>> {
         let (mut for_command, mut passed_on): (Vec<OsString>, Vec<OsString>) = Default::default();
@@ -146,6 +196,10 @@ impl Line {
                 (FlagRole::Test, "outputdir") | (_, "C") => {}
                 (FlagRole::Test, _) => passed_on.push(flag.to_string().replacen('-', "-test.", 1).into()),
                 (_, "exec") => for_command.extend(flag.words()?.iter().map(|word| format!("--exec={word}").into())),
+                // These say nothing to a command that builds no program.
+                (_, "p" | "buildvcs") if self.go_command.is_none() => {}
+                (_, "gcflags") if self.go_command.is_none() && ["", "all="].contains(&value) => {}
+                (_, "buildvcs" | "gcflags" | "ldflags") => for_command.push(format!("--{name}={value}").into()),
                 (FlagRole::Command, _) if flag.is_switch() => {
                     for_command.extend((value == "true").then(|| format!("{dashes}{name}").into()));
                 }
@@ -183,7 +237,7 @@ mod tests {
     #[test]
     fn go_spellings_are_understood() {
         assert_eq!(respelled("i build -tags a -ldflags -X --o x ."), "i build . --tags=a --ldflags=-X -o=x");
-        assert_eq!(respelled("i -C d build -v=1 -o=x -v=F -o y -p 2 -trimpath ."), "i build . -o=y");
+        assert_eq!(respelled("i -C d build -v=1 -o=x -v=F -o y -p 2 -trimpath ."), "i build . -o=y -p=2");
         assert_eq!(respelled("i run -tags=a a.go b.go -race c.go"), "i run a.go b.go --tags=a -- -race c.go");
         assert_eq!(respelled("i -rules a run -rules b . -c"), "i --rules a run --rules b . -- -c");
         assert_eq!(respelled("i run -- . a.go"), "i run . -- a.go");

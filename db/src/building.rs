@@ -6,6 +6,7 @@ use std::process::Command;
 use ingot_driver::Reporter;
 use ingot_queries::inputs::Db;
 
+use crate::internal::{Cache, Key, Listed, Provenance, Selection, Selector, Toolchain};
 use crate::{Database, Diagnostic, Linking, Result, Setup, Unit};
 
 impl Database {
@@ -56,6 +57,44 @@ impl Database {
         output: &Path,
         progress: Reporter,
     ) -> Result<(), Vec<Diagnostic>> {
+        self.builds.link(self, unit, (linking, &Provenance::default()), output, progress)
+    }
+}
+
+/// For the command alone.
+#[doc(hidden)]
+impl Database {
+    pub fn link_stamped(
+        &self,
+        unit: &Unit,
+        linking: (&Linking, &Provenance),
+        output: &Path,
+        progress: Reporter,
+    ) -> Result<(), Vec<Diagnostic>> {
         self.builds.link(self, unit, linking, output, progress)
+    }
+
+    /// A digest of all that the unit's executable would follow from. `None` if a build would fail at once.
+    pub fn identify(&self, unit: &Unit, linking: (&Linking, &Provenance)) -> Option<Key> {
+        self.builds.identify(self, unit, linking)
+    }
+
+    /// Those of the units and of their imports that any of `selectors` matches, for coverage in this `mode`.
+    pub fn select_covered(&self, units: &[Unit], selectors: &[Selector], mode: &str) -> Result<Selection> {
+        ingot_driver::select(self, units, selectors, mode)
+    }
+
+    /// What patterns go by, and its module.
+    pub fn describe(&self, unit: &Unit) -> Listed {
+        let Listed { import_path, dir, standard, module, .. } = Listed::clone(&unit.listed(self));
+        Listed { import_path, dir, standard, module, ..Listed::default() }
+    }
+
+    pub fn toolchain(&self) -> Result<&Toolchain> {
+        self.world().loader.required_toolchain()
+    }
+
+    pub fn cache(&self) -> &Cache {
+        &self.world().loader.cache
     }
 }

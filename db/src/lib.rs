@@ -35,3 +35,14 @@ pub use ingot_toolchain::{
 pub use ingot_toolchain::{choose_go_among, system};
 pub use keeper::Keeper;
 pub use salsa::CancellationToken;
+
+/// What the command needs beyond the public interface. Any of it may change.
+#[doc(hidden)]
+pub mod internal {
+    pub use ingot_driver::{CodeMap, Footprint, Provenance, Selection};
+    pub use ingot_queries::pool::choose_thread_count;
+    pub use ingot_toolchain::{
+        Cache, Cover, Key, Listed, Recipe, Selector, Toolchain, Tuning, changed_at, finish_sharing, normalize, output,
+        scratch_folder, split_words, write_file,
+    };
+}

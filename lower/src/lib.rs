@@ -22,6 +22,8 @@ mod walk;
 
 pub use data::{Initialization, define_data, early_initials, init_task, itab, static_number, static_word, string_box};
 pub use declared::{assembly_function, assembly_header, declared_symbols};
+#[doc(hidden)]
+pub use emit::FUZZ_COUNTERS;
 pub use ingot_ssa::{Features as Target, Support};
 use ingot_ssa::{Function, Symbol};
 pub use model::{

@@ -33,6 +33,11 @@ pub trait Program: Env {
         false
     }
 
+    /// Whether the package's code counts the branches that it takes, to guide the fuzzer.
+    fn counts_branches(&self, _package: Ustr) -> bool {
+        false
+    }
+
     /// What the package's `.s` files do with a symbol.
     fn assembly(&self, package: Ustr, symbol: Ustr) -> AssemblyUse;
 

@@ -109,7 +109,10 @@ impl Server {
             }
             running.counts = true;
             let mut console = Console::relayed(outbox.clone(), order.setup.folder.clone(), order.coloured);
-            let result = order.job.run(db, &order.setup, &mut console, &|step| _ = outbox.send(&Event::Progress(step)));
+            console.is_terse = order.is_terse;
+            let result = order.job.run(db, &order.setup, order.may_hand_over, &mut console, &|step| {
+                _ = outbox.send(&Event::Progress(step))
+            });
             if !matches!(order.job, Job::Poll) {
                 _ = self.worked.send(());
             }
@@ -160,6 +163,7 @@ impl Server {
             std::process::exit(0)
         });
         self.keeper.save();
+        ingot_db::internal::finish_sharing();
         std::process::exit(0)
     }
 }

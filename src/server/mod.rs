@@ -39,7 +39,9 @@ pub(crate) struct Order {
     pub setup: Setup,
     /// Look at the disk first.
     pub refresh: bool,
+    pub may_hand_over: bool,
     pub coloured: bool,
+    pub is_terse: bool,
     /// A digest of all else in the client's environment that results depend on.
     pub settings: String,
 }

@@ -51,8 +51,8 @@ fn goflags_are_defaults_for_the_command_line() {
     with(goflags, "run .").expect(0, &["7 hot /"]);
     with(goflags, "run -tags= -ldflags= .").expect(0, &["none plain /"]);
     with("-race", "run -race=0 .").expect(0, &["none plain"]);
-    with("-gcflags=-N", "build").expect(2, &["GOFLAGS holds -gcflags=-N"]);
-    with("-gcflags=-N", "check").expect(0, &[]);
+    with("-asmflags=-S", "build").expect(2, &["GOFLAGS holds -asmflags=-S"]);
+    with("-asmflags=-S", "check").expect(0, &[]);
     with("-frob", "check").expect(2, &["GOFLAGS holds `-frob`"]);
     with("-tags", "build").expect(2, &["in GOFLAGS, -tags needs a value"]);
     project.ingot("build -ldflags ./other=-s").expect(2, &["no pattern but"]);

@@ -73,9 +73,7 @@ impl Served {
     }
 
     pub(crate) fn edit(&self, name: &str, old: &str, new: &str) {
-        let text = fs::read_to_string(self.project.path(name)).unwrap();
-        assert!(text.contains(old));
-        self.project.write(name, text.replacen(old, new, 1));
+        self.project.edit(name, old, new);
     }
 
     /// What the server says that it recompiled for a build now.

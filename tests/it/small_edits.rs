@@ -106,3 +106,16 @@ fn every_way_of_saving_is_seen_at_once() {
         expect(n);
     }
 }
+
+#[test]
+fn a_long_group_of_variables_follows_what_each_of_them_reads() {
+    let group: String =
+        (0..100).map(|n| format!("\tV{n} = &T{{n: K + {n}, f: func() int {{ return J }}}}\n")).collect();
+    let own = format!("package main\n\nvar (\n{group})\n\nfunc main() {{ println(V7.n, V9.f()) }}\n");
+    let others = "package main\n\nconst K = 1\n\nconst J = 2\n\ntype T struct {\n\tn int\n\tf func() int\n}\n";
+    let served = Served::new(&[("main.go", &own), ("others.go", others)]);
+    for (old, new) in [("", ""), ("K = 1", "K = 2"), ("J = 2", "J = 1"), ("n int\n", "m, n int16\n")] {
+        served.edit("others.go", old, new);
+        assert!(served.assert_equals_clean_build(""));
+    }
+}

@@ -13,8 +13,12 @@ pub(crate) const TARGETS: [&str; 2] = ["amd64", "arm64"];
 pub(crate) fn ingot() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ingot"));
     command.env("INGOT_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")).env("INGOT_VERIFY", "1");
-    command.envs([("GOFLAGS", ""), ("GOPROXY", "off"), ("GOTOOLCHAIN", "local")]).stdin(Stdio::null());
-    for setting in ["GOOS", "GOARCH", "GOAMD64", "GOARM64", "CGO_ENABLED", "GOWORK", "INGOT_GC"] {
+    command
+        .envs([("GOFLAGS", ""), ("GOPROXY", "off"), ("GOTOOLCHAIN", "local"), ("INGOT_FALLBACK", "off")])
+        .stdin(Stdio::null());
+    for setting in
+        ["GOOS", "GOARCH", "GOAMD64", "GOARM64", "CGO_ENABLED", "GOWORK", "INGOT_GC", "INGOT_SERVER", "GOCACHEPROG"]
+    {
         command.env_remove(setting);
     }
     command
@@ -58,6 +62,27 @@ impl Project {
 
     pub(crate) fn ingot(&self, arguments: &str) -> Finished {
         finish(&mut self.command(arguments))
+    }
+
+    /// The same for `go`, which is the reference.
+    pub(crate) fn go_command(&self, arguments: &str) -> Command {
+        let mut command = Command::new("go");
+        command.args(arguments.split_whitespace()).current_dir(self.path(""));
+        command.envs([("GOFLAGS", ""), ("GOPROXY", "off"), ("GOTOOLCHAIN", "local"), ("CGO_ENABLED", "0")]);
+        command
+    }
+
+    pub(crate) fn go(&self, arguments: &str) -> Finished {
+        finish(&mut self.go_command(arguments))
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub(crate) fn edit(&self, name: &str, old: &str, new: &str) {
+        assert!(self.read(name).contains(old), "{old}");
+        self.write(name, self.read(name).replacen(old, new, 1));
     }
 }
 

@@ -93,7 +93,7 @@ impl Tools {
     pub(crate) fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         command
             .env("PATH", &self.path)
-            .envs([("GOTOOLCHAIN", "local"), ("CGO_ENABLED", "0"), ("GOFLAGS", "")])
+            .envs([("GOTOOLCHAIN", "local"), ("CGO_ENABLED", "0"), ("GOFLAGS", ""), ("INGOT_FALLBACK", "off")])
             .env_remove("GOROOT")
     }
 

@@ -12,7 +12,7 @@ use ingot_toolchain::{Failure, Result, Setup, Toolchain, normalize};
 /// The packages that `arguments` name, as on the command line of `go`.
 pub fn units(db: &dyn Db, setup: &Setup, arguments: &[String]) -> Result<Vec<Unit>> {
     let go = db.world().loader.toolchain()?;
-    let unit = |source| Unit { setup: setup.at_module_root(), source, tests: false };
+    let unit = |source| Unit { setup: setup.at_module_root(), source, tests: false, recipe: Default::default() };
     let absolute = |argument: &String| normalize(&setup.folder.join(argument));
     let names_file = |argument: &String| argument.ends_with(".go") && !absolute(argument).is_dir();
     if arguments.iter().any(names_file) {
@@ -53,7 +53,7 @@ pub fn units(db: &dyn Db, setup: &Setup, arguments: &[String]) -> Result<Vec<Uni
     }
     for (folder, patterns) in patterns {
         let (Some(go), setup) = (go, &Setup { folder, ..setup.clone() }) else { break };
-        let unit = |source| Unit { setup: setup.at_module_root(), source, tests: false };
+        let unit = |source| Unit { setup: setup.at_module_root(), source, tests: false, recipe: Default::default() };
         for listed in db.world().loader.matching(go, setup, &patterns)? {
             if let Some(error) = listed.error.as_ref().filter(|_| !listed.dir.is_dir()) {
                 return Err(Failure::setup(error.err.trim()));
@@ -82,7 +82,7 @@ fn file_units(db: &dyn Db, setup: &Setup, mut paths: Vec<PathBuf>) -> Result<Vec
     let groups = alone.into_iter().map(|path| vec![path]).chain([together]).filter(|group| !group.is_empty());
     let unit = |paths: Vec<PathBuf>| {
         let tests = paths.iter().any(|path| is_test_file(path));
-        Unit { setup: setup.at_module_root(), source: Source::Files(paths), tests }
+        Unit { setup: setup.at_module_root(), source: Source::Files(paths), tests, recipe: Default::default() }
     };
     Ok(groups.map(unit).collect())
 }

@@ -10,12 +10,12 @@ use ingot_queries::package::{Config, Package, Subject, test_main};
 use ingot_queries::syntax::heads;
 use ingot_queries::unit::Unit;
 use ingot_syntax::DeclKind;
-use ingot_toolchain::{Diagnostic, Failure, Result, sort_diagnostics};
+use ingot_toolchain::{Diagnostic, Failure, Key, Result, sort_diagnostics};
 
 use crate::define::Errors;
 use crate::demand::Demand;
 use crate::gc::Runtimes;
-use crate::link::{Link, Linking};
+use crate::link::{Link, Linking, Provenance};
 use crate::plan::Plan;
 use crate::progress::Reporter;
 use crate::rebuild::Rebuild;
@@ -83,7 +83,7 @@ impl Builds {
         };
         let mut errors: Vec<Diagnostic> = groups.iter().filter_map(|roots| compile(roots).err()).flatten().collect();
         sort_diagnostics(&mut errors);
-        errors
+        as_written(db, units, errors)
     }
 
     /// Builds the unit's program, or that of its tests if it has them with it.
@@ -91,7 +91,7 @@ impl Builds {
         &self,
         db: &dyn Db,
         unit: &Unit,
-        linking: &Linking,
+        (linking, provenance): (&Linking, &Provenance),
         output: &Path,
         progress: Reporter,
     ) -> Result<(), Vec<Diagnostic>> {
@@ -101,9 +101,23 @@ impl Builds {
             let not_main = Failure::setup(format!("{} is not a main package", unit.import_path()));
             return Err(if errors.is_empty() { not_main.into() } else { errors });
         }
+        let link = || {
+            let plan = self.plan(db, unit, progress)?;
+            let link = Link { db, plan: &plan, unit, linking, provenance, residents: &self.residents };
+            link.run(self.settle(db, &plan)?, output)
+        };
+        link().map_err(|errors| as_written(db, std::slice::from_ref(unit), errors))
+    }
+
+    /// A digest of all that the unit's executable would follow from. It compiles nothing.
+    pub fn identify(&self, db: &dyn Db, unit: &Unit, (linking, provenance): (&Linking, &Provenance)) -> Option<Key> {
+        let plan = self.plan(db, unit, &|_| {}).ok()?;
+        Link { db, plan: &plan, unit, linking, provenance, residents: &self.residents }.identity().ok()
+    }
+
+    fn plan<'a>(&self, db: &'a dyn Db, unit: &Unit, progress: Reporter<'a>) -> Result<Plan<'a>, Errors> {
         let main = if unit.tests { test_program(db, unit)? } else { unit.package(db) };
-        let plan = Plan::new(db, &[main], &self.runtimes, progress)?;
-        Link { db, plan: &plan, unit, linking, residents: &self.residents }.run(self.settle(db, &plan)?, output)
+        Ok(Plan::new(db, &[main], &self.runtimes, progress)?)
     }
 
     fn settle<'a>(&'a self, db: &'a dyn Db, plan: &Plan) -> Result<Bench<'a>, Errors> {
@@ -134,18 +148,25 @@ impl Builds {
     }
 }
 
+/// The errors of covered code stand in files that the user has not written.
+fn as_written(db: &dyn Db, units: &[Unit], errors: Errors) -> Errors {
+    let covered = units.iter().filter(|unit| !errors.is_empty() && unit.recipe.cover.is_some());
+    let plain: Vec<Unit> = covered.map(|unit| Unit { recipe: Default::default(), ..unit.clone() }).collect();
+    Some(plain).filter(|it| !it.is_empty()).map(|it| check_units(db, &it)).filter(|it| !it.is_empty()).unwrap_or(errors)
+}
+
 fn test_program<'db>(db: &'db dyn Db, unit: &Unit) -> Result<Package<'db>, Vec<Diagnostic>> {
     let (tested, path) = (unit.package(db), unit.import_path());
     if gc_packages(db, tested.config(db)).contains(&tested.path(db)) {
         let listed = unit.listed(db);
         let files = listed.test_go_files.iter().map(|name| file(db, &listed.dir.join(name)));
         if files.flat_map(|file| &heads(db, file).list).any(|(head, _)| head.kind != DeclKind::Const) {
-            let message = format!("gc builds {path}, so ingot cannot add its internal tests: use `go test`");
-            return Err(Failure::ingot(message).into());
+            let lack = format!("gc builds {path}, so ingot cannot add its internal tests");
+            return Err(Failure::lacking(lack, "leave that package out").into());
         }
     }
     let subject = Subject { source: unit.source.clone(), path: path.into(), tests: true, has_main: true };
-    let config = Config::new(db, unit.setup.clone(), Some(subject));
+    let config = Config::new(db, unit.setup.clone(), unit.recipe.clone(), Some(subject));
     test_main(db, config).clone()?;
     Ok(config.package(db, "main".into()))
 }

@@ -69,9 +69,9 @@ fn body_key(key: Key) -> Key {
 
 impl Entry {
     /// With the key that it lies under. `key` is one that it is right for, or its lineage.
-    pub(crate) fn load(cache: &Cache, key: Key) -> Option<(Key, Self)> {
-        let own = postcard::from_bytes(&cache.get(key)?).ok()?;
-        let bytes = Bytes::from(cache.get(body_key(own))?);
+    pub(crate) fn load(key: Key, get: impl Fn(Key) -> Option<Vec<u8>>) -> Option<(Key, Self)> {
+        let own = postcard::from_bytes(&get(key)?).ok()?;
+        let bytes = Bytes::from(get(body_key(own))?);
         let ((mut entry, counts), rest): ((Self, Counts), _) = postcard::take_from_bytes(&bytes).ok()?;
         let mut rest = bytes.slice_ref(rest);
         entry.record.0 = (counts.record_size <= rest.len()).then(|| rest.split_to(counts.record_size))?;
@@ -94,6 +94,7 @@ impl Entry {
         let anchors = self.files.iter().flat_map(|file| &*file.anchors);
         let pieces = anchors.chain(self.pieces.iter().map(|it| it.0)).map(Piece::bytes);
         cache.put_parts(body_key(key), [&head[..], &record].into_iter().chain(pieces));
+        cache.share(body_key(key));
     }
 
     /// Has `key` lead to the entry that lies under `own`.

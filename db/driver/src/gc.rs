@@ -13,7 +13,7 @@ use ingot_queries::fault::{contain, internal};
 use ingot_queries::gc_packages::{gc_packages, gc_roots};
 use ingot_queries::inputs::Db;
 use ingot_queries::package::Config;
-use ingot_toolchain::{Failure, Key, Result, Setup, Stamp, Toolchain, output, own_identity};
+use ingot_toolchain::{Cache, Failure, Key, Result, Setup, Stamp, Toolchain, digest, output, own_identity};
 use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
@@ -32,6 +32,8 @@ pub(crate) struct Archives {
     pub packages: BTreeMap<String, Built>,
     pub header: String,
     pub itabs: BTreeMap<String, ItabHash>,
+    /// Of each one's content.
+    digests: Vec<Key>,
 }
 
 #[derive(Deserialize)]
@@ -101,24 +103,31 @@ impl Runtime {
 /// The archives, and a key that changes with them. Runs `go` only if their sources changed or Go's cache lost them.
 fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Key)> {
     let (setup, cache) = (config.setup(db), &db.world().loader.cache);
-    let mut stamps = Vec::new();
+    let mut sources = Vec::new();
     for &path in gc_packages(db, config) {
         let listed = db.world().loader.find(setup, &path);
         let names = listed.go_files.iter().chain(&listed.s_files).chain(&listed.h_files);
-        stamps.extend(names.map(|name| Stamp::settled(&listed.dir.join(name))));
+        sources.extend(names.map(|name| listed.dir.join(name)));
     }
+    let stamps: Vec<_> = sources.iter().map(|path| Stamp::settled(path)).collect();
     let key = Key::of(&("gc", own_identity(), go.identity, setup.target, &setup.tags, &stamps));
     let recalled = cache.get(key).and_then(|bytes| serde_json::from_slice::<Archives>(&bytes).ok());
     let archives = match recalled.filter(|archives| archives.packages.values().all(|built| built.archive.is_file())) {
         Some(archives) => archives,
         None => {
-            let roots = gc_roots();
-            let mut command = if roots.len() > 1 { go.go(setup.target) } else { go.go_without_module(setup.target) };
-            if roots.len() > 1 {
-                command.current_dir(&setup.folder);
-            }
-            command.args(["list", "-export", "-deps", "-pgo=off", "-json=ImportPath,Export"]).args(setup.tags_flag());
-            let archives = read(go, &output(command.arg("--").args(roots.iter().map(Ustr::as_str)))?)?;
+            let is_shared = cache.is_shared() && gc_roots().len() == 1 && go.settings.overlay.is_empty();
+            let shared_key = is_shared.then(|| {
+                let contents: Vec<u64> = sources.iter().map(|path| digest(path)).collect();
+                let root = (!go.settings.trims_paths()).then(|| go.root());
+                Key::of(&("gc's archives", go.code_identity, root, setup.target, &setup.tags, contents))
+            });
+            let files = match shared_key.and_then(|key| borrow(cache, key)) {
+                Some(files) => files,
+                None => {
+                    export(go, setup).inspect(|files| shared_key.into_iter().for_each(|key| lend(cache, key, files)))?
+                }
+            };
+            let archives = read(go, files)?;
             if !stamps.contains(&None)
                 && let Ok(bytes) = serde_json::to_vec(&archives)
             {
@@ -127,21 +136,51 @@ fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Ke
             archives
         }
     };
-    // Go's cache names an archive after its content.
-    let key = Key::of(&archives.packages.values().map(|built| built.archive.file_name()).collect::<Vec<_>>());
+    let key = Key::of(&archives.digests);
     Ok((archives, key))
 }
 
-fn read(go: &Toolchain, listing: &[u8]) -> Result<Archives> {
+/// Each package's path, with its archive.
+type Files = Vec<(String, PathBuf)>;
+
+/// Has gc build them.
+fn export(go: &Toolchain, setup: &Setup) -> Result<Files> {
+    let roots = gc_roots();
+    let mut command = if roots.len() > 1 { go.go(setup.target) } else { go.go_without_module(setup.target) };
+    if roots.len() > 1 {
+        command.current_dir(&setup.folder);
+    }
+    command.args(["list", "-export", "-deps", "-pgo=off", "-json=ImportPath,Export"]).args(setup.tags_flag());
+    let listing = output(command.arg("--").args(roots.iter().map(Ustr::as_str)))?;
+    let packages = serde_json::Deserializer::from_slice(&listing).into_iter().collect::<Result<Vec<Exported>, _>>();
+    let packages = packages.map_err(|error| Failure::setup(format!("cannot understand `go list`: {error}")))?;
+    Ok(packages.into_iter().filter_map(|package| Some((package.import_path, package.export?))).collect())
+}
+
+/// Offers them to other machines.
+fn lend(cache: &Cache, key: Key, files: &Files) {
+    let contents = files.iter().map(|(package, file)| Some((package, std::fs::read(file).ok()?)));
+    if let Some(contents) = contents.collect::<Option<Vec<_>>>() {
+        cache.put(key, &crate::entry::serialized(&contents));
+        cache.share(key);
+    }
+}
+
+fn borrow(cache: &Cache, key: Key) -> Option<Files> {
+    let bytes = cache.get_shared(key)?;
+    let contents: Vec<(String, &[u8])> = postcard::from_bytes(&bytes).ok()?;
+    contents.into_iter().map(|(package, content)| Some((package, cache.exhibit("archive.a", content)?))).collect()
+}
+
+fn read(go: &Toolchain, files: Files) -> Result<Archives> {
     let (mut archives, mut contents) = (Archives::default(), Vec::new());
-    for package in serde_json::Deserializer::from_slice(listing).into_iter::<Exported>() {
-        let package = package.map_err(|error| Failure::setup(format!("cannot understand `go list`: {error}")))?;
-        let Some(path) = package.export else { continue };
+    for (package, path) in files {
         let bytes = std::fs::read(&path).map_err(|error| Failure::io("read", &path, &error))?;
         let archive = Archive::parse(&bytes).map_err(|error| Failure::setup(format!("{}: {error}", path.display())))?;
         archives.header = archive.header;
         archives.itabs.extend(archive.itabs);
-        archives.packages.insert(package.import_path, Built { archive: path, fingerprint: archive.fingerprint });
+        archives.packages.insert(package, Built { archive: path, fingerprint: archive.fingerprint });
+        archives.digests.push(Key::of_bytes(&bytes));
         contents.push(bytes);
     }
     check_toolchain(go, &contents.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
@@ -161,12 +200,11 @@ fn check_toolchain(go: &Toolchain, archives: &[&[u8]]) -> Result<()> {
     if faults.is_empty() {
         return Ok(());
     }
-    Err(Failure::setup(format!(
-        "{} in {} is not what ingot expects of Go 1.{}, so its programs could go wrong: {}. \
-         Use another release of Go, a newer ingot, or `go` itself",
-        go.version(),
-        go.root().display(),
-        release.minor,
-        faults.join("; ")
-    )))
+    let (version, root, minor, faults) = (go.version(), go.root().display(), release.minor, faults.join("; "));
+    Err(Failure::lacking(
+        format!(
+            "{version} in {root} is not what ingot expects of Go 1.{minor}, so its programs could go wrong ({faults})"
+        ),
+        "install another release of Go or a newer ingot",
+    ))
 }

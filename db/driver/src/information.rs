@@ -6,6 +6,7 @@ use std::fmt::Write;
 use ingot_queries::package::{files, listed};
 use ingot_queries::source::Source;
 use ingot_queries::syntax::outline;
+use ingot_queries::unit::Unit;
 use ingot_toolchain::{Failure, Key, Module, Result, Surroundings, digest, output, pattern_for};
 use serde::Deserialize;
 
@@ -27,6 +28,8 @@ impl Link<'_> {
         if matches!(unit.source, Source::Listed(_)) && !unit.tests {
             return Ok(unit.listed(db).godebug.clone());
         }
+        // `go` must be asked about the files that the user wrote.
+        let unit = &Unit { recipe: Default::default(), ..unit.clone() };
         let own: Vec<_> = unit.packages(db).into_iter().flat_map(|package| files(db, package)).collect();
         let directives = own.iter().flat_map(|&&file| &outline(db, file).directives);
         let settings: Vec<&String> = directives.filter(|it| it.verb == "debug").map(|it| &it.arguments).collect();
@@ -70,7 +73,8 @@ impl Link<'_> {
         let mut modules: BTreeMap<&str, &Module> = modules.map(|module| (module.path.as_str(), module)).collect();
         if let Some(module) = &own.module {
             modules.remove(module.path.as_str());
-            describe_module(&mut text, "mod", module);
+            let version = self.provenance.version.as_ref().unwrap_or(&module.version).clone();
+            describe_module(&mut text, "mod", &Module { version, ..module.clone() });
         }
         modules.values().for_each(|module| describe_module(&mut text, "dep", module));
 
@@ -79,6 +83,8 @@ impl Link<'_> {
         let settings = [
             ("-buildmode", "exe"),
             ("-compiler", "ingot"),
+            ("-cover", if unit.recipe.cover.is_some() { "true" } else { "" }),
+            ("-gcflags", &self.provenance.gcflags),
             // They may hold paths.
             ("-ldflags", if is_trimmed { "" } else { &self.linking.flags }),
             ("-tags", &tags),
@@ -87,9 +93,10 @@ impl Link<'_> {
             ("CGO_ENABLED", "0"),
             ("GOEXPERIMENT", self.plan.go.settings.get("GOEXPERIMENT")),
         ];
-        for (name, value) in
-            settings.into_iter().chain(unit.target().environment()).filter(|setting| !setting.1.is_empty())
-        {
+        let stamps = self.provenance.stamps.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let mut settings = Vec::from(settings);
+        settings.extend(unit.target().environment());
+        for (name, value) in settings.into_iter().chain(stamps).filter(|setting| !setting.1.is_empty()) {
             let needs_quotes = value.contains([' ', '\t', '\r', '\n', '"', '`']);
             let value = if needs_quotes { serde_json::Value::from(value).to_string() } else { value.to_owned() };
             _ = writeln!(text, "build\t{name}={value}");

@@ -12,6 +12,8 @@
 
 mod arguments;
 mod build;
+mod code_map;
+mod coverage;
 mod define;
 mod demand;
 mod entry;
@@ -34,6 +36,8 @@ mod workshop;
 
 pub use arguments::units;
 pub use build::Builds;
+pub use code_map::{CodeMap, Footprint};
+pub use coverage::{Selection, select};
 pub use executable::Executable;
-pub use link::Linking;
+pub use link::{Linking, Provenance};
 pub use progress::{Progress, Reporter};

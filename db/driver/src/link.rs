@@ -15,8 +15,10 @@ use ingot_toolchain::{Failure, Key, Result, output, scratch_folder, split_words,
 use serde::{Deserialize, Serialize};
 
 use crate::build::Bench;
+use crate::code_map::CodeMap;
 use crate::define::Errors;
 use crate::demand::Demand;
+use crate::entry::serialized;
 use crate::object::objects;
 use crate::plan::Plan;
 use crate::progress::Progress;
@@ -30,15 +32,43 @@ pub struct Linking {
     pub by_go: bool,
 }
 
+impl Linking {
+    /// An error if the linker would refuse the flags.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<()> {
+        let flags = split_flags(&self.flags)?;
+        if self.by_go { Ok(()) } else { read_flags(&flags).map(drop) }
+    }
+}
+
+/// What the build information says that only the command knows.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Provenance {
+    pub gcflags: String,
+    /// The main module's, if version control gives it one.
+    pub version: Option<String>,
+    /// Such as `vcs.revision`.
+    pub stamps: Vec<(String, String)>,
+}
+
 pub(crate) struct Link<'a> {
     pub db: &'a dyn Db,
     pub plan: &'a Plan<'a>,
     pub unit: &'a Unit,
     pub linking: &'a Linking,
+    pub provenance: &'a Provenance,
     pub residents: &'a Residents,
 }
 
 impl Link<'_> {
+    /// A digest of all that the executable follows from.
+    pub(crate) fn identity(&self) -> Result<Key> {
+        let Linking { flags, by_go } = self.linking;
+        let information = self.build_information(&self.godebug()?);
+        Ok(Key::of(&(self.plan.keys[&"main".into()], information, self.goroot(), flags, by_go)))
+    }
+
     /// The `bench` has the plan's packages settled.
     pub(crate) fn run(&self, mut bench: Bench, path: &Path) -> Result<(), Errors> {
         let godebug = self.godebug()?;
@@ -49,6 +79,9 @@ impl Link<'_> {
         flags.extend(split_flags(&self.linking.flags)?);
         if !self.linking.by_go {
             return self.by_ingot(bench, &flags, &information, path);
+        }
+        if self.unit.recipe.cover.is_some() || self.unit.recipe.fuzzes {
+            return Err(Failure::setup("coverage and fuzzing need ingot's linker: leave out --linker=go").into());
         }
         let objects = objects(self.db, self.plan, &mut bench.workshop)?;
         drop(bench);
@@ -62,7 +95,6 @@ impl Link<'_> {
     }
 
     fn by_ingot(&self, bench: Bench, flags: &[&str], information: &[u8], path: &Path) -> Result<(), Errors> {
-        let needs_go = |what: &str| Failure::setup(format!("ingot's linker does not know {what}: use --linker=go"));
         if self
             .plan
             .packages
@@ -71,21 +103,8 @@ impl Link<'_> {
         {
             return Err(needs_go(".syso files").into());
         }
-        let (mut strings, mut strip) = (vec![(linker::BUILD_INFO.to_owned(), information)], false);
-        let mut flags = flags.iter().copied();
-        while let Some(flag) = flags.next() {
-            match flag
-                .trim_start_matches('-')
-                .split_once('=')
-                .map_or((flag.trim_start_matches('-'), None), |(name, value)| (name, Some(value)))
-            {
-                ("X", value) => strings.push(definition(value.or_else(|| flags.next()).unwrap_or_default())?),
-                ("s", None) => strip = true,
-                // It writes no DWARF or build ID anyway, and lets linknames reach everything.
-                ("w", _) | ("buildid", Some("")) | ("checklinkname", Some("0")) => {}
-                _ => return Err(needs_go(&format!("the flag {flag}")).into()),
-            }
-        }
+        let (mut strings, strip) = read_flags(flags)?;
+        strings.insert(0, (linker::BUILD_INFO.to_owned(), information));
         let settings = Settings {
             goroot: &self.goroot().to_string_lossy(),
             strings: &strings.iter().map(|(name, value)| (name.as_str(), *value)).collect::<Vec<_>>(),
@@ -107,6 +126,10 @@ impl Link<'_> {
             }
         }
         resident.files.write(&linked, path).map_err(|error| Failure::io("write", path, &error))?;
+        if self.unit.recipe.marks {
+            let map = CodeMap::of(&resident.linker, &runtime.platform, Key::of(&(&strings, settings.goroot)));
+            write_file(&CodeMap::path(path), &serialized(&map))?;
+        }
         if options.editable {
             // Each executable has a folder of its own.
             self.residents.put_back(self.unit, runtime.key, resident, path.ancestors().nth(2));
@@ -192,6 +215,34 @@ impl Link<'_> {
             internal("linking", &words)
         }
     }
+}
+
+fn needs_go(what: &str) -> Failure {
+    Failure::lacking(format!("ingot's linker does not know {what}"), "use --linker=go")
+}
+
+/// Values by the name of their variable.
+type Strings<'a> = Vec<(String, &'a [u8])>;
+
+/// The values that the flags give, and whether they leave out the symbol table.
+fn read_flags<'a>(flags: &[&'a str]) -> Result<(Strings<'a>, bool)> {
+    let (mut strings, mut strip, mut flags) = (Vec::new(), false, flags.iter().copied());
+    while let Some(flag) = flags.next() {
+        let word = flag.trim_start_matches('-');
+        let (name, given) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+        let mut value = || given.or_else(|| flags.next()).unwrap_or_default();
+        match (name, given) {
+            ("X", _) => strings.push(definition(value())?),
+            ("buildid", _) => strings.push((linker::BUILD_ID.to_owned(), value().as_bytes())),
+            ("s", None | Some("true" | "1" | "false" | "0")) => strip = !matches!(given, Some("false" | "0")),
+            // It writes no DWARF anyway, lets linknames reach everything, and calls no other linker.
+            ("w", _) | ("checklinkname", Some("0")) => {}
+            ("extld" | "extldflags", _) => _ = value(),
+            ("linkmode", _) if ["auto", "internal"].contains(&value()) => {}
+            _ => return Err(needs_go(&format!("the flag {flag}"))),
+        }
+    }
+    Ok((strings, strip))
 }
 
 /// The symbol and the value of `-X path.name=value`.

@@ -27,7 +27,7 @@ use crate::workshop::{Workshop, batches, size_of};
 /// One for each of the plan's packages. They are kept in the disk cache.
 pub(crate) fn objects(db: &dyn Db, plan: &Plan, workshop: &mut Workshop) -> Result<Vec<Vec<u8>>, Errors> {
     let (cache, key) = (&db.world().loader.cache, |path: Ustr| Key::of(&("object", plan.keys[&path])));
-    let mut objects: Vec<_> = plan.packages.iter().map(|package| cache.get(key(package.path(db)))).collect();
+    let mut objects: Vec<_> = plan.packages.iter().map(|package| cache.get_code(key(package.path(db)))).collect();
     let absent: Vec<usize> = (0..objects.len()).filter(|&number| objects[number].is_none()).collect();
     for (batch, size) in batches(&absent, |&number| size_of(db, plan.packages[number])) {
         workshop.prepare(size);

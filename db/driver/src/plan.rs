@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use ingot_queries::cover::covered;
 use ingot_queries::gc_packages::gc_packages;
 use ingot_queries::imports::{import_order, imports};
 use ingot_queries::inputs::Db;
 use ingot_queries::package::{Config, Package, Subject, listed};
 use ingot_queries::rules::rules_digest;
 use ingot_queries::source_key::source_key;
-use ingot_toolchain::{Key, Result, Setup, Toolchain, own_identity};
+use ingot_queries::treatment::treatment;
+use ingot_toolchain::Recipe;
+use ingot_toolchain::{Key, Result, Setup, Toolchain};
 use rustc_hash::{FxHashMap, FxHashSet};
 use ustr::Ustr;
 
@@ -19,6 +22,7 @@ pub(crate) struct Plan<'db> {
     /// Of the database that the plan is for.
     world: u64,
     setup: &'db Setup,
+    recipe: &'db Arc<Recipe>,
     subject: &'db Option<Subject>,
     pub go: &'db Toolchain,
     pub runtime: Arc<Runtime>,
@@ -44,11 +48,18 @@ impl<'db> Plan<'db> {
         progress: Reporter<'db>,
     ) -> Result<Self> {
         let (go, config) = (db.world().loader.required_toolchain()?, roots[0].config(db));
-        let (setup, subject) = (config.setup(db), config.subject(db));
+        let (setup, recipe, subject) = (config.setup(db), config.recipe(db), config.subject(db));
         setup.target.require_linux()?;
         let runtime = runtimes.get(db, go, config, progress)?;
         let verify = db.world().options.verify;
-        let common = Key::of(&(own_identity(), rules_digest(db), verify, go.identity, runtime.key, setup.target));
+        let common = Key::of(&(
+            db.world().loader.cache.compiler_identity(),
+            rules_digest(db),
+            verify,
+            go.code_identity,
+            runtime.key,
+            setup.target,
+        ));
 
         let by_gc = gc_packages(db, config);
         let is_ours = |path: &Ustr| by_gc.binary_search(path).is_err();
@@ -56,18 +67,35 @@ impl<'db> Plan<'db> {
         let packages = import_order(db, &roots, |it| imports(db, it).iter().copied().filter(is_ours).collect());
         let (mut keys, mut edited) = (FxHashMap::<Ustr, Key>::default(), FxHashSet::default());
         for (&package, sources) in packages.iter().zip(db.map(&packages, |db, &package| source_key(db, package))) {
+            if recipe.cover.is_some() {
+                covered(db, package).as_ref().map_err(Clone::clone)?;
+            }
             let imports = imports(db, package);
             let imported: Vec<_> = imports.iter().map(|path| (path.as_str(), keys.get(path))).collect();
             let is_library = package.config(db).subject(db).is_none()
                 && go.owns(&listed(db, package).dir)
                 && !imports.iter().any(|path| edited.contains(path));
-            keys.insert(package.path(db), Key::of(&(common, sources, imported, is_library)));
+            keys.insert(package.path(db), Key::of(&(common, sources, imported, is_library, treatment(db, package))));
             edited.extend((!is_library).then(|| package.path(db)));
         }
         let paths: Vec<Ustr> = packages.iter().map(|package| package.path(db)).collect();
         let by_path = paths.iter().copied().zip(packages.iter().copied()).collect();
         let world = db.world().serial;
-        Ok(Self { world, setup, subject, go, runtime, common, packages, paths, by_path, keys, edited, progress })
+        Ok(Self {
+            world,
+            setup,
+            recipe,
+            subject,
+            go,
+            runtime,
+            common,
+            packages,
+            paths,
+            by_path,
+            keys,
+            edited,
+            progress,
+        })
     }
 
     /// In the plan's own database.
@@ -81,7 +109,9 @@ impl<'db> Plan<'db> {
         'db: 'a,
     {
         let own = self.package(path).filter(|_| db.world().serial == self.world);
-        own.unwrap_or_else(|| Config::new(db, self.setup.clone(), self.subject.clone()).package(db, path))
+        own.unwrap_or_else(|| {
+            Config::new(db, self.setup.clone(), self.recipe.clone(), self.subject.clone()).package(db, path)
+        })
     }
 
     /// gc's count as libraries too.
@@ -107,6 +137,13 @@ impl<'db> Plan<'db> {
 
     /// That of the package as its importers see it.
     pub(crate) fn plain_lineage(&self, db: &dyn Db, package: Package) -> Key {
-        Key::of(&("lineage", self.common, package.path(db).as_str(), &listed(db, package).dir, &self.setup.tags))
+        Key::of(&(
+            "lineage",
+            self.common,
+            package.path(db).as_str(),
+            &listed(db, package).dir,
+            &self.setup.tags,
+            self.recipe,
+        ))
     }
 }

@@ -275,16 +275,16 @@ impl<'a> Rebuild<'a, '_> {
 /// The entry for the package's key, or else the last that was made of it, or of its plain form if it is under test.
 fn nearest_entry(db: &dyn Db, plan: &Plan, shelf: &Shelf, package: Package) -> Kept {
     let (cache, key, lineage) = (&db.world().loader.cache, plan.keys[&package.path(db)], plan.lineage(db, package));
-    if let Some((own, entry)) = Entry::load(cache, key) {
+    if let Some((own, entry)) = Entry::load(key, |key| cache.get_shared(key)) {
         return Kept { entry, key: Some(key), lineage, saved: Some((own, Some(key))) };
     }
-    if let Some((own, entry)) = Entry::load(cache, lineage) {
+    if let Some((own, entry)) = Entry::load(lineage, |key| cache.get_code(key)) {
         return Kept { entry, key: None, lineage, saved: Some((own, Some(own))) };
     }
     let plain = Package::new(db, package.config(db).plain(db), package.path(db));
     let of_plain = || match shelf.kept.get(&plain.as_id()) {
         Some(kept) => Some(kept.entry.clone()),
-        None => Entry::load(cache, plan.plain_lineage(db, package)).map(|found| found.1),
+        None => Entry::load(plan.plain_lineage(db, package), |key| cache.get_code(key)).map(|found| found.1),
     };
     Kept { entry: (plain != package).then(of_plain).flatten().unwrap_or_default(), key: None, lineage, saved: None }
 }

@@ -43,6 +43,7 @@ impl Kept {
         });
         if last != Some(key) {
             Entry::point(cache, key, own);
+            cache.share(key);
         }
         if last.is_none() {
             Entry::point(cache, self.lineage, own);

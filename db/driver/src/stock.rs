@@ -37,7 +37,7 @@ pub(crate) struct Stock {
 
 impl Stock {
     pub(crate) fn load(cache: &Cache, key: Key) -> Option<Self> {
-        let bytes = Bytes::from(cache.get(key)?);
+        let bytes = Bytes::from(cache.get_shared(key)?);
         let (stock, rest) = postcard::take_from_bytes(&bytes).ok()?;
         let mut rest = bytes.slice_ref(rest);
         let pieces: Group = std::iter::from_fn(|| Piece::take_from(&mut rest)).collect();
@@ -47,6 +47,7 @@ impl Stock {
     pub(crate) fn save(&mut self, cache: &Cache, key: Key) {
         if std::mem::take(&mut self.is_unsaved) {
             cache.put_parts(key, [&serialized(self)[..]].into_iter().chain(self.pieces().map(Piece::bytes)));
+            cache.share(key);
         }
     }
 

@@ -9,9 +9,7 @@ use crate::source::is_test_file;
 use crate::syntax::{Chunk, grouped_names, heads, outline};
 
 pub fn lacking(user: &str) -> Failure {
-    Failure::setup(format!(
-        "{user} needs cgo, which ingot lacks: give it a pure Go variant (`//go:build !cgo`), or use `go build`"
-    ))
+    Failure::lacking(format!("{user} needs cgo, which ingot lacks"), "give it a pure Go variant (`//go:build !cgo`)")
 }
 
 /// The files that `go` would add to the package on this target if cgo were on.
@@ -39,9 +37,11 @@ pub fn demanded(db: &dyn Db, package: Package) -> Option<File> {
 /// Puts the true cause in place of the errors that follow from a missing cgo file.
 pub fn explain(db: &dyn Db, package: Package, errors: &mut Vec<Diagnostic>) {
     if let Some(file) = demanded(db, package) {
-        let message = "CGO_ENABLED=1 asks for this file, which needs cgo: ingot lacks that, so set CGO_ENABLED=0, \
-                       or use `go build`";
-        *errors = vec![Diagnostic::at(place(db, file), Failure::setup(message))];
+        let failure = Failure::lacking(
+            "CGO_ENABLED=1 asks for this file, which needs cgo, and ingot lacks that",
+            "set CGO_ENABLED=0",
+        );
+        *errors = vec![Diagnostic::at(place(db, file), failure)];
     } else if !errors.is_empty() && !listed(db, package).standard {
         for file in files(db, package) {
             let (missing, before) = (missing_names(db, package, file), errors.len());

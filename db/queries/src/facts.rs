@@ -58,6 +58,8 @@ pub enum Aspect {
     LocalTypes,
     /// Its text, for one that is compiled or evaluated where it is used.
     Text,
+    /// All that checking it rests on. Each of a long group's symbols would otherwise have a record as long as the group.
+    Grounds,
     /// The variables and functions of its package that a function mentions.
     References,
     InlineBody,
@@ -125,9 +127,10 @@ impl Fact {
             Fact::AliasReceivers => Task::Aliases,
             Fact::EarlyInitials | Fact::Of(RuntimeNames, _) => Task::Start,
             Fact::Of(Summary | Component, decl) => Task::Summary(decl),
-            Fact::Of(Header(..) | Callee | Scope | Text | References | InlineBody | Flow | Placement, decl) => {
-                Task::Declaration(decl)
-            }
+            Fact::Of(
+                Header(..) | Callee | Scope | Text | Grounds | References | InlineBody | Flow | Placement,
+                decl,
+            ) => Task::Declaration(decl),
         })
     }
 
@@ -195,6 +198,7 @@ fn aspect_digest(view: View, aspect: Aspect, key: DeclKey) -> Key {
         Aspect::Scope => printed(view.file_scope(key)),
         Aspect::LocalTypes => printed(view.earlier_local_types(key)),
         Aspect::Text => Key::of(&chunk_text(db, chunk)),
+        Aspect::Grounds => crate::readings::digest_of_grounds(db, decl),
         Aspect::References => printed(view.references(key)),
         Aspect::InlineBody => printed(view.inline_body(symbol_of(view, key))),
         Aspect::Flow => printed(view.flow_graph(symbol_of(view, key))),

@@ -39,15 +39,16 @@ fn narrowest_config<'db>(db: &'db dyn Db, package: Package<'db>) -> Config<'db> 
     let (plain, Some(subject)) = (config.plain(db), config.subject(db)) else { return config };
     let is_listed = matches!(subject.source, Source::Listed(_));
     let tested = listed(db, Package::new(db, config, subject.path));
-    let has_internal_tests = tested.go_files.iter().any(|name| is_test_file(name));
+    let is_covered_alone = config.recipe(db).cover.as_ref().is_some_and(|cover| cover.packages.is_none());
+    let is_altered = is_covered_alone || tested.go_files.iter().any(|name| is_test_file(name));
     let is_changed = if package.is_subject(db) {
-        let is_as_imported = subject.has_main && is_listed && !has_internal_tests && tested.name != "main";
+        let is_as_imported = subject.has_main && is_listed && !is_altered && tested.name != "main";
         path != subject.path || !is_as_imported
     } else {
         let shared = Package::new(db, plain, path);
         let leads_to_tests = |&import: &Ustr| import == subject.path || config.narrowed(db, import) == config;
         is_listed
-            && has_internal_tests
+            && is_altered
             && (tested.standard || !listed(db, shared).standard)
             && imports(db, shared).iter().any(leads_to_tests)
     };
@@ -139,8 +140,11 @@ pub fn file_scope<'db>(db: &'db dyn Db, package: Package<'db>, file: File) -> Ar
 pub fn imports<'db>(db: &'db dyn Db, package: Package<'db>) -> Vec<Ustr> {
     let listed = listed(db, package);
     // A listing spares reading the files, but knows nothing of tests, loose files or unsaved text.
-    let is_listed =
-        listed.standard && !package.is_subject(db) && !db.world().options.editable && !listed.imports.is_empty();
+    let is_listed = listed.standard
+        && !package.is_subject(db)
+        && crate::cover::mode_of(db, package).is_none()
+        && !db.world().options.editable
+        && !listed.imports.is_empty();
     let mut paths: Vec<Ustr> = if is_listed {
         listed.imports.iter().map(|path| path.as_str().into()).collect()
     } else {

@@ -46,10 +46,12 @@ impl File {
     }
 }
 
-/// A digest of its path and content.
+/// A digest of its path and content. Under `-trimpath` only its name counts, since code does not tell its folder.
 #[salsa::tracked(returns(copy))]
 pub fn file_key(db: &dyn Db, file: File) -> Key {
-    Key::of(&(file.path(db), file.content(db).as_deref().ok()))
+    let is_trimmed = db.world().loader.toolchain().ok().flatten().is_some_and(|go| go.settings.trims_paths());
+    let path = file.path(db).file_name().filter(|_| is_trimmed).unwrap_or(file.path(db).as_os_str());
+    Key::of(&(path, file.content(db).as_deref().ok()))
 }
 
 /// Read by every query that asks the loader, so that a change makes them ask again.
@@ -159,7 +161,7 @@ pub fn file(db: &dyn Db, path: &Path) -> File {
     let (content, origin) = world.inherited.get(path).cloned().unwrap_or_else(|| {
         // Taken first, so that a write in between shows in the next survey.
         let stamp = world.options.editable.then(|| Stamp::settled(path)).flatten();
-        (read_file(path), Origin::Disk(stamp))
+        (read_file(world, path), Origin::Disk(stamp))
     });
     // The user's own files start low: lowering a file's durability later reruns all that depends on it.
     let durability = if world.options.editable && !world.is_library(path) { Durability::LOW } else { world.at_rest() };
@@ -185,7 +187,8 @@ pub fn loader(db: &dyn Db) -> &Loader {
     &db.world().loader
 }
 
-pub fn read_file(path: &Path) -> Content {
+pub fn read_file(world: &World, path: &Path) -> Content {
+    let path = world.loader.toolchain().ok().flatten().map_or(path, |go| go.settings.overlay.source(path));
     if let Some(text) = library::read(path) {
         return Ok(text.into());
     }

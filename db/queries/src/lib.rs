@@ -12,6 +12,7 @@
 pub mod assembly;
 pub mod budget;
 pub mod cgo;
+pub mod cover;
 pub mod errors;
 pub mod facts;
 pub mod fault;
@@ -40,6 +41,7 @@ pub mod stats;
 pub mod survey;
 pub mod syntax;
 pub mod test_main;
+pub mod treatment;
 pub mod types;
 pub mod unit;
 pub mod view;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use ingot_toolchain::{Diagnostic, Key, Listed, Result, Setup, pattern_for};
+use ingot_toolchain::{Diagnostic, Key, Listed, Recipe, Result, Setup, pattern_for};
 use ustr::Ustr;
 
+use crate::cover::covered;
 use crate::inputs::{Db, File, file, generated_file, loader};
-use crate::source::Source;
+use crate::source::{Source, is_test_file};
 use crate::test_main::write_test_main;
 
 /// A package that is not compiled as its importers would see it: a program, loose files, or one under test.
@@ -24,6 +25,7 @@ pub struct Subject {
 #[salsa::interned(revisions = usize::MAX)]
 pub struct Config<'db> {
     pub setup: Setup,
+    pub recipe: Arc<Recipe>,
     pub subject: Option<Subject>,
 }
 
@@ -37,9 +39,9 @@ pub struct Package<'db> {
 }
 
 impl<'db> Config<'db> {
-    /// The same set-up with no subject.
+    /// The same with no subject.
     pub fn plain(self, db: &'db dyn Db) -> Self {
-        Self::new(db, self.setup(db).clone(), None)
+        Self::new(db, self.setup(db).clone(), self.recipe(db).clone(), None)
     }
 }
 
@@ -101,7 +103,11 @@ pub fn files<'db>(db: &'db dyn Db, package: Package<'db>) -> Vec<File> {
     let listed = listed(db, package);
     // The checker has `unsafe` built in; its file is only documentation.
     let names = listed.go_files.iter().filter(|_| package.path(db) != "unsafe");
-    names.map(|name| file(db, &listed.dir.join(name))).collect()
+    // A build reports why the package cannot be covered.
+    let covered =
+        package.config(db).recipe(db).cover.as_ref().and_then(|_| covered(db, package).as_ref().ok()?.as_ref());
+    let own = names.filter(|name| covered.is_none() || is_test_file(name)).map(|name| file(db, &listed.dir.join(name)));
+    covered.into_iter().flat_map(|covered| covered.files.iter().copied()).chain(own).collect()
 }
 
 /// What stands for the package's folder in an executable under `-trimpath`. `None` without that flag.
@@ -125,7 +131,8 @@ pub fn test_main<'db>(db: &'db dyn Db, config: Config<'db>) -> Result<File, Vec<
     let subject = config.subject(db).as_ref().expect("only a package under test has a generated main");
     let tested = Package::new(db, config, subject.path);
     let module = listed(db, tested).module.as_ref().map_or("", |module| &module.path);
-    let text = write_test_main(db, module, &subject.path, [files(db, tested), files(db, tested.external_tests(db))])?;
+    let sources = [files(db, tested), files(db, tested.external_tests(db))];
+    let text = write_test_main(db, module, &subject.path, sources, config.recipe(db))?;
     Ok(generated_file(db, format!("/ingot-tests/{}/_testmain.go", Key::of(&text)).as_ref(), &text))
 }
 

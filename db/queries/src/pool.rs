@@ -15,9 +15,15 @@ use crate::inputs::Db;
 /// Address space only: pages are touched as they are needed.
 const STACK_SIZE: usize = 256 << 20;
 
+static COUNT: OnceLock<usize> = OnceLock::new();
+
+/// Has this process compile on so many threads, unless it has begun.
+pub fn choose_thread_count(count: usize) {
+    _ = COUNT.set(count);
+}
+
 /// `INGOT_THREADS`, or else the number of processors.
 fn thread_count() -> usize {
-    static COUNT: OnceLock<usize> = OnceLock::new();
     *COUNT.get_or_init(|| {
         let chosen = std::env::var("INGOT_THREADS").ok().and_then(|text| text.parse().ok());
         chosen.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from)

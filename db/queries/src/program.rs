@@ -47,6 +47,10 @@ impl Program for View<'_> {
         is_early_initial(self.db, self.decl(decl), value)
     }
 
+    fn counts_branches(&self, package: Ustr) -> bool {
+        self.treatment_at(package).counts_branches
+    }
+
     fn assembly(&self, package: Ustr, symbol: Ustr) -> AssemblyUse {
         let uses = assembly_uses(self.db, self.ask(Topic::Directives, self.package_at(package))).as_ref().ok();
         uses.and_then(|uses| uses.get(&symbol).copied()).unwrap_or_default()

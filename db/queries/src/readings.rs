@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use dashmap::DashMap;
 use ingot_lower::{Instance, Program, plain_declaration_of};
 use ingot_syntax::DeclKind;
+use ingot_toolchain::Key;
 use ingot_types::{DeclKey, Env, HeaderKey, Object};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use salsa::plumbing::FromId;
@@ -20,6 +21,7 @@ use crate::pipeline::escape::{flow_graph, solve, summary};
 use crate::pipeline::inlining::inline_body;
 use crate::pipeline::{data, declared_symbols, encode, inline, rewrite, ssa};
 use crate::program::{CalleeOf, callee, early_initials, initialization, repr};
+use crate::source_key::source_key;
 use crate::types::{HeaderOf, Member, Name, alias_receivers, check, header, is_generic};
 use crate::view::{Decl, Item, Read, Topic, View};
 
@@ -125,6 +127,27 @@ pub fn ask_facts_of(view: View, key: DeclKey) {
     }
 }
 
+fn is_long_group(db: &dyn Db, decl: Decl) -> bool {
+    decl.key(db).kind == DeclKind::Var && check(db, decl).reads.len() > 64
+}
+
+/// A digest of all the facts that checking a declaration has read, each with its value.
+pub(crate) fn digest_of_grounds(db: &dyn Db, decl: Decl) -> Key {
+    let mut pending = check(db, decl).reads.to_vec();
+    let (mut seen, mut grounds): (FxHashSet<Read>, _) = (pending.iter().copied().collect(), Vec::new());
+    while let Some(read) = pending.pop() {
+        match owner(db, read).filter(|_| read.topic != Topic::Check).map(|owner| (owner, answer(db, read))) {
+            Some((owner, Answer::Fact(fact))) => {
+                grounds.push(format!("{} {fact:?} {}", owner.path(db), fact.digest(db, owner)))
+            }
+            Some((owner, Answer::Whole)) => grounds.push(source_key(db, owner).to_string()),
+            _ => pending.extend(behind(db, read).iter().filter(|&&it| seen.insert(it))),
+        }
+    }
+    grounds.sort_unstable();
+    Key::of(&grounds)
+}
+
 fn key_of<K: FromId>(read: Read) -> K {
     K::from_id(read.key)
 }
@@ -204,6 +227,7 @@ fn answer(db: &dyn Db, read: Read) -> Answer {
         Topic::Solve => of_function(Aspect::Component),
         Topic::References => of_decl(Aspect::References),
         Topic::RuntimeNames => of_decl(Aspect::RuntimeNames),
+        Topic::Check if is_long_group(db, key_of(read)) => of_decl(Aspect::Grounds),
         Topic::EarlyInitials => Answer::Fact(Fact::EarlyInitials),
         // It reads the package's files for itself.
         Topic::Anything => Answer::Whole,

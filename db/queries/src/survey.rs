@@ -47,7 +47,7 @@ pub fn survey(db: &dyn Db, watch: &mut Watch) -> Changes {
         if new.is_some() && new == old {
             continue;
         }
-        let content = read_file(path);
+        let content = read_file(world, path);
         if content != *file.content(db) {
             changes.staleness =
                 changes.staleness.max(if world.is_library(path) { Staleness::Foundations } else { Staleness::Current });

@@ -3,11 +3,12 @@
 use std::fmt::Write;
 
 use ingot_syntax::{DeclKind, Expr, Tree, UnaryOp};
-use ingot_toolchain::{Diagnostic, Failure, Result};
+use ingot_toolchain::{Diagnostic, Failure, Recipe, Result};
 
 use crate::inputs::{Db, File};
 use crate::source::is_test_file;
 use crate::syntax::{Chunk, heads, tree};
+use crate::treatment::MARKS_SIZE;
 
 /// A function's prefix, the type that its parameter points to, and the type of its entry in `testing`.
 const KINDS: [(&str, &str, &str); 4] = [
@@ -25,7 +26,13 @@ struct Found {
 }
 
 /// `files` are those of the package at the path `own`, and those of its external tests.
-pub fn write_test_main(db: &dyn Db, module: &str, own: &str, files: [&[File]; 2]) -> Result<String, Vec<Diagnostic>> {
+pub fn write_test_main(
+    db: &dyn Db,
+    module: &str,
+    own: &str,
+    files: [&[File]; 2],
+    recipe: &Recipe,
+) -> Result<String, Vec<Diagnostic>> {
     let mut found = Found::default();
     let mut text = String::from("package main\n\nimport (\n\t\"os\"\n\t\"testing\"\n\t\"testing/internal/testdeps\"\n");
     for (files, (alias, path)) in files.into_iter().zip([("own", own.to_owned()), ("external", format!("{own}_test"))])
@@ -35,11 +42,12 @@ pub fn write_test_main(db: &dyn Db, module: &str, own: &str, files: [&[File]; 2]
             _ = writeln!(text, "\t{} {}", if is_used { alias } else { "_" }, quote(&path));
         }
     }
-    text.push_str(if found.main.is_some() { "\t\"reflect\"\n)\n\n" } else { ")\n\n" });
+    let Additions { imports, declarations, statements } = Additions::of(recipe, own);
+    _ = write!(text, "{imports}{})\n\n{declarations}", if found.main.is_some() { "\t\"reflect\"\n" } else { "" });
 
     _ = writeln!(
         text,
-        "func main() {{\n\ttestdeps.ModulePath, testdeps.ImportPath = {}, {}",
+        "func main() {{\n{statements}\ttestdeps.ModulePath, testdeps.ImportPath = {}, {}",
         quote(module),
         quote(own)
     );
@@ -56,6 +64,49 @@ pub fn write_test_main(db: &dyn Db, module: &str, own: &str, files: [&[File]; 2]
         None => writeln!(text, "\t)\n\tos.Exit(suite.Run())\n}}"),
     };
     Ok(text)
+}
+
+/// What a recipe adds to the package.
+#[derive(Default)]
+struct Additions {
+    imports: String,
+    declarations: String,
+    /// They come first in `main`.
+    statements: String,
+}
+
+impl Additions {
+    fn of(recipe: &Recipe, own: &str) -> Self {
+        let mut all = Self::default();
+        if recipe.marks {
+            // The hooks that are added first run last. A copy of the test that it starts has another number.
+            all.imports += "\t\"internal/runtime/exithook\"\n\t\"strconv\"\n";
+            _ = writeln!(all.declarations, "var ran [{MARKS_SIZE}]byte\n");
+            all.statements += "\tnotes := os.Args[0] + \".\" + strconv.Itoa(os.Getpid())\n\
+                               \texithook.Add(exithook.Hook{F: func() { os.WriteFile(notes, ran[:], 0o600) }})\n";
+        }
+        if recipe.fuzzes {
+            let (name, size) = (ingot_abi::names::linker::FUZZ_COUNTERS[0], ingot_lower::FUZZ_COUNTERS);
+            all.imports += "\t_ \"unsafe\"\n";
+            _ = writeln!(all.declarations, "//go:linkname counters {name}\nvar counters [{size}]byte\n");
+        }
+        if let Some(cover) = &recipe.cover {
+            let paths =
+                cover.packages.iter().flatten().map(String::as_str).chain(cover.packages.is_none().then_some(own));
+            let (mode, remark, paths) =
+                (quote(&cover.mode), quote(&cover.remark), paths.map(quote).collect::<Vec<_>>());
+            all.imports += "\t\"internal/coverage/cfile\"\n";
+            _ = write!(
+                all.statements,
+                "\tcfile.InitHook(true)\n\
+                 \ttestdeps.CoverMode, testdeps.Covered, testdeps.CoverSelectedPackages = {mode}, {remark}, []string{{{}}}\n\
+                 \ttestdeps.CoverSnapshotFunc, testdeps.CoverProcessTestDirFunc = cfile.Snapshot, cfile.ProcessCoverTestDir\n\
+                 \ttestdeps.CoverMarkProfileEmittedFunc = cfile.MarkProfileEmitted\n",
+                paths.join(", ")
+            );
+        }
+        all
+    }
 }
 
 impl Found {
@@ -189,7 +240,7 @@ fn is_directive(line: &str) -> bool {
 }
 
 /// A Go string literal.
-fn quote(text: &str) -> String {
+pub(crate) fn quote(text: &str) -> String {
     format!("\"{}\"", text.as_bytes().escape_ascii().to_string().replace("\\'", "'"))
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ingot_toolchain::{Listed, Setup, Target};
+use ingot_toolchain::{Listed, Recipe, Setup, Target};
 use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
@@ -19,6 +19,13 @@ pub struct Unit {
     pub source: Source,
     #[doc(hidden)]
     pub tests: bool,
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "is_usual")]
+    pub recipe: Arc<Recipe>,
+}
+
+fn is_usual(recipe: &Recipe) -> bool {
+    *recipe == Recipe::default()
 }
 
 impl Unit {
@@ -97,7 +104,7 @@ impl Unit {
         let is_ordinary = !is_main && !self.tests && matches!(self.source, Source::Listed(_));
         let subject =
             (!is_ordinary).then(|| Subject { source: self.source.clone(), path, tests: self.tests, has_main: false });
-        Package::new(db, Config::new(db, self.setup.clone(), subject), path)
+        Package::new(db, Config::new(db, self.setup.clone(), self.recipe.clone(), subject), path)
     }
 
     /// The package, and its external tests if they are wanted.

@@ -89,7 +89,7 @@ fn unit_in(db: &dyn Db, member: File, target: Target, folder: Option<&Path>, sou
     let path = member.path(db);
     let folder = folder.or(path.parent()).unwrap_or(path).into();
     let setup = Setup { target, tags: Workspace::get(db).tags(db).clone(), folder }.at_module_root();
-    Unit { setup, source, tests: is_test_file(path) }
+    Unit { setup, source, tests: is_test_file(path), recipe: Default::default() }
 }
 
 /// The package that has the file on `target`, if one does.

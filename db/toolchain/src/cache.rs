@@ -1,7 +1,7 @@
 //! The disk cache: plain bytes under keys that follow from content.
 //!
 //! Invariants: an entry appears whole or not at all, so any number of processes may share the folder;
-//! a damaged entry reads as missing; a cache that cannot be written only makes ingot slower.
+//! an entry that is damaged, or is another key's, reads as missing; a cache that cannot be written only makes ingot slower.
 
 use std::fs::{self, File};
 use std::hash::Hash;
@@ -13,6 +13,7 @@ use std::time::{Duration, SystemTime};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use crate::failure::{Failure, Result};
+use crate::remote::{self, Remote};
 
 const DEFAULT_LIMIT_MB: u64 = 1024;
 /// How stale an entry's time of last use may be, which saves a write on most reads.
@@ -52,9 +53,20 @@ pub fn own_identity() -> &'static str {
     IDENTITY.get_or_init(|| Key::of(&(env!("CARGO_PKG_VERSION"), file())).to_string())
 }
 
+/// Set by `-a`.
+static SINCE: OnceLock<SystemTime> = OnceLock::new();
+
 pub struct Cache {
     folder: Option<PathBuf>,
     limit: u64,
+}
+
+/// The content of an entry, if that is whole and is the one for `key`.
+fn checked(key: Key, mut bytes: Vec<u8>) -> Option<Vec<u8>> {
+    let (content, checksum) = bytes.split_last_chunk::<CHECKSUM_SIZE>()?;
+    let (size, is_right) = (content.len(), xxh3_64(content) ^ key.0 as u64 == u64::from_le_bytes(*checksum));
+    bytes.truncate(size);
+    is_right.then_some(bytes)
 }
 
 impl Cache {
@@ -77,14 +89,55 @@ impl Cache {
         Some(self.folder.as_ref()?.join(key.to_string()))
     }
 
+    /// From now on, this process finds no code that was compiled before.
+    pub fn distrust_code() {
+        SINCE.get_or_init(SystemTime::now);
+    }
+
+    /// Whether other machines may use its code.
+    pub fn is_shared(&self) -> bool {
+        remote::command().is_some()
+    }
+
+    /// Tells this build of ingot from every other, and among machines that share code, from no copy of it.
+    pub fn compiler_identity(&self) -> Key {
+        static IDENTITY: OnceLock<Key> = OnceLock::new();
+        let own = Key::of(&("compiler", own_identity()));
+        let by_content = || {
+            let known = self.get(own).and_then(|bytes| postcard::from_bytes(&bytes).ok());
+            known.or_else(|| {
+                let key = Key::of_bytes(&fs::read(crate::system::own_path()?).ok()?);
+                postcard::to_stdvec(&key).inspect(|bytes| self.put(own, bytes)).ok().map(|_| key)
+            })
+        };
+        *IDENTITY.get_or_init(|| self.is_shared().then(by_content).flatten().unwrap_or(own))
+    }
+
+    /// As [`Cache::get`], for compiled code.
+    pub fn get_code(&self, key: Key) -> Option<Vec<u8>> {
+        let written = || self.path(key)?.metadata().ok()?.modified().ok();
+        SINCE.get().is_none_or(|&since| written() >= Some(since)).then(|| self.get(key))?
+    }
+
+    /// As [`Cache::get_code`], under a key that means the same on every machine.
+    pub fn get_shared(&self, key: Key) -> Option<Vec<u8>> {
+        self.get_code(key).or_else(|| {
+            let content = checked(key, SINCE.get().is_none().then(Remote::get)??.fetch(key)?)?;
+            self.put(key, &content);
+            Some(content)
+        })
+    }
+
+    /// Offers an entry to other machines.
+    pub fn share(&self, key: Key) {
+        if let Some((remote, path)) = Remote::get().zip(self.path(key).filter(|path| path.is_file())) {
+            remote.offer(key, &path);
+        }
+    }
+
     pub fn get(&self, key: Key) -> Option<Vec<u8>> {
         let path = self.path(key)?;
-        let mut bytes = fs::read(&path).ok()?;
-        let (content, checksum) = bytes.split_last_chunk::<CHECKSUM_SIZE>()?;
-        if xxh3_64(content).to_le_bytes() != *checksum {
-            return None;
-        }
-        bytes.truncate(bytes.len() - CHECKSUM_SIZE);
+        let bytes = checked(key, fs::read(&path).ok()?)?;
         if age(&path).is_some_and(|age| age > USE_PRECISION) {
             _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
         }
@@ -107,7 +160,7 @@ impl Cache {
                 file.write_all(part)?;
                 size += part.len() as u64;
             }
-            file.write_all(&checksum.digest().to_le_bytes())?;
+            file.write_all(&(checksum.digest() ^ key.0 as u64).to_le_bytes())?;
             file.into_inner()?.persist(folder.join(key.to_string()))?;
             Ok(())
         };

@@ -22,6 +22,8 @@ pub struct Failure {
     pub message: String,
 }
 
+const WAY_OUT: &str = ", or use `go` itself";
+
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 impl Failure {
@@ -35,6 +37,18 @@ impl Failure {
 
     pub fn ingot(message: impl Into<String>) -> Self {
         Self { blame: Blame::Ingot, message: message.into() }
+    }
+
+    /// For a build that `go` can do and ingot cannot. `remedy` is what would let ingot do it.
+    #[doc(hidden)]
+    pub fn lacking(what: impl fmt::Display, remedy: impl fmt::Display) -> Self {
+        Self::setup(format!("{what}: {remedy}{WAY_OUT}"))
+    }
+
+    /// The `what` of a message that [`Failure::lacking`] made.
+    #[doc(hidden)]
+    pub fn lacked_in(message: &str) -> Option<&str> {
+        Some(message.strip_suffix(WAY_OUT)?.rsplit_once(": ")?.0)
     }
 
     /// `action` completes "cannot ...".

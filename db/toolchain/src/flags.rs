@@ -1,6 +1,6 @@
-//! The one table of the flags of `go build`, `go run` and `go test`, for the command line and GOFLAGS alike.
+//! The one table of the flags of `go build`, `install`, `run` and `test`, for the command line and GOFLAGS alike.
 //!
-//! Invariant: each is obeyed or refused by name. To implement one, give its row a role and take away its limit.
+//! Invariant: each is obeyed, or named as what ingot lacks. To implement one, give its row a role and take away its limit.
 
 use std::sync::OnceLock;
 
@@ -52,60 +52,59 @@ impl Row {
     }
 }
 
-const ALL: &[&str] = &["build", "run", "test"];
+const ALL: &[&str] = &["build", "install", "run", "test"];
 const TEST: &[&str] = &["test"];
 const SWITCH: Kind = Kind::Switch(&[]);
 const OFF: &[&str] = &["false"];
 const EMPTY: &[&str] = &[""];
-const COVERAGE: &str = "coverage instrumentation";
+/// These may come several times, each for other packages.
+const PER_PACKAGE: &[&str] = &["gcflags", "ldflags"];
 
 const TABLE: &[Row] = {
     use FlagRole::{Command, Database, None};
     use Kind::{Number, Switch, Text};
     &[
         row("C", Text, ALL, Command),
+        row("a", SWITCH, ALL, Command),
+        row("buildvcs", Switch(&["auto"]), ALL, Command),
         row("c", SWITCH, TEST, Command),
+        row("cover", SWITCH, ALL, Command),
+        row("covermode", Text, ALL, Command),
+        row("coverpkg", Text, ALL, Command),
         row("exec", Text, &["run", "test"], Command),
-        row("json", SWITCH, TEST, Command),
+        row("gcflags", Text, ALL, Command),
+        row("json", SWITCH, ALL, Command),
         row("ldflags", Text, ALL, Command),
+        row("n", SWITCH, ALL, Command),
         row("o", Text, &["build", "test"], Command),
+        row("p", Number, ALL, Command),
         row("tags", Text, ALL, Command),
-        row("v", SWITCH, &["build", "run"], Command),
+        row("v", SWITCH, &["build", "install", "run"], Command),
+        row("vet", Text, TEST, Command),
+        row("x", SWITCH, ALL, Command),
         row("mod", Text, ALL, Database).only(&["", "mod", "readonly", "vendor"], "such module mode"),
         row("modcacherw", SWITCH, ALL, Database),
         row("modfile", Text, ALL, Database),
+        row("overlay", Text, ALL, Database),
         row("trimpath", SWITCH, ALL, Database),
         // These change which files are compiled, so not even a listing or the editor can go on without them.
         row("asan", SWITCH, ALL, Database).only(OFF, "address sanitizer"),
         row("compiler", Text, ALL, Database).only(&["gc"], "runtime but gc's"),
-        row("cover", SWITCH, ALL, Database).only(OFF, COVERAGE),
         row("msan", SWITCH, ALL, Database).only(OFF, "memory sanitizer"),
-        row("overlay", Text, ALL, Database).only(EMPTY, "overlays"),
         row("race", SWITCH, ALL, Database).only(OFF, "race detector"),
         // `go` has no use for these two either, when gc compiles and nothing is installed.
         row("gccgoflags", Text, ALL, None),
         row("installsuffix", Text, ALL, None),
-        // Tests run one at a time, which is within any limit.
-        row("p", Number, ALL, None),
-        row("a", SWITCH, ALL, None).only(OFF, "forced rebuild but after `ingot clean`"),
         row("asmflags", Text, ALL, None).only(&["", "all="], "flags for the assembler"),
         row("buildmode", Text, ALL, None).only(&["default", "exe"], "other build modes"),
-        row("buildvcs", Switch(&["auto"]), ALL, None).only(&["false", "auto"], "version control stamps"),
-        row("covermode", Text, ALL, None).only(&[], COVERAGE),
-        row("coverpkg", Text, ALL, None).only(&[], COVERAGE),
         row("debug-actiongraph", Text, ALL, None).only(EMPTY, "action graph"),
         row("debug-runtime-trace", Text, ALL, None).only(EMPTY, "trace of a build"),
         row("debug-trace", Text, ALL, None).only(EMPTY, "trace of a build"),
-        row("gcflags", Text, ALL, None).only(&["", "all="], "use for gc's flags"),
-        row("json", SWITCH, &["build", "run"], None).only(OFF, "build output as JSON"),
         row("linkshared", SWITCH, ALL, None).only(OFF, "shared libraries"),
-        row("n", SWITCH, ALL, None).only(OFF, "commands to print"),
         row("pgo", Text, ALL, None).only(&["auto", "off"], "profile-guided optimization"),
         row("pkgdir", Text, ALL, None).only(EMPTY, "folder of installed packages"),
         row("toolexec", Text, ALL, None).only(EMPTY, "separate tools to wrap"),
-        row("vet", Text, TEST, None).only(&["", "off"], "vet"),
         row("work", SWITCH, ALL, None).only(OFF, "work folder to keep"),
-        row("x", SWITCH, ALL, None).only(OFF, "commands to print"),
         of_tests("artifacts", SWITCH),
         of_tests("bench", Text),
         of_tests("benchmem", SWITCH),
@@ -113,12 +112,12 @@ const TABLE: &[Row] = {
         of_tests("blockprofile", Text),
         of_tests("blockprofilerate", Number),
         of_tests("count", Number),
-        of_tests("coverprofile", Text).only(&[], COVERAGE),
+        of_tests("coverprofile", Text),
         of_tests("cpu", Text),
         of_tests("cpuprofile", Text),
         of_tests("failfast", SWITCH),
         of_tests("fullpath", SWITCH),
-        of_tests("fuzz", Text).only(EMPTY, "fuzzing instrumentation"),
+        of_tests("fuzz", Text),
         of_tests("fuzzminimizetime", Text),
         of_tests("fuzztime", Text),
         of_tests("list", Text),
@@ -197,11 +196,11 @@ impl GoFlag {
         Ok(flags)
     }
 
-    /// Keeps the last of each name, and refuses those that ingot cannot obey.
+    /// Keeps the last of each name, but for those that go by package, and refuses those that ingot cannot obey.
     pub fn settle(flags: impl IntoIterator<Item = Self>) -> Result<Vec<Self>> {
         let mut last: Vec<Self> = Vec::new();
         for flag in flags {
-            last.retain(|earlier| earlier.row != flag.row);
+            last.retain(|earlier| earlier.row != flag.row || PER_PACKAGE.contains(&flag.name()));
             last.push(flag);
         }
         last.iter().try_for_each(Self::refuse_if_lacking)?;
@@ -212,11 +211,10 @@ impl GoFlag {
         let Some((_, lacking)) = self.row.limit.filter(|(values, _)| !values.contains(&self.value())) else {
             return Ok(());
         };
-        Err(Failure::setup(if self.is_from_goflags {
-            format!("GOFLAGS holds {self}, but ingot has no {lacking}: remove it, or use `go` itself")
-        } else {
-            format!("ingot has no {lacking}: leave out {self}, or use `go` itself")
-        }))
+        Err(match self.is_from_goflags {
+            true => Failure::lacking(format!("GOFLAGS holds {self}, but ingot has no {lacking}"), "remove it"),
+            false => Failure::lacking(format!("ingot has no {lacking} for {self}"), "leave that out"),
+        })
     }
 
     /// Makes every later database of this process put these flags after those of GOFLAGS.

@@ -48,6 +48,8 @@ pub struct Toolchain {
     pub settings: Settings,
     /// Changes whenever Go does, or a setting that results depend on.
     pub identity: Key,
+    /// Covers what it adds to the code of given sources. It is the same on every machine.
+    pub code_identity: Key,
 }
 
 /// The executable called `name` on PATH.
@@ -88,7 +90,8 @@ impl Toolchain {
         let identity = Key::of(&(&on_path, stamps, settings.digest()));
         let has_chosen = binary.is_none_or(|binary| Stamp::of(&binary) != stamps[0]) && own.is_file();
         let go = if has_chosen { own } else { on_path };
-        Ok(Some(Self { go, minor, root: root.into(), module_cache: module_cache.into(), settings, identity }))
+        let (root, module_cache, code_identity) = (root.into(), module_cache.into(), settings.code_digest());
+        Ok(Some(Self { go, minor, root, module_cache, settings, identity, code_identity }))
     }
 
     pub fn root(&self) -> &Path {
@@ -103,14 +106,14 @@ impl Toolchain {
     /// An error if ingot's code cannot run on its runtime.
     pub fn supported_release(&self) -> Result<&'static Release> {
         Release::of(self.version()).ok_or_else(|| {
-            Failure::setup(format!(
-                "{} is {}, but ingot's code runs only on the runtime of {}: \
-                 put such a release first on PATH, or set GOTOOLCHAIN=go1.{}.3",
-                self.go.display(),
-                self.version(),
-                supported_releases(),
-                Release::nearest(self.minor).minor
-            ))
+            let (go, version, releases) = (self.go.display(), self.version(), supported_releases());
+            Failure::lacking(
+                format!("{go} is {version}, but ingot's code runs only on the runtime of {releases}"),
+                format!(
+                    "put such a release first on PATH, or set GOTOOLCHAIN=go1.{}.3",
+                    Release::nearest(self.minor).minor
+                ),
+            )
         })
     }
 
@@ -155,6 +158,14 @@ impl Toolchain {
         command
     }
 
+    /// The file that `go tool NAME` runs, which `go` may first have to build.
+    pub fn tool_path(&self, name: &str) -> Result<PathBuf> {
+        let mut command = self.command();
+        command.args(["tool", "-n", name]).current_dir("/").env("GOFLAGS", "-buildvcs=false");
+        let printed = output(command.env_remove("GOOS").env_remove("GOARCH"))?;
+        Ok(String::from_utf8_lossy(&printed).trim_end().into())
+    }
+
     /// As `go tool NAME`, without the cost of starting `go` where the tool is prebuilt.
     pub fn tool(&self, name: &str, target: Target) -> Command {
         let prebuilt = self.settings.answer.path("GOTOOLDIR").join(name);
@@ -167,6 +178,8 @@ impl Toolchain {
         let mut command = Command::new(&self.go);
         // Left to choose again, `go` would switch releases from one module to the next.
         command.envs([("CGO_ENABLED", "0"), ("GOTOOLCHAIN", "local")]);
+        // It would fail if that program did. ingot shares what `go` builds for it by itself.
+        command.env_remove("GOCACHEPROG");
         command
     }
 }

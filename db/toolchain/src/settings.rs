@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::cache::Key;
 use crate::failure::{Failure, Result};
 use crate::flags::{FlagRole, GoFlag};
+use crate::overlay::Overlay;
 use crate::system;
 use crate::target::Target;
 
@@ -14,8 +15,21 @@ const BUILDING: &[&str] = &["GOROOT", "GOPATH", "GOMODCACHE", "GOCACHE", "GO111M
 /// These change only where modules come from. They may hold passwords, so no answer with them is cached.
 pub(super) const FETCHING: &[&str] =
     &["GOPROXY", "GONOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GOINSECURE", "GOVCS", "GOAUTH"];
-const OTHERS: &[&str] =
-    &["GOVERSION", "GOTOOLDIR", "GOENV", "GOFLAGS", "GODEBUG", "GOOS", "GOARCH", "GO386", "GOARM", "GOMIPS"];
+const OTHERS: &[&str] = &[
+    "GOBIN",
+    "GOHOSTARCH",
+    "GOHOSTOS",
+    "GOVERSION",
+    "GOTOOLDIR",
+    "GOENV",
+    "GOFLAGS",
+    "GODEBUG",
+    "GOOS",
+    "GOARCH",
+    "GO386",
+    "GOARM",
+    "GOMIPS",
+];
 
 /// The experiments that change what a compiler must do, beside those that only choose among the library's files.
 const LACKING_EXPERIMENTS: &[&str] = &[
@@ -57,6 +71,7 @@ pub struct Settings {
     pub(super) answer: Answer,
     /// The flags that the database obeys, by name: those of GOFLAGS, and over them those of the command line.
     flags: BTreeMap<&'static str, String>,
+    pub overlay: Overlay,
     /// CGO_ENABLED, if the user has set it. Its default only says whether a C compiler is installed.
     pub wants_cgo: bool,
 }
@@ -65,9 +80,8 @@ impl Settings {
     /// An error if ingot cannot obey one of them.
     pub(super) fn new(answer: Answer) -> Result<Self> {
         if !["", "off"].contains(&answer.get("GOFIPS140")) {
-            return Err(Failure::setup(
-                "code compiled by ingot is not the validated FIPS 140 module: set GOFIPS140=off, or use `go build`",
-            ));
+            let lack = "code compiled by ingot is not the validated FIPS 140 module";
+            return Err(Failure::lacking(lack, "set GOFIPS140=off"));
         }
         refuse_experiments(answer.get("GOEXPERIMENT"))?;
         let given = GoFlag::read_goflags("build", answer.get("GOFLAGS"))?.into_iter().chain(GoFlag::chosen().to_vec());
@@ -78,17 +92,24 @@ impl Settings {
             .map(|flag| (flag.name(), flag.value().to_owned()))
             .collect();
         // `go` may run in another folder.
-        if let Some(file) = flags.get_mut("modfile") {
+        for (_, file) in flags.iter_mut().filter(|(name, _)| ["modfile", "overlay"].contains(name)) {
             *file = std::path::absolute(&file).unwrap_or_default().to_string_lossy().into_owned();
         }
-        Ok(Self { answer, flags, wants_cgo: user_setting("CGO_ENABLED").is_some_and(|setting| setting == "1") })
+        let overlay = flags.get("overlay").map(|file| Overlay::read(file.as_ref())).transpose()?.unwrap_or_default();
+        let wants_cgo = user_setting("CGO_ENABLED").is_some_and(|setting| setting == "1");
+        Ok(Self { answer, flags, overlay, wants_cgo })
+    }
+
+    /// Covers all that code depends on, apart from its sources and the target.
+    pub(super) fn code_digest(&self) -> Key {
+        Key::of(&(self.get("GOVERSION"), self.get("GOEXPERIMENT"), self.trims_paths()))
     }
 
     /// Covers all that results depend on, apart from the target.
     pub(super) fn digest(&self) -> Key {
         let values: Vec<&str> = BUILDING.iter().map(|name| self.get(name)).collect();
         let workspace = std::env::var_os("GOWORK").filter(|file| !file.is_empty());
-        Key::of(&(values, workspace, &self.flags, self.wants_cgo, self.embeds_links()))
+        Key::of(&(values, workspace, &self.flags, self.overlay.digest, self.wants_cgo, self.embeds_links()))
     }
 
     /// Empty if it has no value.
@@ -127,9 +148,7 @@ fn refuse_experiments(experiments: &str) -> Result<()> {
     while let Some(name) = names.next() {
         let is_undone = |later: &str| later.strip_prefix("no") == Some(name) || name.strip_prefix("no") == Some(later);
         if LACKING_EXPERIMENTS.contains(&name) && !names.clone().any(is_undone) {
-            return Err(Failure::setup(format!(
-                "GOEXPERIMENT holds {name}, which ingot lacks: remove it, or use `go` itself"
-            )));
+            return Err(Failure::lacking(format!("GOEXPERIMENT holds {name}, which ingot lacks"), "remove it"));
         }
     }
     Ok(())

@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The file that this process runs.
-pub(crate) fn own_file() -> Option<Metadata> {
+pub(crate) fn own_path() -> Option<PathBuf> {
     // The link leads to the running file even after another has taken its name.
-    let path = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe().ok()? };
-    path.metadata().ok()
+    if cfg!(target_os = "linux") { Some("/proc/self/exe".into()) } else { std::env::current_exe().ok() }
+}
+
+pub(crate) fn own_file() -> Option<Metadata> {
+    own_path()?.metadata().ok()
 }
 
 /// Where Go keeps a user's settings.

@@ -71,9 +71,7 @@ impl Target {
     pub fn require_linux(self) -> Result<()> {
         match self.os {
             LINUX => Ok(()),
-            os => Err(Failure::setup(format!(
-                "ingot builds only for Linux, not for {os}: set GOOS=linux, or use `go build`"
-            ))),
+            os => Err(Failure::lacking(format!("ingot builds only for Linux, not for {os}"), "set GOOS=linux")),
         }
     }
 

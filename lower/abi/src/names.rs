@@ -125,6 +125,12 @@ pub mod linker {
     // Strings.
     pub const BUILD_VERSION: &str = "runtime.buildVersion";
     pub const BUILD_INFO: &str = "runtime.modinfo";
+    /// No variable: a value under this name is the executable's build ID.
+    pub const BUILD_ID: &str = "go:buildid";
+    /// The start and the end of the bytes that guide the fuzzer.
+    pub const FUZZ_COUNTERS: [&str; 2] = ["internal/fuzz._counters", "internal/fuzz._ecounters"];
+    /// How the names of the variables start that `go tool cover` adds to a package.
+    pub const COVER_PREFIX: &str = "goCover_";
     pub const GODEBUG: &str = "runtime.godebugDefault";
     pub const GOROOT: &str = "runtime.defaultGOROOT";
 

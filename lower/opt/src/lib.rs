@@ -5,6 +5,7 @@
 
 mod address;
 mod allocators;
+mod altering;
 mod branches;
 mod combine;
 mod context;
@@ -27,9 +28,13 @@ mod variables;
 
 pub use ingot_ssa::Features as Machine;
 
+#[doc(hidden)]
+pub use self::altering::{drop_bounds_checks, mark_entry};
 pub use self::context::{Observer, Options, Program, Summaries};
 pub use self::escape::{FlowGraph, flow_graph, solve_component};
 pub use self::inline::inline_body;
+#[doc(hidden)]
+pub use self::pipeline::optimize_least;
 pub use self::pipeline::{Fault, inline, optimize, pass_names, prepare};
 pub use self::simplify::{GENERIC_RULES, RULE_PHASES, load_rules, vocabulary};
 pub use self::summaries::{InlineBody, Summary};

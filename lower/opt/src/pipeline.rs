@@ -120,7 +120,19 @@ pub fn optimize(
     run(OPTIMIZE, func, &Context { options, program, summaries })
 }
 
-fn run(passes: &[Pass], mut func: Function, cx: &Context) -> Result<Function, Fault> {
+/// As [`optimize`], with only the passes that instruction selection relies on.
+pub fn optimize_least(
+    func: Function,
+    program: &dyn Program,
+    summaries: &dyn Summaries,
+    options: &Options,
+) -> Result<Function, Fault> {
+    let is_needed =
+        |pass: &&Pass| ["escape", "simplify", "branches", "expand", "strength", "optimize"].contains(&pass.name);
+    run(OPTIMIZE.iter().filter(is_needed), func, &Context { options, program, summaries })
+}
+
+fn run<'a>(passes: impl IntoIterator<Item = &'a Pass>, mut func: Function, cx: &Context) -> Result<Function, Fault> {
     for pass in passes {
         (cx.options.poll)();
         let fault = |message| Fault { pass: pass.name, message };

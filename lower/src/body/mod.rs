@@ -98,7 +98,10 @@ impl<'a> Body<'a> {
             namer,
             closures: Vec::new(),
         };
-        Lowerer { cx: view.cx, b: Builder::new(func), s: state }
+        let mut b = Builder::new(func);
+        let decl = crate::declaration_of(b.func.symbol);
+        b.counts_branches = decl.is_some_and(|decl| view.cx.program.counts_branches(decl.package));
+        Lowerer { cx: view.cx, b, s: state }
     }
 
     fn into_functions(self) -> Vec<Function> {

@@ -23,6 +23,7 @@ pub(crate) struct Builder {
     pub pos: Pos,
     /// Where the runtime finds the deferred calls that the function would make itself.
     pub defer_record: Option<SlotId>,
+    pub counts_branches: bool,
     block: BlockId,
     memory: ValueId,
     entry_memory: ValueId,
@@ -47,6 +48,7 @@ impl Builder {
             func,
             pos,
             defer_record: None,
+            counts_branches: false,
             block: BlockId::ENTRY,
             memory,
             entry_memory: memory,
@@ -129,6 +131,9 @@ impl Builder {
         }
         self.value(op, Ty::Void, args);
         self.states[self.block.index()].last_memory = self.memory;
+        if self.counts_branches && matches!(op, Op::If | Op::JumpTable) {
+            return self.count_arms(self.block, successors);
+        }
         for &successor in successors {
             self.func.add_edge(self.block, successor);
         }

@@ -23,6 +23,10 @@ impl<'db> Inlinable<'db, Finder<'db>> {
         Self { view, find: View::inline_body }
     }
 
+    pub(super) fn none(view: View<'db>) -> Self {
+        Self { view, find: |_, _| None }
+    }
+
     /// Also with those that their own calls make too costly, so that an explanation can give that cost.
     pub(super) fn all_small(view: View<'db>) -> Self {
         Self { view, find: |view, function| view.small_body(function).map(Arc::as_ref) }
@@ -62,7 +66,8 @@ impl<'db> View<'db> {
     }
 
     fn small_body(self, function: Symbol) -> Option<&'db Arc<InlineBody>> {
-        has_visible_body(&self, function).then(|| self.prepared(function).ok()?.inline_body.as_ref())?
+        let is_offered = has_visible_body(&self, function) && !self.tuning_of(function).no_inlining;
+        is_offered.then(|| self.prepared(function).ok()?.inline_body.as_ref())?
     }
 }
 

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use ingot_opt::Observer;
-use ingot_ssa::{Function, Symbol};
+use ingot_ssa::{FuncFlags, Function, Symbol};
+use ingot_syntax::DeclKind;
 use ingot_targets::{Code, Fault, Selected, Selector, Target};
 use ingot_toolchain::{Failure, Result};
 
@@ -14,6 +15,7 @@ use crate::pipeline::inlining::Inlinable;
 use crate::pipeline::stop::Stop;
 use crate::rule_files::Stage;
 use crate::rules::with_rules;
+use crate::treatment::{MARKS, mark_of};
 use crate::view::View;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,8 +114,18 @@ impl<'a> Run<'a> {
         {
             return Ok(kept);
         }
-        let prepared = self.prepared(symbol)?;
-        self.optimizer(|options| ingot_opt::inline(prepared, &Inlinable::offered(self.view), options))
+        let (mut prepared, view, tuning) = (self.prepared(symbol)?, self.view, self.view.tuning_of(symbol));
+        // A function in an initializer has another name at run time, and counts as having run.
+        let is_in_variable = || ingot_lower::declaration_of(symbol).is_some_and(|decl| decl.kind == DeclKind::Var);
+        if view.config.recipe(view.db).marks && !prepared.flags.contains(FuncFlags::ABI_WRAPPER) && !is_in_variable() {
+            ingot_opt::mark_entry(&mut prepared, Symbol::variable(MARKS), mark_of(symbol.name().as_bytes()));
+        }
+        let bodies = if tuning.no_inlining { Inlinable::none(view) } else { Inlinable::offered(view) };
+        let mut inlined = self.optimizer(|options| ingot_opt::inline(prepared, &bodies, options))?;
+        if tuning.no_bounds_checks {
+            ingot_opt::drop_bounds_checks(&mut inlined);
+        }
+        Ok(inlined)
     }
 
     pub(super) fn rewritten(&self, symbol: Symbol) -> Result<Function, Stop> {
@@ -121,7 +133,10 @@ impl<'a> Run<'a> {
             return self.view.after_rewrite(symbol);
         }
         let inlined = self.inlined(symbol)?;
-        self.optimizer(|options| self.watcher.optimize(inlined, self.view, options))
+        self.optimizer(|options| match self.view.tuning_of(symbol).no_optimizing {
+            true => ingot_opt::optimize_least(inlined, &Inlinable::offered(self.view), &self.view, options),
+            false => self.watcher.optimize(inlined, self.view, options),
+        })
     }
 
     pub(super) fn selected(&self, symbol: Symbol) -> Result<Cow<'a, Selected>, Stop> {

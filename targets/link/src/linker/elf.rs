@@ -10,7 +10,7 @@ use super::layout::{BOUNDS, Layout, SECTION_COUNT, Section};
 use crate::arch::{Arch, Order};
 
 pub(super) const SYMBOL_SIZE: usize = size_of::<Sym64<Endianness>>();
-const SEGMENT_COUNT: usize = 5;
+const SEGMENT_COUNT: usize = 6;
 /// The file's header, and those of its segments.
 pub(super) const FRONT_SIZE: usize =
     size_of::<FileHeader64<Endianness>>() + SEGMENT_COUNT * size_of::<ProgramHeader64<Endianness>>();
@@ -47,18 +47,19 @@ pub(super) struct Frame {
     sections: [Range<u64>; SECTION_COUNT],
     /// How much further the two last sections are from address zero than from the start of the file.
     shift: u64,
+    notes_size: u64,
     /// The start of the one table of names, which sections and symbols share.
     pub names: Vec<u8>,
-    /// The offsets there of each section's name, and then of the two tables' own.
+    /// The offsets there of each section's name, and then of the two tables' own and of the notes'.
     section_names: Vec<u32>,
     /// The start of the symbol table. Empty if there is none.
     pub entries: Vec<u8>,
 }
 
 impl Frame {
-    pub(super) fn new(layout: &Layout, arch: &Arch, shift: u64, strip: bool) -> Self {
+    pub(super) fn new(layout: &Layout, arch: &Arch, shift: u64, notes_size: usize, strip: bool) -> Self {
         let (mut names, mut entries) = (vec![0], Vec::new());
-        let all = sections().map(|section| section.0).into_iter().chain([".symtab", ".strtab"]);
+        let all = sections().map(|section| section.0).into_iter().chain([".symtab", ".strtab", ".note.go.buildid"]);
         let section_names = all.map(|name| intern(&mut names, name)).collect();
         if !strip {
             entries.resize(SYMBOL_SIZE, 0);
@@ -68,7 +69,15 @@ impl Frame {
                 }
             }
         }
-        Self { arch: *arch, sections: layout.sections.clone(), shift, names, section_names, entries }
+        Self {
+            arch: *arch,
+            sections: layout.sections.clone(),
+            shift,
+            notes_size: notes_size as u64,
+            names,
+            section_names,
+            entries,
+        }
     }
 
     fn section(&self, section: Section) -> Range<u64> {
@@ -98,6 +107,12 @@ impl Frame {
                 ..section_header(endian, name, kind, offset..offset + range.end - range.start, 8)
             });
         }
+        let notes = FRONT_SIZE as u64..FRONT_SIZE as u64 + self.notes_size;
+        headers.push(SectionHeader64 {
+            sh_flags: U64::new(endian, elf::SHF_ALLOC),
+            sh_addr: U64::new(endian, self.arch.base_address + notes.start),
+            ..section_header(endian, self.section_names[SECTION_COUNT + 2], elf::SHT_NOTE, notes, 4)
+        });
         if !entries.is_empty() {
             headers.push(SectionHeader64 {
                 // Its names are in the next section, and every symbol but the null one is global.
@@ -165,7 +180,7 @@ fn file_header(arch: &Arch, entry: u64, section_headers: u64, section_count: u16
     }
 }
 
-/// What the kernel loads, and then the permissions of the stack.
+/// What the kernel loads, the notes, and the permissions of the stack.
 fn segments(frame: &Frame) -> [ProgramHeader64<Endianness>; SEGMENT_COUNT] {
     let endian = endianness(frame.arch.order);
     let start = |section| frame.section(section).start;
@@ -185,11 +200,19 @@ fn segments(frame: &Frame) -> [ProgramHeader64<Endianness>; SEGMENT_COUNT] {
         let addresses = [first, end(last_in_file), end(last)];
         segment(elf::PT_LOAD, permissions, frame.file_offset(first), addresses, frame.arch.page_size)
     };
+    let notes = frame.arch.base_address + FRONT_SIZE as u64;
     [
         load(elf::PF_R | elf::PF_X, frame.arch.base_address, Section::Text, Section::Text),
         load(elf::PF_R, start(Section::ReadOnly), Section::ReadOnly, Section::ReadOnly),
         load(elf::PF_R | elf::PF_W, start(Section::BuildInfo), Section::Data, Section::ScalarBss),
         load(elf::PF_R, start(Section::Functions), Section::Tables, Section::Tables),
+        segment(
+            elf::PT_NOTE,
+            elf::PF_R,
+            FRONT_SIZE as u64,
+            [0, frame.notes_size, frame.notes_size].map(|it| notes + it),
+            4,
+        ),
         segment(elf::PT_GNU_STACK, elf::PF_R | elf::PF_W, 0, [0; 3], 8),
     ]
 }

@@ -5,8 +5,11 @@
 
 use std::ops::Range;
 
+use ingot_abi::names::linker;
+
 use super::fold::Folds;
 use super::functions::{Table, Tables};
+use super::identity::{self, Identity};
 use super::layout::{Bin, Layout, Section};
 use super::module::{self, Masks, Presets};
 use super::relocate::Relocator;
@@ -79,6 +82,7 @@ pub(super) struct Image {
     tables: Tables,
     masks: Option<Masks>,
     seal: fips::Seal,
+    identity: Identity,
     changed: Vec<Range<usize>>,
 }
 
@@ -88,8 +92,8 @@ impl Image {
         if let (Some(trampoline), Some(reach)) = (&mut arch.trampoline, settings.call_reach) {
             trampoline.reach = trampoline.reach.min(reach);
         }
-        let (bytes, layout, tables, masks, seal, changed) = Default::default();
-        Self { basis: Basis::new(presets, settings), arch, bytes, layout, tables, masks, seal, changed }
+        let (bytes, layout, tables, masks, seal, identity, changed) = Default::default();
+        Self { basis: Basis::new(presets, settings), arch, bytes, layout, tables, masks, seal, identity, changed }
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
@@ -121,6 +125,10 @@ impl Image {
         let mut jobs = self.loaded_jobs(program, if is_all_stale { None } else { Some(&moved) });
         self.tables.renew(program.symbols, &mut self.layout.bins[Bin::Text as usize], &arch, settings.goroot);
 
+        let id = settings.strings.iter().rfind(|string| string.0 == linker::BUILD_ID).map(|string| string.1);
+        if id.is_some_and(|id| id.len() > identity::LONGEST) {
+            return Err(Error::TooLarge("the build ID".to_owned()));
+        }
         let mut cursor = Cursor::default();
         cursor.take(elf::FRONT_SIZE);
         let mut common = vec![(self.in_file(self.layout.section(Section::BuildInfo)).start, build_info)];
@@ -139,7 +147,7 @@ impl Image {
         let own = cursor.take(described.tables.len());
         self.layout.sections[Section::Tables as usize] = own.start as u64 + shift..own.end as u64 + shift;
         common.push((own.start, described.tables));
-        common.extend(self.place_trailer(program, shift, &mut cursor, &mut jobs)?);
+        common.extend(self.place_trailer(program, shift, identity::size(id), &mut cursor, &mut jobs)?);
         let values = described.values.into_iter();
         common.extend(values.map(|(address, bytes)| ((address - arch.base_address) as usize, bytes)));
 
@@ -155,6 +163,8 @@ impl Image {
             let (at, bytes) = self.seal.record(program, &self.layout, record, &self.bytes, &self.changed);
             self.put(at, &bytes);
         }
+        let notes = self.identity.notes(&self.bytes, &self.changed, id, arch.order);
+        self.put(identity::NOTES.start, &notes);
         for run in self.layout.bins.iter_mut().flatten() {
             run.is_stale = false;
         }
@@ -234,10 +244,11 @@ impl Image {
         &mut self,
         program: Program,
         shift: u64,
+        notes_size: usize,
         cursor: &mut Cursor,
         jobs: &mut Vec<(Range<usize>, Job)>,
     ) -> Result<Vec<(usize, Vec<u8>)>, Error> {
-        let frame = elf::Frame::new(&self.layout, &self.arch, shift, self.basis.strip);
+        let frame = elf::Frame::new(&self.layout, &self.arch, shift, notes_size, self.basis.strip);
         // The entries come last, since they have no slack.
         let [names, entries] =
             [(listing::Part::Names, &frame.names), (listing::Part::Entries, &frame.entries)].map(|(part, own)| {

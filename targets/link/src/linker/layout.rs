@@ -19,7 +19,7 @@ use super::{Program, globals, listing};
 use crate::Error;
 use crate::arch::Arch;
 use crate::format::{MAX_SIZE, abi, flag, kind};
-use crate::piece::{Draft, Piece, Platform, own_kind};
+use crate::piece::{Draft, Piece, Platform, own_flag, own_kind};
 use crate::unit::Key;
 
 /// In order of address.
@@ -82,12 +82,13 @@ pub(super) enum Bin {
     Data,
     Bss,
     ScalarBss,
+    Counters,
 }
 
 impl Bin {
-    pub(super) const ALL: [Self; 8] = {
+    pub(super) const ALL: [Self; 9] = {
         use Bin::*;
-        [Text, LinkedTypes, Itabs, ReadOnly, ScalarData, Data, Bss, ScalarBss]
+        [Text, LinkedTypes, Itabs, ReadOnly, ScalarData, Data, Bss, ScalarBss, Counters]
     };
 
     pub(super) fn section(self) -> Section {
@@ -97,19 +98,19 @@ impl Bin {
             Bin::ScalarData => Section::ScalarData,
             Bin::Data => Section::Data,
             Bin::Bss => Section::Bss,
-            Bin::ScalarBss => Section::ScalarBss,
+            Bin::ScalarBss | Bin::Counters => Section::ScalarBss,
         }
     }
 
     pub(super) fn is_in_file(self) -> bool {
-        !matches!(self, Bin::Bss | Bin::ScalarBss)
+        !matches!(self, Bin::Bss | Bin::ScalarBss | Bin::Counters)
     }
 
     /// The mean size of a run. With its [`Bin::step`], a sixty-fourth of the bytes are slack.
     fn run_size(self) -> Option<u64> {
         match self {
             Bin::Text => Some(64 << 10),
-            Bin::LinkedTypes | Bin::Itabs => None,
+            Bin::LinkedTypes | Bin::Itabs | Bin::Counters => None,
             _ => Some(16 << 10),
         }
     }
@@ -128,6 +129,7 @@ impl Bin {
             kind::SCALAR_DATA => preset.unwrap_or(Bin::ScalarData),
             kind::DATA => preset.unwrap_or(Bin::Data),
             kind::BSS => preset.unwrap_or(Bin::Bss),
+            kind::SCALAR_BSS if piece.has(own_flag::COUNTERS) => Bin::Counters,
             kind::SCALAR_BSS => preset.unwrap_or(Bin::ScalarBss),
             _ => return None,
         })
@@ -374,6 +376,9 @@ impl Layout {
         }
         for (sym, stand_in) in folds.stand_ins() {
             self.move_to(sym, self.address(stand_in), moved);
+        }
+        if let [Some(start), Some(end)] = linker::FUZZ_COUNTERS.map(|name| program.find_live(name, abi::STACK)) {
+            self.move_to(end, self.address(start) + u64::from(program.symbols.extent(start).0), moved);
         }
         for (name, section, is_end) in bound_names() {
             let is_ours = |&sym: &Sym| program.symbols.piece(sym).kind() == own_kind::BOUND;

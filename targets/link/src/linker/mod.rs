@@ -8,6 +8,7 @@ mod fips;
 mod fold;
 mod functions;
 mod globals;
+mod identity;
 mod image;
 mod init;
 mod layout;
@@ -57,6 +58,7 @@ pub struct Settings<'a> {
     pub goroot: &'a str,
     /// Values for string variables, by symbol name, as `-X` gives them; the last one for a name wins.
     /// The build information is `runtime.modinfo`, and the GODEBUG defaults are `runtime.godebugDefault`.
+    /// `go:buildid` replaces the build ID, which is otherwise a digest of the executable.
     pub strings: &'a [(&'a str, &'a [u8])],
     /// Leaves out the ELF symbol table, as `-s` does.
     pub strip: bool,
@@ -84,6 +86,7 @@ pub struct Linker {
     groups: FxHashMap<usize, Group>,
     symbols: Symbols,
     init: init::Order,
+    roots: Vec<Sym>,
     reach: Reach,
     folds: Folds,
     /// Those whose piece has changed since the last link.
@@ -130,8 +133,8 @@ impl Linker {
     pub fn new(platform: Platform) -> Self {
         let mut symbols = Symbols::default();
         symbols.change(layout::bounds(&platform).collect::<Vec<_>>().iter(), [].iter());
-        let (groups, init, reach, folds, replaced, image) = Default::default();
-        Self { platform, groups, symbols, init, reach, folds, replaced, image }
+        let (groups, init, roots, reach, folds, replaced, image) = Default::default();
+        Self { platform, groups, symbols, init, roots, reach, folds, replaced, image }
     }
 
     fn program(&self) -> Program<'_> {
@@ -160,7 +163,7 @@ impl Linker {
             [linker::DEAD_METHOD, linker::DEAD_INITIALIZER].map(|name| program.require(name, abi::INTERNAL));
         let mut roots = stand_ins.into_iter().chain([program.entry()]).collect::<Result<Vec<_>, _>>()?;
         roots.extend(init.tasks().chain(self.symbols.marks()));
-        self.init = init;
+        (self.init, self.roots) = (init, roots.clone());
         self.reach.update(&mut self.symbols, roots, &changes);
         Ok(())
     }
@@ -177,6 +180,14 @@ impl Linker {
     /// The piece through which the program was found to reach this one, unless it starts there.
     pub fn user(&self, key: Key) -> Option<&Piece> {
         self.symbols.get(self.reach.user(self.symbols.number(key)?)?)
+    }
+
+    /// All that the program reaches, and how many of the first of them it starts from, in the order that it does so.
+    pub fn live(&self) -> (Vec<&Piece>, usize) {
+        let roots: rustc_hash::FxHashSet<Sym> = self.roots.iter().copied().collect();
+        let others = self.reach.live().filter(|sym| !roots.contains(sym));
+        let pieces = self.roots.iter().copied().chain(others).map(|sym| self.symbols.piece(sym));
+        (pieces.collect(), self.roots.len())
     }
 
     /// Whether a new linker would take much less memory.

@@ -144,7 +144,7 @@ pub(super) fn describe(
     let [header, names, file_index, files, pc_tables, records, funcdata, buckets] = tables.parts.each_ref().map(slice);
 
     let (text, rodata) = (layout.section(Section::Text), layout.section(Section::ReadOnly));
-    let [types, itabs] = [Bin::LinkedTypes, Bin::Itabs].map(|bin| &layout.runs(bin)[0]);
+    let [types, itabs, counters] = [Bin::LinkedTypes, Bin::Itabs, Bin::Counters].map(|bin| &layout.runs(bin)[0]);
     let (mut type_links, mut itab_links) = Default::default();
     if record.field(ModuleField::TypeLinks).is_some() {
         let mut offsets = Vec::new();
@@ -171,7 +171,7 @@ pub(super) fn describe(
         (ModuleField::Data, &bounds(Section::Data)),
         (ModuleField::Bss, &bounds(Section::Bss)),
         (ModuleField::ScalarBss, &bounds(Section::ScalarBss)),
-        (ModuleField::CoverageCounters, &[end, end]),
+        (ModuleField::CoverageCounters, &[counters.address, counters.address + counters.used]),
         (ModuleField::End, &[end]),
         (ModuleField::DataMaskProgram, &[own.add(&masks.programs[0])]),
         (ModuleField::BssMaskProgram, &[own.add(&masks.programs[1])]),

@@ -3,6 +3,7 @@
 use std::hash::Hash;
 
 use ingot_abi::layout::tables::{INLINE_FUNCDATA, INLINE_PCDATA};
+use ingot_abi::names::linker;
 use ingot_abi::{Release, Runtime};
 use ingot_ssa::{Abi, Data, FuncFlags, Pos, Symbol, SymbolKind};
 use ingot_targets::{Code, JumpTable, StackObject};
@@ -99,6 +100,12 @@ impl Home<'_> {
     }
 }
 
+/// The two other variables that `go tool cover` adds have names that end in a letter.
+fn holds_counters(data: &Data) -> bool {
+    let name = data.symbol.name().rsplit('.').next().unwrap_or_default();
+    name.starts_with(linker::COVER_PREFIX) && name.ends_with(|last: char| last.is_ascii_digit())
+}
+
 /// Whether the package is part of Go's cryptographic module.
 pub(super) fn is_sealed(path: &str) -> bool {
     path.strip_prefix("crypto/internal/fips140").is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
@@ -150,6 +157,7 @@ impl Platform {
         let mut draft = Draft::new(self.key(data.symbol), name, data::kind(data), &bytes);
         (draft.size, draft.align) = (data.size as u32, data::alignment(data));
         draft.flags = u32::from(data::flags(data)) | if unit::is_hidden(name) { 0 } else { own_flag::LISTED };
+        draft.flags |= if holds_counters(data) { own_flag::COUNTERS } else { 0 };
         draft.reserve(data.relocs.len());
         // The collector's masks are made from the descriptor.
         if let Some(go_type) = data.go_type {

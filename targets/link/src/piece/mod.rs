@@ -36,6 +36,8 @@ pub(crate) mod own_flag {
     pub(crate) const FOREIGN: u32 = 1 << 18;
     /// It has a say in which methods are kept.
     pub(crate) const NOTABLE: u32 = 1 << 19;
+    /// It holds a function's coverage counters, which the runtime finds by walking over all such variables.
+    pub(crate) const COUNTERS: u32 = 1 << 20;
 }
 
 /// Within a section, pieces stand in this order, and then by rank.
@@ -161,6 +163,18 @@ impl Piece {
     /// Whether gc or the assembler made it.
     pub fn is_foreign(&self) -> bool {
         self.has(own_flag::FOREIGN)
+    }
+
+    /// Whether it only says where a declaration starts.
+    pub fn is_place(&self) -> bool {
+        self.kind() == own_kind::ANCHOR
+    }
+
+    /// A digest of all but what it holds for the runtime's tables, and so of nothing that tells lines.
+    pub fn digest_without_lines(&self) -> u64 {
+        let end = self.bytes.len() - self.part(Part::Function).len();
+        let digest = xxhash_rust::xxh3::xxh3_64_with_seed;
+        digest(&self.bytes[HEADER_SIZE..end], digest(&self.bytes[SIZE..PART_ENDS], 0))
     }
 
     /// What it refers to, each once, and whether that is live whenever this is.

@@ -1,0 +1,73 @@
+//! What a build's recipe means for one package, and for one function.
+
+use ingot_ssa::Symbol;
+use ingot_toolchain::{Listed, Tuning};
+use ustr::Ustr;
+
+use crate::inputs::Db;
+use crate::package::{Package, listed};
+use crate::view::View;
+
+/// The table in which functions note that they have run. A test's generated package defines it.
+pub const MARKS: &str = "main.ran";
+pub const MARKS_SIZE: u32 = 1 << 20;
+
+/// These run while the fuzzer counts, or run otherwise each time, so their branches would only mislead it.
+const UNCOUNTED: &[&str] = &[
+    "context",
+    "internal/fuzz",
+    "internal/godebug",
+    "internal/sync",
+    "reflect",
+    "sync",
+    "sync/atomic",
+    "syscall",
+    "testing",
+    "time",
+];
+
+/// A function's place in [`MARKS`]. If two have the same, one may seem to have run when it has not.
+pub fn mark_of(name: &[u8]) -> u32 {
+    xxhash_rust::xxh3::xxh3_64(name) as u32 % MARKS_SIZE
+}
+
+/// All that the recipe changes in a package's code, apart from its sources.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Treatment {
+    pub tuning: Tuning,
+    pub counts_branches: bool,
+    pub marks: bool,
+}
+
+#[salsa::tracked(returns(copy))]
+pub fn treatment<'db>(db: &'db dyn Db, package: Package<'db>) -> Treatment {
+    let (config, path) = (package.config(db), package.path(db));
+    let recipe = config.recipe(db);
+    // External tests and the generated package go with the one under test.
+    let subject = config.subject(db).as_ref().filter(|_| package.is_subject(db));
+    let own: &Listed = listed(db, subject.map_or(package, |subject| Package::new(db, config, subject.path)));
+    Treatment {
+        tuning: recipe.tunings.iter().rfind(|(selector, _)| selector.matches(own)).map(|it| it.1).unwrap_or_default(),
+        counts_branches: recipe.fuzzes
+            && !UNCOUNTED.contains(&path.as_str())
+            && !crate::program::package_facts(db, package).built_by_gc,
+        marks: recipe.marks,
+    }
+}
+
+impl View<'_> {
+    /// No record is kept of it, since an entry is only ever taken for the treatment that it was made with.
+    pub(crate) fn treatment_at(self, path: Ustr) -> Treatment {
+        let recipe = self.config.recipe(self.db);
+        if recipe.tunings.is_empty() && !recipe.fuzzes {
+            return Treatment { marks: recipe.marks, ..Treatment::default() };
+        }
+        treatment(self.db, self.package_at(path))
+    }
+
+    pub(crate) fn tuning_of(self, function: Symbol) -> Tuning {
+        let is_tuned = !self.config.recipe(self.db).tunings.is_empty();
+        let decl = is_tuned.then(|| ingot_lower::declaration_of(function)).flatten();
+        decl.map(|decl| self.treatment_at(decl.package).tuning).unwrap_or_default()
+    }
+}
