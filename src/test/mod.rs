@@ -11,11 +11,11 @@ mod results;
 mod runner;
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::mpsc::{self, SyncSender};
 
-use ingot_db::internal::output;
+use ingot_db::internal::{Selector, output};
 use ingot_db::{Blame, Failure, Result};
 
 use self::board::Board;
@@ -38,6 +38,12 @@ pub(crate) fn run(compiler: &mut Compiler, arguments: &cli::Test, line: &Line, c
     for found in &mut packages {
         found.unit = if found.has_tests { found.unit.with_tests() } else { found.unit.without_tests() };
     }
+    // Packages are found in the order of their imports, and tested in that of their names.
+    let named: Vec<_> =
+        arguments.packages.names.iter().map(|name| Selector::of(name, &compiler.setup.folder)).collect();
+    packages.sort_by_cached_key(|it| {
+        (named.iter().position(|name| name.matches(&it.listed)), PathBuf::from(it.unit.import_path()))
+    });
     refuse_conflicts(arguments, &flags, &packages)?;
     let mut builder = Builder::of(compiler, &arguments.building, &packages)?;
     let coverage = Coverage::prepare(&mut builder, &flags, &packages, console)?;

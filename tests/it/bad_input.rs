@@ -110,7 +110,7 @@ fn what_ingot_lacks_is_named_with_the_way_out() {
     let cgo = "package main\n\nimport \"C\"\n\nfunc answer() int { return int(C.int(42)) }\n";
     project.write("c.go", cgo);
     project.write("main.go", "package main\n\nfunc main() { println(answer()) }\n");
-    project.ingot("build").expect(2, &["c.go:3:8", "needs cgo", "go build"]);
+    project.ingot("build").expect(2, &["c.go:3:8", "needs cgo", "`go` itself"]);
     project.ingot("build main.go c.go").expect(2, &["needs cgo"]);
 }
 

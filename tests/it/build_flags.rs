@@ -90,7 +90,7 @@ fn installed_programs_have_gos_stamps_and_a_build_id() {
     let steps: [&[&str]; 5] = [
         &["init -q"],
         &["add .", "commit -qm first"],
-        &["tag v1.2.3", "tag v2.0.0"],
+        &["commit --allow-empty -qm tagged", "tag v1.2.3", "tag v2.0.0"],
         &["commit --allow-empty -qm second"],
         &["tag -am note v1.3.0-rc.1", "commit --allow-empty -qm third", "rm -q --cached .gitignore"],
     ];

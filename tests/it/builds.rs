@@ -58,9 +58,9 @@ fn the_executable_does_not_depend_on_the_cache_or_the_threads() {
 #[test]
 fn gos_linker_is_still_there_for_what_ingots_lacks() {
     let project = two_packages();
-    project.ingot("run -ldflags=-buildid=mine .").expect(2, &["-buildid=mine", "--linker=go"]);
+    project.ingot("run -ldflags=-B=gobuildid .").expect(2, &["-B=gobuildid", "--linker=go"]);
     for target in TARGETS {
-        project.ingot(&format!("run -ldflags=-buildid=mine --linker=go --target {target} .")).expect(0, &["41\n"]);
+        project.ingot(&format!("run -ldflags=-B=gobuildid --linker=go --target {target} .")).expect(0, &["41\n"]);
     }
 }
 

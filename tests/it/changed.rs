@@ -61,7 +61,7 @@ func seldom() int { return len(fmt.Sprint(\"seldom\")) }
 //go:noinline
 func Line() int {
 	_, _, line, _ := runtime.Caller(0)
-	return line - 57
+	return line - 56
 }
 ";
 
@@ -105,7 +105,7 @@ fn lay_out(project: &Project) {
     project.write("lib/lib.go", LIBRARY);
     project.write("input/in", "x");
     for (name, value) in USES {
-        let body = format!("_, _ = os.Args, reflect.Int\n\tif {value} != 1 {{\n\t\tt.Fail()\n\t}}");
+        let body = format!("_, _ = os.Args, reflect.Int\n\tif {value} != 1 {{\n\t\tt.Fatal()\n\t}}");
         project
             .write(&format!("{name}/a_test.go"), test_file(name, "\"os\"; \"reflect\"; \"example.com/p/lib\"", &body));
     }

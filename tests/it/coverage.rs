@@ -88,6 +88,6 @@ fn the_fuzzer_finds_a_prefix_one_byte_at_a_time() {
     let test = "package p\n\nimport \"testing\"\n\nfunc FuzzDoor(f *testing.F) {\n\tf.Add([]byte(\"....\"))\n\t\
                 f.Fuzz(func(t *testing.T, b []byte) {\n\t\tif Opens(b) {\n\t\t\tt.Fatal(\"found\")\n\t\t}\n\t})\n}\n";
     let project = Project::module(&[("p.go", door), ("p_test.go", test)]);
-    project.ingot("test -fuzz Door -fuzztime 50000000x .").expect(1, &["gathering baseline coverage", "found"]);
+    project.ingot("test -fuzz Door -fuzztime 3000000x .").expect(1, &["gathering baseline coverage", "found"]);
     project.ingot("test .").expect(1, &["FAIL: FuzzDoor/"]);
 }

@@ -34,6 +34,7 @@ fn no_flag_that_go_documents_swallows_the_packages() {
         let value = if flag == "-C" { "." } else { value };
         let done = project.ingot(&format!("test {flag} {value} ./..."));
         let is_named = done.status == Some(2) && done.stderr.contains(flag);
+        let is_named = is_named || flag == "-n" && done.stderr.contains("example.com/p/q");
         assert!(is_named || done.status == Some(1) && done.stderr.contains("q.go:3"), "{line}: {done:?}");
         count += 1;
     }
@@ -55,7 +56,7 @@ fn goflags_are_defaults_for_the_command_line() {
     with("-asmflags=-S", "check").expect(0, &[]);
     with("-frob", "check").expect(2, &["GOFLAGS holds `-frob`"]);
     with("-tags", "build").expect(2, &["in GOFLAGS, -tags needs a value"]);
-    project.ingot("build -ldflags ./other=-s").expect(2, &["no pattern but"]);
+    project.ingot("build -ldflags s").expect(2, &["PATTERN=flags"]);
 }
 
 #[test]

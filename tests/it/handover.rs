@@ -14,11 +14,9 @@ fn gos_own_commands_run_go() {
 #[test]
 fn a_build_that_ingot_cannot_do_goes_to_go_unless_that_is_turned_off() {
     let project = Project::module(&[("main.go", "package main\n\nfunc main() { println(\"ran\") }\n")]);
-    project.write_program(".bin/go", {
-        let go = ingot_db::find_program("go").unwrap();
-        let script = "#!/bin/sh\ncase $1 in build|run) echo \"go $*\"; exit 7;; esac\nexec";
-        &format!("{script} '{}' \"$@\"\n", go.display())
-    });
+    let go = ingot_db::find_program("go").unwrap();
+    let script = "#!/bin/sh\ncase $1 in build|run) echo \"go $*\"; exit 7;; esac\nexec";
+    project.write_program(".bin/go", &format!("{script} '{}' \"$@\"\n", go.display()));
     let cases = [
         ("GOOS=windows", "build -o x .", "go build -o=x ."),
         ("GOARCH=386", "build", "go build"),

@@ -237,7 +237,9 @@ impl Context<'_> {
     /// Where code finds a variable. All of size zero share one address, unless they stand for another symbol.
     pub(crate) fn global_address(&self, var: Object) -> Symbol {
         let is_empty = self.size(self.types.type_of(var)) == 0;
-        if is_empty && self.program.linkname(var.decl.package, var.name).is_none() {
+        // The linker gives these two their addresses.
+        let bounds_counters = || names::linker::FUZZ_COUNTERS.contains(&self.global(var).name());
+        if is_empty && self.program.linkname(var.decl.package, var.name).is_none() && !bounds_counters() {
             Symbol::variable(names::ZERO_BASE)
         } else {
             self.global(var)

@@ -4,9 +4,11 @@ mod code;
 mod edit;
 mod live;
 mod programs;
+mod real;
 mod rebuild;
 mod server;
 mod sizes;
+mod testing;
 mod usage;
 
 use std::time::Duration;
@@ -33,13 +35,15 @@ enum Measure {
     Programs,
     /// Time and memory for a very long function, switch and table, and for ten times each
     Sizes,
+    /// `test ./...` on a real module: from empty caches, unchanged, and after edits
+    Tests,
     /// The run time of the compiled code
     Code,
 }
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    #[arg(default_values = ["edit", "hover", "rules", "programs", "rebuild", "sizes", "code"])]
+    #[arg(default_values = ["edit", "hover", "rules", "programs", "rebuild", "tests", "sizes", "code"])]
     measures: Vec<Measure>,
     /// For `edit`: the targets
     #[arg(long, value_delimiter = ',', default_value = "amd64,arm64")]
@@ -59,6 +63,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             Measure::Rebuild => rebuild::times(&tools, &ingot)?,
             Measure::Programs => programs::run(&tools, &ingot)?,
             Measure::Sizes => sizes::run(&tools, &ingot)?,
+            Measure::Tests => testing::run(&tools, &ingot)?,
             Measure::Code => code::run(&tools, &ingot)?,
             Measure::Memory => rebuild::memory(&tools, &ingot)?,
         }

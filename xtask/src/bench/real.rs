@@ -1,0 +1,102 @@
+//! Real programs, from Debian's sources, with caches of their own.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use crate::install::{Tools, debian_gopath};
+use crate::process::text;
+
+/// ingot writes no DWARF, so neither does the baseline.
+pub(super) const WITHOUT_DWARF: [&str; 2] = ["-gcflags=all=-dwarf=false", "-ldflags=-w"];
+
+/// A file, and how one of its functions starts.
+pub(super) type Function = (&'static str, &'static str);
+
+pub(super) struct Program {
+    pub name: &'static str,
+    packages: &'static [&'static str],
+    module: &'static str,
+    pub main: &'static str,
+    pub edited: Function,
+}
+
+pub(super) const PROGRAMS: [Program; 2] = [
+    Program {
+        name: "esbuild",
+        packages: &["golang-github-evanw-esbuild-dev", "golang-golang-x-sys-dev"],
+        module: "github.com/evanw/esbuild",
+        main: "./cmd/esbuild",
+        edited: ("internal/js_parser/js_parser.go", "func (p *parser) parseStmtsUpTo("),
+    },
+    Program {
+        name: "rclone",
+        packages: &[
+            "golang-github-rclone-rclone-dev",
+            "golang-github-aalpar-deheap-dev",
+            "golang-github-coreos-go-semver-dev",
+            "golang-github-hanwen-go-fuse-dev",
+            "golang-github-youmark-pkcs8-dev",
+        ],
+        module: "github.com/rclone/rclone",
+        main: ".",
+        edited: ("fs/fspath/path.go", "func Parse("),
+    },
+];
+
+pub(super) struct Checkout<'a> {
+    tools: &'a Tools,
+    gopath: PathBuf,
+    module: PathBuf,
+    pub scratch: TempDir,
+}
+
+impl<'a> Checkout<'a> {
+    /// Only the runtime has been built, for both sides.
+    pub(super) fn new(tools: &'a Tools, program: &Program) -> Result<Self> {
+        let gopath = debian_gopath(program.name, program.packages)?;
+        let own =
+            Self { tools, module: gopath.join("src").join(program.module), gopath, scratch: tempfile::tempdir()? };
+        text(own.command("go".as_ref()).args(["build", "runtime"]))?;
+        text(own.command("go".as_ref()).arg("build").args(WITHOUT_DWARF).arg("runtime"))?;
+        Ok(own)
+    }
+
+    pub(super) fn command(&self, program: &Path) -> Command {
+        let mut command = self.tools.command(program);
+        command.env("GOCACHE", self.scratch.path().join("go")).env("INGOT_CACHE", self.scratch.path().join("ingot"));
+        command.env("GOPATH", &self.gopath).env("GO111MODULE", "off").current_dir(&self.module);
+        command
+    }
+
+    pub(super) fn editor(&self, (file, header): Function) -> Result<Editor> {
+        let path = self.module.join(file);
+        let original = fs::read_to_string(&path)?;
+        let start = original.find(header).context("the function to edit is gone")?;
+        let body = start + original[start..].find("{\n").context("the function has no body")? + 2;
+        Ok(Editor { path, original, body })
+    }
+}
+
+/// It puts the file's text back when it is dropped.
+pub(super) struct Editor {
+    path: PathBuf,
+    original: String,
+    body: usize,
+}
+
+impl Editor {
+    /// Starts the function with these lines.
+    pub(super) fn insert(&self, lines: &str) -> Result<()> {
+        Ok(fs::write(&self.path, [&self.original[..self.body], lines, &self.original[self.body..]].concat())?)
+    }
+}
+
+impl Drop for Editor {
+    fn drop(&mut self) {
+        _ = self.insert("");
+    }
+}
