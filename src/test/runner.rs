@@ -94,7 +94,10 @@ impl Runner<'_> {
             _ if self.board.has_stopped() => Ok(()),
             Work::Nothing => Ok(()),
             Work::NoTests => self.without_tests(sheet, path),
-            Work::Broken => Ok(sheet.fail_before_running("build", &Events::name_of(&found.unit))),
+            Work::Broken => {
+                sheet.fail_before_running("build", &Events::name_of(&found.unit));
+                Ok(())
+            }
             Work::Reuse { passed, is_unaffected } => {
                 sheet.write(&passed.output);
                 let why = if is_unaffected { " [nothing that it ran or read has changed]" } else { "" };

@@ -35,8 +35,9 @@ fn gcflags_and_ldflags_go_by_package() {
     assert_eq!(functions(&["-gcflags", "example.com/...=-N -l"]), [true, true]);
     assert_eq!(functions(&["-gcflags=example.com/...=-l", "-gcflags=.="]), [false, true]);
 
-    project.ingot("run -gcflags=-N .").expect(1, &["index out of range"]);
+    project.ingot("run -gcflags=all=-N .").expect(1, &["index out of range"]);
     project.ingot("run -gcflags=./...=-B -ldflags=-X=main.version=1 -ldflags=./lib=-s .").expect(0, &["1 3\n"]);
+    project.ingot("build -gcflags=all=-N sync math/big log").expect(0, &[]);
     project.ingot("build -gcflags=-m ./lib").expect(0, &["lib/lib.go:3: ", "bounds"]);
     project.ingot("build -gcflags=-S ./lib").expect(0, &["example.com/p/lib.At size=", "RET"]);
     project.ingot("build -gcflags=-spectre=all").expect(2, &["does not know gc's flag -spectre=all"]);

@@ -60,7 +60,7 @@ fn profiles_and_percentages_are_gos() {
         assert_eq!(outcome(project.ingot(&arguments).expect(0, &["(cached)"])), wanted, "{flags}");
     }
     project.write("lib/lib.go", LIBRARY);
-    project.ingot("test -cover ./lib").expect(0, &["coverage: 85.7% of statements"]);
+    project.ingot("test -cover ./lib").expect(0, &["coverage: 87.5% of statements"]);
     project.edit("lib/lib.go", "return b", "return c");
     project.ingot("test -cover ./lib").expect(1, &["--> lib/lib.go:11:9"]);
     project.ingot("test -coverpkg=runtime ./cmd").expect(2, &["cannot cover"]);

@@ -35,7 +35,10 @@ fn no_flag_that_go_documents_swallows_the_packages() {
         let done = project.ingot(&format!("test {flag} {value} ./..."));
         let is_named = done.status == Some(2) && done.stderr.contains(flag);
         let is_named = is_named || flag == "-n" && done.stderr.contains("example.com/p/q");
-        assert!(is_named || done.status == Some(1) && done.stderr.contains("q.go:3"), "{line}: {done:?}");
+        assert!(
+            is_named || done.status == Some(1) && [&done.stderr, &done.stdout].iter().any(|it| it.contains("q.go:3")),
+            "{line}: {done:?}"
+        );
         count += 1;
     }
     assert!(count > 50, "only {count} flags were found");

@@ -13,8 +13,10 @@ use crate::view::View;
 
 const PLACES: usize = 1024;
 
-/// Each place holds a database's serial number, a configuration, a key, and what that was interned as.
-pub(crate) struct Recent<K>(RefCell<Vec<Option<(u64, Id, K, Id)>>>);
+/// A database's serial number, a configuration, a key, and what that was interned as.
+type Place<K> = Option<(u64, Id, K, Id)>;
+
+pub(crate) struct Recent<K>(RefCell<Vec<Place<K>>>);
 
 impl<K: Copy + Eq + Hash> Recent<K> {
     pub(crate) const fn new() -> Self {

@@ -127,8 +127,9 @@ pub fn optimize_least(
     summaries: &dyn Summaries,
     options: &Options,
 ) -> Result<Function, Fault> {
-    let is_needed =
-        |pass: &&Pass| ["escape", "simplify", "branches", "expand", "strength", "optimize"].contains(&pass.name);
+    let is_needed = |pass: &&Pass| {
+        ["escape", "simplify", "branches", "ranges", "rebranch", "expand", "strength", "optimize"].contains(&pass.name)
+    };
     run(OPTIMIZE.iter().filter(is_needed), func, &Context { options, program, summaries })
 }
 

@@ -29,7 +29,7 @@ impl Identity {
         let mut is_stale = vec![self.0.is_empty(); bytes.len().div_ceil(BLOCK)];
         self.0.resize(is_stale.len(), 0);
         // The file may have become shorter.
-        for range in changed.iter().cloned().chain([bytes.len() - 1..bytes.len()]) {
+        for range in changed.iter().cloned().chain(std::iter::once(bytes.len() - 1..bytes.len())) {
             let blocks = is_stale.iter_mut().take(range.end.div_ceil(BLOCK)).skip(range.start / BLOCK);
             blocks.for_each(|is_stale| *is_stale = true);
         }
