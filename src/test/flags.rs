@@ -37,6 +37,9 @@ fn split(word: &OsString) -> Option<(&str, &str)> {
 
 impl<'a> TestFlags<'a> {
     pub(super) fn new(arguments: &'a cli::Test) -> Result<Self> {
+        if !arguments.vet.split(',').all(|check| check.starts_with(char::is_alphabetic)) {
+            return Err(Failure::setup(format!("-vet takes the names of checks, not `{}`", arguments.vet)));
+        }
         let flags = Self { arguments, timeout: None };
         let text = flags.get("timeout").unwrap_or("10m");
         let wrong = |_| Failure::setup(format!("-timeout takes a time such as 90s, not `{text}`"));

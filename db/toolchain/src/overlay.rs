@@ -23,7 +23,7 @@ impl Overlay {
             #[serde(rename = "Replace", alias = "replace", default)]
             replace: BTreeMap<PathBuf, PathBuf>,
         }
-        let text = std::fs::read(file).map_err(|error| Failure::io("read", file, &error))?;
+        let text = std::fs::read(file).map_err(|error| Failure::io("read the -overlay", file, &error))?;
         let Description { replace } = serde_json::from_slice(&text)
             .map_err(|error| Failure::setup(format!("cannot understand the overlay {}: {error}", file.display())))?;
         let (folder, mut overlay) = (current_folder()?, Self { digest: digest(file), ..Self::default() });
