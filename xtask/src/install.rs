@@ -204,6 +204,8 @@ pub(crate) fn debian_gopath(name: &str, packages: &[&str]) -> Result<PathBuf> {
         let scratch = tempfile::tempdir_in(home())?;
         let needs = text(Command::new("apt-cache").args(["depends", "--recurse", "--important"]).args(packages))?;
         let sources = needs.lines().filter(|line| line.starts_with("golang-") && line.ends_with("-dev"));
+        // Debian offers this in place of a later version, whose files it would mix with.
+        let sources = sources.filter(|&name| name != "golang-github-golang-protobuf-1-3-dev");
         run(Command::new("apt-get").args(["download", "--quiet", "--quiet"]).args(sources).current_dir(&scratch))?;
         let unpacked = scratch.path().join("unpacked");
         for package in fs::read_dir(&scratch)?.collect::<Result<Vec<_>, _>>()? {
