@@ -48,3 +48,12 @@ func namedVariable(i int) int {
 func namedParameter(row [3]int) int {
 	return row[1] // amd64:`MOVQ .*\.row\+16\(SP\)` arm64:`MOVD .*\.row\+8\(FP\)`
 }
+
+func arraysInTurn(i, j uint8) int { // amd64:`TEXT.*[$]2[0-9]{3}-` arm64:`TEXT.*[$]2[0-9]{3}-`
+	var a [256]int
+	a[i] = 1
+	sum := a[j]
+	var b [256]int
+	b[j] = sum
+	return b[i]
+}

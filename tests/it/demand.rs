@@ -62,3 +62,18 @@ fn instances_with_the_same_code_share_it_and_keep_their_types() {
     // One instance of the sort takes about 10 KB.
     assert!(sorting(42) - sorting(2) < 40 * 2500);
 }
+
+#[test]
+fn the_tables_of_a_long_literal_grow_as_it_does() {
+    let size = |count: usize| {
+        let rows: String = (0..count).map(|n| format!("\t{{\"{n}\", \"\"}}: {{{{\"a\", \"b\"}}: {n}}},\n")).collect();
+        let text = program("", "println(len(table))")
+            + &format!("\ntype key struct{{ a, b string }}\n\nvar table = map[key]map[key]int{{\n{rows}}}\n");
+        let project = Project::module(&[("main.go", &text)]);
+        project.ingot("build").expect(0, &[]);
+        finish(&mut Command::new(project.path("p"))).expect(0, &[&format!("{count}\n")]);
+        fs::metadata(project.path("p")).unwrap().len()
+    };
+    let growth = size(2000) - size(1);
+    assert!(growth < 2000 * 600, "{growth}");
+}

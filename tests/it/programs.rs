@@ -79,6 +79,7 @@ programs!(
     preemption,
     pressure,
     ranges,
+    sharing,
     shifts,
     types
 );

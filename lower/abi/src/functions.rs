@@ -43,6 +43,8 @@ pub enum Role {
     Defers,
     /// A question for the inliner, which always removes it: the itab for two descriptors, and whether it is known.
     AsksItab,
+    /// Is done with the addresses that it is given when it returns. Flows tell only of the heap and of results.
+    Borrows,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -178,22 +180,22 @@ runtime_functions! {
     Random = rand() -> (Int);
     MakeMap = makemap(Type, Int, Pointer) -> (Pointer) [returned(2)];
     MakeSmallMap = makemap_small() -> (Pointer);
-    MapGet = mapaccess2(Type, Pointer, Pointer) -> (Pointer, Bool);
-    MapGetLarge = mapaccess2_fat(Type, Pointer, Pointer, Pointer) -> (Pointer, Bool);
+    MapGet = mapaccess2(Type, Pointer, Pointer) -> (Pointer, Bool) Borrows;
+    MapGetLarge = mapaccess2_fat(Type, Pointer, Pointer, Pointer) -> (Pointer, Bool) Borrows;
     MapGet32 = mapaccess2_fast32(Type, Pointer, Int32) -> (Pointer, Bool);
     MapGet64 = mapaccess2_fast64(Type, Pointer, Int) -> (Pointer, Bool);
     MapGetString = mapaccess2_faststr(Type, Pointer, String) -> (Pointer, Bool);
-    MapRead = mapaccess1(Type, Pointer, Pointer) -> (Pointer);
-    MapReadLarge = mapaccess1_fat(Type, Pointer, Pointer, Pointer) -> (Pointer);
+    MapRead = mapaccess1(Type, Pointer, Pointer) -> (Pointer) Borrows;
+    MapReadLarge = mapaccess1_fat(Type, Pointer, Pointer, Pointer) -> (Pointer) Borrows;
     MapRead32 = mapaccess1_fast32(Type, Pointer, Int32) -> (Pointer);
     MapRead64 = mapaccess1_fast64(Type, Pointer, Int) -> (Pointer);
     MapReadString = mapaccess1_faststr(Type, Pointer, String) -> (Pointer);
-    MapPut = mapassign(Type, Pointer, Pointer) -> (Pointer) [copied(2)];
+    MapPut = mapassign(Type, Pointer, Pointer) -> (Pointer) [copied(2)] Borrows;
     MapPut32 = mapassign_fast32(Type, Pointer, Int32) -> (Pointer);
     MapPut64 = mapassign_fast64(Type, Pointer, Int) -> (Pointer);
     MapPutPointer = mapassign_fast64ptr(Type, Pointer, Pointer) -> (Pointer) [kept(2)];
     MapPutString = mapassign_faststr(Type, Pointer, String) -> (Pointer) [kept(2)];
-    MapDelete = mapdelete(Type, Pointer, Pointer);
+    MapDelete = mapdelete(Type, Pointer, Pointer) Borrows;
     MapDelete32 = mapdelete_fast32(Type, Pointer, Int32);
     MapDelete64 = mapdelete_fast64(Type, Pointer, Int);
     MapDeleteString = mapdelete_faststr(Type, Pointer, String);
@@ -202,14 +204,14 @@ runtime_functions! {
     MapIterNext = mapIterNext(Pointer);
 
     MakeChan = makechan(Type, Int) -> (Pointer);
-    Send = chansend1(Pointer, Pointer) [copied(1)];
-    Receive = chanrecv1(Pointer, Pointer);
-    ReceiveOk = chanrecv2(Pointer, Pointer) -> (Bool);
+    Send = chansend1(Pointer, Pointer) [copied(1)] Borrows;
+    Receive = chanrecv1(Pointer, Pointer) Borrows;
+    ReceiveOk = chanrecv2(Pointer, Pointer) -> (Bool) Borrows;
     Close = closechan(Pointer);
     ChanLen = chanlen(Pointer) -> (Int);
     ChanCap = chancap(Pointer) -> (Int);
-    TrySend = selectnbsend(Pointer, Pointer) -> (Bool) [copied(1)];
-    TryReceive = selectnbrecv(Pointer, Pointer) -> (Bool, Bool);
+    TrySend = selectnbsend(Pointer, Pointer) -> (Bool) [copied(1)] Borrows;
+    TryReceive = selectnbrecv(Pointer, Pointer) -> (Bool, Bool) Borrows;
     Select = selectgo(Pointer, Pointer, Pointer, Int, Int, Bool) -> (Int, Bool) [Flow { derefs: 2, ..kept(0) }];
     Block = block() NeverReturns;
 
@@ -235,15 +237,15 @@ runtime_functions! {
     MakeSliceCopy = makeslicecopy(Type, Int, Int, Pointer) -> (Pointer) [copied(3)];
     MakeScalarsCopy = makeslicecopy(Type, Int, Int, Pointer) -> (Pointer);
     Allocate = mallocgc(Int, Type, Bool) -> (Pointer);
-    CopyPointers = typedslicecopy(Type, Pointer, Int, Pointer, Int) -> (Int) [copied(3)];
-    MoveScalars = memmove(Pointer, Pointer, Int);
-    ClearScalars = memclrNoHeapPointers(Pointer, Int);
-    ClearPointers = memclrHasPointers(Pointer, Int);
-    MemoryEqual = memequal(Pointer, Pointer, Int) -> (Bool);
+    CopyPointers = typedslicecopy(Type, Pointer, Int, Pointer, Int) -> (Int) [copied(3)] Borrows;
+    MoveScalars = memmove(Pointer, Pointer, Int) Borrows;
+    ClearScalars = memclrNoHeapPointers(Pointer, Int) Borrows;
+    ClearPointers = memclrHasPointers(Pointer, Int) Borrows;
+    MemoryEqual = memequal(Pointer, Pointer, Int) -> (Bool) Borrows;
 
     DivideComplex = complex128div(Complex128, Complex128) -> (Complex128);
 
-    HashMemory = memhash(Pointer, Int, Int) -> (Int);
+    HashMemory = memhash(Pointer, Int, Int) -> (Int) Borrows;
     Hash32 = memhash32(Pointer, Int) -> (Int);
     Hash64 = memhash64(Pointer, Int) -> (Int);
     HashFloat32 = f32hash(Pointer, Int) -> (Int);

@@ -34,7 +34,7 @@ fn describe(function: Runtime) -> CallInfo {
     let params = |kinds: &[ValueKind]| kinds.iter().map(|&kind| param(kind)).collect();
     let signature = Signature { params: params(prototype.params), results: params(prototype.results) };
     let flag = match prototype.role {
-        None => CallFlags::empty(),
+        None | Some(Role::Borrows) => CallFlags::empty(),
         Some(Role::NeverReturns) => CallFlags::NO_RETURN,
         Some(Role::Defers) => CallFlags::DEFER,
         Some(Role::AsksItab) => CallFlags::ASKS_ITAB,

@@ -4,6 +4,7 @@ mod barriers;
 mod calls;
 mod carries;
 mod cursor;
+mod sharing;
 mod slots;
 
 use ingot_ssa::{
@@ -77,6 +78,7 @@ pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Res
     let (machine, ops) = (selector.target.machine(), selector.ops());
     func.values.reserve(func.values.len());
     calls::detour_results(&mut func);
+    sharing::share(&mut func);
     let barriers = barriers::insert(&mut func);
     let areas = calls::expand(&mut func, machine)?;
     eliminate_copies(&mut func);
