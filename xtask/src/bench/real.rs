@@ -20,17 +20,45 @@ pub(super) struct Program {
     pub name: &'static str,
     packages: &'static [&'static str],
     module: &'static str,
-    pub main: &'static str,
+    main: Main,
     pub edited: Function,
 }
 
-pub(super) const PROGRAMS: [Program; 2] = [
+enum Main {
+    Package(&'static str),
+    /// The text of a program, for a library that has none.
+    Written(&'static str),
+}
+
+const EC2_CLIENT: &str = r#"package main
+
+import (
+	"fmt"
+
+	"github.com/aws/aws-sdk-go/aws/session"
+	"github.com/aws/aws-sdk-go/service/ec2"
+)
+
+func main() {
+	request, _ := ec2.New(session.Must(session.NewSession())).DescribeInstancesRequest(nil)
+	fmt.Println(request.Operation.Name)
+}
+"#;
+
+pub(super) const PROGRAMS: [Program; 3] = [
     Program {
         name: "esbuild",
         packages: &["golang-github-evanw-esbuild-dev", "golang-golang-x-sys-dev"],
         module: "github.com/evanw/esbuild",
-        main: "./cmd/esbuild",
+        main: Main::Package("./cmd/esbuild"),
         edited: ("internal/js_parser/js_parser.go", "func (p *parser) parseStmtsUpTo("),
+    },
+    Program {
+        name: "ec2",
+        packages: &["golang-github-aws-aws-sdk-go-dev"],
+        module: "github.com/aws/aws-sdk-go",
+        main: Main::Written(EC2_CLIENT),
+        edited: ("service/ec2/api.go", "func (c *EC2) DescribeInstancesRequest("),
     },
     Program {
         name: "rclone",
@@ -42,7 +70,7 @@ pub(super) const PROGRAMS: [Program; 2] = [
             "golang-github-youmark-pkcs8-dev",
         ],
         module: "github.com/rclone/rclone",
-        main: ".",
+        main: Main::Package("."),
         edited: ("fs/fspath/path.go", "func Parse("),
     },
 ];
@@ -70,6 +98,18 @@ impl<'a> Checkout<'a> {
         command.env("GOCACHE", self.scratch.path().join("go")).env("INGOT_CACHE", self.scratch.path().join("ingot"));
         command.env("GOPATH", &self.gopath).env("GO111MODULE", "off").current_dir(&self.module);
         command
+    }
+
+    /// What to build.
+    pub(super) fn main(&self, program: &Program) -> Result<PathBuf> {
+        match program.main {
+            Main::Package(name) => Ok(name.into()),
+            Main::Written(text) => {
+                let path = self.scratch.path().join("main.go");
+                fs::write(&path, text)?;
+                Ok(path)
+            }
+        }
     }
 
     pub(super) fn editor(&self, (file, header): Function) -> Result<Editor> {
