@@ -7,13 +7,17 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use ingot_link::resident::{Linked, Linker};
 use ingot_queries::budget::memory_budget;
 use ingot_queries::unit::Unit;
 use ingot_toolchain::{Key, system};
 
-const MOST_PROGRAMS: usize = 4;
+/// Each holds three files open.
+const MOST_PROGRAMS: usize = 32;
+/// A linker that has rested this long belongs to work that has been left.
+const LONG_REST: Duration = Duration::from_secs(300);
 
 pub(crate) struct Resident {
     pub linker: Linker,
@@ -68,6 +72,7 @@ struct Resting {
     unit: Unit,
     runtime: Key,
     weight: usize,
+    since: Instant,
     /// It prepares the next executable meanwhile.
     resident: JoinHandle<Resident>,
 }
@@ -98,10 +103,12 @@ impl Residents {
         };
         let Ok(resident) = thread::Builder::new().spawn(prepare) else { return };
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        all.push(Resting { unit: unit.clone(), runtime, weight, resident });
-        let is_too_much = |all: &[Resting]| all.iter().map(|it| it.weight as u64).sum::<u64>() > memory_budget() / 16;
+        all.push(Resting { unit: unit.clone(), runtime, weight, since: Instant::now(), resident });
+        let is_too_much = |all: &[Resting]| all.iter().map(|it| it.weight as u64).sum::<u64>() > memory_budget() / 5;
         while all.len() > MOST_PROGRAMS || all.len() > 1 && is_too_much(&all) {
-            all.remove(0);
+            // Tests are linked in the same order each time, so the oldest linker is the one that is needed next.
+            let leaver = if all[0].since.elapsed() > LONG_REST { 0 } else { all.len() - 2 };
+            all.remove(leaver);
         }
     }
 }
