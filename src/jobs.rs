@@ -105,7 +105,8 @@ impl Job {
                 Job::Compile(units) => conclude(db.compile(units, progress), console)?,
                 Job::Link { unit, linking, provenance, output } => {
                     let linked = db.link_stamped(unit, (linking, provenance), output, progress);
-                    conclude(linked.err().unwrap_or_default(), console)?
+                    conclude(linked.err().unwrap_or_default(), console)?;
+                    reply.identity = unit.tests.then(|| db.identify(unit, (linking, provenance))).flatten();
                 }
                 Job::Identify { unit, linking, provenance } => {
                     reply.identity = db.identify(unit, (linking, provenance))

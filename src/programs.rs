@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ingot_db::{Blame, Failure, Result, Unit};
 
-use crate::building::Builder;
+use crate::building::{Builder, Linked};
 use crate::cli;
 use crate::compiler::Compiler;
 use crate::console::Console;
@@ -80,7 +80,7 @@ fn produce(
     builder.cover_programs(found, console)?;
     builder.compile(&found.iter().filter(|it| destination(it).is_none()).collect::<Vec<_>>(), console)?;
     for (found, destination) in found.iter().filter_map(|it| Some((it, destination(it)?))) {
-        let executable = builder.link(found, true, console)?;
+        let executable = builder.link(found, true, console)?.map(|it| it.executable);
         builder.takes_step(format_args!("# move it to {}", destination.display()), console);
         executable.iter().try_for_each(|executable| executable.install(&destination))?;
     }
@@ -107,7 +107,7 @@ pub(crate) fn run(
     let [program] = &found[..] else { return Err(Failure::setup("`ingot run` needs exactly one program")) };
     let launcher = Launcher::new(&builder.compiler.db, &arguments.exec, program.unit.target())?;
     builder.cover_programs(&found, console)?;
-    let Some(executable) = builder.link(program, false, console)? else { return Ok(()) };
+    let Some(Linked { executable, .. }) = builder.link(program, false, console)? else { return Ok(()) };
     builder.show_code(&found, console)?;
     let mut command = launcher.command(executable.path());
     builder.takes_step(spelled(command.args(&arguments.arguments)), console);

@@ -19,6 +19,12 @@ use crate::compiler::Compiler;
 use crate::console::Console;
 use crate::jobs::{Found, Job, Reply};
 
+pub(crate) struct Linked {
+    pub executable: Executable,
+    /// For a test: what [`Builder::identify`] would have given at the moment of the link.
+    pub identity: Option<Key>,
+}
+
 pub(crate) struct Builder<'a> {
     pub compiler: &'a mut Compiler,
     pub flags: &'a cli::Building,
@@ -137,12 +143,7 @@ impl<'a> Builder<'a> {
     }
 
     /// `None` after reporting why there is no executable, and under `-n`. `is_stamped` is what `-buildvcs=auto` means.
-    pub(crate) fn link(
-        &mut self,
-        found: &Found,
-        is_stamped: bool,
-        console: &mut Console,
-    ) -> Result<Option<Executable>> {
+    pub(crate) fn link(&mut self, found: &Found, is_stamped: bool, console: &mut Console) -> Result<Option<Linked>> {
         let (unit, executable) = (self.prepared(&found.unit), Executable::new(&found.unit)?);
         let name = Events::name_of(&unit);
         if !self.takes_step(format_args!("# compile and link {name} as {}", executable.path().display()), console) {
@@ -150,7 +151,8 @@ impl<'a> Builder<'a> {
         }
         let (linking, provenance) = (self.linking(found), self.provenance(found, is_stamped)?);
         let job = Job::Link { unit, linking, provenance, output: executable.path().into() };
-        Ok((!self.perform(&job, &name, console)?.has_errors).then_some(executable))
+        let Reply { has_errors, identity, .. } = self.perform(&job, &name, console)?;
+        Ok((!has_errors).then_some(Linked { executable, identity }))
     }
 
     /// A digest of all that a test's executable would follow from.

@@ -23,7 +23,7 @@ use self::cover::Coverage;
 use self::flags::TestFlags;
 use self::results::{Lookup, Results};
 use self::runner::{Runner, Task, Work};
-use crate::building::{Builder, Events};
+use crate::building::{Builder, Events, Linked};
 use crate::compiler::Compiler;
 use crate::console::{Console, Relay};
 use crate::jobs::{Found, Job};
@@ -193,7 +193,7 @@ impl<'a> Session<'a, '_> {
                 return Ok(Work::Reuse { passed, is_unaffected: false });
             }
         }
-        let Some(executable) = self.builder.link(found, false, self.console)? else {
+        let Some(Linked { executable, identity }) = self.builder.link(found, false, self.console)? else {
             return Ok(if arguments.building.is_dry { Work::Nothing } else { Work::Broken });
         };
         if is_kept {
@@ -202,6 +202,7 @@ impl<'a> Session<'a, '_> {
         if arguments.compile_only {
             return Ok(Work::Nothing);
         }
+        lookup.iter_mut().for_each(|lookup| lookup.follow(identity));
         if let Some(reused) = lookup.as_mut().and_then(|lookup| self.reuse(lookup, found, executable.path())) {
             return Ok(reused);
         }

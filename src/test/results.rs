@@ -132,6 +132,11 @@ impl Lookup<'_> {
         Some(self.adopt(record?))
     }
 
+    /// The result is that of the sources which were linked. A server may have taken in a save since they were looked up.
+    pub(super) fn follow(&mut self, sources: Option<Key>) {
+        self.keys = Vec::from_iter(sources.map(|sources| Key::of(&(self.base, sources))));
+    }
+
     pub(super) fn by_content(&mut self, executable: &Path) -> Option<Passed> {
         self.by_key(Key::of_bytes(&std::fs::read(executable).ok()?))
     }

@@ -1,6 +1,6 @@
 //! `ingot test --changed` skips what no edit has touched, and never a failure.
 
-use crate::served::Served;
+use crate::served::{Running, Served};
 use crate::support::Project;
 use crate::test_results::{let_the_clock_pass, test_file};
 
@@ -170,4 +170,25 @@ fn no_failure_is_skipped_after_random_edits() {
         }
     }
     assert!(skipped > EDITS.len() * USES.len() / 3, "{skipped}");
+}
+
+#[test]
+fn under_watch_only_what_an_edit_touches_runs_again() {
+    let project = Project::module(&[]);
+    lay_out(&project);
+    let mut watch = Running::start(&mut project.command("test --changed --watch ./constant ./dynamic"));
+    watch.wait_for("watching");
+    project.edit("lib/lib.go", "1 /* area", "2 /* area");
+    let said = watch.wait_for("failed; watching").concat();
+    assert!(said.contains("p/dynamic run, because") && !said.contains("p/constant run"), "{said}");
+}
+
+#[test]
+fn a_module_whose_path_starts_like_the_runtimes_asks_for_positions_too() {
+    let test = test_file("p", "\"runtime\"", "if _, _, line, _ := runtime.Caller(0); line > 20 {\n\t\tt.Fatal()\n\t}");
+    let project = Project::loose(&[("go.mod", "module runtime.example/p\n\ngo 1.26\n"), ("a_test.go", &test)]);
+    let_the_clock_pass();
+    project.ingot("test --changed .").expect(0, &["ok"]);
+    project.write("a_test.go", "\n".repeat(20) + &test);
+    project.ingot("test --changed .").expect(1, &["asks for positions"]);
 }

@@ -152,3 +152,14 @@ fn test_binaries_share_all_but_what_their_tests_change() {
     served.project.write("base/b_test.go", test("base", "func (Embedded) TestOnly(*testing.T) {}"));
     assert_eq!(recompiled("base"), ["base", "mid"]);
 }
+
+#[test]
+fn files_that_trade_places_trade_their_initializers() {
+    let says = |word| format!("package main\n\nfunc init() {{ println(\"{word}\") }}\n");
+    let served =
+        Served::new(&[("a.go", &says("a")), ("b.go", &says("b")), ("main.go", "package main\n\nfunc main() {}\n")]);
+    served.ingot("run .").expect(0, &["a\nb\n"]);
+    std::fs::rename(served.project.path("a.go"), served.project.path("c.go")).unwrap();
+    assert!(served.assert_equals_clean_build(""));
+    served.ingot("run .").expect(0, &["b\na\n"]);
+}

@@ -19,11 +19,12 @@ impl Running {
         Self { stderr: BufReader::new(child.stderr.take().unwrap()), child }
     }
 
-    pub(crate) fn wait_for(&mut self, words: &str) {
+    /// Gives the lines that came before.
+    pub(crate) fn wait_for(&mut self, words: &str) -> Vec<String> {
         let mut earlier = Vec::new();
         for line in (&mut self.stderr).lines().map(Result::unwrap) {
             if line.contains(words) {
-                return;
+                return earlier;
             }
             earlier.push(line);
         }

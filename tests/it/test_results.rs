@@ -120,3 +120,25 @@ fn a_child_that_keeps_the_output_open_is_not_waited_for() {
     project.ingot("test -timeout 20s .").expect(1, &["*** Test I/O incomplete 5s after exiting."]);
     project.ingot("test -timeout soon .").expect(2, &["-timeout takes a time"]);
 }
+
+#[test]
+fn a_save_during_a_run_does_not_lend_its_result_to_the_sources_before() {
+    let test = test_file("p", "\"os\"", "if _ = os.Args; !OK {\n\t\tt.Fatal()\n\t}");
+    let served = crate::served::Served::new(&[("a_test.go", &test)]);
+    let save = |is_ok: bool, round: usize| {
+        served.project.write(".next", format!("package p\n\nconst OK, N = {is_ok}, {round}\n"));
+        std::fs::rename(served.project.path(".next"), served.project.path("a.go")).unwrap();
+    };
+    for round in 0..8 {
+        save(false, round);
+        std::thread::scope(|scope| {
+            let run = scope.spawn(|| served.ingot("test ."));
+            for is_ok in [true, false].into_iter().cycle().take_while(|_| !run.is_finished()) {
+                save(is_ok, round);
+                served.ingot("build .");
+            }
+        });
+        save(false, round);
+        served.ingot("test .").expect(1, &["FAIL"]);
+    }
+}

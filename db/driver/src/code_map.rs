@@ -124,7 +124,7 @@ impl<'a> CodeMap<'a> {
     /// The first function that may have run and that uses one of these. `testing` asks for positions in every run,
     /// but only to print them.
     fn user(&self, reached: &[(&Node<'a>, bool, &str)], wanted: &[&str]) -> Option<String> {
-        let is_own = |name: &str| !["runtime.", "testing."].iter().any(|package| name.starts_with(package));
+        let is_own = |name: &str| !["runtime", "testing"].iter().any(|package| is_in(package, name));
         let uses = |node: &Node| {
             let mut names = node.targets.iter().map(|&target| self.nodes[target as usize].name);
             names.any(|name| {
@@ -167,6 +167,12 @@ impl<'a> CodeMap<'a> {
         let is_same = count == old.digests.len() && self.settings == old.settings;
         (!is_same).then(|| "what they are linked with changed".into())
     }
+}
+
+/// The path of another package may start the same way, as `runtime.link/api` does.
+fn is_in(package: &str, symbol: &str) -> bool {
+    let rest = symbol.strip_prefix(package).and_then(|rest| rest.strip_prefix('.'));
+    rest.is_some_and(|rest| !rest.chars().take_while(|&it| it != '[').any(|it| it == '/'))
 }
 
 /// A program can ask where a function stands without running it.

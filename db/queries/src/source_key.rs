@@ -57,7 +57,8 @@ pub fn outline_key<'db>(db: &'db dyn Db, package: Package<'db>) -> Key {
         let outline = outline(db, file);
         let imports: Vec<_> = outline.imports.iter().map(|import| import.path.as_str()).collect();
         let directives: Vec<_> = outline.directives.iter().map(|it| (&it.verb, &it.arguments)).collect();
-        (outline.package.as_str(), imports, directives)
+        // Two files that trade places trade the numbers of their `init` functions too.
+        (file.path(db).file_name(), outline.package.as_str(), imports, directives)
     };
     let files: Vec<_> = files(db, package).iter().map(describe).collect();
     let assembly: Vec<_> = assembly_inputs(db, package).iter().map(|&file| file_key(db, file)).collect();
