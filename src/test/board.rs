@@ -17,6 +17,7 @@ pub(super) struct Board {
     /// Output is passed on as it comes.
     is_live: bool,
     fails_fast: bool,
+    marks_frames: bool,
     state: Mutex<State>,
 }
 
@@ -34,7 +35,8 @@ impl Board {
     pub(super) fn new(go: &Toolchain, flags: &TestFlags, threads: usize) -> Result<Self> {
         let converter = flags.arguments.building.json.then(|| go.tool_path("test2json")).transpose()?;
         let is_live = flags.is_direct() || flags.shows_passes() && threads == 1;
-        Ok(Self { converter, is_live, fails_fast: flags.get("failfast").is_some(), state: Mutex::default() })
+        let (fails_fast, marks_frames) = (flags.get("failfast").is_some(), go.supported_release()?.marks_test_frames);
+        Ok(Self { converter, is_live, fails_fast, marks_frames, state: Mutex::default() })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -127,7 +129,8 @@ impl Sheet<'_> {
         }
         self.converter.take().into_iter().for_each(Converter::finish);
         let start = if self.has_begun { String::new() } else { json::start(&self.package) };
-        let events = start + &json::conclusion(&self.package, line, action, seconds, failed_build);
+        let is_frame = self.board.marks_frames && action == "fail";
+        let events = start + &json::conclusion(&self.package, (line, is_frame), action, seconds, failed_build);
         self.write_as_it_is(events.as_bytes());
     }
 }

@@ -65,7 +65,9 @@ impl Scene {
             }
             reads_itself |=
                 path.file_name() == executable.file_name() || path.starts_with("/proc") && path.ends_with("exe");
-            if [&self.root, &real_root].iter().any(|root| normalize(&path).starts_with(root)) {
+            let is_within = normalize(&path).starts_with(&self.root)
+                || path.ancestors().find_map(|it| it.canonicalize().ok()).is_some_and(|it| it.starts_with(&real_root));
+            if is_within || verb == b"chdir" {
                 inputs.insert(Input::File(path.into_os_string().into_encoded_bytes(), verb == b"open"));
             }
         }

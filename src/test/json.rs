@@ -23,6 +23,8 @@ struct Event {
     output: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     failed_build: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output_type: Option<String>,
 }
 
 impl Event {
@@ -41,9 +43,16 @@ pub(super) fn start(package: &str) -> String {
 }
 
 /// The events for a package's last `line` and for its verdict.
-pub(super) fn conclusion(package: &str, line: &str, action: &str, seconds: f64, failed_build: Option<&str>) -> String {
+pub(super) fn conclusion(
+    package: &str,
+    (line, is_frame): (&str, bool),
+    action: &str,
+    seconds: f64,
+    failed_build: Option<&str>,
+) -> String {
     let (elapsed, failed_build) = (Some((seconds * 1e3).round() / 1e3), failed_build.map(str::to_owned));
-    Event { output: Some(line.into()), ..Event::now("output", package) }.line()
+    Event { output: Some(line.into()), output_type: is_frame.then(|| "frame".into()), ..Event::now("output", package) }
+        .line()
         + &Event { elapsed, failed_build, ..Event::now(action, package) }.line()
 }
 

@@ -192,3 +192,15 @@ fn a_module_whose_path_starts_like_the_runtimes_asks_for_positions_too() {
     project.write("a_test.go", "\n".repeat(20) + &test);
     project.ingot("test --changed .").expect(1, &["asks for positions"]);
 }
+
+#[test]
+fn what_reads_files_before_the_log_starts_runs_after_any_change() {
+    let test = test_file("p", "\"bytes\"", "if !bytes.Contains(source, []byte(\"return 1\")) {\n\t\tt.Fatal(F())\n\t}");
+    let code = "package p\n\n//go:noinline\nfunc F() int { return 1 }\n";
+    let reader = "package p\n\nimport \"os\"\n\nvar source, _ = os.ReadFile(\"a.go\")\n";
+    let project = Project::module(&[("a.go", code), ("a_test.go", &test), ("b_test.go", reader)]);
+    let_the_clock_pass();
+    project.ingot("test --changed .").expect(0, &["ok"]);
+    project.edit("a.go", "return 1", "return 2");
+    project.ingot("test --changed .").expect(1, &["may read files before they start, in example.com/p.init"]);
+}

@@ -163,3 +163,26 @@ fn files_that_trade_places_trade_their_initializers() {
     assert!(served.assert_equals_clean_build(""));
     served.ingot("run .").expect(0, &["b\na\n"]);
 }
+
+#[test]
+fn a_receiver_may_stop_being_a_pointer_and_become_one_again() {
+    let base = "package base\n\ntype T struct{ X, Y int }\n\n//go:noinline\nfunc (t *T) Get() int { return t.Y }\n";
+    let main = "package main\n\nimport \"example.com/p/base\"\n\nvar boxed any = &base.T{Y: 7}\n\n\
+                func main() { println(boxed.(interface{ Get() int }).Get()) }\n";
+    let served = Served::new(&[("base/base.go", base), ("main.go", main)]);
+    for (old, new) in [("t *T", "t *T"), ("t *T", "t T"), ("t T", "t *T")] {
+        served.edit("base/base.go", old, new);
+        assert!(served.assert_equals_clean_build(""));
+    }
+}
+
+#[test]
+fn code_that_dies_with_the_last_use_of_a_type_leaves_the_executable() {
+    let main = "package main\n\nvar boxed any\n\ntype T struct{ x int }\n\n//go:noinline\nfunc plain() { println(1) }\n\n\
+                //go:noinline\nfunc boxes() { boxed = T{} }\n\nfunc main() { println() }\n";
+    let served = Served::new(&[]);
+    for calls in ["boxes(); plain()", "", "plain(); boxes()", ""] {
+        served.project.write("main.go", main.replace("println()", calls));
+        assert!(served.assert_equals_clean_build(""));
+    }
+}

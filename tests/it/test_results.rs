@@ -142,3 +142,27 @@ fn a_save_during_a_run_does_not_lend_its_result_to_the_sources_before() {
         served.ingot("test .").expect(1, &["FAIL"]);
     }
 }
+
+#[test]
+fn a_link_into_the_module_and_a_folder_that_is_entered_are_inputs() {
+    let away = Project::loose(&[("room/x", "")]);
+    let (link, room) = (away.path("link"), away.path("room"));
+    let body = format!(
+        "text, _ := os.ReadFile({:?})\n\tif len(text) != 1 || os.Chdir({room:?}) != nil {{\n\t\tt.Fatal()\n\t}}",
+        link.join("in")
+    );
+    let project = Project::module(&[("a_test.go", &test_file("p", "\"os\"", &body)), ("in", "x")]);
+    std::os::unix::fs::symlink(project.path(""), link).unwrap();
+    let passes = || {
+        let_the_clock_pass();
+        project.ingot("test .").expect(0, &["ok"]);
+        project.ingot("test .").expect(0, &["(cached)"]);
+    };
+    passes();
+    project.write("in", "xx");
+    project.ingot("test .").expect(1, &["FAIL"]);
+    project.write("in", "y");
+    passes();
+    std::fs::remove_dir_all(room).unwrap();
+    project.ingot("test .").expect(1, &["FAIL"]);
+}

@@ -26,6 +26,8 @@ const POSITIONS: &[&str] = &[
 ];
 /// What `syscall` calls before it starts a program.
 const PROCESSES: &[&str] = &["syscall.runtime_BeforeFork", "syscall.runtime_BeforeExec"];
+/// What opens files and folders.
+const READERS: &[&str] = &["os.OpenFile", "os.openDir"];
 
 #[derive(Serialize, Deserialize)]
 struct Node<'a> {
@@ -59,8 +61,8 @@ pub struct Footprint {
     digests: Vec<(u64, u64)>,
     /// The function that asked for positions, or else an empty name if they are printed.
     positions: Option<String>,
-    /// The function that started another program.
-    starter: Option<String>,
+    /// What the run did that no record follows. It continues a sentence.
+    doubt: Option<String>,
 }
 
 impl<'a> CodeMap<'a> {
@@ -141,13 +143,38 @@ impl<'a> CodeMap<'a> {
         let positions = self.user(&reached, POSITIONS).or(prints_positions.then(String::new));
         let mut digests: Vec<_> = reached.iter().filter_map(|it| digest(it, positions.is_some())).collect();
         digests.sort_unstable();
-        Footprint { settings: self.settings, starter: self.user(&reached, PROCESSES), marks, digests, positions }
+        let starts = self.user(&reached, PROCESSES).map(|name| format!("they start another program, in {name}"));
+        let reads =
+            || self.early_reader(&marks).map(|name| format!("they may read files before they start, in {name}"));
+        Footprint { settings: self.settings, doubt: starts.or_else(reads), marks, digests, positions }
+    }
+
+    /// An initializer or a `TestMain` whose calls lead to a file. Until the tests start, `testing` logs no reads.
+    fn early_reader(&self, marks: &[u32]) -> Option<&'a str> {
+        let counts = |node: &Node| {
+            let has_run = node.mark.is_none_or(|mark| marks.binary_search(&mark).is_ok());
+            node.is_function && has_run && !is_in("testing", node.name) && !is_in("runtime", node.name)
+        };
+        let is_early = |name: &str| name.ends_with(".init") || name.contains(".init.") || name.ends_with(".TestMain");
+        // A method may have such a name too.
+        let starts = self.nodes.iter().filter(|node| is_early(node.name) && !node.name.contains(')') && counts(node));
+        let mut pending: Vec<(&Node, &str)> = starts.map(|node| (node, node.name)).collect();
+        let mut is_seen = vec![false; self.nodes.len()];
+        while let Some((node, start)) = pending.pop() {
+            if READERS.contains(&node.name) {
+                return Some(start);
+            }
+            let new = node.targets.iter().filter(|&&target| !std::mem::replace(&mut is_seen[target as usize], true));
+            let new = new.map(|&target| &self.nodes[target as usize]);
+            pending.extend(new.filter(|node| counts(node) || node.name.ends_with("·f")).map(|node| (node, start)));
+        }
+        None
     }
 
     /// Why this executable might not do as the one did that left the footprint. It continues a sentence.
     pub fn difference(&self, old: &Footprint) -> Option<String> {
-        if let Some(starter) = &old.starter {
-            return Some(format!("they start another program, in {starter}"));
+        if old.doubt.is_some() {
+            return old.doubt.clone();
         }
         let (reached, mut count) = (self.reached(&old.marks), 0);
         for node in &reached {

@@ -257,8 +257,9 @@ impl Run<'_> {
         for it in
             definition.references.iter().filter(|it| [Provider::User, Provider::Package(path)].contains(&it.provider))
         {
-            let is_current =
-                |(_, task): (_, u32)| task == NO_TASK || !review.stale.contains(&Task::Shared(it.key.bytes()));
+            // What a declaration defined may have become a shared symbol, as when a receiver stops being a pointer.
+            let is_stale = |task: u32| entry.record().numbered(task).is_some_and(|it| review.stale.contains(&it.task));
+            let is_current = |(_, task): (_, u32)| task == NO_TASK || !is_stale(task);
             if entry.pieces.get(it.key).any(is_current) || !self.claimed.insert((job, it.key)) {
                 continue;
             }

@@ -23,6 +23,8 @@ pub struct Release {
     pub joins_line_names: bool,
     /// A closure puts a captured literal of constants in an interface without allocating. Go's own tests count that.
     pub boxes_captured_literals: bool,
+    /// The events of `go test -json` tell the lines that frame a test from its own output.
+    pub marks_test_frames: bool,
     /// The kinds of [`reloc`] that its objects know by another number, each with that number.
     renumbered: &'static [(u16, u16)],
     /// The same for the bits of [`flag`]. If a flag has two, the first is written.
@@ -249,6 +251,7 @@ const GO_1_26: Release = Release {
     range_bodies_name_closures: false,
     joins_line_names: false,
     boxes_captured_literals: false,
+    marks_test_frames: false,
     renumbered: &[],
     moved_flags: &[],
     scalar_allocators: &[],
@@ -293,6 +296,7 @@ const GO_1_27: Release = Release {
     range_bodies_name_closures: true,
     joins_line_names: true,
     boxes_captured_literals: true,
+    marks_test_frames: true,
     renumbered: &[
         (loong64::TLS_HIGH, 82),
         (loong64::TLS_LOW, 83),

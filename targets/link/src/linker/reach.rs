@@ -139,13 +139,14 @@ impl Reach {
             (!state.is_pinned && !has_effects).then_some(())?;
             self.states[sym.index()].turn = 0;
             dead.push(sym);
+            // At once: if the search starts again, the former states have it as dead already.
+            self.flipped.push(sym);
             let targets = symbols.edges(sym).iter().filter_map(|edge| edge.strong());
             lost.extend(targets.filter(|&target| self.user(target) == Some(sym)));
         }
         for &sym in &dead {
             self.live_user(symbols, sym, u32::MAX).inspect(|&user| self.reach(sym, user));
         }
-        self.flipped.append(&mut dead);
         Some(())
     }
 
