@@ -312,6 +312,9 @@ pub(crate) struct Building {
     /// Whether a program records its git revision
     #[arg(long, value_parser = ["auto", "true", "false"], default_value = "auto")]
     pub buildvcs: String,
+    /// A CPU profile to optimize by, or `off`; `auto` takes the default.pgo beside a main package
+    #[arg(long, value_name = "FILE", default_value = "auto")]
+    pub pgo: PathBuf,
     /// Count the statements that run
     #[arg(long)]
     pub cover: bool,

@@ -62,8 +62,6 @@ pub(crate) fn forwarder(
                 && own == OwnArgs::NONE
                 && matches!(member.method, Some(MethodTarget::Declared { .. }))
             {
-                // The runtime finds the method's name in this function's, so it keeps its frame.
-                this.b.func.flags |= FuncFlags::NO_INLINE;
                 let is_nil = this.b.compare_imm(Op::Eq, params[0].scalar(), 0);
                 this.when(is_nil, Likely::Second, |this| drop(this.b.runtime(Runtime::PanicWrap, &[])));
             }

@@ -25,12 +25,14 @@ pub use declared::{assembly_function, assembly_header, declared_symbols};
 #[doc(hidden)]
 pub use emit::FUZZ_COUNTERS;
 pub use ingot_ssa::{Features as Target, Support};
-use ingot_ssa::{Function, Symbol};
+use ingot_ssa::{FuncFlags, Function, Symbol};
 pub use model::{
     Callee, Definer, Instance, Repr, compute_callee, compute_repr, count_local_types, declaration_of, definer,
     has_visible_body, holds_files, path_prefix, plain_declaration_of, root_of,
 };
 use model::{Context, Entity, Func};
+#[doc(hidden)]
+pub use model::{indirect_entry, specialization, specialized, unspecialized};
 pub use program::{AssemblyUse, EmbeddedFile, Error, PackageFacts, Program};
 
 /// The SSA of a function, followed by that of its closures. It still has needless phis and unreachable blocks.
@@ -41,6 +43,11 @@ pub fn lower_function(program: &dyn Program, root: Symbol) -> Result<Vec<Functio
     Ok(match func {
         Func::Declared(instance) | Func::PrivateCopy(instance) => body::lower_declared(&cx, root, instance)?,
         Func::Initializer(decl, place) => body::lower_initializer(&cx, root, decl, place)?,
+        Func::Specialized(original, ..) => {
+            // Its closures stay the original's.
+            let own = lower_function(program, original)?.swap_remove(0);
+            vec![Function { symbol: root, flags: own.flags | FuncFlags::DUPLICATE_OK, ..own }]
+        }
         Func::Closure(_) => return Err(undefined),
         Func::Forwarder(receiver, name, own) => vec![generated::forwarder(&cx, root, receiver, name, own)?],
         Func::Unboxer(receiver, name) => vec![generated::unboxer(&cx, root, receiver, name)?],

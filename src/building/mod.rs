@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use ingot_db::internal::{Cover, Key, Provenance, Recipe, Selector};
+use ingot_db::internal::{Cover, Key, ProfileFile, Provenance, Recipe, Selector, normalize};
 use ingot_db::{Executable, Failure, Linking, Result, Unit};
 
 pub(crate) use events::Events;
@@ -105,8 +105,15 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn prepared(&self, unit: &Unit) -> Unit {
-        Unit { recipe: Arc::new(self.recipe.clone()), ..unit.clone() }
+    fn prepared(&self, found: &Found) -> Result<Unit> {
+        let mut recipe = self.recipe.clone();
+        let path = match self.flags.pgo.to_str() {
+            Some("off" | "") => None,
+            Some("auto") => Some(found.listed.dir.join("default.pgo")).filter(|it| found.is_program && it.exists()),
+            _ => Some(normalize(&self.compiler.setup.folder.join(&self.flags.pgo))),
+        };
+        recipe.profile = path.as_deref().map(ProfileFile::at).transpose()?;
+        Ok(Unit { recipe: Arc::new(recipe), ..found.unit.clone() })
     }
 
     fn linking(&self, found: &Found) -> Linking {
@@ -133,7 +140,7 @@ impl<'a> Builder<'a> {
 
     /// Gives whether they are free of errors.
     pub(crate) fn compile(&mut self, found: &[&Found], console: &mut Console) -> Result<bool> {
-        let units: Vec<Unit> = found.iter().map(|it| self.prepared(&it.unit)).collect();
+        let units: Vec<Unit> = found.iter().map(|it| self.prepared(it)).collect::<Result<_>>()?;
         let paths = units.iter().map(Unit::import_path).collect::<Vec<_>>().join(" ");
         if units.is_empty() || !self.takes_step(format_args!("# compile {paths}"), console) {
             return Ok(true);
@@ -144,7 +151,7 @@ impl<'a> Builder<'a> {
 
     /// `None` after reporting why there is no executable, and under `-n`. `is_stamped` is what `-buildvcs=auto` means.
     pub(crate) fn link(&mut self, found: &Found, is_stamped: bool, console: &mut Console) -> Result<Option<Linked>> {
-        let (unit, executable) = (self.prepared(&found.unit), Executable::new(&found.unit)?);
+        let (unit, executable) = (self.prepared(found)?, Executable::new(&found.unit)?);
         let name = Events::name_of(&unit);
         if !self.takes_step(format_args!("# compile and link {name} as {}", executable.path().display()), console) {
             return Ok(None);
@@ -157,7 +164,7 @@ impl<'a> Builder<'a> {
 
     /// A digest of all that a test's executable would follow from.
     pub(crate) fn identify(&mut self, found: &Found, console: &mut Console) -> Result<Option<Key>> {
-        let (unit, linking) = (self.prepared(&found.unit), self.linking(found));
+        let (unit, linking) = (self.prepared(found)?, self.linking(found));
         let job = Job::Identify { unit, linking, provenance: self.provenance(found, false)? };
         Ok(self.compiler.perform(&job, console)?.identity)
     }
@@ -167,7 +174,7 @@ impl<'a> Builder<'a> {
         for found in found.iter().filter(|_| !self.flags.is_dry) {
             let CompilerFlags { shows_decisions, shows_assembly, .. } = CompilerFlags::read(self.gcflags.of(found))?;
             if shows_decisions || shows_assembly {
-                let job = Job::Show { unit: self.prepared(&found.unit), shows_decisions, shows_assembly };
+                let job = Job::Show { unit: self.prepared(found)?, shows_decisions, shows_assembly };
                 self.perform(&job, &Events::name_of(&found.unit), console)?;
             }
         }

@@ -15,6 +15,7 @@ mod families;
 mod go_settings;
 mod go_tests;
 mod gopath;
+mod guided;
 mod handover;
 mod incremental;
 mod language_server;

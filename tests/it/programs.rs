@@ -70,6 +70,7 @@ programs!(
     idioms,
     initialization,
     integers,
+    known_functions,
     lifetimes,
     loops,
     memory,

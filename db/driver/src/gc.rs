@@ -13,7 +13,9 @@ use ingot_queries::fault::{contain, internal};
 use ingot_queries::gc_packages::{gc_packages, gc_roots};
 use ingot_queries::inputs::Db;
 use ingot_queries::package::Config;
-use ingot_toolchain::{Cache, Failure, Key, Result, Setup, Stamp, Toolchain, digest, output, own_identity};
+use ingot_toolchain::{
+    Cache, Failure, Key, ProfileFile, Result, Setup, Stamp, Toolchain, digest, output, own_identity,
+};
 use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
@@ -51,21 +53,22 @@ pub(crate) struct Runtime {
     pieces: OnceLock<Group>,
 }
 
-/// By set-up. They last as long as their database, which starts over when Go's sources change.
+/// By set-up and profile. They last as long as their database, which starts over when Go's sources change.
 #[derive(Default)]
-pub(crate) struct Runtimes(DashMap<Setup, Arc<Runtime>>);
+pub(crate) struct Runtimes(DashMap<(Setup, Option<Key>), Arc<Runtime>>);
 
 impl Runtimes {
     pub(crate) fn get(&self, db: &dyn Db, go: &Toolchain, config: Config, progress: Reporter) -> Result<Arc<Runtime>> {
+        let wanted = (config.setup(db).clone(), config.recipe(db).profile.as_ref().map(|file| file.digest));
         // With more roots, gc may build packages that people edit.
-        if let Some(known) = self.0.get(config.setup(db)).filter(|known| gc_roots().len() == 1 && known.is_at_hand()) {
+        if let Some(known) = self.0.get(&wanted).filter(|known| gc_roots().len() == 1 && known.is_at_hand()) {
             return Ok(known.clone());
         }
         progress(Progress::At { phase: "preparing the runtime".into(), done: 0, total: 1 });
         let (archives, key) = archives(db, go, config)?;
         let platform = Platform::of(&archives.header).map_err(|error| Failure::setup(error.to_string()))?;
         let runtime = Arc::new(Runtime { archives, key, platform, pieces: OnceLock::new() });
-        self.0.insert(config.setup(db).clone(), runtime.clone());
+        self.0.insert(wanted, runtime.clone());
         Ok(runtime)
     }
 }
@@ -110,7 +113,9 @@ fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Ke
         sources.extend(names.map(|name| listed.dir.join(name)));
     }
     let stamps: Vec<_> = sources.iter().map(|path| Stamp::settled(path)).collect();
-    let key = Key::of(&("gc", own_identity(), go.identity, setup.target, &setup.tags, &stamps));
+    let profile = config.recipe(db).profile.as_ref();
+    let manner = (setup.target, &setup.tags, profile.map(|file| file.digest));
+    let key = Key::of(&("gc", own_identity(), go.identity, manner, &stamps));
     let recalled = cache.get(key).and_then(|bytes| serde_json::from_slice::<Archives>(&bytes).ok());
     let archives = match recalled.filter(|archives| archives.packages.values().all(|built| built.archive.is_file())) {
         Some(archives) => archives,
@@ -119,13 +124,12 @@ fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Ke
             let shared_key = is_shared.then(|| {
                 let contents: Vec<u64> = sources.iter().map(|path| digest(path)).collect();
                 let root = (!go.settings.trims_paths()).then(|| go.root());
-                Key::of(&("gc's archives", go.code_identity, root, setup.target, &setup.tags, contents))
+                Key::of(&("gc's archives", go.code_identity, root, manner, contents))
             });
             let files = match shared_key.and_then(|key| borrow(cache, key)) {
                 Some(files) => files,
-                None => {
-                    export(go, setup).inspect(|files| shared_key.into_iter().for_each(|key| lend(cache, key, files)))?
-                }
+                None => export(go, setup, profile)
+                    .inspect(|files| shared_key.into_iter().for_each(|key| lend(cache, key, files)))?,
             };
             let archives = read(go, files)?;
             if !stamps.contains(&None)
@@ -144,13 +148,14 @@ fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Ke
 type Files = Vec<(String, PathBuf)>;
 
 /// Has gc build them.
-fn export(go: &Toolchain, setup: &Setup) -> Result<Files> {
+fn export(go: &Toolchain, setup: &Setup, profile: Option<&ProfileFile>) -> Result<Files> {
     let roots = gc_roots();
     let mut command = if roots.len() > 1 { go.go(setup.target) } else { go.go_without_module(setup.target) };
     if roots.len() > 1 {
         command.current_dir(&setup.folder);
     }
-    command.args(["list", "-export", "-deps", "-pgo=off", "-json=ImportPath,Export"]).args(setup.tags_flag());
+    command.args(["list", "-export", "-deps", "-json=ImportPath,Export"]).args(setup.tags_flag());
+    command.arg("-pgo").arg(profile.map_or("off".as_ref(), |file| file.path.as_path()));
     let listing = output(command.arg("--").args(roots.iter().map(Ustr::as_str)))?;
     let packages = serde_json::Deserializer::from_slice(&listing).into_iter().collect::<Result<Vec<Exported>, _>>();
     let packages = packages.map_err(|error| Failure::setup(format!("cannot understand `go list`: {error}")))?;

@@ -80,6 +80,9 @@ impl Link<'_> {
 
         let tags = db.world().loader.tags(&unit.setup).join(",");
         let is_trimmed = self.plan.go.settings.trims_paths();
+        let profile = unit.recipe.profile.as_ref().map(|it| it.path.as_path());
+        let profile = profile.and_then(|path| if is_trimmed { path.file_name() } else { Some(path.as_os_str()) });
+        let profile = profile.unwrap_or_default().to_string_lossy();
         let settings = [
             ("-buildmode", "exe"),
             ("-compiler", "ingot"),
@@ -87,6 +90,7 @@ impl Link<'_> {
             ("-gcflags", &self.provenance.gcflags),
             // They may hold paths.
             ("-ldflags", if is_trimmed { "" } else { &self.linking.flags }),
+            ("-pgo", &profile),
             ("-tags", &tags),
             ("-trimpath", if is_trimmed { "true" } else { "" }),
             ("DefaultGODEBUG", godebug),

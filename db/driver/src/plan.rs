@@ -7,6 +7,7 @@ use ingot_queries::gc_packages::gc_packages;
 use ingot_queries::imports::{import_order, imports};
 use ingot_queries::inputs::Db;
 use ingot_queries::package::{Config, Package, Subject, listed};
+use ingot_queries::pipeline::profile::profile;
 use ingot_queries::rules::rules_digest;
 use ingot_queries::source_key::source_key;
 use ingot_queries::treatment::treatment;
@@ -50,6 +51,7 @@ impl<'db> Plan<'db> {
         let (go, config) = (db.world().loader.required_toolchain()?, roots[0].config(db));
         let (setup, recipe, subject) = (config.setup(db), config.recipe(db), config.subject(db));
         setup.target.require_linux()?;
+        recipe.profile.iter().try_for_each(|file| profile(db, file).map(drop))?;
         let runtime = runtimes.get(db, go, config, progress)?;
         let verify = db.world().options.verify;
         let common = Key::of(&(

@@ -122,6 +122,9 @@ impl<'db> View<'db> {
 
     /// What programs see as a function's name, if that is not its symbol's.
     pub fn runtime_name(self, function: Symbol) -> Option<Ustr> {
+        if let Some((original, ..)) = ingot_lower::specialization(function) {
+            return Some(original.interned_name());
+        }
         let decl = ingot_lower::declaration_of(function).filter(|decl| decl.kind == DeclKind::Var)?;
         let package = self.ask(Topic::RuntimeNames, self.decl(decl)).package(self.db);
         initialization(self.db, package).as_ref().ok()?.runtime_name(function)

@@ -18,7 +18,7 @@ use crate::facts::{Aspect, Fact, HEADER_PARTS, Task, symbol_of};
 use crate::inputs::Db;
 use crate::package::Package;
 use crate::pipeline::escape::{flow_graph, solve, summary};
-use crate::pipeline::inlining::inline_body;
+use crate::pipeline::inlining::{inline_body, parameter_uses};
 use crate::pipeline::{data, declared_symbols, encode, inline, rewrite, ssa};
 use crate::program::{CalleeOf, callee, early_initials, initialization, repr};
 use crate::source_key::source_key;
@@ -170,7 +170,7 @@ fn owner(db: &dyn Db, read: Read) -> Option<Package<'_>> {
             of.instance(db).as_plain().map(|decl| of.config(db).package(db, decl.package))
         }
         Repr => None,
-        Data | Ssa | InlineBody | Inline | FlowGraph | Solve | Summary | Rewrite | Code => {
+        Data | Ssa | InlineBody | ParameterUses | Inline | FlowGraph | Solve | Summary | Rewrite | Code => {
             key_of::<Item>(read).owner(db)
         }
     }
@@ -232,7 +232,7 @@ fn answer(db: &dyn Db, read: Read) -> Answer {
         // It reads the package's files for itself.
         Topic::Anything => Answer::Whole,
         Topic::Check | Topic::Symbols | Topic::Repr | Topic::Data | Topic::Ssa | Topic::Inline => Answer::Derived,
-        Topic::Initialization | Topic::Rewrite | Topic::Code => Answer::Derived,
+        Topic::Initialization | Topic::ParameterUses | Topic::Rewrite | Topic::Code => Answer::Derived,
     }
 }
 
@@ -255,6 +255,7 @@ fn behind(db: &dyn Db, read: Read) -> &[Read] {
         Data => &data(db, key_of(read)).reads,
         Ssa => &ssa(db, key_of(read)).reads,
         InlineBody => &inline_body(db, key_of(read)).reads,
+        ParameterUses => &parameter_uses(db, key_of(read)).reads,
         Inline => &inline(db, key_of(read)).reads,
         FlowGraph => &flow_graph(db, key_of(read)).reads,
         Solve => &solve(db, key_of(read)).reads,

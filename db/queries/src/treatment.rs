@@ -1,7 +1,7 @@
 //! What a build's recipe means for one package, and for one function.
 
 use ingot_ssa::Symbol;
-use ingot_toolchain::{Listed, Tuning};
+use ingot_toolchain::{Key, Listed, Tuning};
 use ustr::Ustr;
 
 use crate::inputs::Db;
@@ -37,6 +37,7 @@ pub struct Treatment {
     pub tuning: Tuning,
     pub counts_branches: bool,
     pub marks: bool,
+    pub profile: Option<Key>,
 }
 
 #[salsa::tracked(returns(copy))]
@@ -52,6 +53,7 @@ pub fn treatment<'db>(db: &'db dyn Db, package: Package<'db>) -> Treatment {
             && !UNCOUNTED.contains(&path.as_str())
             && !crate::program::package_facts(db, package).built_by_gc,
         marks: recipe.marks,
+        profile: recipe.profile.as_ref().map(|file| file.digest),
     }
 }
 
@@ -60,7 +62,8 @@ impl View<'_> {
     pub(crate) fn treatment_at(self, path: Ustr) -> Treatment {
         let recipe = self.config.recipe(self.db);
         if recipe.tunings.is_empty() && !recipe.fuzzes {
-            return Treatment { marks: recipe.marks, ..Treatment::default() };
+            let profile = recipe.profile.as_ref().map(|file| file.digest);
+            return Treatment { marks: recipe.marks, profile, ..Treatment::default() };
         }
         treatment(self.db, self.package_at(path))
     }

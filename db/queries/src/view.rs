@@ -78,6 +78,7 @@ pub enum Topic {
     Data,
     Ssa,
     InlineBody,
+    ParameterUses,
     Inline,
     FlowGraph,
     Solve,

@@ -17,6 +17,7 @@ mod loader;
 mod modules;
 mod overlay;
 mod paths;
+mod profile;
 mod recipe;
 mod remote;
 mod settings;
@@ -40,6 +41,8 @@ pub use listing::digest;
 pub use loader::{Loader, Staleness, pattern_for};
 pub use modules::module_root;
 pub use paths::{normalize, scratch_folder, write_file};
+#[doc(hidden)]
+pub use profile::{FunctionProfile, Profile, ProfileFile};
 pub use recipe::{Cover, Recipe, Selector, Tuning};
 pub use remote::finish_sharing;
 pub use setup::Setup;

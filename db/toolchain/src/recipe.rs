@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::listed::Listed;
 use crate::paths::normalize;
+use crate::profile::ProfileFile;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -17,6 +18,8 @@ pub struct Recipe {
     pub fuzzes: bool,
     /// Each function notes that it has run.
     pub marks: bool,
+    /// That of `-pgo`.
+    pub profile: Option<ProfileFile>,
 }
 
 /// What is left out for one package.

@@ -2,6 +2,7 @@
 
 use ingot_ssa::{Features as Machine, Function, RuleSet, Symbol};
 
+use crate::ParameterUses;
 use crate::summaries::{InlineBody, Summary};
 
 pub(crate) struct Context<'a> {
@@ -33,6 +34,23 @@ pub trait Program {
     }
 
     fn inline_body(&self, callee: Symbol) -> Option<&InlineBody>;
+
+    #[doc(hidden)]
+    fn parameter_uses(&self, _function: Symbol) -> Option<&ParameterUses> {
+        None
+    }
+
+    /// A copy of the function, for calls in which this parameter is a closure of `target`.
+    #[doc(hidden)]
+    fn specialized(&self, _function: Symbol, _parameter: u16, _target: Symbol) -> Option<Symbol> {
+        None
+    }
+
+    /// The parameter and the target, if the function is such a copy.
+    #[doc(hidden)]
+    fn promise(&self, _function: Symbol) -> Option<(u16, Symbol)> {
+        None
+    }
 
     /// The symbol whose address is the word at this offset in a read-only symbol, such as a func value or an itab.
     fn static_word(&self, symbol: Symbol, offset: u64) -> Option<Symbol>;

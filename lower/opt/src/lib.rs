@@ -17,6 +17,8 @@ mod hoist;
 mod inline;
 mod memory;
 mod pipeline;
+#[doc(hidden)]
+pub mod profile;
 mod promote;
 mod ranges;
 mod readers;
@@ -33,6 +35,8 @@ pub use self::altering::{drop_bounds_checks, mark_entry};
 pub use self::context::{Observer, Options, Program, Summaries};
 pub use self::escape::{FlowGraph, flow_graph, solve_component};
 pub use self::inline::inline_body;
+#[doc(hidden)]
+pub use self::inline::{ParameterUses, hot_inline_body, parameter_uses};
 #[doc(hidden)]
 pub use self::pipeline::optimize_least;
 pub use self::pipeline::{Fault, inline, optimize, pass_names, prepare};

@@ -12,6 +12,8 @@ pub struct InlineBody {
     pub(crate) callees: Vec<Symbol>,
     /// It has no other calls, but for those that stand for operators.
     pub(crate) has_only_callees: bool,
+    /// A hot call may inline it, whatever it costs.
+    pub(crate) has_hot_caller: bool,
 }
 
 impl InlineBody {

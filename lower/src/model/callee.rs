@@ -1,9 +1,9 @@
 //! All that a caller knows of a declared function, and the code behind each method of a type.
 
 use ingot_abi::names::KEEP_NOTHING;
-use ingot_ssa::{Abi, CallFlags, CallInfo, Intern, Leak, Symbol, SymbolKind};
+use ingot_ssa::{Abi, CallFlags, CallInfo, Intern, Leak, Signature, Symbol, SymbolKind};
 use ingot_syntax::{DeclKind, Pragmas};
-use ingot_types::{Member, MemberName, MethodTarget, Type};
+use ingot_types::{DeclKey, Member, MemberName, MethodTarget, Type};
 
 use super::entity::method_name;
 use super::{Context, Entity, Func, Instance, path_prefix};
@@ -127,6 +127,22 @@ pub fn compute_callee(program: &dyn Program, instance: Instance) -> Intern<Calle
             _ => UintptrArgs::Plain,
         },
     })
+}
+
+/// The code that a func value or an itab holds for a function or a method that is not generic, and its declared signature.
+pub fn indirect_entry(program: &dyn Program, decl: DeclKey) -> Option<(Symbol, Intern<Signature>)> {
+    let cx = Context::new(program);
+    let callee = Some(cx.callee(Instance::plain(decl))).filter(|it| it.visible && it.call.callee == Some(it.symbol))?;
+    let receiver = cx.func(callee.ty).params.first().filter(|_| decl.kind == DeclKind::Method);
+    let code = match receiver.map(|&receiver| (receiver, cx.repr(receiver))) {
+        Some((receiver, repr)) if !repr.is_direct() => {
+            let name = MemberName::new(decl.name, decl.package);
+            Entity::Func(Func::Forwarder(Type::pointer(receiver), name, OwnArgs::NONE)).symbol()
+        }
+        Some((_, repr)) if repr.param.parts.is_none() => return None,
+        _ => callee.symbol,
+    };
+    Some((code, callee.call.signature))
 }
 
 fn symbol_name(program: &dyn Program, instance: Instance, receiver: Option<Type>, by_gc: bool) -> String {

@@ -106,6 +106,8 @@ pub(crate) enum Func {
     Declared(Instance),
     /// Our own compilation of a function that gc also builds, so that we know what it leaks.
     PrivateCopy(Instance),
+    /// A copy of a declared function, for calls in which this scalar argument is a closure of this code.
+    Specialized(Symbol, u16, Symbol),
     /// A function literal, a range body or a `go` or `defer` wrapper, which is lowered with its root.
     Closure(Symbol),
     /// Evaluates an initial value of package-level variables.
@@ -342,6 +344,24 @@ pub fn has_visible_body(program: &dyn Program, symbol: Symbol) -> bool {
     }
 }
 
+/// A copy of a declared function, for calls in which the scalar `parameter` is a closure of `target`.
+pub fn specialized(function: Symbol, parameter: u16, target: Symbol) -> Option<Symbol> {
+    let Entity::Func(Func::Declared(_)) = Entity::of(function)? else { return None };
+    let entity = Entity::Func(Func::Specialized(function, parameter, target));
+    Some(entity.named(&format!("{function}·{parameter}·{target}"), function.kind()))
+}
+
+/// What [`specialized`] made it from.
+pub fn specialization(symbol: Symbol) -> Option<(Symbol, u16, Symbol)> {
+    let Entity::Func(Func::Specialized(function, parameter, target)) = Entity::of(symbol)? else { return None };
+    Some((function, parameter, target))
+}
+
+/// The function whose name programs see.
+pub fn unspecialized(symbol: Symbol) -> Symbol {
+    specialization(symbol).map_or(symbol, |it| it.0)
+}
+
 /// The function to lower in order to get this one.
 pub fn root_of(symbol: Symbol) -> Symbol {
     if let Some(Entity::Func(Func::Closure(root))) = Entity::of(symbol) { root } else { symbol }
@@ -351,6 +371,7 @@ pub fn root_of(symbol: Symbol) -> Symbol {
 pub fn declaration_of(symbol: Symbol) -> Option<DeclKey> {
     match Entity::of(root_of(symbol))? {
         Entity::Func(Func::Declared(instance) | Func::PrivateCopy(instance)) => Some(instance.decl),
+        Entity::Func(Func::Specialized(original, ..)) => declaration_of(original),
         Entity::Func(Func::Initializer(decl, _)) => Some(decl),
         _ => None,
     }

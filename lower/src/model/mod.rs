@@ -7,12 +7,14 @@ mod repr;
 
 use std::cell::RefCell;
 
+pub use callee::indirect_entry;
 pub use callee::{Callee, compute_callee};
 pub(crate) use callee::{Special, UintptrArgs};
 pub use entity::{
     Definer, Instance, declaration_of, definer, has_visible_body, holds_files, plain_declaration_of, root_of,
 };
 pub(crate) use entity::{Entity, Func, InitialPlace, OwnArgs, Role, Site, bytes_symbol, func_value, string_symbol};
+pub use entity::{specialization, specialized, unspecialized};
 use ingot_ssa::{Intern, Signature};
 use ingot_types::{Basic, Type, TypeKind, Types};
 pub use names::{count_local_types, path_prefix};

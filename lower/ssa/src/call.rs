@@ -52,6 +52,8 @@ bitflags! {
         /// No function, but a question for the inliner. From the descriptors of a concrete type and of an interface
         /// to their itab, and whether that is known.
         const ASKS_ITAB = 1 << 3;
+        /// A profile has many samples in this call.
+        const HOT = 1 << 4;
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ingot_lower::{has_visible_body, plain_declaration_of};
-use ingot_opt::InlineBody;
+use ingot_opt::{InlineBody, ParameterUses};
 use ingot_ssa::Symbol;
 
 use crate::inputs::Db;
@@ -40,6 +40,19 @@ impl<'db, F: Fn(View<'db>, Symbol) -> Option<&'db InlineBody>> ingot_opt::Progra
 
     fn inline_body(&self, callee: Symbol) -> Option<&InlineBody> {
         (self.find)(self.view, callee)
+    }
+
+    fn parameter_uses(&self, function: Symbol) -> Option<&ParameterUses> {
+        let view = self.view;
+        parameter_uses(view.db, view.ask(Topic::ParameterUses, view.item(function))).as_ref()
+    }
+
+    fn specialized(&self, function: Symbol, parameter: u16, target: Symbol) -> Option<Symbol> {
+        ingot_lower::specialized(function, parameter, target)
+    }
+
+    fn promise(&self, function: Symbol) -> Option<(u16, Symbol)> {
+        ingot_lower::specialization(function).map(|(_, parameter, target)| (parameter, target))
     }
 
     fn static_word(&self, symbol: Symbol, offset: u64) -> Option<Symbol> {
@@ -83,5 +96,14 @@ pub fn inline_body<'db>(db: &'db dyn Db, func: Item<'db>) -> Recorded<Option<Arc
             _ => View::small_body(view, callee).map(Arc::as_ref),
         };
         body.is_affordable(&Inlinable { view, find }).then(|| body.clone())
+    })
+}
+
+/// Only a caller that passes a known function asks for this.
+#[salsa::tracked]
+pub fn parameter_uses<'db>(db: &'db dyn Db, func: Item<'db>) -> Recorded<Option<ParameterUses>> {
+    record_for(db, func, |view, symbol| {
+        let is_offered = has_visible_body(&view, symbol) && !view.tuning_of(symbol).no_inlining;
+        is_offered.then(|| view.with_prepared(symbol, ingot_opt::parameter_uses).ok()?)?
     })
 }

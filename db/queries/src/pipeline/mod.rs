@@ -13,6 +13,7 @@
 
 pub mod escape;
 pub mod inlining;
+pub mod profile;
 pub mod show;
 mod stages;
 pub mod stop;
@@ -86,6 +87,15 @@ impl<'db> View<'db> {
     fn prepared(self, function: Symbol) -> Result<&'db Prepared, Stop> {
         let lowered = ssa(self.db, self.ask(Topic::Ssa, self.item(ingot_lower::root_of(function)))).as_ref()?;
         lowered.bodies.get(&function).ok_or_else(|| Stop::undefined(function))
+    }
+
+    /// Looks at a prepared function, and leaves it for the next stage.
+    fn with_prepared<T>(self, function: Symbol, look: impl Fn(&Function) -> T) -> Result<T, Stop> {
+        let Prepared { function: kept, inline_body } = self.prepared(function)?;
+        let key = (self.item(function).config(self.db).as_id(), function, false);
+        let in_transit = || self.db.world().shortcuts.in_transit.get(&key).map(|it| look(&it));
+        let known = kept.as_ref().or(inline_body.as_ref().map(|it| it.function())).map(&look).or_else(in_transit);
+        known.map_or_else(|| Ok(look(&Run::starting_at(self, Step::Prepare).prepared(function)?)), Ok)
     }
 
     fn inlined(self, function: Symbol) -> Result<&'db Inlined, Stop> {
@@ -175,7 +185,9 @@ pub fn ssa<'db>(db: &'db dyn Db, root: Item<'db>) -> Recorded<Result<Lowered, St
         let mut lowered = Lowered { symbols: Vec::new(), mentions: mentioned(&functions), bodies: <_>::default() };
         for function in functions {
             let function = run.prepare(function)?;
-            let inline_body = contain(db, "the inliner", || ingot_opt::inline_body(&function))?.map(Arc::new);
+            let has_hot_caller = view.profile_of(function.symbol).is_some_and(|it| it.has_hot_caller);
+            let offer = if has_hot_caller { ingot_opt::hot_inline_body } else { ingot_opt::inline_body };
+            let inline_body = contain(db, "the inliner", || offer(&function))?.map(Arc::new);
             lowered.symbols.push(function.symbol);
             let symbol = function.symbol;
             let function = inline_body.is_none().then(|| view.pass_on(function, false)).flatten();

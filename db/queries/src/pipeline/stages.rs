@@ -95,7 +95,11 @@ impl<'a> Run<'a> {
         if let Some(observe) = self.watcher.observer() {
             observe(LOWERING, &lowered);
         }
-        self.optimizer(|options| ingot_opt::prepare(lowered, options))
+        self.optimizer(|options| {
+            let mut prepared = ingot_opt::prepare(lowered, options)?;
+            self.view.follow_profile(&mut prepared);
+            Ok(prepared)
+        })
     }
 
     pub(super) fn prepared(&self, symbol: Symbol) -> Result<Function, Stop> {
@@ -118,7 +122,8 @@ impl<'a> Run<'a> {
         // A function in an initializer has another name at run time, and counts as having run.
         let is_in_variable = || ingot_lower::declaration_of(symbol).is_some_and(|decl| decl.kind == DeclKind::Var);
         if view.config.recipe(view.db).marks && !prepared.flags.contains(FuncFlags::ABI_WRAPPER) && !is_in_variable() {
-            ingot_opt::mark_entry(&mut prepared, Symbol::variable(MARKS), mark_of(symbol.name().as_bytes()));
+            let name = ingot_lower::unspecialized(symbol).name();
+            ingot_opt::mark_entry(&mut prepared, Symbol::variable(MARKS), mark_of(name.as_bytes()));
         }
         let bodies = if tuning.no_inlining { Inlinable::none(view) } else { Inlinable::offered(view) };
         let mut inlined = self.optimizer(|options| ingot_opt::inline(prepared, &bodies, options))?;

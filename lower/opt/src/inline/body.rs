@@ -14,6 +14,7 @@ pub(super) const LOOP_BUDGET: u32 = 120;
 pub(super) const LITERAL_BUDGET: u32 = 160;
 /// For a function literal that is called in one place, as the two halves of a range over a function are.
 pub(super) const ONLY_CALL_BUDGET: u32 = 800;
+const MOST_HOT_VALUES: usize = 1000;
 /// A call that stays. Two are too many.
 pub(super) const CALL_COST: u32 = 48;
 /// Calling a parameter, which inlining is likely to make direct.
@@ -34,7 +35,16 @@ pub fn inline_body(func: &Function) -> Option<InlineBody> {
     let (cost, callees) = measure(func)?;
     let has_only_callees = !func.values.iter().any(|value| matches!(value.op, Op::CallClosure | Op::CallCode));
     let fits = cost <= most_for(func) || cost <= LOOP_BUDGET && has_only_callees;
-    fits.then(|| InlineBody { func: func.clone(), cost, callees, has_only_callees })
+    fits.then(|| InlineBody { func: func.clone(), cost, callees, has_only_callees, has_hot_caller: false })
+}
+
+/// As [`inline_body`], for a function that a hot call reaches.
+pub fn hot_inline_body(func: &Function) -> Option<InlineBody> {
+    let large = || {
+        let (cost, callees) = measure(func).filter(|_| func.values.len() <= MOST_HOT_VALUES)?;
+        Some(InlineBody { func: func.clone(), cost, callees, has_only_callees: false, has_hot_caller: true })
+    };
+    Some(InlineBody { has_hot_caller: true, ..inline_body(func).or_else(large)? })
 }
 
 /// A function's own cost, and its direct callees. `None` if it needs a frame of its own.

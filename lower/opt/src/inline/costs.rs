@@ -34,7 +34,7 @@ impl InlineBody {
     /// Whether any call could afford it. If not, offering no body at all changes no caller's code.
     pub fn is_affordable(&self, program: &dyn Program) -> bool {
         let cost = Costs::new(program).add_up(self, u32::MAX);
-        cost.total <= budget_of(self, cost)
+        self.has_hot_caller || cost.total <= budget_of(self, cost)
     }
 }
 

@@ -5,6 +5,7 @@ mod body;
 mod costs;
 pub(crate) mod explain;
 mod itabs;
+mod specialize;
 mod splice;
 
 use ingot_ssa::{
@@ -13,18 +14,21 @@ use ingot_ssa::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::body::inline_body;
 use self::body::{BUDGET, CALL_COST, LITERAL_BUDGET, LOOP_BUDGET, ONLY_CALL_BUDGET};
+pub use self::body::{hot_inline_body, inline_body};
 use self::costs::Costs;
+pub use self::specialize::{ParameterUses, parameter_uses};
 use crate::address::{closure_code, known_symbol, word_at};
 use crate::context::Context;
-use crate::{branches, promote};
+use crate::{Program, branches, promote};
 
 /// Nested iterators take two rounds a level.
 const MOST_ROUNDS: usize = 12;
 /// A function with more values than this takes in only callees that cost next to nothing.
 const HUGE: usize = 20_000;
 const BUDGET_WHEN_HUGE: u32 = 20;
+/// Hot calls are inlined until the function has this many values.
+const MOST_WITH_HOT_CALLS: usize = 8000;
 const DEEPEST: usize = 32;
 /// What a chain of inlined calls may cost in all before its next large callee stays a call.
 const CHAIN_BUDGET: u32 = 160;
@@ -45,6 +49,7 @@ pub(crate) fn run(func: &mut Function, cx: &Context) {
     if itabs::settle(func, cx.program, true) {
         branches::tidy(func);
     }
+    inliner.specialize(func);
     if !func.inlined.is_empty() {
         let mut seen = FxHashSet::default();
         func.markers.retain(|&marker| seen.insert(marker));
@@ -59,12 +64,43 @@ struct Inliner<'a> {
     closure_calls: FxHashMap<Symbol, u32>,
     /// The calls in the function's own loops, if any of them needs the larger budget.
     in_loops: FxHashSet<ValueId>,
+    /// The frames that hot calls have brought. Elsewhere a callee's hot calls are no reason to grow.
+    hot_frames: FxHashSet<u32>,
+    /// In a specialized function: the parameter whose code is known.
+    promise: Option<(u16, Symbol)>,
+}
+
+/// The func values whose code is known.
+struct KnownClosures {
+    made: FxHashMap<ValueId, Option<Symbol>>,
+    promise: Option<(u16, Symbol)>,
+}
+
+impl KnownClosures {
+    fn of(func: &Function, promise: Option<(u16, Symbol)>) -> Self {
+        let mut made: FxHashMap<ValueId, Option<Symbol>> = FxHashMap::default();
+        for (object, code) in func.listed().filter_map(|value| closure_code(func, value)) {
+            if func[object].op == Op::Pick && func[func[object].args[0]].op == Op::Alloc {
+                made.entry(object).and_modify(|only| *only = None).or_insert(Some(code));
+            }
+        }
+        Self { made, promise }
+    }
+
+    fn code_of(&self, func: &Function, closure: ValueId, program: &dyn Program) -> Option<Symbol> {
+        let code = match self.promise {
+            Some((number, code)) if func[closure].op == Op::Arg && func[closure].imm == number.into() => code,
+            _ => self.made.get(&closure).copied().flatten().or_else(|| word_at(func, closure, program))?,
+        };
+        (code.kind() == SymbolKind::Func(Abi::Internal)).then_some(code)
+    }
 }
 
 impl<'a> Inliner<'a> {
     fn new(func: &Function, cx: &'a Context<'a>) -> Self {
-        let mut inliner =
-            Self { cx, costs: Costs::new(cx.program), closure_calls: <_>::default(), in_loops: <_>::default() };
+        let (closure_calls, in_loops, hot_frames) = Default::default();
+        let (costs, promise) = (Costs::new(cx.program), cx.program.promise(func.symbol));
+        let mut inliner = Self { cx, costs, closure_calls, in_loops, hot_frames, promise };
         // Blocks are in reverse postorder here.
         if func.block_ids().any(|block| func[block].succs.iter().any(|&succ| succ <= block)) {
             let mut is_middling = |&call: &ValueId| {
@@ -89,18 +125,13 @@ impl<'a> Inliner<'a> {
         if calls.is_empty() {
             return false;
         }
-        let mut closures: FxHashMap<ValueId, Option<Symbol>> = FxHashMap::default();
-        for (object, code) in func.listed().filter_map(|value| closure_code(func, value)) {
-            if func[object].op == Op::Pick && func[func[object].args[0]].op == Op::Alloc {
-                closures.entry(object).and_modify(|only| *only = None).or_insert(Some(code));
-            }
-        }
+        let closures = KnownClosures::of(func, self.promise);
         let mut found = false;
         for call in calls {
             let (target, program) = (func.arg(call, 0), self.cx.program);
             let callee = match func[call].op {
                 Op::CallCode => known_symbol(func, target, program),
-                _ => closures.get(&target).copied().flatten().or_else(|| word_at(func, target, program)),
+                _ => closures.code_of(func, target, program),
             };
             let (Some(callee), Some(info)) = (callee, func[call].call_info()) else { continue };
             if callee.kind() != SymbolKind::Func(Abi::Internal) {
@@ -132,6 +163,9 @@ impl<'a> Inliner<'a> {
             for value in rest {
                 func[value].block = current;
                 if let Some(body) = self.body_for(func, value) {
+                    if self.is_hot(func, value) {
+                        self.hot_frames.insert(func.inlined.len() as u32 + 1);
+                    }
                     let spliced = splice::splice(func, value, body);
                     work.extend(spliced.blocks.rev().map(BlockId));
                     results.insert(value, spliced.results);
@@ -173,7 +207,14 @@ impl<'a> Inliner<'a> {
         let chain = || declared.filter_map(|frame| self.costs.known.get(&frame.callee)).map(|it| it.own).sum::<u32>();
         let is_paid_for = cost.total <= CALL_COST || body.flags.contains(FuncFlags::LITERAL);
         let fits = cost.total <= budget && (is_paid_for || chain() + cost.own <= CHAIN_BUDGET);
-        (fits && splice::fits(func, value, body)).then_some(body)
+        let has_room = || func.values.len() + body.values.len() <= MOST_WITH_HOT_CALLS;
+        ((fits || self.is_hot(func, value) && has_room()) && splice::fits(func, value, body)).then_some(body)
+    }
+
+    fn is_hot(&self, func: &Function, call: ValueId) -> bool {
+        let frame = func[call].pos.frame;
+        func[call].call_info().is_some_and(|info| info.flags.contains(CallFlags::HOT))
+            && (frame == 0 || self.hot_frames.contains(&frame))
     }
 
     /// For a callee that is no literal.

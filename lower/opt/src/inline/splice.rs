@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use ingot_abi::Runtime;
 use ingot_ssa::{
-    Args, Aux, Block, BlockId, Function, InlineFrame, Op, Param, Pos, Slot, SlotId, SlotKind, Ty, Value, ValueId,
+    Args, Aux, Block, BlockId, CallFlags, CallInfo, FuncFlags, Function, InlineFrame, Intern, Op, Param, Pos, Slot,
+    SlotId, SlotKind, Ty, Value, ValueId,
 };
 
 use crate::edit::Cursor;
@@ -34,7 +36,7 @@ pub(super) fn fits(func: &Function, call: ValueId, callee: &Function) -> bool {
 
 /// `call` belongs to an unfinished block that does not list it. It becomes a copy of the memory after the body.
 pub(super) fn splice(func: &mut Function, call: ValueId, callee: &Function) -> Spliced {
-    let Value { block, pos, op, args, .. } = func[call].clone();
+    let Value { block, pos, op, args, aux, .. } = func[call].clone();
     let first_slot = func.slots.len() as u32;
     func.slots.extend(callee.slots.iter().map(|&slot| Slot { kind: SlotKind::Local, ..slot }));
     let slot_of =
@@ -57,7 +59,7 @@ pub(super) fn splice(func: &mut Function, call: ValueId, callee: &Function) -> S
 
     func.inlined.push(InlineFrame { callee: callee.symbol, flags: callee.flags, call: pos });
     func.markers.extend(&callee.markers);
-    let first_value = func.values.len();
+    let (first_value, is_wrapper) = (func.values.len(), callee.flags.contains(FuncFlags::WRAPPER));
     let blocks = copy_body(func, callee, first_slot);
     func.add_edge(block, BlockId(blocks.start));
     let after = func.add_block();
@@ -74,6 +76,12 @@ pub(super) fn splice(func: &mut Function, call: ValueId, callee: &Function) -> S
                 }
                 func[id].op = Op::Jump;
                 func.add_edge(func[id].block, after);
+            }
+            // The runtime finds the method's name in that of the frame, so the wrapper itself must panic.
+            (Op::Call, _) if is_wrapper && func[id].runtime_callee() == Some(Runtime::PanicWrap) => {
+                let before = func[id].args[0];
+                func[id].args = args[..args.len() - 1].iter().copied().chain([before]).collect();
+                (func[id].op, func[id].pos, func[id].aux) = (op, pos, panicking(aux));
             }
             _ => {}
         }
@@ -98,6 +106,13 @@ pub(super) fn splice(func: &mut Function, call: ValueId, callee: &Function) -> S
     }
     func.replace(call, memory);
     Spliced { blocks, after, results }
+}
+
+/// For the same call, where it is known to panic at once.
+fn panicking(call: Aux) -> Aux {
+    let Aux::Call(info) = call else { unreachable!("a call has its description") };
+    let flags = CallFlags::NO_INLINE | CallFlags::NO_RETURN;
+    Aux::Call(Intern::new(CallInfo { flags, leaks: Some(Box::default()), ..(*info).clone() }))
 }
 
 /// Appends the blocks and values of a compact function, as part of the newest inline frame.

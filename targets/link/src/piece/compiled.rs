@@ -55,6 +55,10 @@ pub trait Lines {
     fn start(&self, frame: u32) -> Line<'_>;
     /// The name to report.
     fn name(&self, function: Symbol) -> &'static str;
+    /// Whether it should stand among the functions that run most.
+    fn is_hot(&self) -> bool {
+        false
+    }
 }
 
 impl Key {
@@ -183,6 +187,9 @@ impl Platform {
         let has_twin = has_twin && code.symbol.kind() == SymbolKind::Func(Abi::Stack);
         draft.flags = u32::from(tables::flags(code)) | own_flag::LISTED | if has_twin { own_flag::HAS_TWIN } else { 0 };
         home.settle(&mut draft);
+        if lines.is_hot() && draft.area != Area::Sealed {
+            draft.area = Area::Hot;
+        }
         let mut pieces = Vec::new();
         for (number, table) in code.jump_tables.iter().enumerate() {
             pieces.push(jump_table(table, key, number, home)?);

@@ -44,6 +44,8 @@ pub(crate) mod own_flag {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Area {
     Runtime,
+    /// The functions in which a profile has most of its samples.
+    Hot,
     Packages,
     /// What no one package owns.
     Shared,

@@ -1,0 +1,212 @@
+//! A CPU profile in pprof's format, as far as it guides the compiler.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use prost::Message;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{Failure, Key, Result};
+
+/// The heaviest calls, and functions, count as hot until they make up this many hundredths of the samples.
+const HOT_SHARE: u128 = 98;
+const MOST_BYTES: u64 = 1 << 30;
+
+/// A file with the content that it had when a build began.
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
+pub struct ProfileFile {
+    pub path: PathBuf,
+    pub digest: Key,
+}
+
+#[derive(Default, PartialEq, Eq)]
+pub struct Profile {
+    /// By [`Profile::name_of`].
+    functions: FxHashMap<String, FunctionProfile>,
+}
+
+/// Lines count from the function's first.
+#[derive(Default, PartialEq, Eq)]
+pub struct FunctionProfile {
+    /// For each line: the samples of its own instructions, and those with what it calls.
+    pub lines: BTreeMap<i64, [u64; 2]>,
+    /// Each line and callee, the heaviest first.
+    pub hot_calls: Vec<(i64, String)>,
+    pub has_hot_caller: bool,
+    pub is_hot: bool,
+}
+
+impl ProfileFile {
+    pub fn at(path: &Path) -> Result<Self> {
+        Ok(Self { path: path.into(), digest: Key::of_bytes(&read(path)?) })
+    }
+
+    pub fn load(&self) -> Result<Profile> {
+        let bytes = read(&self.path)?;
+        let parsed = if Key::of_bytes(&bytes) == self.digest { Profile::parse(&bytes) } else { Err(CHANGED.into()) };
+        let path = self.path.display();
+        parsed.map_err(|cause| Failure::code(format!("cannot use the profile {path}: {cause}; -pgo=off does without")))
+    }
+}
+
+const CHANGED: &str = "it changed during the build";
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|error| Failure::io("read the profile", path, &error))
+}
+
+/// A function's name, and a line counted from its start.
+type Frame<'a> = (&'a str, i64);
+
+impl Profile {
+    /// Instances and copies of a function share their samples. gc and ingot spell type arguments differently.
+    pub fn name_of(symbol: &str) -> Cow<'_, str> {
+        let name = symbol.strip_suffix("·copy").unwrap_or(symbol);
+        match (name.find('['), name.rfind(']')) {
+            (Some(open), Some(close)) if open < close => [&name[..open], &name[close + 1..]].concat().into(),
+            _ => name.into(),
+        }
+    }
+
+    pub fn of(&self, symbol: &str) -> Option<&FunctionProfile> {
+        self.functions.get(&*Self::name_of(symbol))
+    }
+
+    fn parse(file: &[u8]) -> Result<Self, String> {
+        let mut unpacked = Vec::new();
+        let bytes = match file {
+            [0x1f, 0x8b, ..] => {
+                let size = flate2::read::MultiGzDecoder::new(file).take(MOST_BYTES).read_to_end(&mut unpacked);
+                let size = size.map_err(|error| format!("it is damaged ({error})"))? as u64;
+                (size < MOST_BYTES).then_some(&unpacked[..]).ok_or("it holds more than 1 GiB")?
+            }
+            _ => file,
+        };
+        let raw = wire::Profile::decode(bytes).map_err(|_| "it is not in pprof's format")?;
+        if raw.samples.is_empty() { Ok(Self::default()) } else { Self::summarize(&raw) }
+    }
+
+    fn summarize(raw: &wire::Profile) -> Result<Self, String> {
+        let text = |number: i64| String::from_utf8_lossy(raw.strings.get(number as usize).map_or(&[], |it| it));
+        let column = |name: &str| raw.sample_types.iter().position(|it| text(it.name) == name);
+        let by_time = || Some((column("cpu")?, raw.period.max(1)));
+        let (column, unit) = column("samples").map(|it| (it, 1)).or_else(by_time).ok_or("it is no CPU profile")?;
+        if raw.functions.iter().all(|function| function.start_line == 0) {
+            return Err("it does not say where functions start, as those of Go 1.20 and later do".into());
+        }
+        let name = |it: &wire::Function| (it.id, (Self::name_of(&text(it.name)).into_owned(), it.start_line));
+        let functions: FxHashMap<u64, (String, i64)> = raw.functions.iter().map(name).collect();
+        let frame = |it: &wire::Line| {
+            functions.get(&it.function).map(|(name, start)| (name.as_str(), it.line.wrapping_sub(*start)))
+        };
+        let frames_at: FxHashMap<u64, Vec<Frame>> =
+            raw.locations.iter().map(|it| (it.id, it.lines.iter().filter_map(frame).collect())).collect();
+
+        let mut lines: FxHashMap<Frame, [u64; 2]> = FxHashMap::default();
+        let (mut calls, mut leaves) = (FxHashMap::default(), FxHashMap::default());
+        let add = |sum: &mut u64, count: u64| *sum = sum.saturating_add(count);
+        for sample in &raw.samples {
+            let count = sample.values.get(column).map_or(0, |value| (value / unit).max(0) as u64);
+            let mut locations = sample.locations.iter().filter_map(|id| frames_at.get(id));
+            let Some(innermost) = locations.next().filter(|it| !it.is_empty() && count > 0) else { continue };
+            let stack: Vec<Frame> = innermost.iter().chain(locations.flatten()).copied().collect();
+            add(&mut lines.entry(stack[0]).or_default()[0], count);
+            stack.iter().for_each(|&frame| add(&mut lines.entry(frame).or_default()[1], count));
+            // Calls that the profiled program had inlined count too, or the next build would undo that.
+            for pair in stack.windows(2).take(innermost.len()) {
+                add(calls.entry((pair[1], pair[0].0)).or_default(), count);
+            }
+            innermost.iter().for_each(|frame| add(leaves.entry(frame.0).or_default(), count));
+        }
+
+        let mut all: FxHashMap<&str, FunctionProfile> = FxHashMap::default();
+        for ((function, line), samples) in lines {
+            all.entry(function).or_default().lines.insert(line, samples);
+        }
+        for ((caller, line), callee) in hottest(calls) {
+            all.entry(caller).or_default().hot_calls.push((line, callee.into()));
+            all.entry(callee).or_default().has_hot_caller = true;
+        }
+        for function in hottest(leaves) {
+            all.entry(function).or_default().is_hot = true;
+        }
+        Ok(Self { functions: all.into_iter().map(|(name, own)| (name.into(), own)).collect() })
+    }
+}
+
+fn hottest<K: Ord>(weights: FxHashMap<K, u64>) -> impl Iterator<Item = K> {
+    let mut room = weights.values().map(|&weight| u128::from(weight)).sum::<u128>() * HOT_SHARE;
+    let mut weights = Vec::from_iter(weights);
+    weights.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+    weights.into_iter().map_while(move |(key, weight)| {
+        let is_hot = room > 0;
+        room = room.saturating_sub(100 * u128::from(weight));
+        is_hot.then_some(key)
+    })
+}
+
+/// The fields of pprof's messages that are read.
+mod wire {
+    use prost::Message;
+
+    #[derive(Message)]
+    pub(super) struct Profile {
+        #[prost(message, repeated, tag = "1")]
+        pub sample_types: Vec<ValueType>,
+        #[prost(message, repeated, tag = "2")]
+        pub samples: Vec<Sample>,
+        #[prost(message, repeated, tag = "4")]
+        pub locations: Vec<Location>,
+        #[prost(message, repeated, tag = "5")]
+        pub functions: Vec<Function>,
+        #[prost(bytes = "vec", repeated, tag = "6")]
+        pub strings: Vec<Vec<u8>>,
+        #[prost(int64, tag = "12")]
+        pub period: i64,
+    }
+
+    #[derive(Message)]
+    pub(super) struct ValueType {
+        #[prost(int64, tag = "1")]
+        pub name: i64,
+    }
+
+    #[derive(Message)]
+    pub(super) struct Sample {
+        /// The innermost first.
+        #[prost(uint64, repeated, tag = "1")]
+        pub locations: Vec<u64>,
+        #[prost(int64, repeated, tag = "2")]
+        pub values: Vec<i64>,
+    }
+
+    #[derive(Message)]
+    pub(super) struct Location {
+        #[prost(uint64, tag = "1")]
+        pub id: u64,
+        /// Inlined callees come before their callers.
+        #[prost(message, repeated, tag = "4")]
+        pub lines: Vec<Line>,
+    }
+
+    #[derive(Message)]
+    pub(super) struct Line {
+        #[prost(uint64, tag = "1")]
+        pub function: u64,
+        #[prost(int64, tag = "2")]
+        pub line: i64,
+    }
+
+    #[derive(Message)]
+    pub(super) struct Function {
+        #[prost(uint64, tag = "1")]
+        pub id: u64,
+        #[prost(int64, tag = "2")]
+        pub name: i64,
+        #[prost(int64, tag = "5")]
+        pub start_line: i64,
+    }
+}
