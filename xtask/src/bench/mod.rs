@@ -1,6 +1,7 @@
 //! Measures ingot beside Go's own toolchain, and prints tables in Markdown.
 
 mod code;
+mod compiler;
 mod edit;
 mod live;
 mod programs;
@@ -39,11 +40,13 @@ enum Measure {
     Tests,
     /// The run time of the compiled code
     Code,
+    /// The run time of Go's compiler, built with and without its profile
+    Compiler,
 }
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    #[arg(default_values = ["edit", "hover", "rules", "programs", "rebuild", "tests", "sizes", "code"])]
+    #[arg(default_values = ["edit", "hover", "rules", "programs", "rebuild", "tests", "sizes", "code", "compiler"])]
     measures: Vec<Measure>,
     /// For `edit`: the targets
     #[arg(long, value_delimiter = ',', default_value = "amd64,arm64")]
@@ -65,6 +68,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             Measure::Sizes => sizes::run(&tools, &ingot)?,
             Measure::Tests => testing::run(&tools, &ingot)?,
             Measure::Code => code::run(&tools, &ingot)?,
+            Measure::Compiler => compiler::run(&tools, &ingot)?,
             Measure::Memory => rebuild::memory(&tools, &ingot)?,
         }
         println!();

@@ -14,6 +14,8 @@ use crate::install::Tools;
 use crate::process::text;
 
 const EDITS: usize = 9;
+/// `go` builds only the last few, since each takes it up to a minute.
+const EDITS_FOR_GO: usize = 3;
 
 pub(super) fn run(tools: &Tools, ingot: &Path) -> Result<()> {
     println!(
@@ -41,7 +43,9 @@ fn row(tools: &Tools, ingot: &Path, program: &Program) -> Result<()> {
         let marker = format!("edit {edit} of the benchmark");
         editor.insert(&format!("\tprintln({marker:?})\n").repeat(edit))?;
         with_ingot.push(build()?.elapsed);
-        with_go.push(build_with_go()?.elapsed);
+        if edit > EDITS - EDITS_FOR_GO {
+            with_go.push(build_with_go()?.elapsed);
+        }
         let executable = fs::read(&ours)?;
         ensure!(executable.windows(marker.len()).any(|it| it == marker.as_bytes()), "the executable is stale");
         writes.push(time_to_write(&copy, &executable)?);
