@@ -3,24 +3,23 @@
 //! Asking salsa about every function would cost half a cold build. So an entry stays, in a server or in the disk cache,
 //! but for the tasks that its review finds stale.
 
-use ingot_link::resident::Piece;
+mod report;
+mod verify;
+
 use ingot_queries::errors::{has_outer_errors, package_errors};
-use ingot_queries::facts::{Aspect, Fact};
-use ingot_queries::fault::internal;
 use ingot_queries::imports::imports;
 use ingot_queries::index::index;
 use ingot_queries::inputs::Db;
-use ingot_queries::lifetime::scratch;
 use ingot_queries::package::{Package, listed};
 use ingot_queries::pipeline::escape::offer_summaries;
 use ingot_queries::readings::Reading;
 use ingot_queries::view::Decl;
 use ingot_toolchain::{Failure, Key};
-use ingot_types::DeclKey;
 use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::plumbing::AsId;
 use ustr::Ustr;
 
+use self::report::{LACK_OF_MEMORY, explain};
 use crate::define::Errors;
 use crate::entry::Entry;
 use crate::plan::Plan;
@@ -244,32 +243,6 @@ impl<'a> Rebuild<'a, '_> {
         }
         reported
     }
-
-    /// Compiles the packages from nothing but their sources, and compares.
-    fn verify(&self, paths: &[Ustr]) -> Result<(), Errors> {
-        let stale = |what: &dyn std::fmt::Display| internal("the record of reads", what);
-        let outlook = Outlook { plan: self.plan, shelf: self.shelf, reviews: &FxHashMap::default() };
-        for (batch, _) in batches(paths, |&path| size_of(self.db, self.package(path))) {
-            let (db, empty) = (&*scratch(self.db), Entry::default());
-            self.shelf.offer_summaries(db, self.plan, true);
-            let review =
-                |&path: &Ustr| Review::of(db, self.plan.package_in(db, path), self.plan.keys[&path], &empty, &outlook);
-            let reviews: Vec<Review> = batch.iter().map(review).collect();
-            let jobs: Vec<Job> =
-                batch.iter().zip(&reviews).map(|(&path, review)| Job { path, entry: &empty, review }).collect();
-            let results = tasks::run(db, self.plan, &jobs, &outlook);
-            let results = results.map_err(|errors| stale(&format!("a task was spared, but {}", errors[0].message)))?;
-            for (Job { path, review, .. }, results) in jobs.into_iter().zip(results) {
-                let (mut fresh, mut kept) = (Entry::default(), self.kept(path).entry.clone());
-                results.commit(&mut fresh, self.plan.keys[&path], review);
-                kept.sweep(&[]);
-                if let Some(what) = difference(&kept, &fresh) {
-                    return Err(stale(&format!("{what} of {path} was spared, but compiles to something else")).into());
-                }
-            }
-        }
-        Ok(())
-    }
 }
 
 /// The entry for the package's key, or else the last that was made of it, or of its plain form if it is under test.
@@ -287,48 +260,4 @@ fn nearest_entry(db: &dyn Db, plan: &Plan, shelf: &Shelf, package: Package) -> K
         None => Entry::load(plan.plain_lineage(db, package), |key| cache.get_code(key)).map(|found| found.1),
     };
     Kept { entry: (plain != package).then(of_plain).flatten().unwrap_or_default(), key: None, lineage, saved: None }
-}
-
-fn difference(kept: &Entry, fresh: &Entry) -> Option<String> {
-    let pieces = |entry: &Entry| -> FxHashMap<_, Piece> {
-        entry.groups().flat_map(|group| &**group).map(|piece| (Key::of_bytes(piece.bytes()), piece.clone())).collect()
-    };
-    let (old, new) = (pieces(kept), pieces(fresh));
-    let odd = old.iter().chain(&new).find(|(digest, _)| !old.contains_key(digest) || !new.contains_key(digest));
-    let name = odd.map(|(_, piece)| format!("the piece `{}`", String::from_utf8_lossy(piece.name())));
-    name.or_else(|| (kept.summaries != fresh.summaries || kept.renamed != fresh.renamed).then(|| "a summary".into()))
-}
-
-const LACK_OF_MEMORY: &str = "compiled into the disk cache, for lack of memory";
-
-/// The functions that were compiled anew, and why.
-fn explain(old: &Entry, review: &Review, mut functions: Vec<&str>) -> String {
-    const MOST_NAMES: usize = 5;
-    if old.version.is_none() {
-        return format!("all {} functions, because the server had not compiled it", functions.len());
-    }
-    functions.sort_unstable();
-    let what = match functions.len() {
-        0 => "no function".into(),
-        1..=MOST_NAMES => functions.join(", "),
-        count => format!("{count} functions"),
-    };
-    let mut files = review.sources.iter().flat_map(|sources| &sources.files);
-    let edited = files.find(|new| !old.files.iter().any(|old| old.content == new.content));
-    let name = |decl: DeclKey| {
-        format!("{}.{}{}", decl.package, decl.receiver.map(|it| format!("{it}.")).unwrap_or_default(), decl.name)
-    };
-    let why = match (edited.and_then(|file| file.path.file_name()), review.cause) {
-        (Some(file), _) => format!("{} changed", file.display()),
-        (_, Some((_, Some(Fact::Of(Aspect::Text | Aspect::InlineBody, decl))))) => {
-            format!("the body of {} changed", name(decl))
-        }
-        (_, Some((_, Some(Fact::Of(Aspect::Summary | Aspect::Flow | Aspect::Component, decl))))) => {
-            format!("what escapes in {} changed", name(decl))
-        }
-        (_, Some((_, Some(Fact::Of(Aspect::Placement, decl))))) => format!("the lines of {} changed", name(decl)),
-        (_, Some((package, _))) => format!("what it can see of {package} changed"),
-        (None, None) => "its files or its imports changed".into(),
-    };
-    format!("{what}, because {why}")
 }
