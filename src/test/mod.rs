@@ -212,16 +212,15 @@ impl<'a> Session<'a, '_> {
     }
 
     fn reuse(&mut self, lookup: &mut Lookup, found: &Found, executable: &Path) -> Option<Work<'a>> {
-        if let Some(passed) = lookup.by_content(executable) {
-            return Some(Work::Reuse { passed, is_unaffected: false });
+        let reason = match self.builder.recipe.marks.then(|| lookup.if_unaffected(executable)).transpose() {
+            Ok(Some(passed)) => return Some(Work::Reuse { passed, is_unaffected: true }),
+            outcome => outcome.err(),
+        };
+        let passed = lookup.by_content(executable);
+        if let Some(reason) = reason.filter(|_| passed.is_none()) {
+            self.console.say(format_args!("note: the tests of {} run, because {reason}", found.unit.import_path()));
         }
-        match self.builder.recipe.marks.then(|| lookup.if_unaffected(executable))? {
-            Ok(passed) => Some(Work::Reuse { passed, is_unaffected: true }),
-            Err(reason) => {
-                self.console.say(format_args!("note: the tests of {} run, because {reason}", found.unit.import_path()));
-                None
-            }
-        }
+        Some(Work::Reuse { passed: passed?, is_unaffected: false })
     }
 
     /// Gives the failure back unless `go` can test the package.

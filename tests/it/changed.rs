@@ -184,6 +184,17 @@ fn under_watch_only_what_an_edit_touches_runs_again() {
 }
 
 #[test]
+fn what_an_initializer_only_prepares_is_no_read() {
+    let test = test_file("p", "\"net\"", "if net.ParseIP(\"x\") != nil {\n\t\tt.Fatal(F())\n\t}");
+    let project =
+        Project::module(&[("a.go", "package p\n\n//go:noinline\nfunc F() int { return 1 }\n"), ("a_test.go", &test)]);
+    let_the_clock_pass();
+    project.ingot("test --changed .").expect(0, &["ok"]);
+    project.edit("a.go", "return 1", "return 2");
+    project.ingot("test --changed .").expect(0, &["[nothing that it ran"]);
+}
+
+#[test]
 fn a_module_whose_path_starts_like_the_runtimes_asks_for_positions_too() {
     let test = test_file("p", "\"runtime\"", "if _, _, line, _ := runtime.Caller(0); line > 20 {\n\t\tt.Fatal()\n\t}");
     let project = Project::loose(&[("go.mod", "module runtime.example/p\n\ngo 1.26\n"), ("a_test.go", &test)]);
@@ -197,10 +208,14 @@ fn a_module_whose_path_starts_like_the_runtimes_asks_for_positions_too() {
 fn what_reads_files_before_the_log_starts_runs_after_any_change() {
     let test = test_file("p", "\"bytes\"", "if !bytes.Contains(source, []byte(\"return 1\")) {\n\t\tt.Fatal(F())\n\t}");
     let code = "package p\n\n//go:noinline\nfunc F() int { return 1 }\n";
-    let reader = "package p\n\nimport \"os\"\n\nvar source, _ = os.ReadFile(\"a.go\")\n";
-    let project = Project::module(&[("a.go", code), ("a_test.go", &test), ("b_test.go", reader)]);
-    let_the_clock_pass();
-    project.ingot("test --changed .").expect(0, &["ok"]);
-    project.edit("a.go", "return 1", "return 2");
-    project.ingot("test --changed .").expect(1, &["may read files before they start, in example.com/p.init"]);
+    let initializer = "package p\n\nimport \"os\"\n\nvar source, _ = os.ReadFile(\"a.go\")\n";
+    let main = "package p\n\nimport (\"os\"; \"testing\")\n\nvar source []byte\n\n\
+                func TestMain(m *testing.M) { source, _ = os.ReadFile(\"a.go\"); m.Run() }\n";
+    for (reader, cause) in [(initializer, "an initializer reads files"), (main, "TestMain reads files")] {
+        let project = Project::module(&[("a.go", code), ("a_test.go", &test), ("b_test.go", reader)]);
+        let_the_clock_pass();
+        project.ingot("test --changed .").expect(0, &["ok"]);
+        project.edit("a.go", "return 1", "return 2");
+        project.ingot("test --changed .").expect(1, &[cause]);
+    }
 }

@@ -7,7 +7,8 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use ingot_link::resident::{Linker, Piece, Platform};
-use ingot_queries::treatment::{MARKS, mark_of};
+use ingot_queries::inputs::Db;
+use ingot_queries::treatment::{EARLY_READ, MARKS, READERS, mark_of};
 use ingot_ssa::Symbol;
 use ingot_toolchain::Key;
 use rustc_hash::FxHashMap;
@@ -26,8 +27,6 @@ const POSITIONS: &[&str] = &[
 ];
 /// What `syscall` calls before it starts a program.
 const PROCESSES: &[&str] = &["syscall.runtime_BeforeFork", "syscall.runtime_BeforeExec"];
-/// What opens files and folders.
-const READERS: &[&str] = &["os.OpenFile", "os.openDir"];
 
 #[derive(Serialize, Deserialize)]
 struct Node<'a> {
@@ -74,7 +73,7 @@ impl<'a> CodeMap<'a> {
         executable.with_added_extension("map")
     }
 
-    pub(crate) fn of(linker: &'a Linker, platform: &Platform, settings: Key) -> Self {
+    pub(crate) fn of(db: &dyn Db, linker: &'a Linker, platform: &Platform, settings: Key) -> Self {
         let (live, roots) = linker.live();
         let id = |piece: &Piece| xxh3_64(&piece.key().bytes());
         let order: Vec<u64> = live[..roots].iter().filter(|it| !it.name().is_empty()).map(|it| id(it)).collect();
@@ -97,7 +96,9 @@ impl<'a> CodeMap<'a> {
                 (str::from_utf8(piece.name()).unwrap_or_default(), [piece.digest_without_lines(), placed]);
             Node { id: id(piece), name, is_function: piece.is_function(), content, mark, targets }
         };
-        Self { settings: Key::of(&(settings, order)), roots, nodes: pieces.iter().map(node).collect() }
+        let shares: Vec<_> = pieces.chunks(1024).collect();
+        let nodes = db.map(&shares, |_, share| share.iter().map(node).collect::<Vec<_>>());
+        Self { settings: Key::of(&(settings, order)), roots, nodes: nodes.into_iter().flatten().collect() }
     }
 
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
@@ -144,29 +145,27 @@ impl<'a> CodeMap<'a> {
         let mut digests: Vec<_> = reached.iter().filter_map(|it| digest(it, positions.is_some())).collect();
         digests.sort_unstable();
         let starts = self.user(&reached, PROCESSES).map(|name| format!("they start another program, in {name}"));
-        let reads =
-            || self.early_reader(&marks).map(|name| format!("they may read files before they start, in {name}"));
+        let reads = || self.early_reader(&marks).map(|reader| format!("{reader} reads files before any log is kept"));
         Footprint { settings: self.settings, doubt: starts.or_else(reads), marks, digests, positions }
     }
 
-    /// An initializer or a `TestMain` whose calls lead to a file. Until the tests start, `testing` logs no reads.
-    fn early_reader(&self, marks: &[u32]) -> Option<&'a str> {
-        let counts = |node: &Node| {
+    /// `testing` logs no reads until the tests start. What a `TestMain` reads later counts too, for lack of a way to tell.
+    fn early_reader(&self, marks: &[u32]) -> Option<&'static str> {
+        if marks.contains(&EARLY_READ) {
+            return Some("an initializer");
+        }
+        let leads_on = |node: &&Node| {
             let has_run = node.mark.is_none_or(|mark| marks.binary_search(&mark).is_ok());
-            node.is_function && has_run && !is_in("testing", node.name) && !is_in("runtime", node.name)
+            (node.is_function && has_run || node.name.ends_with("·f")) && !is_in("testing", node.name)
         };
-        let is_early = |name: &str| name.ends_with(".init") || name.contains(".init.") || name.ends_with(".TestMain");
-        // A method may have such a name too.
-        let starts = self.nodes.iter().filter(|node| is_early(node.name) && !node.name.contains(')') && counts(node));
-        let mut pending: Vec<(&Node, &str)> = starts.map(|node| (node, node.name)).collect();
+        let mut pending: Vec<&Node> = self.nodes.iter().filter(|node| node.name.ends_with(".TestMain")).collect();
         let mut is_seen = vec![false; self.nodes.len()];
-        while let Some((node, start)) = pending.pop() {
+        while let Some(node) = pending.pop() {
             if READERS.contains(&node.name) {
-                return Some(start);
+                return Some("TestMain");
             }
             let new = node.targets.iter().filter(|&&target| !std::mem::replace(&mut is_seen[target as usize], true));
-            let new = new.map(|&target| &self.nodes[target as usize]);
-            pending.extend(new.filter(|node| counts(node) || node.name.ends_with("·f")).map(|node| (node, start)));
+            pending.extend(new.map(|&target| &self.nodes[target as usize]).filter(leads_on));
         }
         None
     }

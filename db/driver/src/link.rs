@@ -127,7 +127,7 @@ impl Link<'_> {
         }
         resident.files.write(&linked, path).map_err(|error| Failure::io("write", path, &error))?;
         if self.unit.recipe.marks {
-            let map = CodeMap::of(&resident.linker, &runtime.platform, Key::of(&(&strings, settings.goroot)));
+            let map = CodeMap::of(self.db, &resident.linker, &runtime.platform, Key::of(&(&strings, settings.goroot)));
             write_file(&CodeMap::path(path), &serialized(&map))?;
         }
         if options.editable {

@@ -8,7 +8,7 @@ use ingot_toolchain::{Diagnostic, Failure, Recipe, Result};
 use crate::inputs::{Db, File};
 use crate::source::is_test_file;
 use crate::syntax::{Chunk, heads, tree};
-use crate::treatment::MARKS_SIZE;
+use crate::treatment::{EARLY_READ, MARKS_SIZE, READERS, mark_of};
 
 /// A function's prefix, the type that its parameter points to, and the type of its entry in `testing`.
 const KINDS: [(&str, &str, &str); 4] = [
@@ -82,6 +82,8 @@ impl Additions {
             // The hooks that are added first run last. A copy of the test that it starts has another number.
             all.imports += "\t\"internal/runtime/exithook\"\n\t\"strconv\"\n";
             _ = writeln!(all.declarations, "var ran [{MARKS_SIZE}]byte\n");
+            let [file, folder] = READERS.map(|name| mark_of(name.as_bytes()));
+            _ = writeln!(all.statements, "\tran[{EARLY_READ}] = ran[{file}] | ran[{folder}]");
             all.statements += "\tnotes := os.Args[0] + \".\" + strconv.Itoa(os.Getpid())\n\
                                \texithook.Add(exithook.Hook{F: func() { os.WriteFile(notes, ran[:], 0o600) }})\n";
         }

@@ -11,6 +11,10 @@ use crate::view::View;
 /// The table in which functions note that they have run. A test's generated package defines it.
 pub const MARKS: &str = "main.ran";
 pub const MARKS_SIZE: u32 = 1 << 20;
+/// The place that is set if one of [`READERS`] has run before `main`. It is no function's.
+pub const EARLY_READ: u32 = 0;
+/// What opens files and folders. Neither is small enough to inline.
+pub const READERS: [&str; 2] = ["os.openFileNolog", "os.openDirNolog"];
 
 /// These run while the fuzzer counts, or run otherwise each time, so their branches would only mislead it.
 const UNCOUNTED: &[&str] = &[
@@ -28,7 +32,7 @@ const UNCOUNTED: &[&str] = &[
 
 /// A function's place in [`MARKS`]. If two have the same, one may seem to have run when it has not.
 pub fn mark_of(name: &[u8]) -> u32 {
-    xxhash_rust::xxh3::xxh3_64(name) as u32 % MARKS_SIZE
+    1 + xxhash_rust::xxh3::xxh3_64(name) as u32 % (MARKS_SIZE - 1)
 }
 
 /// All that the recipe changes in a package's code, apart from its sources.
