@@ -67,6 +67,7 @@ struct Account<'a> {
     body: &'a Body,
     instructions: Vec<&'a Instruction>,
     marks: Vec<&'a Mark>,
+    loops: Vec<&'a ingot_db::Loop>,
 }
 
 fn explain(listings: &[Listing], line: u32, as_json: bool, console: &mut Console) {
@@ -83,7 +84,8 @@ fn explain(listings: &[Listing], line: u32, as_json: bool, console: &mut Console
         let instructions = body.instructions.iter().filter(is_of_line).filter(|it| !it.is_bookkeeping()).collect();
         let escapes = body.escapes().iter().filter(|escape| !body.marks.contains(escape));
         let marks = body.marks.iter().chain(escapes).filter(|mark| mark.touches(line)).collect();
-        accounts.push(Account { listing, body, instructions, marks });
+        let loops = body.loops().iter().filter(|it| it.line == line).collect();
+        accounts.push(Account { listing, body, instructions, marks, loops });
     }
     if accounts.iter().any(|account| !account.instructions.is_empty()) {
         accounts.retain(|account| !account.instructions.is_empty());
@@ -91,11 +93,11 @@ fn explain(listings: &[Listing], line: u32, as_json: bool, console: &mut Console
         accounts.truncate(1);
     }
     for account in &accounts {
-        let Account { listing: Listing { name, file, target, compiler, .. }, instructions, marks, .. } = account;
+        let Account { listing: Listing { name, file, target, compiler, .. }, instructions, marks, loops, .. } = account;
         if as_json {
             console.print(json!({
                 "name": name, "file": file.to_string_lossy(), "line": line, "target": target.to_string(),
-                "compiler": compiler, "instructions": instructions, "marks": marks,
+                "compiler": compiler, "instructions": instructions, "marks": marks, "loops": loops,
             }));
         } else {
             print(account, console);
@@ -103,7 +105,7 @@ fn explain(listings: &[Listing], line: u32, as_json: bool, console: &mut Console
     }
 }
 
-fn print(Account { listing, body, instructions, marks }: &Account, console: &mut Console) {
+fn print(Account { listing, body, instructions, marks, loops }: &Account, console: &mut Console) {
     console.print(format_args!("\n{}", heading(listing, console)));
     for (instruction, row) in instructions.iter().zip(body.rows(instructions.iter().copied())) {
         console.print(format_args!("  {row}"));
@@ -118,6 +120,7 @@ fn print(Account { listing, body, instructions, marks }: &Account, console: &mut
         console.print("  The line has no instructions of its own.");
     }
     console.print("");
+    loops.iter().for_each(|each| console.print(format_args!("  {}", each.message)));
     for Mark { message, reasons, .. } in marks {
         console.print(format_args!("  {message}"));
         reasons.iter().for_each(|reason| console.print(format_args!("{:6}{reason}", "")));

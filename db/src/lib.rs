@@ -18,7 +18,7 @@ mod keeper;
 pub use database::Database;
 pub use ingot_driver::{Executable, Linking, Progress};
 pub use ingot_inspect::{
-    Body, Checking, Compiler, Declaration, Edit, GcJob, GcOutput, Inlined, Instruction, Labels, Listing, Mark,
+    Body, Checking, Compiler, Declaration, Edit, GcJob, GcOutput, Inlined, Instruction, Labels, Listing, Loop, Mark,
     MarkKind, Outcome, Platform, Problem, Rule, Status, Verdict, pin, platform_from_environment,
 };
 pub use ingot_queries::fault::unless_cancelled;

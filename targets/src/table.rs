@@ -77,6 +77,8 @@ bitflags! {
         const SIGN_EXTENSION = 1 << 19;
         /// No instruction: rules have found that the register of its one operand holds the result already.
         const RENAMES = 1 << 20;
+        /// What `VEnd` becomes: destroys every `V256`.
+        const ENDS_WIDE_VECTORS = 1 << 21;
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use ingot_abi::layout::Goroutine;
 use ingot_abi::names;
-use ingot_ssa::{Function, Op, OpTable, Symbol, Ty, Vocabulary};
+use ingot_ssa::{Function, Op, OpTable, Symbol, Ty, VectorUnit, Vocabulary};
 
 use crate::table::SHARED;
 use crate::{Asm, Encoder, FIRST_TARGET_OP, Folded, Inst, InstDef, Label, Operand, Reg, RegSet};
@@ -99,7 +99,7 @@ impl Machine {
     /// The allocatable registers that can hold a value of this type.
     #[inline]
     pub fn regs_for(&self, ty: Ty) -> RegSet {
-        if ty.is_float() { self.float_regs } else { self.int_regs }
+        if ty.in_float_register() { self.float_regs } else { self.int_regs }
     }
 }
 
@@ -134,12 +134,17 @@ pub trait Target: Send + Sync {
     fn machine(&self) -> &'static Machine;
     /// The file name and the text of the built-in selection rules.
     fn rules(&self) -> (&'static str, &'static str);
-    /// The same for files that several targets share. They come after its own, and may use its macros.
+    /// The same for further files, such as those that several targets share. They come after the first, and may use
+    /// its macros.
     fn shared_rules(&self) -> &'static [(&'static str, &'static str)] {
         &[]
     }
     /// Adds the constants and helpers that the rules use.
     fn define(&self, _vocabulary: &mut Vocabulary) {}
+    /// `None` if the rules select no vector operations.
+    fn vector_unit(&self) -> Option<&dyn VectorUnit> {
+        None
+    }
     /// Improves on what the rules made, where that takes values that are no operands of one another.
     fn refine(&self, _func: &mut Function) {}
 

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
-use ingot_random::{Case, module, program, reduce};
+use anyhow::{Context, Result, ensure};
+use ingot_random::{Case, loop_function, loop_program, module, program, reduce};
 use tempfile::TempDir;
 
 use crate::install::{Tools, qemu};
 use crate::process::{Profile, build_ingot, root, text};
 
 const CASES_PER_PROGRAM: usize = 100;
+const LOOPS_PER_PROGRAM: usize = 500;
 /// gc without its optimizer, whose faults would hide the same ones in ingot.
 const PLAIN: &str = "-gcflags=random/...=-N -l";
 /// Only there so that a program that hangs is a failure.
@@ -32,6 +33,9 @@ pub(crate) struct Options {
     /// How many failures to shrink and show
     #[arg(long, default_value_t = 3)]
     show: usize,
+    /// Try loops that may be vectorized, on slices that overlap, end at a guard page or are too short
+    #[arg(long)]
+    loops: bool,
 }
 
 fn host() -> &'static str {
@@ -50,6 +54,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let compilers = Compilers { tools, ingot, target: options.target.clone(), folder: TempDir::new()? };
     if compilers.architecture() != host() {
         compilers.tools.provide_qemu()?;
+    }
+    if options.loops {
+        return compare_loops(&compilers, options);
     }
     let seeds: Vec<u64> = (options.seed..options.seed.saturating_add(options.count)).collect();
     let mut failures = 0;
@@ -78,6 +85,26 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// Each loop is a few lines, so none is shrunk.
+fn compare_loops(compilers: &Compilers, options: &Options) -> Result<()> {
+    let (end, folder) = (options.seed.saturating_add(options.count), compilers.folder.path());
+    let mut failures = 0;
+    std::fs::write(folder.join("go.mod"), "module random\n\ngo 1.26\n")?;
+    for first in (options.seed..end).step_by(LOOPS_PER_PROGRAM) {
+        let seeds = first..end.min(first.saturating_add(LOOPS_PER_PROGRAM as u64));
+        std::fs::write(folder.join("main.go"), loop_program(seeds.clone()))?;
+        let wrong = compilers.differences(seeds.clone().count()).with_context(|| format!("seeds {seeds:?}"))?;
+        for (seed, _) in seeds.zip(wrong).filter(|&(_, wrong)| wrong) {
+            failures += 1;
+            let shown = if failures <= options.show { loop_function(seed) } else { String::new() };
+            println!("seed {seed}: ingot's result is wrong{shown}");
+        }
+    }
+    ensure!(failures == 0, "{failures} failures in {} loops on {}", options.count, options.target);
+    println!("ingot agrees with gc on {} loops on {}", options.count, options.target);
+    Ok(())
+}
+
 /// Writes the module that was compared, and beside it the same as one file, which is easier to read.
 fn save(seed: u64, cases: &[Case]) -> Result<PathBuf> {
     let folder = root().join(format!("target/random/seed{seed}"));
@@ -103,11 +130,15 @@ impl Compilers {
     /// For each case, whether ingot's result is wrong. An error if the program cannot be built or does not finish.
     fn compare(&self, cases: &[Case]) -> Result<Vec<bool>> {
         write_module(self.folder.path(), cases)?;
+        self.differences(cases.len())
+    }
+
+    /// The same for the module that is in the folder.
+    fn differences(&self, count: usize) -> Result<Vec<bool>> {
         let mut go = self.tools.command("go");
-        let expected = self.results(go.env("GOARCH", self.architecture()).args(["build", PLAIN]), cases.len())?;
+        let expected = self.results(go.env("GOARCH", self.architecture()).args(["build", PLAIN]), count)?;
         let mut ingot = self.tools.command(&self.ingot);
-        let found =
-            self.results(ingot.env("INGOT_VERIFY", "1").args(["build", "--target", &self.target]), cases.len())?;
+        let found = self.results(ingot.env("INGOT_VERIFY", "1").args(["build", "--target", &self.target]), count)?;
         // What a case checks by itself must hold, whatever gc makes of it.
         Ok(found.iter().zip(expected).map(|(found, expected)| *found != expected.replace("false", "true")).collect())
     }

@@ -21,5 +21,5 @@ pub use gc::{GcJob, gc_job, gc_job_among, platform_from_environment};
 pub use ingot_check::Platform;
 pub use list::{explain_file, line_at, list_among, list_file, unit_for};
 pub use listing::{Body, Compiler, Instruction, Labels, Listing};
-pub use marks::{Inlined, Mark, MarkKind, Rule};
+pub use marks::{Inlined, Loop, Mark, MarkKind, Rule};
 pub use ssa_text::ssa_text_among;

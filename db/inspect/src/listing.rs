@@ -9,7 +9,7 @@ use ingot_toolchain::{Diagnostic, Result};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize};
 
-use crate::marks::{Hidden, Inlined, Mark, Rule};
+use crate::marks::{Hidden, Inlined, Loop, Mark, Rule};
 
 /// Whose code a result is about.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize, Deserialize)]
@@ -160,6 +160,11 @@ impl Body {
     /// The objects that move to the heap, and the parameters that leak. Empty unless reasons were asked for.
     pub fn escapes(&self) -> &[Mark] {
         &self.hidden.escapes
+    }
+
+    /// The innermost loops, in order of line. Empty unless reasons were asked of ingot.
+    pub fn loops(&self) -> &[Loop] {
+        &self.hidden.loops
     }
 }
 

@@ -49,6 +49,20 @@ pub struct Mark {
     pub(crate) site: Site,
 }
 
+/// What became of an innermost loop.
+#[derive(Clone, PartialEq, Eq, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Loop {
+    /// That of its test, or of the call that it was inlined at.
+    pub line: u32,
+    pub vectorized: bool,
+    /// If it is not vectorized, this says what stopped that.
+    pub message: String,
+    /// As a mark's.
+    #[serde(skip)]
+    pub(crate) outer_lines: Vec<u32>,
+}
+
 /// What assertions need to know of a mark.
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub(crate) struct Site {
@@ -71,6 +85,7 @@ pub(crate) struct Hidden {
     pub escapes: Vec<Mark>,
     /// The line and column of each call that gc says it inlined.
     pub inlined_calls: Vec<(u32, u32)>,
+    pub loops: Vec<Loop>,
 }
 
 impl Mark {

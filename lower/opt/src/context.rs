@@ -1,6 +1,6 @@
 //! All that a pass may know besides its function.
 
-use ingot_ssa::{Features as Machine, Function, RuleSet, Symbol};
+use ingot_ssa::{Features as Machine, Function, RuleSet, Symbol, VectorUnit};
 
 use crate::summaries::{InlineBody, Summary};
 
@@ -30,6 +30,11 @@ pub trait Program {
     /// The Go release on whose runtime the code will run.
     fn release(&self) -> &'static ingot_abi::Release {
         ingot_abi::Release::OLDEST
+    }
+
+    /// That of the machine on which it will run. Without one, no loop is vectorized.
+    fn vector_unit(&self) -> Option<&dyn VectorUnit> {
+        None
     }
 
     fn inline_body(&self, callee: Symbol) -> Option<&InlineBody>;

@@ -25,6 +25,7 @@ mod simplify;
 mod summaries;
 mod trail;
 mod variables;
+mod vectorize;
 
 pub use ingot_ssa::Features as Machine;
 

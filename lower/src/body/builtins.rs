@@ -81,6 +81,7 @@ impl Body<'_> {
             Builtin::SliceData | Builtin::StringData => Val::one(first.scalar()),
             Builtin::Add => {
                 let offset = second_as_word();
+                self.b.func.flags |= FuncFlags::RAW_POINTERS;
                 Val::one(self.b.binary(Op::AddPtr, first.scalar(), offset))
             }
             Builtin::Slice => {

@@ -62,6 +62,7 @@ impl Body<'_> {
         let name = self.s.namer.name(self.s.view, inner, node);
         let symbol = Entity::Func(Func::Closure(self.s.root)).named(&name, SymbolKind::Func(Abi::Internal));
         let flags = if matches!(inner, Inner::Defer | Inner::Go) { FuncFlags::WRAPPER } else { FuncFlags::LITERAL };
+        let flags = flags | self.b.func.flags & FuncFlags::NO_VECTORS;
         let outer_builder =
             std::mem::replace(&mut self.b, Builder::new(new_function(self.cx, symbol, ty, node, flags)));
         self.b.counts_branches = outer_builder.counts_branches;

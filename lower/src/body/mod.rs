@@ -137,6 +137,9 @@ pub(crate) fn lower_declared(cx: &Context, symbol: Symbol, instance: Instance) -
     let mut flags = FuncFlags::empty();
     flags.set(FuncFlags::NO_INLINE, header.pragmas.intersects(needs_frame));
     flags.set(FuncFlags::NO_SPLIT, header.pragmas.contains(Pragmas::NOSPLIT));
+    // The others mark code that runs where the frame must stay small, or without a goroutine's usual state.
+    let stays_scalar = Pragmas::NOVECTORIZE | Pragmas::NOSPLIT | Pragmas::SYSTEMSTACK | Pragmas::NORACE;
+    flags.set(FuncFlags::NO_VECTORS, header.pragmas.intersects(stays_scalar));
     flags.set(FuncFlags::PACKAGE_INIT, header.receiver.is_none() && instance.decl.name == "init");
     flags.set(FuncFlags::ONE_ACCESS, cx.target.unaligned_access && is_byte_order_access(instance.decl));
     if matches!(symbol.name(), "reflect.callReflect" | "reflect.callMethod") {

@@ -64,6 +64,7 @@ impl<S> Lowerer<'_, S> {
         match (from, to) {
             (Basic::UnsafePointer, Basic::Uintptr) => Val::one(self.b.pointer_to_int(x)),
             (Basic::Uintptr, Basic::UnsafePointer) => {
+                self.b.func.flags |= ingot_ssa::FuncFlags::RAW_POINTERS;
                 Val::one(self.b.with_memory(Op::IntToPtr, Ty::Ptr, &[x], 0, Aux::None))
             }
             (_, Basic::String) if from.is_integer() => {

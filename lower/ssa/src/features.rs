@@ -1,5 +1,20 @@
 //! What lowering and the optimizer must know of a machine. Every target has 64-bit words.
 
+use crate::{Op, Ty};
+
+/// What the vectorizer must know of a machine, which is little-endian.
+pub trait VectorUnit: Sync {
+    /// `V128` or `V256`.
+    fn widest(&self) -> Ty;
+
+    /// Whether the rules select this vector operation, with this `imm`.
+    fn has(&self, op: Op, lane: u32) -> bool;
+
+    /// The operands of a scalar `FAdd` or `FSub` at which the rules fuse an `FMul`, in the order in which they try
+    /// them. A vector loop must round as the scalar one does.
+    fn fused_operands(&self, op: Op) -> &'static [usize];
+}
+
 /// Whether the machine has an instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Support {

@@ -105,6 +105,10 @@ bitflags! {
         const LITERAL = 1 << 7;
         /// Its accesses to single bytes will become one, so inlining it costs no more than an operator.
         const ONE_ACCESS = 1 << 8;
+        /// Its loops stay scalar, and so do those that are inlined into it.
+        const NO_VECTORS = 1 << 9;
+        /// It makes pointers with package `unsafe`, so an access without a bounds check may lie outside any object.
+        const RAW_POINTERS = 1 << 10;
     }
 }
 

@@ -3,6 +3,7 @@
 use ingot_abi::Runtime;
 use rustc_hash::FxHashMap;
 
+use crate::lanes::{evaluate_vector, lanes};
 use crate::{BlockId, Function, Op, Param, SlotKind, Symbol, Ty, Value, ValueId, evaluate};
 
 /// Why a function did not return.
@@ -29,6 +30,8 @@ pub struct Interpreter<'a> {
     functions: &'a [Function],
     objects: Vec<Vec<u8>>,
     symbols: FxHashMap<Symbol, i64>,
+    /// The bytes of each vector so far. A value of a vector type is an index into them.
+    vectors: Vec<Vec<u8>>,
     depth: u32,
     /// How many more values may be computed.
     pub steps: u64,
@@ -51,6 +54,7 @@ impl<'a> Interpreter<'a> {
             functions,
             objects: vec![Vec::new()],
             symbols: FxHashMap::default(),
+            vectors: Vec::new(),
             depth: 0,
             steps: 1 << 20,
             outside_calls: Vec::new(),
@@ -163,6 +167,12 @@ impl<'a> Interpreter<'a> {
             Op::SlotAddr => value.slot().map(|slot| frame.slots[slot.index()] + value.imm),
             Op::OffPtr => Some(args[0].wrapping_add(value.imm)),
             Op::Load => Some(self.load(args[0], value.ty).ok_or(Stop::Undefined(Op::Load))?),
+            Op::MustYield => Some(0),
+            op if op.is_vector() => {
+                let bytes = value.args.iter().zip(args).map(|(&arg, bits)| self.bytes_of(func[arg].ty, bits));
+                let result = evaluate_vector(op, value.ty, value.imm, &bytes.collect::<Vec<_>>());
+                result.and_then(|bytes| self.value_of(value.ty, bytes))
+            }
             op => value.args.first().and_then(|&first| evaluate(op, value.ty, func[first].ty, &args)),
         })
     }
@@ -207,7 +217,7 @@ impl<'a> Interpreter<'a> {
                 };
                 return self.store(args[0], ty, new).map(|()| vec![result]);
             }
-            Op::EntryMemory | Op::KeepAlive | Op::Leak | Op::NilCheck | Op::CheckBounds | Op::Check => {}
+            Op::EntryMemory | Op::KeepAlive | Op::Leak | Op::NilCheck | Op::CheckBounds | Op::Check | Op::VEnd => {}
             _ => return None,
         }
         Some(Vec::new())
@@ -258,12 +268,29 @@ impl<'a> Interpreter<'a> {
     }
 
     fn load(&mut self, address: i64, ty: Ty) -> Option<i64> {
-        let bytes = self.bytes(address, ty.size().into())?;
-        Some(ty.normalize(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | i64::from(byte))))
+        let bytes = self.bytes(address, ty.size().into())?.to_vec();
+        self.value_of(ty, bytes)
+    }
+
+    fn value_of(&mut self, ty: Ty, bytes: Vec<u8>) -> Option<i64> {
+        if !ty.is_vector() {
+            return lanes(&bytes, ty).next();
+        }
+        self.vectors.push(bytes);
+        Some(self.vectors.len() as i64 - 1)
+    }
+
+    fn bytes_of(&self, ty: Ty, bits: i64) -> Vec<u8> {
+        if ty.is_vector() {
+            self.vectors[bits as usize].clone()
+        } else {
+            bits.to_le_bytes()[..ty.size() as usize].to_vec()
+        }
     }
 
     fn store(&mut self, address: i64, ty: Ty, bits: i64) -> Option<()> {
-        self.bytes(address, ty.size().into())?.copy_from_slice(&bits.to_le_bytes()[..ty.size() as usize]);
+        let content = self.bytes_of(ty, bits);
+        self.bytes(address, ty.size().into())?.copy_from_slice(&content);
         Some(())
     }
 

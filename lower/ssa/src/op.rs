@@ -272,6 +272,98 @@ generic_ops! {
     /// `address, old, new, memory`. Gives a `Bool`.
     AtomicCas(4) IMM MEMORY;
 
+    /// Every lane is the operand, a number of that size. Here and below, `imm` is the size of the operands' lanes
+    /// in bytes, and the first lane is the one at the lowest address. `Load`, `Store` and `Phi` take vectors too.
+    VSplat(1) IMM;
+    /// The first eight bytes, as an `I64`.
+    VFirst(1);
+    /// Whether any byte is set, where each is 0 or 255. A `Bool`.
+    VAny(1);
+    /// The first 16 bytes of a `V256`.
+    VLower(1);
+    /// A `V128` that starts with the operand's second half. If that is only eight bytes, the first half follows.
+    VUpper(1);
+    /// Half of the result comes from the start of each operand, a `V128`.
+    VJoin(2);
+    /// `bytes, indices`. Each index, which is below 16, picks a byte from the same group of 16.
+    VShuffle(2);
+    /// The lanes of the first halves of two `V128`s, taken in turns. The next takes the second halves.
+    VZipLow(2) IMM;
+    VZipHigh(2) IMM;
+    VAnd(2) COMMUTES;
+    VOr(2) COMMUTES;
+    VXor(2) COMMUTES;
+    /// `x &^ y`.
+    VAndNot(2);
+    /// `mask, if set, if clear`, byte by byte. Each byte of the mask is 0 or 255.
+    VSelect(3);
+    VAdd(2) IMM COMMUTES;
+    VSub(2) IMM;
+    VMul(2) IMM COMMUTES;
+    /// The unsigned product of the low halves of lanes of eight bytes.
+    VMulHalves(2) COMMUTES;
+    /// These four stop at the ends of the lane's range.
+    VSAddSat(2) IMM COMMUTES;
+    VUAddSat(2) IMM COMMUTES;
+    VSSubSat(2) IMM;
+    VUSubSat(2) IMM;
+    VSMin(2) IMM COMMUTES;
+    VSMax(2) IMM COMMUTES;
+    VUMin(2) IMM COMMUTES;
+    VUMax(2) IMM COMMUTES;
+    /// Shifts every lane by an `I64` that is below the lane's width.
+    VShl(2) IMM;
+    VUShr(2) IMM;
+    VSShr(2) IMM;
+    /// Of each byte.
+    VPopCount(1);
+    /// Comparisons give all ones in a lane where they hold, and else zero.
+    VEq(2) IMM COMMUTES;
+    VSGt(2) IMM;
+    VUGt(2) IMM;
+    /// Doubles the size of as many of the operand's first lanes as fill the result.
+    VZExt(1) IMM;
+    VSExt(1) IMM;
+    /// Halves the size of the first operand's lanes, and then of the second's.
+    VTrunc(2) IMM;
+    /// The same, but a signed number that does not fit becomes the nearest signed one, or unsigned one, that does.
+    VPackSigned(2) IMM;
+    VPackUnsigned(2) IMM;
+    /// The unsigned sum of each eight bytes, in their place.
+    VSumBytes(1);
+    /// Multiplies signed lanes of two bytes, and adds each pair of products into four bytes.
+    VDotPairs(2) COMMUTES;
+    VFAdd(2) IMM COMMUTES;
+    VFSub(2) IMM;
+    VFMul(2) IMM COMMUTES;
+    VFDiv(2) IMM;
+    VFMulAdd(3) IMM COMMUTES;
+    VFMin(2) IMM COMMUTES;
+    VFMax(2) IMM COMMUTES;
+    /// The second operand, unless the first is smaller.
+    VFLesser(2) IMM;
+    VFSqrt(1) IMM;
+    VFFloor(1) IMM;
+    VFCeil(1) IMM;
+    VFTrunc(1) IMM;
+    VFRoundEven(1) IMM;
+    VFEq(2) IMM COMMUTES;
+    VFLt(2) IMM;
+    VFLe(2) IMM;
+    /// Between integers and floats of one size.
+    VSIntToFloat(1) IMM;
+    VFloatToSInt(1) IMM;
+    /// From `F32`s, and from `I32`s, to as many `F64`s as fill the result.
+    VFloatToDouble(1);
+    VSIntToDouble(1);
+    /// From `F64`s to `F32`s, and to `I32`s, at the start of a `V128` that is otherwise zero.
+    VDoubleToFloat(1);
+    VDoubleToSInt(1);
+    /// Follows the last use of a stretch of `V256`s. None is live here.
+    VEnd(0) FIXED;
+    /// Whether the runtime wants to preempt the goroutine. A `Bool`, which may be true for no reason.
+    MustYield(0) FIXED;
+
     Jump(0) TERMINATOR;
     /// To the first successor if the `Bool` is true, else to the second.
     If(1) TERMINATOR;
@@ -294,6 +386,11 @@ impl Op {
 
     pub fn is_generic(self) -> bool {
         self.0 < Self::FIRST_MACHINE
+    }
+
+    /// Whether it is a generic operation that computes with vectors.
+    pub fn is_vector(self) -> bool {
+        (Op::VSplat..Op::VEnd).contains(&self)
     }
 
     /// The description of a generic operation.

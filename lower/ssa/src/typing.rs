@@ -12,6 +12,7 @@ impl TypeSet {
     pub(crate) const NARROW: Self = Self::of(&[Ty::Bool, Ty::I8, Ty::I16, Ty::I32]);
     pub(crate) const WORD: Self = Self::of(&[Ty::I64, Ty::Ptr]);
     pub(crate) const FLOAT: Self = Self::of(&[Ty::F32, Ty::F64]);
+    pub(crate) const VECTOR: Self = Self::of(&[Ty::V128, Ty::V256]);
 
     pub(crate) const fn of(types: &[Ty]) -> Self {
         match types {
@@ -68,9 +69,13 @@ pub(crate) fn typing(op: Op) -> Typing {
     const NUMBER: TypeSet = INT.or(FLOAT);
     const EXACT: TypeSet = LOGIC.or(PTR);
     const SCALAR: TypeSet = EXACT.or(FLOAT);
+    const VECTOR: TypeSet = TypeSet::VECTOR;
+    const V128: TypeSet = TypeSet::of(&[Ty::V128]);
+    const V256: TypeSet = TypeSet::of(&[Ty::V256]);
+    const DATA: TypeSet = SCALAR.or(VECTOR);
 
     let (result, operands): (TypeSet, &'static [Operand]) = match op {
-        Op::Phi => (SCALAR.or(MEM), &[]),
+        Op::Phi => (DATA.or(MEM), &[]),
         Op::Copy => (TypeSet::ANY, &[Own]),
         Op::Pick => (TypeSet::ANY, &[Of(TypeSet::ANY)]),
         Op::EntryMemory | Op::Alloc | Op::Call | Op::CallClosure | Op::CallCode => (MEM, &[]),
@@ -107,8 +112,9 @@ pub(crate) fn typing(op: Op) -> Typing {
         Op::SLt | Op::SLe | Op::ULt | Op::ULe | Op::UMulOverflows => (BOOL, &[Peer(INT), Peer(INT)]),
         Op::FEq | Op::FNe | Op::FLt | Op::FLe => (BOOL, &[Peer(FLOAT), Peer(FLOAT)]),
         Op::Select => (SCALAR, &[Of(BOOL), Own, Own]),
-        Op::Load => (SCALAR, &[Of(WORD), Of(MEM)]),
-        Op::Store | Op::AtomicStore | Op::AtomicSwap | Op::AtomicAdd | Op::AtomicAnd | Op::AtomicOr => {
+        Op::Load => (DATA, &[Of(WORD), Of(MEM)]),
+        Op::Store => (MEM, &[Of(WORD), Of(DATA), Of(MEM)]),
+        Op::AtomicStore | Op::AtomicSwap | Op::AtomicAdd | Op::AtomicAnd | Op::AtomicOr => {
             (MEM, &[Of(WORD), Of(SCALAR), Of(MEM)])
         }
         Op::Zero | Op::Leak | Op::KeepAlive | Op::AtomicLoad => (MEM, &[Of(WORD), Of(MEM)]),
@@ -121,7 +127,21 @@ pub(crate) fn typing(op: Op) -> Typing {
         Op::Length => (VOID, &[Of(I64), Of(I64)]),
         Op::CallerPc => (I64, &[]),
         Op::CallerSp => (I64, &[Of(MEM)]),
-        Op::Jump | Op::Return => (VOID, &[]),
+        Op::VSplat => (VECTOR, &[Of(NUMBER)]),
+        Op::VFirst => (I64, &[Of(V128)]),
+        Op::VAny => (BOOL, &[Of(VECTOR)]),
+        Op::VLower => (V128, &[Of(V256)]),
+        Op::VUpper | Op::VDoubleToFloat | Op::VDoubleToSInt => (V128, &[Of(VECTOR)]),
+        Op::VJoin => (VECTOR, &[Of(V128), Of(V128)]),
+        Op::VZipLow | Op::VZipHigh => (V128, &[Own, Own]),
+        Op::VZExt | Op::VSExt | Op::VFloatToDouble | Op::VSIntToDouble => (VECTOR, &[Of(VECTOR)]),
+        Op::VShl | Op::VUShr | Op::VSShr => (VECTOR, &[Own, Of(I64)]),
+        Op::MustYield => (BOOL, &[]),
+        Op::Jump | Op::Return | Op::VEnd => (VOID, &[]),
+        _ if op.is_vector() => {
+            let arity = op.generic_info().and_then(|info| info.arity).unwrap_or(0);
+            (VECTOR, &[Own, Own, Own][..arity.into()])
+        }
         Op::If => (VOID, &[Of(BOOL)]),
         Op::JumpTable => (VOID, &[Of(I64)]),
         Op::Recoverable | Op::Exit => (VOID, &[Of(MEM)]),

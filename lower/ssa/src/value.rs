@@ -35,17 +35,22 @@ pub enum Ty {
     Tuple,
     /// No result: a check or a terminator.
     Void,
+    /// Sixteen bytes without pointers. Each operation says how it cuts them into lanes.
+    V128,
+    /// The same with 32 bytes. The runtime does not save them, so no goroutine is preempted while one is live.
+    V256,
 }
 
 impl Ty {
-    pub const ALL: [Ty; 12] = {
+    pub const ALL: [Ty; 14] = {
         use Ty::*;
-        [Bool, I8, I16, I32, I64, Ptr, F32, F64, Mem, Flags, Tuple, Void]
+        [Bool, I8, I16, I32, I64, Ptr, F32, F64, Mem, Flags, Tuple, Void, V128, V256]
     };
 
     /// As spelled in rules and in the text form.
     pub fn name(self) -> &'static str {
-        ["Bool", "I8", "I16", "I32", "I64", "Ptr", "F32", "F64", "Mem", "Flags", "Tuple", "Void"][self as usize]
+        ["Bool", "I8", "I16", "I32", "I64", "Ptr", "F32", "F64", "Mem", "Flags", "Tuple", "Void", "V128", "V256"]
+            [self as usize]
     }
 
     pub fn named(name: &str) -> Option<Ty> {
@@ -61,9 +66,9 @@ impl Ty {
         matches!(self, Ty::I8 | Ty::I16 | Ty::I32 | Ty::I64)
     }
 
-    /// Ones in all of the type's bits.
+    /// Ones in all of the type's bits, up to 64.
     pub fn mask(self) -> u64 {
-        u64::MAX.checked_shr(64 - self.bits()).unwrap_or(0)
+        u64::MAX.unbounded_shr(64u32.saturating_sub(self.bits()))
     }
 
     /// A constant of this type, read without a sign.
@@ -78,6 +83,8 @@ impl Ty {
             Ty::I16 => 2,
             Ty::I32 | Ty::F32 => 4,
             Ty::I64 | Ty::Ptr | Ty::F64 => 8,
+            Ty::V128 => 16,
+            Ty::V256 => 32,
             Ty::Mem | Ty::Flags | Ty::Tuple | Ty::Void => 0,
         }
     }
@@ -88,6 +95,15 @@ impl Ty {
 
     pub fn is_float(self) -> bool {
         matches!(self, Ty::F32 | Ty::F64)
+    }
+
+    pub fn is_vector(self) -> bool {
+        matches!(self, Ty::V128 | Ty::V256)
+    }
+
+    /// Whether it lives in the registers that floats and vectors share.
+    pub fn in_float_register(self) -> bool {
+        self.is_float() || self.is_vector()
     }
 
     /// The one spelling of a constant of this type: integers sign-extended, `F32` bits zero-extended.

@@ -357,6 +357,8 @@ bitflags::bitflags! {
         const YESWRITEBARRIERREC = 1 << 11;
         const NOINTERFACE = 1 << 12;
         const REGISTERPARAMS = 1 << 13;
+        /// ingot's own. gc ignores it.
+        const NOVECTORIZE = 1 << 14;
     }
 }
 

@@ -102,5 +102,9 @@ fn marks(view: &View) -> Vec<Hint> {
         reasons.dedup();
         (line, format!("⚑ {name}"), Some(reasons.join("\n")))
     };
-    groups.into_iter().map(hint).collect()
+    // Most loops stay scalar, so only a hover says why.
+    let loops = view.code.functions.iter().flat_map(|function| function.body.loops()).filter(|it| it.vectorized);
+    let vectorized: BTreeMap<u32, &String> = loops.map(|it| (it.line, &it.message)).collect();
+    let vectorized = vectorized.into_iter().map(|(line, message)| (line, "vectorized".into(), Some(message.clone())));
+    groups.into_iter().map(hint).chain(vectorized).collect()
 }

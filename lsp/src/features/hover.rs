@@ -69,6 +69,9 @@ fn explain(text: &mut Markup, function: &Function, instructions: &[&Instruction]
     for callee in inlined {
         text.item().words("inlined: ").code(callee);
     }
+    for each in function.body.loops().iter().filter(|each| each.line == line).take(MOST_RULES) {
+        text.item().prose(&each.message);
+    }
     for mark in function.body.marks.iter().filter(|mark| mark.line == line).take(MOST_RULES) {
         text.item().prose(&mark.message);
         mark.reasons.iter().for_each(|reason| _ = text.words("; ").prose(reason));

@@ -4,9 +4,6 @@ use ingot_ssa::{Op, Pos, Symbol, Ty};
 
 use crate::{Folded, Inst, Label, Operand, Reg};
 
-const TYPES: [Ty; 12] =
-    [Ty::Bool, Ty::I8, Ty::I16, Ty::I32, Ty::I64, Ty::Ptr, Ty::F32, Ty::F64, Ty::Mem, Ty::Flags, Ty::Tuple, Ty::Void];
-
 // An operand's first byte is one of these, or else a register.
 const IMM: u8 = 250;
 const LABEL: u8 = 251;
@@ -128,7 +125,7 @@ impl Reader<'_> {
 
     fn inst(&mut self) -> Option<(u32, Inst)> {
         let (op, size, types, counts) = (self.op()?, self.byte()?, usize::from(self.byte()?), self.byte()?);
-        let mut inst = Inst::new(op, TYPES[types >> 4], &[]).with_from(TYPES[types & 15]).with_imm(self.number()?);
+        let mut inst = Inst::new(op, Ty::ALL[types >> 4], &[]).with_from(Ty::ALL[types & 15]).with_imm(self.number()?);
         for result in &mut inst.results[..usize::from(counts & 15)] {
             *result = Reg(self.byte()?);
         }

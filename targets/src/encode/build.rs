@@ -156,6 +156,9 @@ impl Builder<'_> {
     }
 
     fn new_var(&mut self, ty: Ty, home: Home) -> Var {
+        if ty.is_vector() {
+            self.out.vector_size = self.out.vector_size.max(ty.size());
+        }
         self.out.vars.push(VarInfo { ty, home });
         Var(self.out.vars.len() as u32 - 1)
     }

@@ -9,6 +9,7 @@ use super::layout::Layout;
 use super::maps::StackMaps;
 use super::program::{Base, Home, Node, Program, Shape, Use, span};
 use super::stubs::Stub;
+use super::vectors::LiveVectors;
 use crate::abi::{Assignment, abi_of};
 use crate::asm::Assembled;
 use crate::table::{BARRIER, BARRIER_END, BULK_BARRIER};
@@ -21,6 +22,7 @@ pub(super) struct Allocated<'a> {
     pub allocation: &'a Allocation,
     pub frame: &'a FrameLayout,
     pub maps: &'a StackMaps,
+    pub vectors: &'a LiveVectors,
 }
 
 pub(super) struct Emitter<'a> {
@@ -29,6 +31,8 @@ pub(super) struct Emitter<'a> {
     pub machine: &'static Machine,
     pub asm: Asm,
     pub stubs: Vec<Stub<'a>>,
+    /// How much of a float register a move takes.
+    float_width: Ty,
     /// By block.
     labels: Vec<Label>,
     jump_tables: Vec<(Symbol, Vec<Label>)>,
@@ -41,7 +45,8 @@ pub(super) fn emit(function: Allocated, abi: &Assignment, target: &dyn Target) -
     let labels = layout.destination.iter().map(|&block| own_labels[block as usize]).collect();
     let (start, grow) = (asm.new_label(), asm.new_label());
     let machine = target.machine();
-    let mut emitter = Emitter { function, target, machine, asm, stubs: Vec::new(), labels, jump_tables: Vec::new() };
+    let (stubs, jump_tables) = (Vec::new(), Vec::new());
+    let mut emitter = Emitter { function, target, machine, asm, stubs, float_width: Ty::F64, labels, jump_tables };
 
     emitter.prologue(start, grow);
     for (index, &block) in layout.blocks.iter().enumerate() {
@@ -91,6 +96,9 @@ impl<'a> Emitter<'a> {
             let Step::Node(place) = steps[upcoming] else { break };
             let node = &program.nodes[place as usize];
             self.asm.flags_live = node.flags_live;
+            self.float_width = self.function.vectors.width_at(place);
+            let is_uninterruptible = u16::from(self.float_width == Ty::V256);
+            self.asm.notes.unsafe_depth += is_uninterruptible;
             for step in &steps[..upcoming] {
                 if let Step::Move { to, from } = *step {
                     // A store belongs with what made the value, any other move with what needs it.
@@ -102,6 +110,8 @@ impl<'a> Emitter<'a> {
             self.asm.value = Some(node.value);
             self.node(node, place, block, next);
             self.asm.value = None;
+            self.asm.notes.unsafe_depth -= is_uninterruptible;
+            self.float_width = Ty::F64;
             (previous, steps) = (node, &steps[upcoming + 1..]);
         }
     }
@@ -127,9 +137,10 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn copy(&mut self, to: Loc, from: Loc) {
         let (Allocated { program, frame, .. }, target) = (self.function, self.target);
+        let float_width = self.float_width;
         let stored_ty = |loc: Loc, reg: Reg| match loc {
             Loc::Home(var) => program.var(var).stored_ty(),
-            _ if self.machine.float_regs.contains(reg) => Ty::F64,
+            _ if self.machine.float_regs.contains(reg) => float_width,
             _ => Ty::I64,
         };
         match (to, from) {

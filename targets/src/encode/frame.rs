@@ -22,6 +22,8 @@ pub(super) struct FrameLayout {
     /// By variable.
     homes: Vec<i64>,
     spare: i64,
+    /// Of each spare place, and of each spilled vector.
+    widest: i64,
     /// The locals that the stack maps cover.
     pub pointers: std::ops::Range<i64>,
     pub args: i64,
@@ -70,8 +72,10 @@ impl FrameLayout {
 
         let (words, word_counts) = share_spill_words(program, liveness, allocation);
         let spare = u64::from(shape.reserved) + areas.outgoing_size;
-        let scalar_words = spare + WORD * u64::from(allocation.spare_words);
-        let mut end = scalar_words + WORD * u64::from(word_counts[0]);
+        let widest = WORD.max(program.vector_size.into());
+        let scalar_words = spare + widest * u64::from(allocation.spare_words);
+        let vectors = scalar_words + WORD * u64::from(word_counts[0]);
+        let mut end = vectors + widest * u64::from(word_counts[2]);
         let mut slots = vec![None; func.slots.len()];
         let mut first_pointer = None;
         for &index in &locals {
@@ -104,6 +108,7 @@ impl FrameLayout {
         let homes = program.vars.iter().zip(words).map(|(info, word)| match (info.home, word) {
             (Home::Argument(offset), _) => args + i64::from(offset),
             (_, None) => i64::MIN,
+            (_, Some(word)) if info.ty.is_vector() => (vectors + widest * u64::from(word)) as i64,
             (_, Some(word)) => {
                 (if info.ty == Ty::Ptr { pointer_words } else { scalar_words }) as i64 + WORD as i64 * i64::from(word)
             }
@@ -116,6 +121,7 @@ impl FrameLayout {
             slots,
             homes: homes.collect(),
             spare: spare as i64,
+            widest: widest as i64,
             pointers: if first_pointer < end as i64 { first_pointer..top } else { top..top },
             args,
         })
@@ -124,7 +130,7 @@ impl FrameLayout {
     pub(super) fn offset_of(&self, loc: Loc) -> i64 {
         match loc {
             Loc::Home(var) => self.homes[var.index()],
-            Loc::Spare(word) => self.spare + WORD as i64 * i64::from(word),
+            Loc::Spare(word) => self.spare + self.widest * i64::from(word),
             Loc::Reg(_) => unreachable!("a register is not in the frame"),
         }
     }
@@ -166,14 +172,14 @@ impl FrameLayout {
     }
 }
 
-/// Gives each spilled variable a word among the scalars or among the pointers, and counts both.
-/// Two variables share a word if the last place where one is live comes before the first of the other.
-fn share_spill_words(program: &Program, liveness: &Liveness, allocation: &Allocation) -> (Vec<Option<u32>>, [u32; 2]) {
+/// Gives each spilled variable a place among the scalars, the pointers or the vectors, and counts all three.
+/// Two variables share one if the last place where one is live comes before the first of the other.
+fn share_spill_words(program: &Program, liveness: &Liveness, allocation: &Allocation) -> (Vec<Option<u32>>, [u32; 3]) {
     let mut words = vec![None; program.vars.len()];
     let is_spilled = |var: usize| allocation.uses_home[var] && program.vars[var].home == Home::Spill;
     let mut spilled: Vec<usize> = (0..program.vars.len()).filter(|&var| is_spilled(var)).collect();
     if spilled.is_empty() {
-        return (words, [0; 2]);
+        return (words, [0; 3]);
     }
     let mut extents: Vec<(u32, u32)> = liveness.defined_at.iter().map(|&place| (place, place)).collect();
     let mut cover = |var: usize, place: u32| extents[var] = (extents[var].0.min(place), extents[var].1.max(place));
@@ -191,10 +197,11 @@ fn share_spill_words(program: &Program, liveness: &Liveness, allocation: &Alloca
     }
 
     spilled.sort_by_key(|&var| extents[var].0);
-    let mut counts = [0; 2];
-    let mut in_use = [BinaryHeap::new(), BinaryHeap::new()];
+    let mut counts = [0; 3];
+    let mut in_use = [BinaryHeap::new(), BinaryHeap::new(), BinaryHeap::new()];
     for var in spilled {
-        let (class, (first, last)) = (usize::from(program.vars[var].ty == Ty::Ptr), extents[var]);
+        let (ty, (first, last)) = (program.vars[var].ty, extents[var]);
+        let class = if ty.is_vector() { 2 } else { usize::from(ty == Ty::Ptr) };
         let word = match in_use[class].peek() {
             Some(&Reverse((end, word))) if end < first => {
                 in_use[class].pop();

@@ -171,7 +171,7 @@ impl Liveness {
             let mut count = [0u32; 2];
             live.clear();
             for var in self.live_out(program, block) {
-                count[usize::from(program.vars[var as usize].ty.is_float())] += u32::from(live.insert(var));
+                count[usize::from(program.vars[var as usize].ty.in_float_register())] += u32::from(live.insert(var));
             }
             let mut most = count;
             let mut flags_live = program.blocks[block].succs.iter().any(|&succ| program.head(succ as usize).flags_live);
@@ -182,7 +182,7 @@ impl Liveness {
                 for def in &mut program.defs[span(&node.defs)] {
                     let class = usize::from(!(def.allowed & machine.float_regs).is_empty());
                     if def.var != Var::NONE && live.remove(def.var.0) {
-                        count[usize::from(program.vars[def.var.index()].ty.is_float())] -= 1;
+                        count[usize::from(program.vars[def.var.index()].ty.in_float_register())] -= 1;
                     } else {
                         def.var = Var::NONE;
                         extra[class] += 1;
@@ -193,7 +193,7 @@ impl Liveness {
                 for used in uses {
                     let info = &program.vars[used.var.index()];
                     let counted = if info.is_remade() { &mut extra } else { &mut count };
-                    counted[usize::from(info.ty.is_float())] += u32::from(live.insert(used.var.0));
+                    counted[usize::from(info.ty.in_float_register())] += u32::from(live.insert(used.var.0));
                 }
                 if !node.is_call {
                     most = [0, 1].map(|class| most[class].max(count[class] + extra[class]));

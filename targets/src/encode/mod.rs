@@ -15,6 +15,7 @@ mod program;
 mod schedule;
 mod stubs;
 mod trace;
+mod vectors;
 
 use ingot_ssa::ValueId;
 pub(crate) use schedule::{flags_source, writes_flags};
@@ -53,7 +54,9 @@ fn encode_observed(
     let maps = maps::StackMaps::new(func, &program, &liveness, &frame, &abi, machine);
     (options.poll)();
 
-    let function = emit::Allocated { selected, program: &program, allocation: &allocation, frame: &frame, maps: &maps };
+    let vectors = &vectors::LiveVectors::new(&program, &liveness)?;
+    let function =
+        emit::Allocated { selected, program: &program, allocation: &allocation, frame: &frame, maps: &maps, vectors };
     let (assembled, jump_tables) = emit::emit(function, &abi, target);
     observe((function, &liveness), &assembled.values);
     Ok(Code {

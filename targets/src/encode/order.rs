@@ -95,6 +95,11 @@ impl Order {
         }
     }
 
+    /// Whether the block is reached only by leaving a deeper loop.
+    fn is_outer_test(&self, func: &Function, block: BlockId) -> bool {
+        matches!(func[block].preds[..], [pred] if self.loops.depth(pred) > self.loops.depth(block))
+    }
+
     /// The share of the first successor, and which successor, if any, is hardly ever taken.
     fn guess(&self, func: &Function, block: BlockId, only_panics: &[bool]) -> (f32, Option<usize>) {
         let [first, second] = func[block].succs[..] else { return (1.0 / func[block].succs.len().max(1) as f32, None) };
@@ -105,6 +110,8 @@ impl Order {
             _ if func[func.terminator(block)].op == Op::Recoverable => (1.0 - UNLIKELY, None),
             (true, false, ..) => (UNLIKELY, Some(0)),
             (false, true, ..) => (1.0 - UNLIKELY, Some(1)),
+            // Most likely the loop ends here. The other way round it is long, and seldom taken.
+            (_, _, true, false, Likely::First) if self.is_outer_test(func, block) => (1.0 - UNLIKELY, Some(1)),
             (_, _, true, false, _) => (1.0 / TRIPS, None),
             (_, _, false, true, _) => (1.0 - 1.0 / TRIPS, None),
             (.., Likely::Second) => (UNLIKELY, Some(0)),

@@ -46,7 +46,7 @@ impl VarInfo {
 
     /// The type that it has in memory. Integers are spilled whole, so that their upper bits survive.
     pub(super) fn stored_ty(&self) -> Ty {
-        if self.home == Home::Spill && !self.ty.is_float() { Ty::I64 } else { self.ty }
+        if self.home == Home::Spill && !self.ty.in_float_register() { Ty::I64 } else { self.ty }
     }
 }
 
@@ -156,6 +156,8 @@ pub(super) struct Program {
     pub shapes: Vec<Shape>,
     pub uses: Vec<Use>,
     pub defs: Vec<Def>,
+    /// The size of the widest vector among the variables, or 0.
+    pub vector_size: u32,
 }
 
 pub(super) fn span(range: &Range<u32>) -> Range<usize> {

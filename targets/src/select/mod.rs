@@ -92,6 +92,8 @@ pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Res
     if machine.carry.is_none() || func.listed().any(|value| func[value].ty == Ty::Tuple) {
         merge_equal_values(&mut func, ops, |value| match value.op {
             Op::Const | Op::Addr | Op::SlotAddr => Reach::Dominated,
+            // Merged, one might live past a `VEnd`.
+            _ if value.ty.is_vector() => Reach::Never,
             _ => Reach::Block,
         });
     }

@@ -7,8 +7,10 @@ mod case;
 mod generate;
 mod grammar;
 mod initialization;
+mod loops;
 mod packages;
 mod source;
 
 pub use case::{Case, reduce};
+pub use loops::{loop_function, loop_program};
 pub use packages::{module, program};

@@ -24,12 +24,13 @@ pub enum Property {
     GcassertBce,
     GcassertInline,
     GcassertNoEscape,
+    Vectorized,
 }
 
 const OWN: &str = "ingot";
 const GCASSERT: &str = "gcassert";
 
-const NAMES: [(&str, &str, Property); 8] = [
+const NAMES: [(&str, &str, Property); 9] = [
     (OWN, "nobounds", Property::NoBounds),
     (OWN, "inline", Property::Inline),
     (OWN, "noalloc", Property::NoAlloc),
@@ -38,6 +39,7 @@ const NAMES: [(&str, &str, Property); 8] = [
     (GCASSERT, "bce", Property::GcassertBce),
     (GCASSERT, "inline", Property::GcassertInline),
     (GCASSERT, "noescape", Property::GcassertNoEscape),
+    (OWN, "vectorized", Property::Vectorized),
 ];
 
 impl Property {

@@ -63,7 +63,8 @@ pub(super) fn judge(
         Property::NoCall => {
             judge.forbid(|body| &body.marks, |mark| matches!(mark.kind, MarkKind::Call | MarkKind::Allocation))
         }
-        Property::NoSpill if evidence.compiler == Compiler::Gc => Ok(Judgement::skipped()),
+        Property::NoSpill | Property::Vectorized if evidence.compiler == Compiler::Gc => Ok(Judgement::skipped()),
+        Property::Vectorized => judge.loops_are_vectorized(),
         Property::NoSpill => judge.forbid(|body| &body.marks, |mark| mark.kind == MarkKind::Spill),
         Property::GcassertNoEscape => judge.forbid(|body| &body.hidden.escapes, |_| true),
         Property::NoAlloc => {
@@ -142,6 +143,27 @@ impl Judge<'_> {
         self.complain(covered.into_iter().map(|(name, mark)| (name.clone(), mark.clone())).collect())?;
         let may_hide_one = self.scope.is_nested && others.iter().any(|(_, mark)| mark.site.is_unplaced);
         Ok(Judgement { is_skipped: may_hide_one, ..Judgement::default() })
+    }
+
+    /// Each instance must have a loop in the scope, and each innermost one must be vectorized.
+    fn loops_are_vectorized(&self) -> Result<Judgement, Complaint> {
+        for bodies in &self.compiled.copies {
+            let all = bodies.iter().flat_map(|(name, body)| body.loops().iter().map(move |each| (name, each)));
+            let is_covered = |line: &u32| self.scope.lines.contains(line);
+            let loops: Vec<_> = all.filter(|(_, it)| it.outer_lines.iter().chain([&it.line]).any(is_covered)).collect();
+            if loops.is_empty() {
+                let notes = vec!["a loop that clears a slice, or that never goes round, leaves none".into()];
+                let message = format!("{}, but the code has no loop here", self.property);
+                return Err(Complaint { notes, ..Complaint::new(message) });
+            }
+            let mut scalar = loops.iter().filter(|(_, it)| !it.vectorized).peekable();
+            if let Some(message) = scalar.peek().map(|(_, first)| format!("{}, but {}", self.property, first.message)) {
+                let notes =
+                    scalar.take(MOST_SHOWN).map(|(name, it)| format!("line {} in {name}: {}", it.line, it.message));
+                return Err(Complaint { notes: notes.collect(), ..Complaint::new(message) });
+            }
+        }
+        Ok(Judgement::default())
     }
 
     /// Fails if a function that the scope calls, however indirectly, allocates. Warns of those that it cannot see.

@@ -4,6 +4,7 @@
 
 pub(crate) mod bounds;
 pub(crate) mod helpers;
+mod loops;
 mod spot;
 mod words;
 
@@ -44,6 +45,7 @@ pub(crate) fn with_reasons(view: View, mut body: Body, traced: &Traced, is_used:
     // The callers of a closure that was inlined wherever it is called have its marks.
     if is_used {
         (body.marks, body.hidden.escapes) = contain(view.db, "the explanation", || marks(view, traced))?;
+        body.hidden.loops = contain(view.db, "the explanation", || loops::describe_all(view, traced))?;
     }
     Ok(body)
 }
@@ -78,6 +80,12 @@ pub(crate) fn used(functions: &[Traced]) -> Vec<bool> {
     is_used
 }
 
+/// The lines and columns of those steps of a trail that are in the function's own declaration.
+fn own_places(view: View, traced: &Traced, trail: &Trail) -> Vec<(u32, u32)> {
+    let own = trail.0.iter().filter(|step| declaration_of(step.0) == declaration_of(traced.code.symbol));
+    own.filter_map(|&step| Some(Spot::of(view, step)?.line_and_column())).collect()
+}
+
 /// The marks, and the escapes.
 fn marks(view: View, traced: &Traced) -> (Vec<Mark>, Vec<Mark>) {
     let (mut marks, mut escapes) = (Vec::new(), Vec::new());
@@ -85,8 +93,7 @@ fn marks(view: View, traced: &Traced) -> (Vec<Mark>, Vec<Mark>) {
         let Some(mut mark) = words::describe(view, trail, finding) else { continue };
         let own = declaration_of(traced.code.symbol);
         let is_own = |step: &&(Symbol, u32)| declaration_of(step.0) == own;
-        let mut places: Vec<_> =
-            trail.0.iter().filter(is_own).filter_map(|&step| Some(Spot::of(view, step)?.line_and_column())).collect();
+        let mut places = own_places(view, traced, trail);
         let (line, column) = places.pop().unwrap_or_default();
         let is_inside = trail.0.iter().rfind(|step| declaration_of(step.0).is_some()).is_some_and(|step| is_own(&step));
         if let (false, Some(spot), Some(step)) =

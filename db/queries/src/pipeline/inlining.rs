@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ingot_lower::{has_visible_body, plain_declaration_of};
 use ingot_opt::InlineBody;
-use ingot_ssa::Symbol;
+use ingot_ssa::{Symbol, VectorUnit};
 
 use crate::inputs::Db;
 use crate::view::{Item, Recorded, Topic, View, record_for};
@@ -36,6 +36,10 @@ impl<'db> Inlinable<'db, Finder<'db>> {
 impl<'db, F: Fn(View<'db>, Symbol) -> Option<&'db InlineBody>> ingot_opt::Program for Inlinable<'db, F> {
     fn release(&self) -> &'static ingot_abi::Release {
         ingot_lower::Program::release(&self.view)
+    }
+
+    fn vector_unit(&self) -> Option<&dyn VectorUnit> {
+        self.view.config.setup(self.view.db).target.parts().back_end.vector_unit()
     }
 
     fn inline_body(&self, callee: Symbol) -> Option<&InlineBody> {

@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use ingot_opt::explain::{Doubt, Hop, Reasons, Refusal, Trail};
+use ingot_opt::explain::{Doubt, Hop, Reasons, Refusal, Trail, Verdict};
 use ingot_ssa::{CallFlags, Function, Op, OpTable, RuleName, Symbol};
 use ingot_targets::{Code, Fault, Selected, Target};
 use ingot_toolchain::Result;
@@ -26,6 +26,7 @@ pub struct Traced {
     pub findings: Vec<(Trail, Finding)>,
     /// The parameters that leak, by number.
     pub leaks: Vec<(u32, Vec<Hop>)>,
+    pub loops: Vec<Verdict>,
 }
 
 #[derive(PartialEq, Eq)]
@@ -66,7 +67,8 @@ fn trace<'db>(db: &'db dyn Db, root: Item<'db>) -> Result<Vec<Traced>, Stop> {
     let trace_one = |&symbol: &Symbol| {
         let code = run.encoded(symbol)?.into();
         let Seen { rules, findings } = tracer.seen.take();
-        Ok(Traced { code, rules, findings, leaks: tracer.reasons.take().map(|it| it.leaks).unwrap_or_default() })
+        let leaks = tracer.reasons.take().map(|it| it.leaks).unwrap_or_default();
+        Ok(Traced { code, rules, findings, leaks, loops: tracer.loops.take() })
     };
     view.functions_of(root.symbol(db)).as_ref()?.iter().map(trace_one).collect()
 }
@@ -74,6 +76,7 @@ fn trace<'db>(db: &'db dyn Db, root: Item<'db>) -> Result<Vec<Traced>, Stop> {
 #[derive(Default)]
 struct Tracer {
     reasons: RefCell<Option<Reasons>>,
+    loops: RefCell<Vec<Verdict>>,
     seen: RefCell<Seen>,
 }
 
@@ -90,7 +93,9 @@ impl Watcher for Tracer {
         view: View,
         options: &ingot_opt::Options,
     ) -> Result<Function, ingot_opt::Fault> {
-        let (optimized, reasons) = ingot_opt::explain::explain(inlined, &Inlinable::all_small(view), &view, options)?;
+        let (optimized, reasons, loops) =
+            ingot_opt::explain::explain_with_loops(inlined, &Inlinable::all_small(view), &view, options)?;
+        self.loops.replace(loops);
         self.reasons.replace(Some(reasons));
         Ok(optimized)
     }

@@ -1,4 +1,4 @@
-//! Why the passes left a bounds check, a heap allocation or a call where they did.
+//! Why the passes left a bounds check, a heap allocation, a call or a scalar loop where they did.
 //!
 //! Only explanations ask for this. It asks the passes' own analyses again, so it cannot disagree with them, and
 //! ordinary compilation records nothing for it.
@@ -14,7 +14,8 @@ use crate::context::Context;
 pub use crate::escape::explain::{Flow, Hop};
 pub use crate::inline::explain::{Refusal, refusal_of_body};
 pub use crate::trail::Trail;
-use crate::{Fault, Options, Program, Summaries, escape, inline, optimize, pass_names};
+pub use crate::vectorize::{Obstacle, Verdict};
+use crate::{Fault, Options, Program, Summaries, escape, inline, optimize, pass_names, vectorize};
 
 pub struct Reasons {
     /// For each bounds check that range analysis kept.
@@ -34,17 +35,32 @@ pub fn explain(
     summaries: &dyn Summaries,
     options: &Options,
 ) -> Result<(Function, Reasons), Fault> {
+    explain_with_loops(inlined, program, summaries, options).map(|(optimized, reasons, _)| (optimized, reasons))
+}
+
+/// As [`explain`], with what became of each innermost loop.
+#[doc(hidden)]
+pub fn explain_with_loops(
+    inlined: Function,
+    program: &dyn Program,
+    summaries: &dyn Summaries,
+    options: &Options,
+) -> Result<(Function, Reasons, Vec<Verdict>), Fault> {
     let cx = Context { options, program, summaries };
     let (escapes, leaks) = escape::explain::paths(&inlined, &cx);
     let refusals = inline::explain::refusals(&inlined, &cx);
 
-    let before_ranges = pass_names().take_while(|&name| name != "ranges").last();
-    let doubts = RefCell::default();
+    let before = |pass| pass_names().take_while(|&name| name != pass).last();
+    let (before_ranges, before_vectors) = (before("ranges"), before("vectorize"));
+    let (doubts, loops) = (RefCell::default(), RefCell::default());
     let observe = |pass: &'static str, func: &Function| {
         if Some(pass) == before_ranges {
             doubts.replace(bounds::doubts(func, &cx));
         }
+        if Some(pass) == before_vectors {
+            loops.replace(vectorize::verdicts(func, &cx));
+        }
     };
     let optimized = optimize(inlined, program, summaries, &Options { observe: Some(&observe), ..*options })?;
-    Ok((optimized, Reasons { doubts: doubts.into_inner(), escapes, leaks, refusals }))
+    Ok((optimized, Reasons { doubts: doubts.into_inner(), escapes, leaks, refusals }, loops.into_inner()))
 }

@@ -323,7 +323,7 @@ impl<'a> Rewriter<'a> {
         let (site, nodes) = (self.site(), &self.nodes);
         let ty = match (&step.ty, self.func[site.root].ty) {
             (Some(ty), _) => ty.get(&site, nodes),
-            (None, ty) if ty.is_int() || ty.is_float() => ty,
+            (None, ty) if ty.is_int() || ty.in_float_register() => ty,
             (None, _) => Ty::I64,
         };
         let imm = step.imm.as_ref().map_or(0, |imm| imm.get(&site, nodes));

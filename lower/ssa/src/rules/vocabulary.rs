@@ -117,8 +117,13 @@ pub struct Vocabulary {
 impl Vocabulary {
     /// These operations, with the built-in types and helpers.
     pub fn new(ops: OpTable) -> Self {
-        let sets =
-            [("Int", TypeSet::INT), ("Narrow", TypeSet::NARROW), ("Word", TypeSet::WORD), ("Float", TypeSet::FLOAT)];
+        let sets = [
+            ("Int", TypeSet::INT),
+            ("Narrow", TypeSet::NARROW),
+            ("Word", TypeSet::WORD),
+            ("Float", TypeSet::FLOAT),
+            ("Vector", TypeSet::VECTOR),
+        ];
         let types = Ty::ALL.into_iter().map(|ty| (ty.name(), TypeSet::of(&[ty])));
         let mut vocabulary = Self {
             ops,
@@ -158,7 +163,10 @@ impl Vocabulary {
         self.helper("is_int", Ty::is_int);
         self.helper("is_float", Ty::is_float);
         self.helper("unsigned", |t: Ty, c: i64| t.unsigned(c) as i64);
-        self.helper("signed", |t: Ty, c: i64| c.unbounded_shl(64 - t.bits()).unbounded_shr(64 - t.bits()));
+        self.helper("signed", |t: Ty, c: i64| {
+            let above = 64u32.saturating_sub(t.bits());
+            c.unbounded_shl(above).unbounded_shr(above)
+        });
         self.helper("fits_signed", |c: i64, n: i64| matches!(c >> (n.clamp(1, 64) - 1), 0 | -1));
         self.helper("fits_unsigned", move |c: i64, n: i64| c & !mask(n) == 0);
         self.helper("ult", |a: i64, b: i64| (a as u64) < b as u64);

@@ -3,7 +3,7 @@
 use ingot_ssa::{Op, Ty};
 use ingot_targets::{Asm, Emit, Inst, Label, Operand, Reg};
 
-use crate::x86;
+use crate::{packed, x86};
 
 /// The shared assembler, with amd64's instructions.
 pub(crate) struct Emitter<'a>(pub &'a mut Asm);
@@ -35,6 +35,8 @@ impl Emitter<'_> {
 /// Zero-extends an integer.
 pub(crate) fn load(asm: &mut Emitter, ty: Ty, to: Reg, from: Operand) {
     let op = match ty.size() {
+        16 => x86::MOVUPS,
+        32 => return asm.inst(Inst::new(packed::MOVDQU, ty, &[from, to.into()]).with_imm(packed::VEX)),
         _ if ty.is_float() => x86::MOVS_LOAD,
         1 => x86::MOVBLZX,
         2 => x86::MOVWLZX,
@@ -45,6 +47,8 @@ pub(crate) fn load(asm: &mut Emitter, ty: Ty, to: Reg, from: Operand) {
 
 pub(crate) fn store(asm: &mut Emitter, ty: Ty, from: Operand, to: Operand) {
     match from {
+        _ if ty == Ty::V128 => asm.two(x86::MOVUPS_STORE, ty, from, to),
+        _ if ty == Ty::V256 => asm.inst(Inst::new(packed::MOVDQU_STORE, ty, &[from, to]).with_imm(packed::VEX)),
         Operand::Reg(_) if ty.is_float() => asm.two(x86::MOVS_STORE, ty, from, to),
         _ => asm.two(x86::MOV, int_of_size(ty.size().into()), from, to),
     }

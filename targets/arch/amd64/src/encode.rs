@@ -3,6 +3,7 @@
 use ingot_ssa::Ty;
 use ingot_targets::{Encoder, Folded, Inst, Operand, Reg, RelocKind};
 
+use crate::packed::{self, Shape};
 use crate::regs::AX;
 use crate::table::scale_of;
 use crate::x86::{self, Encoding, Size, VexOrder, is_byte_operand, row};
@@ -30,6 +31,9 @@ fn is_short(imm: i64) -> bool {
 }
 
 pub(crate) fn encode(inst: &Inst, out: &mut Encoder) {
+    if let Some(row) = packed::row(inst.op) {
+        return encode_packed(row, inst, out);
+    }
     let row = row(inst.op);
     let int_size = if row.size == Size::Int { inst.ty.size() } else { 0 };
     let size_prefix = match (row.size, inst.ty) {
@@ -124,6 +128,41 @@ pub(crate) fn encode(inst: &Inst, out: &mut Encoder) {
         }
         _ => unreachable!("{} has no form with the operands {:?}", row.name, inst.operands),
     }
+}
+
+fn encode_packed(row: &packed::Row, inst: &Inst, out: &mut Encoder) {
+    let (imm, operands) = match inst.operands[..] {
+        [Operand::Imm(imm), ref rest @ ..] => ((imm, 1), rest),
+        [mask, ref rest @ ..] if row.shape == Shape::Blend => ((i64::from(number(mask.reg()) << 4), 1), rest),
+        ref all => (NO_IMMEDIATE, all),
+    };
+    let of = |operand: Operand| number(operand.reg());
+    // The register field, the extra register of VEX, and the operand that may be memory.
+    let (reg, extra, operand) = match (row.shape, operands) {
+        (Shape::Shift(kind), &[from, ..]) => (kind, of(operands[operands.len() - 1]), Some(from)),
+        (Shape::Store | Shape::Extract, &[from, to]) => (of(from), 0, Some(to)),
+        (_, &[from, to]) => (of(to), 0, Some(from)),
+        (_, &[from, extra, to]) => (of(to), of(extra), Some(from)),
+        _ => (0, 0, None),
+    };
+    let mut writer = Writer { out, size_prefix: 0, is_wide: row.is_wide, is_byte: false, forces_rex: false };
+    let extension = operand.map_or(0, |operand| extension_bits(reg, operand));
+    if inst.imm == packed::VEX {
+        let last = (!extra & 15) << 3 | u8::from(inst.ty == Ty::V256) << 2 | row.prefix;
+        if row.map == 1 && !row.is_wide && extension & 3 == 0 {
+            writer.out.bytes.extend([0xc5, !extension >> 2 << 7 | last]);
+        } else {
+            writer.out.bytes.extend([0xc4, !extension << 5 | row.map, u8::from(row.is_wide) << 7 | last]);
+        }
+    } else {
+        writer.prefixes([0, 0x66, 0xf3, 0xf2][usize::from(row.prefix)], extension);
+        writer.out.bytes.extend([&[0x0f][..], &[0x0f, 0x38], &[0x0f, 0x3a]][usize::from(row.map) - 1]);
+    }
+    writer.out.bytes.push(row.opcode);
+    if let Some(operand) = operand {
+        writer.operand(reg, operand, imm.1);
+    }
+    writer.immediate(imm);
 }
 
 /// The high bits of the register, the index and the base, in the order of a REX prefix.

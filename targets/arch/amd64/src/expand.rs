@@ -3,17 +3,17 @@
 use ingot_ssa::{Op, Ty};
 use ingot_targets::{Emit, Folded, Inst, Operand, Reg};
 
-use crate::block;
 use crate::emit::{Emitter, int_of_size, load, store};
 use crate::regs::{AX, DX, MACHINE};
 use crate::table::{self, Form};
 use crate::x86::{self, cc};
+use crate::{block, vectors};
 
 fn at_least_32(ty: Ty) -> Ty {
     if ty.size() < 4 { Ty::I32 } else { ty }
 }
 
-pub(crate) fn expand(asm: &mut Emitter, inst: &Inst) {
+pub(crate) fn expand(asm: &mut Emitter, inst: &Inst, has_avx: bool) {
     let (ty, to) = (inst.ty, inst.results[0]);
     let second = inst.operands.get(1).copied().unwrap_or(inst.imm.into());
     match *table::form(inst.op) {
@@ -26,6 +26,7 @@ pub(crate) fn expand(asm: &mut Emitter, inst: &Inst) {
         Form::InPlace(op) => asm.two(op, inst.from, second, inst.operands[0]),
         Form::Wide(op) => asm.one(op, inst.from, second),
         Form::Special => special(asm, inst, second),
+        Form::Vector => vectors::expand(asm, inst, has_avx),
         Form::Operand => unreachable!("a folded operation has no instruction"),
     }
 }

@@ -5,16 +5,18 @@ mod emit;
 mod encode;
 mod expand;
 mod frame;
+mod packed;
 mod regs;
 mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod vectors;
 mod vocabulary;
 mod x86;
 
 use ingot_abi::{Architecture, names};
-use ingot_ssa::{Features, Support, Ty, Vocabulary};
+use ingot_ssa::{Features, Support, Ty, VectorUnit, Vocabulary};
 use ingot_targets::{
     Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck, Target,
     Variant,
@@ -77,12 +79,21 @@ impl Target for Amd64 {
         ("amd64.rules", include_str!("amd64.rules"))
     }
 
+    fn shared_rules(&self) -> &'static [(&'static str, &'static str)] {
+        &[("amd64-vectors.rules", include_str!("amd64-vectors.rules"))]
+    }
+
     fn define(&self, vocabulary: &mut Vocabulary) {
         vocabulary::extend(vocabulary, self.level);
+        vectors::extend(vocabulary, self.level);
+    }
+
+    fn vector_unit(&self) -> Option<&dyn VectorUnit> {
+        Some(self)
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {
-        expand::expand(&mut Emitter(asm), &inst);
+        expand::expand(&mut Emitter(asm), &inst, self.level >= 3);
     }
 
     fn branch(&self, asm: &mut Asm, condition: &Inst, when: bool, to: Label) {
@@ -124,7 +135,11 @@ impl Target for Amd64 {
 
     fn copy(&self, asm: &mut Asm, ty: Ty, to: Reg, from: Reg) {
         let asm = &mut Emitter(asm);
-        if ty.is_float() { asm.two(x86::MOVUPS, ty, from, to) } else { asm.two(x86::MOV, Ty::I64, from, to) }
+        match ty {
+            Ty::V256 => load(asm, ty, to, from.into()),
+            Ty::F32 | Ty::F64 | Ty::V128 => asm.two(x86::MOVUPS, ty, from, to),
+            _ => asm.two(x86::MOV, Ty::I64, from, to),
+        }
     }
 
     fn constant(&self, asm: &mut Asm, ty: Ty, to: Reg, bits: i64) {

@@ -29,6 +29,8 @@ pub(crate) enum Form {
     InPlace(Op),
     /// `op second`, on `AX` and `DX`.
     Wide(Op),
+    /// By [`vectors`](crate::vectors).
+    Vector,
 }
 
 pub(crate) fn scale_of(address: Op) -> u8 {
@@ -59,7 +61,7 @@ const DIVISOR: Input = Input::reg(INTS.without(&[AX, DX]));
 const NOT_AX: Input = Input::reg(INTS.without(&[AX]));
 
 const FLAGS: Traits = Traits::CLOBBERS_FLAGS;
-const TIED: Traits = Traits::TWO_ADDRESS;
+pub(crate) const TIED: Traits = Traits::TWO_ADDRESS;
 const CLEARS: Traits = Traits::CLEARS_UPPER_HALF;
 const COMMUTES: Traits = Traits::COMMUTES;
 const IMM: Traits = Traits::IMM;
@@ -233,6 +235,22 @@ instructions! {
     /// Between the two floats, or between a float and a signed integer.
     CVT: InstDef::new(&[Input::reg(ANY)], &[ANY]), Form::Special;
     MOVbits: InstDef::new(&[Input::reg(ANY)], &[ANY]).with(CLEARS), Form::Special;
+
+    /// `imm` says which vector instruction, here and in the next seven. This one has one operand.
+    Packed: InstDef::new(&[Input::reg(ANY)], &[ANY]).with(IMM), Form::Vector;
+    SSE: float(&[F, F]).with(TIED).with(IMM), Form::Vector;
+    SSEcommuting: FLOAT_BITWISE.with(IMM), Form::Vector;
+    SSEshift: float(&[F]).with(TIED).with(IMM), Form::Vector;
+    AVX: float(&[F, F_OR_MEM]).with(IMM), Form::Vector;
+    AVXcommuting: float(&[F, F_OR_MEM]).with(IMM).with(COMMUTES), Form::Vector;
+    /// `otherwise, if so, mask`.
+    AVXblend: float(&[F, F, F]).with(IMM), Form::Vector;
+    /// `addend, x, y`.
+    AVXfused: float(&[F, F, F_OR_MEM]).with(TIED).with(IMM), Form::Vector;
+    PackedZero: float(&[]), Form::Vector;
+    VZEROUPPER: InstDef::new(&[], &[]).with(Traits::ENDS_WIDE_VECTORS), Form::Vector;
+    /// Compares the stack pointer with the goroutine's guard.
+    CMPguard: test(&[]), Form::Vector;
 
     /// `imm` bytes, like the next six.
     ZERO: write(&[ADDRESS]).with(IMM), Form::Special;

@@ -3,11 +3,15 @@
 use ingot_ssa::Ty;
 use ingot_targets::{Folded, Inst, Operand, Reg, spelling};
 
+use crate::packed::{self, Shape};
 use crate::regs::is_vector;
 use crate::table::scale_of;
 use crate::x86::{Encoding, Size, cc, is_byte_operand, row};
 
 pub(crate) fn text(inst: &Inst) -> String {
+    if let Some(row) = packed::row(inst.op) {
+        return packed_text(row, inst);
+    }
     let row = row(inst.op);
     let size = match (row.size, inst.ty) {
         (Size::Int, ty) => ["B", "W", "L", "Q"][ty.size().trailing_zeros() as usize],
@@ -25,6 +29,25 @@ pub(crate) fn text(inst: &Inst) -> String {
         };
     }
     text
+}
+
+fn packed_text(row: &packed::Row, inst: &Inst) -> String {
+    let spell = |(index, operand): (usize, &Operand)| match *operand {
+        Operand::Folded(folded) => address(folded),
+        Operand::Reg(reg) if is_vector(reg) && row.is_full(inst, index) => format!("Y{}", reg.0 - 16),
+        plain => spelling::operand(plain, |reg| register(reg, false)),
+    };
+    let mut operands: Vec<String> = inst.operands.iter().enumerate().map(spell).collect();
+    let name = match (inst.imm, row.shape) {
+        (packed::VEX, Shape::Narrowing) => format!("V{}{}", row.name, if inst.ty == Ty::V256 { 'Y' } else { 'X' }),
+        (packed::VEX, _) => format!("V{}", row.name),
+        _ => row.sse_name.to_owned(),
+    };
+    // Go puts the predicate of these two last.
+    if name.starts_with("CMPP") {
+        operands.rotate_left(1);
+    }
+    format!("{name} {}", operands.join(", ")).trim_end().to_owned()
 }
 
 fn register(reg: Reg, is_byte: bool) -> String {

@@ -95,7 +95,7 @@ macro_rules! rows {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Numbering { $($id,)* }
         $(pub(crate) const $id: Op = Op(Numbering::$id as u16);)*
-        pub(crate) static ROWS: &[Row] = {
+        pub(crate) const ROWS: &[Row] = {
             use {Encoding::*, VexOrder::*};
             &[$(Row { name: [$($name,)? stringify!($id)][0], size: Size::$size, encoding: $encoding },)*]
         };

@@ -7,9 +7,9 @@ use ingot_ssa::{Symbol, Ty};
 use ingot_targets::{Encoder, Folded, Inst, Operand, Reg, RelocKind};
 
 use crate::field::{self, Field};
-use crate::immediate;
 use crate::regs::{FLOATS, SP, TMP, ZR, number};
 use crate::table::{self, Form, is_wide};
+use crate::{immediate, neon};
 
 /// `R_CALLARM64`.
 const R_CALL: RelocKind = RelocKind::Machine(9);
@@ -39,6 +39,7 @@ pub(crate) fn encode(inst: &Inst, out: &mut Encoder) {
         Form::Arithmetic(word) => arithmetic(word, result, two_operands(inst)),
         Form::Logical(word) => logical(word, result, two_operands(inst)),
         Form::Registers(word) | Form::Vector(word) => word | registers(),
+        Form::Neon => neon::word(inst),
         Form::Float(word) => {
             let precision = if inst.ty == Ty::F64 { DOUBLE } else { 0 };
             match inst.operands[..] {
@@ -231,7 +232,8 @@ fn is_aligned(symbol: Symbol, offset: i64, size: i64) -> bool {
         Some(content) => content.len() as i64 % size == 0,
         None => !symbol.name().starts_with(names::STRING),
     };
-    size == 1 || symbol_is_aligned && offset % size == 0
+    // No relocation serves an access of 16 bytes.
+    size == 1 || symbol_is_aligned && offset % size == 0 && size <= 8
 }
 
 /// Writes what an access to a symbol needs first, and gives the access itself.
@@ -239,7 +241,8 @@ fn access(opc: u32, inst: &Inst, out: &mut Encoder) -> u32 {
     const SCALED: u32 = 1 << 24;
     let (size, (address, [value, _])) = (inst.imm, transfer(inst));
     let class = if FLOATS.contains(value) { VECTOR } else { 0 };
-    let word = 0x3800_0000 | size.ilog2() << 30 | class | opc << 22 | number(value);
+    let width = if size == 16 { 1 << 23 } else { size.ilog2() << 30 };
+    let word = 0x3800_0000 | width | class | opc << 22 | number(value);
     if let Some(symbol) = address.symbol {
         let page = page_register(inst);
         if is_aligned(symbol, address.imm, size) {
@@ -264,6 +267,7 @@ fn access(opc: u32, inst: &Inst, out: &mut Encoder) -> u32 {
 fn pair(load: u32, inst: &Inst) -> u32 {
     let (size, (address, [first, second])) = (inst.imm, transfer(inst));
     let class = match (FLOATS.contains(first), size) {
+        (true, 16) => VECTOR | 1 << 31,
         (true, 8) => VECTOR | 1 << 30,
         (true, _) => VECTOR,
         (false, 8) => 1 << 31,

@@ -11,6 +11,7 @@ mod expand;
 mod field;
 mod frame;
 mod immediate;
+mod neon;
 mod pairs;
 mod regs;
 mod table;
@@ -20,7 +21,7 @@ mod text;
 mod vocabulary;
 
 use ingot_abi::Architecture;
-use ingot_ssa::{Features, Function, Support, Symbol, Ty, Vocabulary};
+use ingot_ssa::{Features, Function, Support, Symbol, Ty, VectorUnit, Vocabulary};
 use ingot_targets::{
     Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck, Target,
     Variant, barrier_flag,
@@ -77,8 +78,17 @@ impl Target for Arm64 {
         ("arm64.rules", include_str!("arm64.rules"))
     }
 
+    fn shared_rules(&self) -> &'static [(&'static str, &'static str)] {
+        &[("arm64-vectors.rules", include_str!("arm64-vectors.rules"))]
+    }
+
     fn define(&self, vocabulary: &mut Vocabulary) {
         vocabulary::extend(vocabulary);
+        neon::extend(vocabulary);
+    }
+
+    fn vector_unit(&self) -> Option<&dyn VectorUnit> {
+        Some(self)
     }
 
     fn refine(&self, func: &mut Function) {
@@ -112,6 +122,10 @@ impl Target for Arm64 {
     }
 
     fn copy(&self, asm: &mut Asm, ty: Ty, to: Reg, from: Reg) {
+        if ty.is_vector() {
+            let both = neon::Choice { instruction: neon::Instruction::ORR, lane: 1, number: 0 };
+            return Emitter(asm).op_imm(table::Neon2, both.pack(), to, &[from.into(); 2]);
+        }
         Emitter(asm).op(if ty.is_float() { table::FMOVD } else { table::MOVD }, to, &[from.into()]);
     }
 

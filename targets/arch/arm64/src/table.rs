@@ -36,6 +36,8 @@ pub(crate) enum Form {
     CompareIf(u32),
     /// Counts bits in the vector unit.
     Vector(u32),
+    /// `imm` is a [`Choice`](crate::neon::Choice).
+    Neon,
     /// A register, a constant or a symbol's address, into a register.
     Move,
     /// An address, and a value if it stores. `imm` is the size in bytes; the number is the `opc` field.
@@ -215,6 +217,12 @@ instructions! { Form;
     REV16W: word(&[R]), Registers(0x5ac0_0400);
     VCNT: float(&[F]), Vector(0x0e20_5800);
     VUADDLV: float(&[F]), Vector(0x2e30_3800);
+
+    /// By their number of operands. The last overwrites its first.
+    Neon0: float(&[]).with(Traits::IMM), Neon;
+    Neon1: float(&[Input::reg(ANY)]).with(Traits::IMM), Neon;
+    Neon2: float(&[F, F]).with(Traits::IMM), Neon;
+    Neon3: float(&[F, F, F]).with(Traits::IMM).with(Traits::TWO_ADDRESS), Neon;
 
     /// The first operand if the condition holds; else the second, or that plus one, inverted or negated.
     CSEL: int(&[R_OR_ZERO, R_OR_ZERO, FLAGS]).with(Traits::IMM), Conditional(0x9a80_0000);

@@ -5,9 +5,9 @@ use ingot_targets::{Folded, Inst, Operand, Reg, spelling};
 
 use crate::encode::transfer;
 use crate::field::{self, Field};
-use crate::immediate;
 use crate::regs::{FLOATS, MACHINE, name, number};
 use crate::table::{self, CONDITIONS, Form};
+use crate::{immediate, neon};
 
 pub(crate) fn text(inst: &Inst) -> String {
     let mut mnemonic = MACHINE.mnemonic(inst.op).to_owned();
@@ -17,6 +17,7 @@ pub(crate) fn text(inst: &Inst) -> String {
     match *table::form(inst.op) {
         Form::Part | Form::Expanded => unreachable!("{inst:?} is never emitted"),
         Form::Access(_) | Form::Pair(_) => return transfer_text(inst),
+        Form::Neon => return neon::text(inst),
         Form::Arithmetic(_) | Form::Logical(_) | Form::Registers(_) | Form::Shift(_) => operands.rotate_left(1),
         Form::Float(_) => {
             mnemonic.push(if inst.ty == Ty::F64 { 'D' } else { 'S' });
@@ -94,7 +95,7 @@ fn size_letter(size: i64) -> &'static str {
 
 fn transfer_text(inst: &Inst) -> String {
     let (size, (address, [first, second])) = (inst.imm, transfer(inst));
-    let precision = FLOATS.contains(first).then_some(if size == 8 { 'D' } else { 'S' });
+    let precision = FLOATS.contains(first).then(|| ['S', 'D', 'Q'][size.ilog2() as usize - 2]);
     let pair = if inst.op == table::LDP { "LDP" } else { "STP" };
     let mnemonic = match (inst.op, precision) {
         (table::LDPSW, _) => "LDPSW".to_owned(),

@@ -143,7 +143,7 @@ impl Allocator<'_> {
             *spare -= self.liveness.pressure[blocks.clone()].iter().map(|most| most[class]).max().unwrap_or(0) as i32;
         }
         for var in self.liveness.live_in.get(self.block).iter().map(|&var| Var(var)) {
-            spare[usize::from(self.program.var(var).ty.is_float())] += i32::from(!self.is_used_in_loop(var));
+            spare[usize::from(self.program.var(var).ty.in_float_register())] += i32::from(!self.is_used_in_loop(var));
         }
         spare
     }
@@ -186,7 +186,7 @@ impl Allocator<'_> {
             .collect();
         for var in candidates {
             let info = *self.program.var(var);
-            let spare = &mut spare[usize::from(info.ty.is_float())];
+            let spare = &mut spare[usize::from(info.ty.in_float_register())];
             let free = self.machine.regs_for(info.ty) - self.occupied;
             if self.reg_of[var.index()].is_some() || *spare < i32::from(info.is_remade()) || free.len() < 3 {
                 continue;
