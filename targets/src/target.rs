@@ -203,6 +203,10 @@ pub trait Target: Send + Sync {
     /// An emitted instruction as `go build -gcflags=-S` spells it, with a space after the mnemonic.
     /// By now a label's number is its offset in the function.
     fn text(&self, inst: &Inst) -> String;
+    /// The mnemonics in its listings that Go's assembler may not know.
+    fn further_mnemonics(&self) -> Vec<String> {
+        Vec::new()
+    }
     /// Puts the name of a variable into an instruction's text, for its operand at `offset` from the stack pointer.
     fn name_variable(&self, text: String, _name: &str, _offset: i64, _frame: &Frame) -> String {
         text

@@ -160,6 +160,25 @@ fn a_line_has_a_hover_hints_and_marks_and_a_function_has_a_lens() {
 }
 
 #[test]
+fn a_vectorized_loop_has_a_hint_and_a_hover_says_what_stopped_another() {
+    let code = "package p
+
+func Double(s []int32) {
+	for i := range s {
+		s[i] *= 2
+	}
+	for i := 1; i < len(s); i++ {
+		s[i] += s[i-1]
+	}
+}
+";
+    let mut editor = Editor::with(&[("p.go", code)], json!({"instructionHints": false}));
+    assert_eq!((editor.hints("p.go", 3), editor.hints("p.go", 6)), ("vectorized".into(), String::new()));
+    shows(&editor.hover("p.go", 3), &["the loop is vectorized"]);
+    shows(&editor.hover("p.go", 6), &["the loop is not vectorized", "what one trip stores is read"]);
+}
+
+#[test]
 fn the_lenses_of_a_long_file_compile_only_when_they_are_resolved() {
     let functions: String = (0..200).map(|number| format!("func f{number}() int {{ return {number} }}\n")).collect();
     let mut editor = Editor::with(&[("p.go", &format!("package p\n{functions}"))], json!({}));

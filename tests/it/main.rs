@@ -35,3 +35,4 @@ mod start_up;
 mod support;
 mod systems;
 mod test_results;
+mod vectors;

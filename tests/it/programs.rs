@@ -14,7 +14,8 @@ const TARGETS: [(&str, Option<&str>); 3] =
 /// Runs with a collector that works all the time, checks its marks and overwrites what it frees.
 fn output_of(name: &str, program: &Path, emulator: Option<&str>) -> String {
     // Checking marks turns preemption by signal off.
-    let settings = if name == "preemption" { "clobberfree=1" } else { "clobberfree=1,gccheckmark=1" };
+    let settings =
+        if matches!(name, "preemption" | "vectors") { "clobberfree=1" } else { "clobberfree=1,gccheckmark=1" };
     let mut command = Command::new("timeout");
     command.arg("300").args(emulator).arg(program).envs([("GOGC", "1"), ("GODEBUG", settings)]);
     let finished = finish(&mut command).expect(0, &[]);
@@ -80,5 +81,6 @@ programs!(
     pressure,
     ranges,
     shifts,
-    types
+    types,
+    vectors
 );

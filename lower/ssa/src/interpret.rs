@@ -194,6 +194,17 @@ impl<'a> Interpreter<'a> {
         let type_of = |index: usize| frame.func[value.args[index]].ty;
         match value.op {
             Op::Store | Op::AtomicStore => self.store(args[0], type_of(1), args[1])?,
+            Op::VStoreIf => {
+                let lane = Ty::int_of_size(value.imm as u64)?;
+                let [content, mask] = [1, 2].map(|index| self.bytes_of(type_of(index), args[index]));
+                for (number, (bits, mask)) in (0..).zip(lanes(&content, lane).zip(lanes(&mask, lane))) {
+                    match mask {
+                        0 => {}
+                        -1 => self.store(args[0] + number * value.imm, lane, bits)?,
+                        _ => return None,
+                    }
+                }
+            }
             Op::Zero => self.bytes(args[0], size)?.fill(0),
             Op::Move => self.copy(args[0], args[1], size)?,
             Op::SlotDef => self.objects[(frame.slots[value.slot()?.index()] >> OBJECT_BITS) as usize].fill(GARBAGE),

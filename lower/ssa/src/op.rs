@@ -359,6 +359,8 @@ generic_ops! {
     /// From `F64`s to `F32`s, and to `I32`s, at the start of a `V128` that is otherwise zero.
     VDoubleToFloat(1);
     VDoubleToSInt(1);
+    /// `address, value, mask, memory`. Stores the lanes whose mask is all ones. The others are zero, and not touched.
+    VStoreIf(4) IMM MEMORY;
     /// Follows the last use of a stretch of `V256`s. None is live here.
     VEnd(0) FIXED;
     /// Whether the runtime wants to preempt the goroutine. A `Bool`, which may be true for no reason.

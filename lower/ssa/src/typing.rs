@@ -136,6 +136,7 @@ pub(crate) fn typing(op: Op) -> Typing {
         Op::VZipLow | Op::VZipHigh => (V128, &[Own, Own]),
         Op::VZExt | Op::VSExt | Op::VFloatToDouble | Op::VSIntToDouble => (VECTOR, &[Of(VECTOR)]),
         Op::VShl | Op::VUShr | Op::VSShr => (VECTOR, &[Own, Of(I64)]),
+        Op::VStoreIf => (MEM, &[Of(WORD), Peer(VECTOR), Peer(VECTOR), Of(MEM)]),
         Op::MustYield => (BOOL, &[]),
         Op::Jump | Op::Return | Op::VEnd => (VOID, &[]),
         _ if op.is_vector() => {

@@ -9,7 +9,7 @@ use fastrand::Rng;
 use ingot_ssa::{OpTable, RuleName, RuleSet, Vocabulary, verify};
 use ingot_targets::{Family, Options, Selector, select};
 
-use crate::generate::{Case, Patterns, number};
+use crate::generate::{Case, Patterns, number, vector_operations};
 use crate::program::compile;
 use crate::run::{check, could_be_lowered};
 
@@ -62,11 +62,15 @@ impl RuleCoverage {
         let shapes = shapes.unwrap_or_else(|error| panic!("{error}"));
         let mut random = Rng::with_seed(std::env::var("INGOT_SEED").map_or(1, |seed| seed.parse().unwrap()));
         let mut searched = BTreeSet::new();
+        let mut vector_units = BTreeSet::new();
         for (level, variant) in family.variants.iter().enumerate() {
             let target = variant.back_end;
             let files = [&[target.rules()], target.shared_rules()].concat();
             let rules =
                 RuleSet::load_all(&files, &Selector::vocabulary(target)).unwrap_or_else(|error| panic!("{error}"));
+            if target.vector_unit().is_some_and(|unit| vector_units.insert(vector_operations(unit))) {
+                self.run_vectors(family, level, &rules);
+            }
             // A variant without a rule of its own would mostly repeat another's functions.
             if rules.names().filter(|&name| searched.insert(name)).count() == 0 {
                 continue;
@@ -78,6 +82,25 @@ impl RuleCoverage {
             search.run(&rules, &Patterns::of(&[rules.clone(), shapes.clone()], &mut random), &mut random);
             check(family, level, &search.kept, &search.inputs);
         }
+    }
+
+    /// Runs every vector operation that the variant has.
+    fn run_vectors(&mut self, family: &'static Family, level: usize, rules: &RuleSet) {
+        let (target, mut random) = (family.variants[level].back_end, Rng::with_seed(level as u64));
+        let cases = target.vector_unit().map(|unit| Case::of_vectors(unit, &mut random)).unwrap_or_default();
+        let selector = Selector::with_rules(target, rules.clone());
+        let inputs: Vec<_> = (0..6).map(|_| [(); 3].map(|()| number(&mut random))).chain(EDGE_INPUTS).collect();
+        for case in &cases {
+            let describe = || ingot_ssa::print(&case.function, OpTable::GENERIC);
+            verify(&case.function, OpTable::GENERIC).unwrap_or_else(|error| panic!("{error}\n{}", describe()));
+            assert!(inputs.iter().all(|&input| case.expected(input, family).is_some()), "undefined:\n{}", describe());
+            let selected = select(case.function.clone(), &selector, &Options { verify: false, poll: &|| {} });
+            for &(_, name) in &selected.unwrap_or_else(|fault| panic!("{fault}\n{}", describe())).function().fired {
+                // The scalar rules are to get their examples from the search.
+                *self.examples.entry(name).or_default() += u32::from(name.file != target.rules().0);
+            }
+        }
+        check(family, level, &cases, &inputs);
     }
 
     /// Each rule of the families run so far.

@@ -26,6 +26,7 @@ pub fn loop_function(seed: u64) -> String {
         random,
         types,
         index: "i",
+        strides: [1; 3],
         before: String::new(),
         body: String::new(),
         variables: 0,
@@ -79,6 +80,8 @@ struct Writer {
     types: [&'static str; 3],
     /// What stands for the trip's element.
     index: &'static str,
+    /// How many elements of `d`, `a` and `b` a trip takes.
+    strides: [usize; 3],
     before: String,
     body: String,
     variables: u32,
@@ -112,17 +115,31 @@ impl Writer {
             6 => {
                 self.index = "0";
                 let header = "for i := 0; len(a) > 0 && len(b) > 0; i++";
-                return (header.into(), "\t\td, a, b = d[1:], a[1:], b[1:]\n");
+                return (header.into(), "\t\td, a, b = d[1:], a[1:], b[1:]\n\t\t_ = i\n");
             }
             7 => "for i, j := uint8(k), 0; j < len(a)/2; i, j = i+1, j+1",
             8 => {
                 self.before += "\tif len(a) < 100 {\n\t\treturn 0\n\t}\n";
-                return (format!("for i := range (*[{}]{})(a)", self.pick(&[16, 40, 100]), self.types[1]), "");
+                return (
+                    format!("for i := range (*[{}]{})(a)", self.pick(&[16, 40, 100]), self.types[1]),
+                    "\t\t_ = i\n",
+                );
             }
             9 if self.types[1] == "uint8" => {
                 self.before += "\tvar runes int32\n";
                 self.results.push("runes".into());
                 return ("for i, c := range string(a)".into(), "\t\trunes += c\n\t\t_ = i\n");
+            }
+            11 | 12 => {
+                self.strides = self.types.map(|ty| self.pick(&[1, 2, 2, 4, 8]).min(64 / bits_of(ty) as usize));
+                let [d, a, b] = self.strides;
+                let count = format!("min(len(d)/{d}, (len(a)+{})/{a}, len(b)/{b})", self.random.usize(..a));
+                let header = if self.one_in(5) {
+                    format!("for i := {count} - 1; i >= 0; i--")
+                } else {
+                    format!("for i := range {count}")
+                };
+                return (header, "\t\t_ = i\n");
             }
             10 => "for i := 0; i+2 <= len(b) && i < len(a); i++",
             _ => "for i := range a",
@@ -136,7 +153,9 @@ impl Writer {
     /// Its text and its type.
     fn element(&mut self, slice: usize) -> (String, &'static str) {
         let (name, index) = (["d", "a", "b"][slice], self.index);
-        let index = match self.random.u8(..40) {
+        let stride = self.strides[slice];
+        let index = match self.random.u8(..60) {
+            _ if stride > 1 => format!("{stride}*i+{}", self.random.usize(..stride)),
             0 => format!("{index}+1"),
             1 => format!("{index}+{}", self.pick(&[2, 4, 8, 16, 17, 32])),
             2 if index != "0" => format!("{index}-1"),
@@ -220,11 +239,15 @@ impl Writer {
 
     /// Arithmetic in a wider type, held within limits that are mostly those of `ty`.
     fn saturated(&mut self, ty: &'static str, x: String, depth: u32) -> String {
-        let wide = if bits_of(ty) < 32 { self.pick(&["int32", "int64"]) } else { "int64" };
+        let wide = if bits_of(ty) < 32 { self.pick(&["int32", "int64", "int64"]) } else { "int64" };
         let (low, high) = range_of(ty);
         let (low, high) = (low + i128::from(self.one_in(8)), high - i128::from(self.one_in(8)));
+        let wide = if low >= 0 && self.one_in(4) { "uint64" } else { wide };
         let sum = format!("{wide}({x}) {} {wide}({})", self.pick(&["+", "+", "-", "*"]), self.value(ty, depth));
-        match self.random.u8(..4) {
+        match self.random.u8(..6) {
+            4 | 5 => {
+                format!("{ty}(({sum}) {} {})", self.pick(&["/", "/", "%"]), self.pick(&[3, 5, 7, 14, 100, 255, 1000]))
+            }
             0 => format!("{ty}(min({sum}, {high}))"),
             1 => format!("{ty}(max(min({sum}, {high}), {low}))"),
             2 => format!("{ty}(({sum} + 1) >> {})", self.random.u32(1..9)),
@@ -272,8 +295,22 @@ impl Writer {
     }
 
     fn statement(&mut self) {
-        let depth = self.random.u32(..3);
-        let text = match self.random.u8(..16) {
+        let depth = self.random.u32(..4).min(2);
+        let text = match self.random.u8(..18) {
+            0..6 if self.strides[0] > 1 => {
+                let stride = self.strides[0];
+                let mut fields: Vec<usize> = (usize::from(self.one_in(8))..stride).collect();
+                self.random.shuffle(&mut fields);
+                let stores = fields
+                    .iter()
+                    .map(|field| format!("d[{stride}*i+{field}] = {}", self.value(self.types[0], depth.min(1))));
+                stores.collect::<Vec<_>>().join("; ")
+            }
+            16 => {
+                let ((place, ty), condition) = (self.element(0), self.condition(0));
+                let first = format!("if {condition} {{ {place} = {} }}", self.operand(ty, depth));
+                if self.one_in(3) { format!("{first} else if {} {{ {place} = 1 }}", self.condition(0)) } else { first }
+            }
             0..6 => {
                 let slice = if self.one_in(8) { 2 } else { 0 };
                 let (place, ty) = self.element(slice);
@@ -308,7 +345,10 @@ impl Writer {
         self.results.push(name.clone());
         let update = match self.random.u8(..12) {
             0 | 1 => format!("{name} = {}({name}, {share})", self.pick(&["min", "max"])),
-            2 => format!("if v := {share}; v {} {name} {{ {name} = v }}", self.pick(&COMPARISONS[2..])),
+            2 => {
+                let more = self.pick(&["", "; r = uint64(i)", "; r += uint64(i) * uint64(i) / 3"]);
+                format!("if v := {share}; v {} {name} {{ {name} = v{more} }}", self.pick(&COMPARISONS[2..]))
+            }
             _ if is_float(ty) => format!("{name} = max({share}, {name})"),
             3 | 4 => format!("{name} {}= {share}", self.pick(&["&", "|", "^", "*"])),
             5 | 6 => format!("if {} {{ {name}++ }} else if k == 7 {{ {name} -= {share} }}", self.condition(0)),

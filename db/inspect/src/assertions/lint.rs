@@ -10,7 +10,7 @@ use std::path::Path;
 use ingot_abi::Architecture;
 use ingot_check::{Expect, Pattern, Platform};
 use ingot_queries::inputs::{Db, File};
-use ingot_toolchain::{Diagnostic, Failure};
+use ingot_toolchain::{Diagnostic, Failure, Target};
 use ustr::Ustr;
 
 use super::{Assertion, place};
@@ -44,9 +44,11 @@ pub(super) fn warnings(
 fn doubt(db: &dyn Db, _file: File, arch: Ustr, source: Ustr, is_anchored: bool) -> Option<String> {
     let shown = source.replace('\t', "\\t");
     let table = Architecture::named(&arch)?.assembler;
-    let known = mnemonics(db, Table::new(db, table));
+    let mut known = mnemonics(db, Table::new(db, table)).to_vec();
+    let target = arch.parse::<Target>().ok().filter(|_| !known.is_empty());
+    known.extend(target.into_iter().flat_map(|target| target.parts().back_end.further_mnemonics()));
     let is_possible = match is_anchored {
-        true => Pattern::new(&source).ok()?.admits_any(known),
+        true => Pattern::new(&source).ok()?.admits_any(&known),
         // A shorter word, or one with digits, may be a register or a condition.
         false if source.len() < 4 || !source.bytes().all(|byte| byte.is_ascii_uppercase()) => true,
         false => known.iter().any(|mnemonic| mnemonic.contains(source.as_str())),

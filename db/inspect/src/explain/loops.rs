@@ -51,7 +51,7 @@ fn in_words(obstacle: Obstacle) -> String {
         Obstacle::Scattered => "an address does not step by a constant",
         Obstacle::Stride(0) => "every trip stores to the same place; keep the value in a local variable",
         Obstacle::Stride(bytes) => {
-            return format!("an access moves by {} bytes on each trip, which is not its own size", bytes.abs());
+            return format!("an access moves by {} bytes on each trip, and vectors cannot skip the rest", bytes.abs());
         }
         Obstacle::Check => "whether a check fails does not follow from the counters",
         Obstacle::ConditionalLoad => "only some trips make a load that could be out of range; load before the branch",
@@ -85,7 +85,8 @@ fn lacking(op: Op) -> String {
         Op::JumpTable => "a jump by table",
         Op::KeepAlive => "keeping a value alive",
         Op::VEq | Op::VSGt => "comparing numbers of 64 bits",
-        Op::VShuffle => "reordering bytes or lanes",
+        Op::VFFloor | Op::VFCeil | Op::VFTrunc | Op::VFRoundEven | Op::FRound => "rounding a float",
+        Op::VFMulAdd => "a fused multiplication and addition",
         Op::SIntToFloat | Op::UIntToFloat | Op::FloatToUInt | Op::VSIntToFloat | Op::VFloatToSInt => {
             "this conversion between integers and floats"
         }

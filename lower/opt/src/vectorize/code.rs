@@ -7,8 +7,8 @@ use std::fmt::Write;
 use ingot_ssa::{Aux, BlockId, Op, OpFlags, OpTable, Symbol, Ty, ValueId, VectorUnit};
 use rustc_hash::FxHashMap;
 
+use super::cost_of;
 use super::expressions::int_of;
-use super::plan::cost_of;
 use super::scalars::Scalars;
 
 pub(super) struct Code<'a, 'f> {
@@ -108,6 +108,10 @@ impl<'a, 'f> Code<'a, 'f> {
         value
     }
 
+    fn bytes_of(&self, vector: ValueId) -> Option<Vec<u8>> {
+        self.constants.iter().find(|constant| *constant.1 == vector).map(|constant| constant.0.clone())
+    }
+
     pub(super) fn with_constant(&mut self, op: Op, lane: u32, x: ValueId, bits: i64) -> ValueId {
         let y = self.constant(lane, bits);
         self.op(op, lane, &[x, y])
@@ -123,6 +127,11 @@ impl<'a, 'f> Code<'a, 'f> {
 
     /// Any operation whose operands and result are whole vectors.
     pub(super) fn op(&mut self, op: Op, lane: u32, args: &[ValueId]) -> ValueId {
+        if let (Op::VXor, &[x, y]) = (op, args)
+            && let (Some(x), Some(y)) = (self.bytes_of(x), self.bytes_of(y))
+        {
+            return self.constants(1, |at| (x[at as usize] ^ y[at as usize]).into());
+        }
         if self.has(op, lane) {
             return self.own(op, lane, args);
         }
@@ -272,9 +281,17 @@ impl<'a, 'f> Code<'a, 'f> {
     }
 
     /// Moves each byte to the place that is `flip` away by exclusive or, within its group of 16.
-    pub(super) fn permute(&mut self, x: ValueId, flip: u32) -> ValueId {
-        let indices = self.constants(1, |byte| ((byte % 16) ^ flip).into());
-        self.own(Op::VShuffle, 1, &[x, indices])
+    pub(super) fn permute(&mut self, mut x: ValueId, flip: u32) -> ValueId {
+        if self.has(Op::VShuffle, 1) {
+            let indices = self.constants(1, |byte| ((byte % 16) ^ flip).into());
+            return self.own(Op::VShuffle, 1, &[x, indices]);
+        }
+        // Such a machine has only `V128`s.
+        for bytes in [1, 2, 4].into_iter().filter(|bytes| flip & bytes != 0) {
+            let halves = [Op::VShl, Op::VUShr].map(|op| self.shift_by(op, 2 * bytes, x, 8 * bytes));
+            x = self.own(Op::VOr, 1, &halves);
+        }
+        self.half(x, flip & 8 != 0)
     }
 
     pub(super) fn reverse(&mut self, lane: u32, x: ValueId) -> ValueId {

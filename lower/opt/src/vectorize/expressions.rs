@@ -134,17 +134,21 @@ impl Expressions {
         id
     }
 
-    pub(super) fn load(&mut self, stream: usize, ty: Ty) -> Id {
-        if ty != Ty::Bool {
-            return self.leaf(Node::Load(stream), ty);
+    /// What a load of this type gives, where memory holds an integer of its size.
+    pub(super) fn of_bits(&mut self, bits: Id, ty: Ty) -> Id {
+        match ty {
+            Ty::Bool => {
+                let zero = self.constant(Ty::I8, 0);
+                let is_false = self.plain(Op::Eq, ty, &[bits, zero]);
+                self.not(is_false)
+            }
+            _ if ty.is_float() => self.plain(Op::Bitcast, ty, &[bits]),
+            _ => bits,
         }
-        let (byte, zero) = (self.leaf(Node::Load(stream), Ty::I8), self.constant(Ty::I8, 0));
-        let is_false = self.plain(Op::Eq, Ty::Bool, &[byte, zero]);
-        self.not(is_false)
     }
 
-    /// The integer that a store of it writes.
-    pub(super) fn as_bits(&mut self, id: Id) -> Id {
+    /// The other way round.
+    pub(super) fn bits_of(&mut self, id: Id) -> Id {
         match self[id].ty {
             Ty::Bool => self.extend(id, false, Ty::I8),
             ty if ty.is_float() => self.plain(Op::Bitcast, int_of(ty.size()), &[id]),
@@ -228,6 +232,9 @@ impl Expressions {
     }
 
     pub(super) fn select(&mut self, condition: Id, x: Id, y: Id) -> Id {
+        if x == y {
+            return x;
+        }
         if let Some([opposite, ..]) = self.operands_of(condition, Op::Not) {
             return self.select(opposite, y, x);
         }

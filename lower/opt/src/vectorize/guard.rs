@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::expressions::range_of;
 use super::linear::{Limit, Order, Step};
-use super::plan::{Overlap, Plan};
+use super::plan::Plan;
 use super::scalars::Scalars;
+use super::streams::{Overlap, Stream};
 
 /// No machine has smaller pages.
 const PAGE: i64 = 4096;
@@ -41,6 +42,12 @@ impl<'a> Trip<'a> {
 
     pub(super) fn address_of(&self, code: &Scalars, access: ValueId) -> ValueId {
         self.get(code, code.func[access].args[0])
+    }
+
+    /// Where the trip's element starts, as a number.
+    fn start_of(&self, code: &mut Scalars, stream: &Stream) -> ValueId {
+        let address = self.address_as_number(code, stream.access);
+        code.with_constant(Op::Add, address, -stream.offset)
     }
 
     fn address_as_number(&self, code: &mut Scalars, access: ValueId) -> ValueId {
@@ -87,8 +94,8 @@ impl Guard<'_, '_> {
         let known = further.iter().filter_map(|&trips| self.code.known(trips));
         self.most_trips = known.map(|trips| (trips as u64).saturating_add(1)).chain(self.most_trips).min();
         let further = further.into_iter().reduce(|a, b| self.code.min(a, b)).expect("a plan has a limit");
-        // If this wraps around, the scalar loop runs.
-        let trips = self.code.with_constant(Op::Add, further, 1);
+        // If this wraps around, the scalar loop runs. A gap above the last trip's fields may lie outside the slice.
+        let trips = self.code.with_constant(Op::Add, further, (!plan.streams.iter().any(Stream::has_gap)).into());
         let is_enough = self.code.is_at_least(trips, least.into());
         self.require(is_enough, true);
         trips
@@ -146,7 +153,7 @@ impl Guard<'_, '_> {
         let (code, trip) = (&mut *self.code, &*self.trip);
         for stream in &trip.plan.streams {
             // Either the first trip reads its element before it can leave, or the trip before has read its own.
-            let (address, size) = (trip.address_as_number(code, stream.access), i64::from(stream.size));
+            let (address, size) = (trip.start_of(code, stream), i64::from(stream.size));
             let bytes = if stream.descends {
                 let end = code.with_constant(Op::Add, address, size);
                 let start = code.with_constant(Op::And, if has_side_path { address } else { end }, -PAGE);
@@ -170,8 +177,7 @@ impl Guard<'_, '_> {
             let (distance, low, high) = match overlap {
                 Overlap::Distance { stored, other, margin } => {
                     let stream = &plan.streams[stored];
-                    let [a, b] =
-                        [stored, other].map(|it| self.trip.address_as_number(self.code, plan.streams[it].access));
+                    let [a, b] = [stored, other].map(|it| self.trip.start_of(self.code, &plan.streams[it]));
                     let [ahead, behind] = if stream.descends { [b, a] } else { [a, b] };
                     let (low, high) = margin.harmful(stream.size, lanes);
                     let [low, high] = [low, high].map(|bytes| self.code.constant(Ty::I64, bytes));
@@ -203,7 +209,7 @@ impl Guard<'_, '_> {
     /// The lowest address and the number of bytes that so many trips touch.
     fn extent(&mut self, stream: usize, trips: ValueId) -> (ValueId, ValueId) {
         let stream = &self.trip.plan.streams[stream];
-        let (first, size) = (self.trip.address_as_number(self.code, stream.access), i64::from(stream.size));
+        let (first, size) = (self.trip.start_of(self.code, stream), i64::from(stream.size));
         let bytes = self.code.times(trips, size);
         if !stream.descends {
             return (first, bytes);

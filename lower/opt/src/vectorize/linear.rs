@@ -62,6 +62,13 @@ pub(super) struct Order {
 impl Order {
     pub(super) fn of(func: &Function, condition: ValueId, holds: bool) -> Option<Self> {
         let test = &func[condition];
+        // The rules have made this of `x > 0` without a sign.
+        if test.op == if holds { Op::Ne } else { Op::Eq }
+            && func[test.args[0]].ty.is_int()
+            && func[test.args[1]].constant() == Some(0)
+        {
+            return Some(Self { low: test.args[1], high: test.args[0], is_signed: false, is_strict: true });
+        }
         let (Op::SLt | Op::SLe | Op::ULt | Op::ULe, &[low, high]) = (test.op, &test.args[..]) else { return None };
         let (is_signed, is_strict) = (matches!(test.op, Op::SLt | Op::SLe), matches!(test.op, Op::SLt | Op::ULt));
         let order = Self { low, high, is_signed, is_strict };
@@ -311,7 +318,8 @@ impl<'a> Counters<'a> {
         if op == if holds { Op::And } else { Op::Or } {
             return self.limit_to(x, holds).and_then(|()| self.limit_to(y, holds));
         }
-        if op == if holds { Op::Ne } else { Op::Eq } && func[x].ty.is_int() {
+        let order = Order::of(func, condition, holds);
+        if order.is_none() && op == if holds { Op::Ne } else { Op::Eq } && func[x].ty.is_int() {
             match self.number(x)?.step - self.number(y)?.step {
                 0 => {}
                 closing @ 1.. => self.limit(Limit::Unequal { behind: x, ahead: y, closing }),
@@ -319,7 +327,7 @@ impl<'a> Counters<'a> {
             }
             return Some(());
         }
-        let order = Order::of(func, condition, holds)?;
+        let order = order?;
         let (low, high) = (self.number(order.low)?.step, self.number(order.high)?.step);
         if low > high {
             self.limit(Limit::Order { order, closing: low - high });

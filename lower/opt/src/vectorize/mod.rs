@@ -20,10 +20,12 @@ mod scalars;
 mod shape;
 mod splice;
 mod stage;
+mod streams;
+mod survey;
 mod totals;
 mod translate;
 
-use ingot_ssa::{BlockId, Dominators, FuncFlags, Function, Loops, Pos, Ty, VectorUnit};
+use ingot_ssa::{BlockId, Dominators, FuncFlags, Function, Loops, Op, Pos, Ty, VectorUnit};
 
 pub use self::obstacle::{Obstacle, Verdict};
 use self::obstacle::{Outcome, Refusal};
@@ -37,7 +39,9 @@ use crate::trail::Trail;
 /// A vector loop is unrolled to at most this many operations, and at most [`MOST_COPIES`] times.
 const UNROLLED_COST: u32 = 28;
 const MOST_COPIES: u32 = 4;
-/// Counting and branching, on each trip of either loop.
+/// How many times a loop is tried again without some of its blocks.
+const MOST_DETOURS: u32 = 3;
+/// Counting and branching, on each trip of a vector loop.
 const TRIP_COST: u32 = 2;
 
 pub(crate) fn run(func: &mut Function, cx: &Context) {
@@ -87,6 +91,23 @@ fn vectorize(func: &mut Function, shape: &Shape, cx: &Context) -> Outcome<u32> {
         return Err(Obstacle::TurnedOff.into());
     }
     let unit = cx.program.vector_unit().ok_or(Obstacle::NoVectorUnit)?;
+    along_best_path(func, shape, unit, MOST_DETOURS)
+}
+
+/// What only some trips do may be rare. Then vectors can search for those trips, and leave them to scalar code.
+fn along_best_path(func: &mut Function, shape: &Shape, unit: &dyn VectorUnit, detours: u32) -> Outcome<u32> {
+    along(func, shape, unit).or_else(|refusal| {
+        let narrower = match (refusal.obstacle, refusal.culprit) {
+            _ if detours == 0 => None,
+            (Obstacle::ConditionalStore, Some(store)) => shape.without_block(func, func[store].block),
+            (Obstacle::Carried | Obstacle::FloatOrder, _) => shape.without_records(func),
+            _ => None,
+        };
+        narrower.and_then(|shape| along_best_path(func, &shape, unit, detours - 1).ok()).ok_or(refusal)
+    })
+}
+
+fn along(func: &mut Function, shape: &Shape, unit: &dyn VectorUnit) -> Outcome<u32> {
     let plan = Plan::new(func, shape, unit)?;
     let costs = splice::measure(func, &plan, unit)?;
     let schedule = schedule(&plan, &costs, unit)?;
@@ -100,10 +121,15 @@ fn is_turned_off(func: &Function, pos: Pos) -> bool {
     callees.chain([func.flags]).any(|flags| flags.contains(FuncFlags::NO_VECTORS))
 }
 
+/// In simple operations. A vector costs as much as a scalar.
+fn cost_of(op: Op) -> u32 {
+    if matches!(op, Op::FDiv | Op::FSqrt | Op::VFDiv | Op::VFSqrt | Op::VStoreIf) { 4 } else { 1 }
+}
+
 /// The cost model. Costs count operations.
 fn schedule(plan: &Plan, costs: &Costs, unit: &dyn VectorUnit) -> Result<Schedule, Refusal> {
     let lanes = plan.lanes(Ty::V128);
-    let (scalar, vector) = ((plan.scalar_cost + TRIP_COST) * lanes, costs.trip + TRIP_COST);
+    let (scalar, vector) = (plan.scalar_cost * lanes, costs.trip + TRIP_COST);
     if 4 * vector > 3 * scalar {
         return Err(Obstacle::Unprofitable { vector, scalar }.into());
     }

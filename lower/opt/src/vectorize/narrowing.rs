@@ -30,23 +30,50 @@ impl Expressions {
             let [one, zero] = [if is_signed { -1 } else { 1 }, 0].map(|bits| self.constant(ty, bits));
             return self.select(x, one, zero);
         }
-        let is_signed = is_signed && range.0 < 0;
-        match self[x].node {
+        let (is_signed, node) = (is_signed && range.0 < 0, self[x].node);
+        match node {
             _ if from == ty => x,
             Node::Const(bits) => self.constant(ty, if is_signed { bits } else { from.unsigned(bits) as i64 }),
             Node::Apply(op @ (Op::ZExt | Op::SExt), [inner, ..]) if op == Op::ZExt || is_signed => {
                 let whole = self.extend(inner, op == Op::SExt, ty);
                 self.bound(whole, range)
             }
-            // Masking is cheaper than packing and unpacking.
-            Node::Apply(Op::Trunc, [inner, ..]) if self[inner].ty == ty && !is_signed => {
-                let mask = self.constant(ty, from.mask() as i64);
-                self.arithmetic(Op::And, inner, mask)
+            // Masking or shifting is cheaper than packing and unpacking.
+            _ if let Some(wide) = self.unpacked(x, 4).filter(|&wide| self[wide].ty.size() <= ty.size()) => {
+                let above = u64::from(self[wide].ty.bits() - from.bits());
+                let extended = if is_signed {
+                    let raised = self.shift(Op::Shl, wide, above);
+                    self.shift(Op::SShr, raised, above)
+                } else {
+                    let mask = self.constant(self[wide].ty, from.mask() as i64);
+                    let fits = is_within(self[wide].range, range_of(from, false));
+                    if fits { wide } else { self.arithmetic(Op::And, wide, mask) }
+                };
+                let whole = self.extend(extended, true, ty);
+                if is_signed || range.0 >= 0 { self.bound(whole, range) } else { whole }
             }
             _ => {
                 let whole = self.plain(if is_signed { Op::SExt } else { Op::ZExt }, ty, &[x]);
                 self.bound(whole, if is_signed || range.0 >= 0 { range } else { range_of(from, false) })
             }
+        }
+    }
+
+    /// A wider expression with the same low bits, if this one is made only of the low bits of wider ones.
+    fn unpacked(&mut self, x: Id, depth: u32) -> Option<Id> {
+        let Node::Apply(op, [first, second, _]) = self[x].node else { return None };
+        match op {
+            Op::Trunc => Some(first).filter(|&wide| self[wide].natural == self[wide].ty.size()),
+            Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor if depth > 0 => {
+                let wide = [first, second].map(|arg| self.unpacked(arg, depth - 1));
+                let ty = self[wide[0].or(wide[1])?].ty;
+                let mut widened = |wide: Option<Id>, arg| {
+                    wide.filter(|&wide| self[wide].ty == ty).or_else(|| Some(self.constant(ty, self.as_constant(arg)?)))
+                };
+                let args = [widened(wide[0], first)?, widened(wide[1], second)?];
+                Some(self.plain(op, ty, &args))
+            }
+            _ => None,
         }
     }
 
@@ -106,6 +133,9 @@ impl Expressions {
         if !is_within(range, range_of(ty, true)) {
             return whole;
         }
+        if range.0 == range.1 {
+            return self.constant(ty, range.0 as i64);
+        }
         self.bound(whole, range);
         let (narrow, is_signed) = holder(range, self[whole].natural);
         if narrow.size() >= ty.size() {
@@ -118,6 +148,9 @@ impl Expressions {
 
     pub(super) fn arithmetic(&mut self, op: Op, x: Id, y: Id) -> Id {
         let (ty, a, b) = (self[x].ty, self[x].range, self[y].range);
+        if b == (0, 0) && matches!(op, Op::Add | Op::Sub | Op::Or | Op::Xor) {
+            return x;
+        }
         let range = match op {
             Op::Add => (a.0 + b.0, a.1 + b.1),
             Op::Sub => (a.0 - b.1, a.1 - b.0),
@@ -159,6 +192,9 @@ impl Expressions {
         }
         let op = if is_signed { Op::SShrBounded } else { Op::UShrBounded };
         let range = if is_signed || range.0 >= 0 { range } else { range_of(ty, false) };
+        if range.0 >> count == range.1 >> count {
+            return self.constant(ty, (range.0 >> count) as i64);
+        }
         let (narrow, _) = holder(range, self[x].natural);
         let result = if narrow.size() < ty.size() {
             let low = self.fit(x, narrow);
@@ -168,6 +204,30 @@ impl Expressions {
             self.plain(op, ty, &[x, by])
         };
         self.bound(result, (range.0 >> count, range.1 >> count))
+    }
+
+    /// `x * factor >> count`, without overflow, by the smallest factor that gives the same. There is one only if the
+    /// two stand for a division.
+    pub(super) fn scaled_down(&mut self, x: Id, factor: i128, count: u32) -> Option<Id> {
+        let (ty, range) = (self[x].ty, self[x].range);
+        let largest = range.1.max(-range.0);
+        if factor <= 0 || count > 100 || largest >= 1 << 24 {
+            return None;
+        }
+        let divisor = Some(((1 << count) + factor / 2) / factor).filter(|divisor| (3..1 << 24).contains(divisor))?;
+        // Then the product is further from zero than the exact quotient, by less than its distance to the next.
+        let divides = |factor: i128, count: u32| {
+            let excess = factor * divisor - (1 << count);
+            excess > 0 && excess * largest < 1 << count
+        };
+        let smaller = (1..count.min(60)).map(|count| ((1 << count) / divisor + 1, count));
+        let (small, less) = smaller.into_iter().find(|&(factor, count)| divides(factor, count))?;
+        if !divides(factor, count) || !is_within(product(range, (small, small)), range_of(ty, true)) {
+            return None;
+        }
+        let small = self.constant(ty, small as i64);
+        let product = self.arithmetic(Op::Mul, x, small);
+        Some(self.shift(Op::SShr, product, less.into()))
     }
 
     /// `Eq`, `SLt`, `ULt`, a minimum or a maximum, in the smallest type that holds both operands.

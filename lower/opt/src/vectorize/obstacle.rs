@@ -33,7 +33,7 @@ pub enum Obstacle {
     Pointers,
     /// An address that does not follow from the counters.
     Scattered,
-    /// An access that moves by this many bytes on each trip, which is not its size.
+    /// An access that moves by this many bytes on each trip, and skips some that vectors cannot.
     Stride(i64),
     /// A check whose outcome depends on the elements.
     Check,

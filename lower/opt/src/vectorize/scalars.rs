@@ -67,6 +67,11 @@ impl Scalars<'_> {
 
     pub(super) fn with_constant(&mut self, op: Op, x: ValueId, bits: i64) -> ValueId {
         let is_shift = matches!(op, Op::ShlBounded | Op::UShrBounded);
+        if let (Op::Add, Op::Add, &[rest, last]) = (op, self.func[x].op, &self.func[x].args[..])
+            && let Some(earlier) = self.known(last)
+        {
+            return self.with_constant(op, rest, bits.wrapping_add(earlier));
+        }
         let y = self.constant(if is_shift { Ty::I64 } else { self.func[x].ty }, bits);
         self.binary(op, x, y)
     }

@@ -23,6 +23,8 @@ pub(super) enum Edge {
 pub(super) struct Shape {
     pub header: BlockId,
     members: Blocks,
+    /// Edges that the path keeps clear of, each as a block and a successor's number.
+    avoided: Vec<(BlockId, usize)>,
     /// The blocks that vector code stands for, each after its predecessors. The header is first.
     pub path: Blocks,
     /// By place in the path, like the next.
@@ -66,14 +68,61 @@ impl Shape {
             members.push(block);
             work.extend_from_slice(&func[block].preds);
         }
-        let mut shape = Self {
-            header,
-            members,
-            path: Blocks::new(),
-            edges: SmallVec::new(),
-            dominators: SmallVec::new(),
-            spine: !0,
-        };
+        Self::within(func, members, Vec::new())
+    }
+
+    /// The same loop, along the ways that do not pass this block.
+    pub(super) fn without_block(&self, func: &Function, block: BlockId) -> Option<Self> {
+        self.without(func, self.edges_to(Edge::On(self.place_of(block)?)).collect())
+    }
+
+    /// The same loop, along the ways that change no variable which a branch compares with, as in `if v > best`.
+    pub(super) fn without_records(&self, func: &Function) -> Option<Self> {
+        let mut changing = Vec::new();
+        for &record in func.phis(self.header) {
+            let is_compared = |condition: ValueId| func[condition].args.contains(&record);
+            let is_counter = func[record].args.iter().any(|&arg| steps(func, arg, record));
+            if !is_counter && self.forks(func).any(is_compared) {
+                self.find_changes(func, (record, record), Edge::Back, &mut changing);
+            }
+        }
+        self.without(func, changing)
+    }
+
+    /// Finds the edges along which `phi`, which stands at `end`, comes to be anything but `record`.
+    fn find_changes(
+        &self,
+        func: &Function,
+        (record, phi): (ValueId, ValueId),
+        end: Edge,
+        found: &mut Vec<(usize, usize)>,
+    ) {
+        for edge in self.edges_to(end) {
+            let value = self.handed(func, phi, edge);
+            match (func[value].op, self.place_of(func[value].block)) {
+                _ if value == record || found.len() > MOST_BLOCKS => {}
+                (Op::Phi, Some(place @ 1..)) => self.find_changes(func, (record, value), Edge::On(place), found),
+                _ => found.push(edge),
+            }
+        }
+    }
+
+    fn without(&self, func: &Function, mut edges: Vec<(usize, usize)>) -> Option<Self> {
+        edges.first()?;
+        // A block that leads nowhere else must not be entered either.
+        for (place, own) in self.edges.iter().enumerate().rev() {
+            if (0..own.len()).all(|succ| own[succ] == Edge::Off || edges.contains(&(place, succ))) {
+                edges.extend(self.edges_to(Edge::On(Some(place).filter(|&place| place > 0)?)));
+            }
+        }
+        let avoided = edges.into_iter().map(|(place, succ)| (self.path[place], succ));
+        Self::within(func, self.members.clone(), avoided.chain(self.avoided.clone()).collect()).ok()
+    }
+
+    /// `members` starts with the header.
+    fn within(func: &Function, members: Blocks, avoided: Vec<(BlockId, usize)>) -> Outcome<Self> {
+        let (header, (path, edges, dominators)) = (members[0], Default::default());
+        let mut shape = Self { header, members, avoided, path, edges, dominators, spine: !0 };
         shape.visit(func, header, &mut Blocks::new())?;
         shape.path.reverse();
         if shape.path.iter().map(|&block| func[block].values.len()).sum::<usize>() > MOST_VALUES {
@@ -87,6 +136,7 @@ impl Shape {
         let succs = &func[block].succs;
         let is_unlikely = func[block].likely == [Likely::Second, Likely::First][succ];
         self.members.contains(&succs[succ])
+            && !self.avoided.contains(&(block, succ))
             && !(succs.len() == 2 && is_unlikely && self.members.contains(&succs[1 - succ]))
     }
 
@@ -152,6 +202,13 @@ impl Shape {
         let mut edges =
             self.path.iter().zip(&self.edges).flat_map(|(&block, edges)| func[block].succs.iter().zip(edges));
         edges.any(|(&succ, &edge)| edge == Edge::Off && self.contains(succ))
+    }
+
+    /// The conditions of the branches whose both ways are on the path.
+    pub(super) fn forks(&self, func: &Function) -> impl Iterator<Item = ValueId> {
+        let places =
+            self.path.iter().zip(&self.edges).filter(|(_, edges)| edges.len() == 2 && !edges.contains(&Edge::Off));
+        places.map(|(&block, _)| func.arg(func.terminator(block), 0))
     }
 
     /// The last place that every way to this edge's end passes before it.

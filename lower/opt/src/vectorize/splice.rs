@@ -14,13 +14,15 @@ use super::plan::{Plan, Search};
 use super::scalars::Scalars;
 use super::shape::Shape;
 use super::stage::{Progress, Stage};
+use super::survey::Bound;
 
 /// How many trips a search does before it tries vectors. It tries them only if more than as many are left.
 pub(super) const FIRST_STRETCH: u32 = 32;
 /// How many it does before it tries again: enough to find what a vector saw, or to get onto the next page.
 const NEXT_STRETCH: i64 = 16;
-/// The same where the vectors got nowhere, because trips often leave the path.
-const LONG_STRETCH: i64 = 256;
+/// The same where trips leave the path so often that the vectors did fewer than [`WORTHWHILE`].
+const LONG_STRETCH: i64 = 128;
+const WORTHWHILE: i64 = 64;
 
 pub(super) struct Schedule {
     /// With fewer, only the scalar loop runs.
@@ -169,7 +171,7 @@ fn insert_search(
     state: &State,
 ) -> State {
     let (header, pos) = (plan.shape.header, place_of(func, plan.shape.header));
-    let Search { test, step, .. } = *search;
+    let Bound { test, stay, step, must_not_wrap } = search.bound;
     let (counter, limit) = if step > 0 { (test.low, test.high) } else { (test.high, test.low) };
     // Whether a value of the counter passes the test, with another limit.
     let with = |counter, limit| {
@@ -183,20 +185,26 @@ fn insert_search(
 
     // The header runs next in any case, so a copy of it has no effect of its own.
     let mut first = Trip::new(plan, state);
-    for value in code.func[header].values[state.len()..code.func[header].values.len() - 1].to_vec() {
+    let values = code.func[header].values.clone();
+    for &value in &values[state.len()..values.len() - 1] {
         first.compute(code, value);
     }
     let end = first.get(code, limit);
-    // If this overflows, too few trips are left for the section to run.
-    let near = code.with_constant(Op::Add, first.get(code, counter), step * i64::from(FIRST_STRETCH));
+    // If this wraps around, the scalar loop stops at once. But then too few trips are left for a vector loop.
+    let start = first.get(code, counter);
+    let mut near = code.with_constant(Op::Add, start, step * i64::from(FIRST_STRETCH));
+    if must_not_wrap {
+        let is_ahead = compare(code, with(start, near));
+        near = code.select(is_ahead, near, end);
+    }
     let is_nearer = compare(code, with(near, end));
     let first_stop = code.select(is_nearer, near, end);
 
     code.block = section.end;
     let mut stretch = code.constant(Ty::I64, NEXT_STRETCH);
     if search.has_side_path {
-        let (has_run, long) = (code.is_at_least(section.done, 1), code.constant(Ty::I64, LONG_STRETCH));
-        stretch = code.select(has_run, stretch, long);
+        let (has_paid, long) = (code.is_at_least(section.done, WORTHWHILE), code.constant(Ty::I64, LONG_STRETCH));
+        stretch = code.select(has_paid, stretch, long);
     }
     let until = code.binary(Op::Add, section.done, stretch);
     let (is_nearer, near) = (code.compare(Op::ULt, until, section.trips), code.stepped(counter, step, until));
@@ -205,7 +213,7 @@ fn insert_search(
     let entering = join(code, landing, &[(before, state), (section.skip, &in_header), (section.end, &section.state)]);
     let stop = code.phi(landing, &[first_stop, end, next_stop]);
 
-    if search.stay == 1 {
+    if stay == 1 {
         code.func.swap_successors(header);
     }
     let branch = code.func[header].values.pop().expect("a block has a terminator");

@@ -121,8 +121,7 @@ impl<'f> Stage<'_, 'f> {
                 translator.code.scalars.go_on_if(any, false, exit, Likely::First);
             }
             totals.iter_mut().for_each(|total| total.take_in(translator));
-            let parts = translator.stored_parts();
-            translator.store(parts);
+            translator.store();
         }
         translator.code.scalars.func[exit].preds.len()
     }

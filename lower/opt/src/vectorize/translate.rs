@@ -7,8 +7,10 @@ use ingot_ssa::{BlockId, Op, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
 use super::code::{Code, sign_of};
+use super::cost_of;
 use super::expressions::{Expressions, Id, Node, int_of, is_within, range_of};
 use super::guard::Trip;
+use super::plan::Store;
 use super::scalars::Scalars;
 
 /// A vector whose lanes all hold what a counter is on the first of the trips that go round together.
@@ -78,7 +80,7 @@ impl<'a, 'f> Translator<'a, 'f> {
         });
         // Addresses come with their accesses.
         code.cost = cost;
-        let offset = lowest * size + i64::from(part * self.code.width.size());
+        let offset = lowest * size - stream.offset + i64::from(part * self.code.width.size());
         if offset == 0 {
             return base;
         }
@@ -88,7 +90,7 @@ impl<'a, 'f> Translator<'a, 'f> {
     }
 
     fn access(&mut self, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
-        self.code.cost += 1;
+        self.code.cost += cost_of(op);
         let code = &mut *self.code.scalars;
         code.func.append(code.block, code.pos, op, ty, args)
     }
@@ -97,23 +99,25 @@ impl<'a, 'f> Translator<'a, 'f> {
         if self.is_reversed(stream) { self.code.reverse(self.first.plan.streams[stream].size, x) } else { x }
     }
 
-    /// What the group stores: each stream with a part's number and its vector.
-    pub(super) fn stored_parts(&mut self) -> Vec<(usize, u32, ValueId)> {
-        let mut all = Vec::new();
-        for &(stream, value) in &self.first.plan.stores {
-            for part in self.parts_of(self.first.plan.streams[stream].size) {
-                let vector = self.part(value, part);
-                all.push((stream, part, self.in_order_of(stream, vector)));
+    /// Makes the group's stores, after the last of its loads.
+    pub(super) fn store(&mut self) {
+        let mut parts = Vec::new();
+        for &Store { stream, value, condition } in &self.first.plan.stores {
+            let size = self.first.plan.streams[stream].size;
+            for part in self.parts_of(size) {
+                let vectors = [Some(self.part(value, part)), condition.map(|id| self.mask(id, size, part))];
+                let vectors: Vec<_> = vectors.into_iter().flatten().map(|it| self.in_order_of(stream, it)).collect();
+                parts.push((stream, part, vectors));
             }
         }
-        all
-    }
-
-    /// All of the group's loads must have been made.
-    pub(super) fn store(&mut self, parts: Vec<(usize, u32, ValueId)>) {
-        for (stream, part, vector) in parts {
-            let args = [self.address(stream, part), vector, self.memory];
-            self.memory = self.access(Op::Store, Ty::Mem, &args);
+        for (stream, part, vectors) in parts {
+            let args = [&[self.address(stream, part)], &vectors[..], &[self.memory]].concat();
+            if vectors.len() == 1 {
+                self.memory = self.access(Op::Store, Ty::Mem, &args);
+            } else {
+                self.memory = self.access(Op::VStoreIf, Ty::Mem, &args);
+                self.code.scalars.func[self.memory].imm = self.first.plan.streams[stream].size.into();
+            }
         }
     }
 

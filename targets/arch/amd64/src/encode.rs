@@ -141,6 +141,7 @@ fn encode_packed(row: &packed::Row, inst: &Inst, out: &mut Encoder) {
     let (reg, extra, operand) = match (row.shape, operands) {
         (Shape::Shift(kind), &[from, ..]) => (kind, of(operands[operands.len() - 1]), Some(from)),
         (Shape::Store | Shape::Extract, &[from, to]) => (of(from), 0, Some(to)),
+        (Shape::StoreIf, &[from, mask, to]) => (of(from), of(mask), Some(to)),
         (_, &[from, to]) => (of(to), 0, Some(from)),
         (_, &[from, extra, to]) => (of(to), of(extra), Some(from)),
         _ => (0, 0, None),

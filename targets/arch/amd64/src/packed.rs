@@ -30,6 +30,8 @@ pub(crate) enum Shape {
     Store,
     /// The same, to 16 bytes.
     Extract,
+    /// `value, mask, address`.
+    StoreIf,
     Bare,
 }
 
@@ -78,6 +80,8 @@ pub(crate) fn row(op: Op) -> Option<&'static Row> {
 rows! {
     MOVDQU / "MOVOU": 2 1 0x6f, Unary;
     MOVDQU_STORE = "MOVDQU" / "MOVOU": 2 1 0x7f, Store;
+    PMASKMOVD / "": 1 2 0x8e, StoreIf;
+    PMASKMOVQ / "": 1 2 0x8e wide, StoreIf;
     MOVQ: 1 1 0x6e wide, Widening;
     MOVQ_STORE = "MOVQ": 1 1 0x7e wide, Extract;
     PMOVMSKB: 1 1 0xd7, Unary;

@@ -236,7 +236,7 @@ instructions! {
     CVT: InstDef::new(&[Input::reg(ANY)], &[ANY]), Form::Special;
     MOVbits: InstDef::new(&[Input::reg(ANY)], &[ANY]).with(CLEARS), Form::Special;
 
-    /// `imm` says which vector instruction, here and in the next seven. This one has one operand.
+    /// `imm` says which vector instruction, here and in the next eight. This one has one operand.
     Packed: InstDef::new(&[Input::reg(ANY)], &[ANY]).with(IMM), Form::Vector;
     SSE: float(&[F, F]).with(TIED).with(IMM), Form::Vector;
     SSEcommuting: FLOAT_BITWISE.with(IMM), Form::Vector;
@@ -247,6 +247,8 @@ instructions! {
     AVXblend: float(&[F, F, F]).with(IMM), Form::Vector;
     /// `addend, x, y`.
     AVXfused: float(&[F, F, F_OR_MEM]).with(TIED).with(IMM), Form::Vector;
+    /// `address, value, mask`.
+    AVXstoreIf: InstDef::new(&[ADDRESS, F, F], &[]).with(WRITES).with(IMM), Form::Vector;
     PackedZero: float(&[]), Form::Vector;
     VZEROUPPER: InstDef::new(&[], &[]).with(Traits::ENDS_WIDE_VECTORS), Form::Vector;
     /// Compares the stack pointer with the goroutine's guard.

@@ -1,5 +1,7 @@
 //! Every row of the instruction table, at the edges of its operands, against an independent decoder.
 
+mod packed;
+
 use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
 use ingot_ssa::{Op, Symbol, SymbolKind, Ty};
 use ingot_targets::{Encoder, Folded, Inst, Label, Operand, Reg, RelocKind};
@@ -96,6 +98,7 @@ fn sizes(op: Op) -> &'static [Ty] {
 fn go_register(register: Register) -> String {
     match (format!("{register:?}"), register.size(), register.number()) {
         (_, 16, number) => format!("X{number}"),
+        (_, 32, number) => format!("Y{number}"),
         (name, 1, _) if name.len() == 2 => name,
         (name, 1, _) => format!("{}B", &name[..name.len() - 1]),
         (_, _, number @ 8..) => format!("R{number}"),

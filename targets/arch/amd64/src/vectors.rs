@@ -85,6 +85,7 @@ fn choose(op: Op, lane: u32, level: u8) -> Option<Choice> {
         Op::VSIntToDouble => [CVTDQ2PD; 4],
         Op::VDoubleToFloat => [CVTPD2PS; 4],
         Op::VDoubleToSInt => [CVTTPD2DQ; 4],
+        Op::VStoreIf => [NONE, NONE, since(3, PMASKMOVD), since(3, PMASKMOVQ)],
         _ => return None,
     };
     let byte = match op {
@@ -144,6 +145,7 @@ pub(crate) fn expand(asm: &mut Emitter, inst: &Inst, has_avx: bool) {
     match inst.op {
         table::CMPguard => asm.two(x86::CMP, Ty::I64, SP, MACHINE.at(G, ingot_targets::STACK_GUARD)),
         table::VZEROUPPER => emit(ZEROUPPER, Ty::V128, &[]),
+        table::AVXstoreIf => emit(Choice::unpack(inst.imm).0, width, &[1, 2, 0].map(|index| inst.operands[index])),
         // Under VEX this clears the upper half too.
         table::PackedZero => emit(PXOR, Ty::V128, &[to; 3][..2 + usize::from(has_avx)]),
         _ => {

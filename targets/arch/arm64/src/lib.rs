@@ -189,6 +189,10 @@ impl Target for Arm64 {
         text::text(inst)
     }
 
+    fn further_mnemonics(&self) -> Vec<String> {
+        neon::ROWS.iter().map(|row| format!("V{}", row.1)).collect()
+    }
+
     fn name_variable(&self, text: String, name: &str, offset: i64, frame: &Frame) -> String {
         // Arguments count up from their start, and locals down from the word that holds the frame pointer.
         let named = match offset - i64::from(frame.size) {

@@ -1,6 +1,7 @@
 //! The encoder and the listing, held against two independent tools: LLVM's disassembler and Go's assembler.
 //! Compiled functions run under qemu.
 
+mod neon;
 mod samples;
 
 use ingot_ssa::Ty;

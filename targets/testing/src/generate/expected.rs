@@ -1,6 +1,6 @@
 //! Works out what a generated function gives, from the definitions of its operations.
 
-use ingot_ssa::{Aux, BlockId, Function, Op, Ty, Value, evaluate};
+use ingot_ssa::{Aux, BlockId, Function, Interpreter, Op, Ty, Value, evaluate};
 use ingot_targets::Family;
 
 use super::{BUFFER_SIZE, Case};
@@ -28,6 +28,10 @@ impl Buffer {
     fn write(&mut self, at: i64, size: i64, bits: i64) {
         let word = if self.big_endian { (bits << (64 - 8 * size)).to_be_bytes() } else { bits.to_le_bytes() };
         self.bytes[at as usize..][..size as usize].copy_from_slice(&word[..size as usize]);
+    }
+
+    fn mixed_into(&self, result: i64) -> u64 {
+        (0..BUFFER_SIZE / 8).fold(result, |sum, word| sum.wrapping_mul(31).wrapping_add(self.read(8 * word, 8))) as u64
     }
 
     /// Gives the result of an atomic operation.
@@ -63,6 +67,13 @@ impl Case {
     /// What the driver prints for these inputs, or `None` if an operation on the way has no defined result.
     pub(crate) fn expected(&self, inputs: [i64; 3], family: &Family) -> Option<u64> {
         let (function, mut buffer) = (&self.function, Buffer::new(family.variants[0].features.big_endian));
+        if function.values.iter().any(|value| value.ty.is_vector()) {
+            let mut interpreter = Interpreter::new(&[]);
+            let address = interpreter.allocate(buffer.bytes.to_vec());
+            let results = interpreter.call(function, &[inputs[0], inputs[1], inputs[2], address]).ok()?;
+            buffer.bytes.copy_from_slice(interpreter.bytes(address, BUFFER_SIZE as u64)?);
+            return Some(buffer.mixed_into(results[0]));
+        }
         let mut results = vec![0_i64; function.values.len()];
         let mut pending = function[BlockId::ENTRY].values.iter();
         loop {
@@ -80,10 +91,7 @@ impl Case {
                     pending = function[function[value.block].succs[usize::from(args[0] == 0)]].values.iter();
                     0
                 }
-                Op::Return => {
-                    let mix = |sum: i64, word| sum.wrapping_mul(31).wrapping_add(buffer.read(8 * word, 8));
-                    return Some((0..BUFFER_SIZE / 8).fold(args[0], mix) as u64);
-                }
+                Op::Return => return Some(buffer.mixed_into(args[0])),
                 Op::FAdd | Op::FSub | Op::FNeg if takes_inexact_product(function, value, &results) => return None,
                 // Before version 8, qemu's `ctzw` goes on into the upper half.
                 Op::TrailingZeros

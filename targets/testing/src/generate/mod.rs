@@ -2,6 +2,7 @@
 
 mod expected;
 mod shapes;
+mod vectors;
 
 use fastrand::Rng;
 use ingot_ssa::{
@@ -9,6 +10,7 @@ use ingot_ssa::{
 };
 
 pub(crate) use self::shapes::Patterns;
+pub(crate) use self::vectors::vector_operations;
 
 pub(crate) const BUFFER_SIZE: i64 = 4096;
 const INTS: [Ty; 6] = [Ty::I8, Ty::I16, Ty::I32, Ty::I32, Ty::I64, Ty::I64];

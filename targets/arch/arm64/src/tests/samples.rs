@@ -30,6 +30,7 @@ fn arm(reg: Reg, size: i64) -> String {
     let letter = [['w', 'x'], ['s', 'd']][usize::from(FLOATS.contains(reg))][usize::from(size == 8)];
     match reg {
         SP => "sp".to_owned(),
+        _ if size == 16 => format!("q{}", number(reg)),
         ZR => format!("{letter}zr"),
         _ => format!("{letter}{}", number(reg)),
     }
@@ -84,6 +85,7 @@ impl Maker<'_> {
             Form::Logical(word) => self.alu(size_of(word), false),
             Form::Registers(word) => self.registers(size_of(word), inputs),
             Form::Float(_) => self.float(inputs),
+            Form::Neon => self.samples.extend(super::neon::samples(self.op, inputs, self.floats, n)),
             Form::Shift(word) => {
                 self.plain(ints, 2, size_of(word), 0, &mnemonic, "");
                 for count in [1, 5, 8 * size_of(word) - 1] {
@@ -254,7 +256,10 @@ impl Maker<'_> {
             _ => format!("[{base}, #{imm}]"),
         };
         let is_store = matches!(self.op, table::STR | table::STP);
-        let inst = &mut self.add(Reg::NONE, &[address.into()], size, format!("{start}, {place}")).inst;
+        let sample = self.add(Reg::NONE, &[address.into()], size, format!("{start}, {place}"));
+        // Go's assembler lacks this form.
+        sample.suits_go &= !(size == 16 && address.op == table::AtIndex);
+        let inst = &mut sample.inst;
         if is_store {
             inst.operands.extend(values.iter().map(|&value| Operand::Reg(value)));
         } else {
@@ -268,6 +273,7 @@ impl Maker<'_> {
             vec![(1, value, "b"), (2, value, "h"), (4, value, if self.op == table::LDRS { "w" } else { "" })];
         if self.op != table::LDRS {
             kinds.extend([(8, value, ""), (8, ZR, ""), (4, self.floats[0], ""), (8, self.floats[0], "")]);
+            kinds.push((16, self.floats[0], ""));
         }
         for (size, value, suffix) in kinds {
             let indexed = |shift| Folded { regs: [base, index], ..folded(table::AtIndex, base, shift) };
@@ -283,8 +289,8 @@ impl Maker<'_> {
 
     fn pair(&mut self) {
         let base = self.ints[2];
-        let kinds = [(self.ints, 4), (self.ints, 8), (self.floats, 4), (self.floats, 8)];
-        for (regs, size) in kinds.into_iter().take(if self.op == table::LDPSW { 1 } else { 4 }) {
+        let kinds = [(self.ints, 4), (self.ints, 8), (self.floats, 4), (self.floats, 8), (self.floats, 16)];
+        for (regs, size) in kinds.into_iter().take(if self.op == table::LDPSW { 1 } else { 5 }) {
             let width = if self.op == table::LDPSW { 8 } else { size };
             let mut addresses = vec![at(base, -64 * size), at(base, 63 * size), at(SP, 0)];
             addresses.extend([table::AtNext, table::AtThenNext].map(|mode| folded(mode, base, 16)));
