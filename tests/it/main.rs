@@ -36,3 +36,4 @@ mod start_up;
 mod support;
 mod systems;
 mod test_results;
+mod vectors;
