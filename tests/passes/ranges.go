@@ -87,3 +87,61 @@ func checkedOnce(s []int, p *int) {
 	x := s[8] + *p
 	*p = x + s[1]
 }
+
+// The sum may wrap around, and then it is below any length.
+//
+// ingot:filecheck after=ranges
+// CHECK: CheckBounds
+func windowThatOverflows(b []byte, i int) byte {
+	if i >= 0 && i+16 <= len(b) {
+		return b[i]
+	}
+	return 0
+}
+
+// ingot:filecheck after=ranges
+// CHECK: CheckBounds
+// CHECK-NOT: CheckBounds
+func windowOneShort(b []byte) (sum byte) {
+	for i := 0; i <= len(b)-7; i += 7 {
+		sum += b[i:][6] + b[i:][7]
+	}
+	return sum
+}
+
+// ingot:filecheck after=ranges
+// CHECK: CheckBounds
+func cursorThatOvertakes(s []int) {
+	w := 0
+	for _, v := range s {
+		s[w] = v
+		w++
+		if v < 0 {
+			w++
+		}
+	}
+}
+
+// ingot:filecheck after=ranges
+// CHECK: CheckBounds
+func cursorThatStartsAhead(s []int) {
+	w := 1
+	for _, v := range s {
+		if v != 0 {
+			s[w] = v
+			w++
+		}
+	}
+}
+
+// ingot:filecheck after=ranges
+// CHECK: CheckBounds
+func cursorThatStepsBack(s []int) {
+	w := 0
+	for _, v := range s {
+		s[w] = v
+		if v < 0 {
+			w--
+		}
+	}
+}

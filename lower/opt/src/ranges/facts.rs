@@ -11,6 +11,8 @@ const SEARCH_STEPS: u32 = 32;
 const REFRESH_DEPTH: u32 = 2;
 /// How many orderings a new lower bound is passed along.
 const MOST_RAISED: usize = 4;
+/// How many of a value's orderings are followed, where every sum or difference asks.
+const MOST_FOLLOWED: usize = 4;
 const NONE: u32 = u32::MAX;
 
 /// `low <= high + slack`, between the exact signed numbers.
@@ -177,9 +179,7 @@ impl Facts {
         if from == goal.0 && slack >= 0 || i128::from(self.recorded(func, from).max) <= goal.1 + slack {
             return true;
         }
-        let older = |ordering: &&Ordering| self.orderings.get(ordering.older as usize);
-        let newest = self.newest.get(from.index()).and_then(|&newest| self.orderings.get(newest as usize));
-        let orderings = || std::iter::successors(newest, older).take(SEARCH_STEPS as usize);
+        let orderings = || self.orderings_of(from);
         if orderings().any(|ordering| ordering.high == goal.0 && ordering.slack <= slack) {
             return true;
         }
@@ -187,6 +187,47 @@ impl Facts {
             *steps = steps.saturating_sub(1);
             *steps > 0 && self.search(func, ordering.high, goal, slack - ordering.slack, steps)
         })
+    }
+
+    /// The newest orderings in which the value is the lower one.
+    fn orderings_of(&self, low: ValueId) -> impl Iterator<Item = &Ordering> {
+        let older = |ordering: &&Ordering| self.orderings.get(ordering.older as usize);
+        let newest = self.newest.get(low.index()).and_then(|&newest| self.orderings.get(newest as usize));
+        std::iter::successors(newest, older).take(SEARCH_STEPS as usize)
+    }
+
+    /// The least `slack` for which one ordering, or two in a row, show `x <= y + slack`.
+    pub(super) fn least_slack(&self, func: &Function, x: ValueId, y: ValueId) -> Option<i128> {
+        let ((low, low_offset), (high, high_offset)) = (self.as_sum(func, x), self.as_sum(func, y));
+        let direct = |from| self.orderings_of(from).filter(|it| it.high == high).map(|it| it.slack).min();
+        let indirect = self.orderings_of(low).take(MOST_FOLLOWED).filter_map(|it| Some(it.slack + direct(it.high)?));
+        Some(indirect.chain(direct(low)).min()? + low_offset - high_offset)
+    }
+
+    /// The two operands of a subtraction that does not wrap around.
+    pub(super) fn as_difference(&self, func: &Function, id: ValueId) -> Option<(ValueId, ValueId)> {
+        let (Op::Sub, &[x, y]) = (func[id].op, &func[id].args[..]) else { return None };
+        let ((x_min, x_max), (y_min, y_max)) = (self.interval(func, x).signed(), self.interval(func, y).signed());
+        Interval::of(func[id].ty).holds(x_min - y_max, x_max - y_min).then_some((x, y))
+    }
+
+    /// An `n` and a `slack` with `x + y <= n + slack`, since `y` is known to be below `n - x`.
+    pub(super) fn ceiling_of_sum(&self, func: &Function, x: ValueId, y: ValueId) -> Option<(ValueId, i128)> {
+        self.orderings_of(y).take(MOST_FOLLOWED).find_map(|ordering| {
+            let (whole, part) = self.as_difference(func, ordering.high)?;
+            (part == x).then_some((whole, ordering.slack))
+        })
+    }
+
+    /// What a test has shown of `len(b) - i` orders the two.
+    fn order_operands(&mut self, func: &Function, tested: ValueId) {
+        let has_offset = func[tested].op == Op::Add && func[func[tested].args[1]].op == Op::Const;
+        let difference = if has_offset { func[tested].args[0] } else { tested };
+        let Some((x, y)) = self.as_difference(func, difference) else { return };
+        let least = i128::from(self.recorded(func, difference).min);
+        if least >= 0 && !self.is_at_most(func, y, x, -least) {
+            self.order(func, y, x, -least);
+        }
     }
 
     fn order_unsigned(&mut self, func: &Function, x: ValueId, y: ValueId, is_strict: bool) {
@@ -222,7 +263,10 @@ impl Facts {
                 self.assume_within(func, x, holds, depth - 1);
                 self.assume_within(func, y, holds, depth - 1);
             }
-            (Op::Eq | Op::Ne, &[x, y]) => self.assume_equality(func, x, y, holds == (test.op == Op::Eq)),
+            (Op::Eq | Op::Ne, &[x, y]) => {
+                self.assume_equality(func, x, y, holds == (test.op == Op::Eq));
+                self.order_operands(func, x);
+            }
             (Op::SLt | Op::SLe | Op::ULt | Op::ULe, &[x, y]) => {
                 let is_strict = matches!(test.op, Op::SLt | Op::ULt) == holds;
                 let (x, y) = if holds { (x, y) } else { (y, x) };
@@ -230,6 +274,7 @@ impl Facts {
                     Op::SLt | Op::SLe => self.order(func, x, y, -i128::from(is_strict)),
                     _ => self.order_unsigned(func, x, y, is_strict),
                 }
+                self.order_operands(func, y);
             }
             _ => {}
         }

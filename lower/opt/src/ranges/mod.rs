@@ -4,18 +4,24 @@
 mod facts;
 mod induction;
 mod interval;
+mod windows;
 
 use ingot_ssa::{BlockId, BoundsKind, Dominators, Function, Op, Ty, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use self::facts::{Facts, Mark};
+use self::induction::Counter;
 use self::interval::Interval;
+use self::windows::Windows;
 use crate::context::Context;
 use crate::edit::{Cursor, relist};
 use crate::simplify::is_never_nil;
 
 /// Phis of more edges than this get no bounds.
 const MOST_PREDS: usize = 16;
+/// How many of a loop's counters its other phis are compared with.
+const MOST_LEADERS: usize = 2;
 
 pub(crate) fn run(func: &mut Function, cx: &Context) {
     let dominators = Dominators::new(func);
@@ -36,8 +42,12 @@ pub(crate) fn run(func: &mut Function, cx: &Context) {
             analysis.facts.assume(func, condition, holds);
         }
         // A phi's bounds may depend on the block's own branch, so this comes before the block is taken apart.
-        func.phis(block).iter().for_each(|&phi| analysis.define_phi(func, phi));
-        relist(func, block, |cursor, value| analysis.visit(cursor, value));
+        analysis.define_phis(func, block);
+        let mut windows = Windows::default();
+        relist(func, block, |cursor, value| {
+            windows.shorten_address(cursor, &analysis.facts, value);
+            analysis.visit(cursor, value)
+        });
         (0..func[block].succs.len()).for_each(|succ| analysis.follow_edge(func, block, succ));
     }
 }
@@ -91,19 +101,39 @@ impl Analysis<'_> {
         self.facts.rewind(mark);
     }
 
-    fn define_phi(&mut self, func: &Function, phi: ValueId) {
-        let Some(merge) = self.merges.remove(&phi) else { return };
-        if merge.edges == func[phi].args.len() {
-            self.facts.define(phi, merge.interval);
-            merge.ceilings.into_iter().flatten().for_each(|ceiling| self.facts.order(func, phi, ceiling, 0));
-            merge.floors.into_iter().flatten().for_each(|floor| self.facts.order(func, floor, phi, 0));
-        } else if let Some(counter) = induction::counter(func, self.dominators, &self.facts, &self.lengths, phi) {
-            if let Some(ceiling) = counter.ceiling {
-                self.facts.define(phi, Interval::of(Ty::I64).clip(Ty::I64, i128::MIN, ceiling.into()));
+    fn define_phis(&mut self, func: &Function, block: BlockId) {
+        let mut leaders: SmallVec<[Counter; MOST_LEADERS]> = SmallVec::new();
+        let mut others: SmallVec<[ValueId; 8]> = SmallVec::new();
+        for &phi in func.phis(block) {
+            let Some(merge) = self.merges.remove(&phi) else { continue };
+            if merge.edges == func[phi].args.len() {
+                self.facts.define(phi, merge.interval);
+                merge.ceilings.into_iter().flatten().for_each(|ceiling| self.facts.order(func, phi, ceiling, 0));
+                merge.floors.into_iter().flatten().for_each(|floor| self.facts.order(func, floor, phi, 0));
+            } else if let Some(counter) = induction::counter(func, self.dominators, &self.facts, &self.lengths, phi) {
+                if let Some(ceiling) = counter.ceiling {
+                    self.facts.define(phi, Interval::of(Ty::I64).clip(Ty::I64, i128::MIN, ceiling.into()));
+                }
+                self.order_along(func, &counter, counter.start, phi, 0);
+                leaders.extend((leaders.len() < MOST_LEADERS).then_some(counter));
+            } else {
+                others.push(phi);
             }
-            let (low, high) = if counter.rises { (counter.start, phi) } else { (phi, counter.start) };
-            self.facts.order(func, low, high, 0);
         }
+        for leader in &leaders {
+            for &phi in &others {
+                if let Some((start, gap)) = induction::follower(func, self.dominators, &self.facts, leader, phi) {
+                    self.order_along(func, leader, start, phi, 0);
+                    self.order_along(func, leader, phi, leader.phi, gap);
+                }
+            }
+        }
+    }
+
+    /// Records that `ahead` is at least `gap` past `behind`, in the direction in which the counter goes.
+    fn order_along(&mut self, func: &Function, counter: &Counter, behind: ValueId, ahead: ValueId, gap: i128) {
+        let (low, high) = if counter.rises { (behind, ahead) } else { (ahead, behind) };
+        self.facts.order(func, low, high, -gap);
     }
 
     /// Says whether the value stays.
@@ -125,7 +155,7 @@ impl Analysis<'_> {
             Op::NilCheck => {
                 let pointer = self.facts.recorded(func, value.args[0]);
                 self.facts.narrow(func, value.args[0], pointer.clip_unsigned(Ty::Ptr, 1, i128::MAX));
-                return pointer.umin == 0;
+                return pointer.umin == 0 && !windows::is_element(func, value.args[0]);
             }
             Op::Check | Op::CheckBounds => {
                 if value.op == Op::CheckBounds && reports_length(value.imm) {
@@ -219,6 +249,27 @@ impl Analysis<'_> {
         }
     }
 
+    /// `from + i` is below `to` where `i` is below `to - from`. `least` is the least that the exact sum can be.
+    fn bound_sum(&mut self, func: &Function, sum: ValueId, least: i128) {
+        let (ty, x, y) = (func[sum].ty, func[sum].args[0], func[sum].args[1]);
+        let ceiling = self.facts.ceiling_of_sum(func, x, y).or_else(|| self.facts.ceiling_of_sum(func, y, x));
+        let Some((ceiling, slack)) = ceiling else { return };
+        let most = i128::from(self.facts.interval(func, ceiling).max) + slack;
+        if Interval::of(ty).holds(least, most) {
+            self.facts.narrow(func, sum, Interval::of(ty).clip(ty, least, most));
+            self.facts.order(func, sum, ceiling, slack);
+        }
+    }
+
+    /// `len(b) - i` is at least 16 where `i + 16 <= len(b)`.
+    fn bound_difference(&mut self, func: &Function, difference: ValueId) {
+        let Some((x, y)) = self.facts.as_difference(func, difference) else { return };
+        let least = self.facts.least_slack(func, y, x).map_or(i128::MIN, |slack| -slack);
+        let most = self.facts.least_slack(func, x, y).unwrap_or(i128::MAX);
+        let ty = func[difference].ty;
+        self.facts.narrow(func, difference, Interval::of(ty).clip(ty, least, most));
+    }
+
     fn define_arithmetic(&mut self, func: &mut Function, id: ValueId) {
         let (ty, x) = (func[id].ty, func[id].args[0]);
         let y = func[id].args.get(1).copied().unwrap_or(x);
@@ -228,6 +279,13 @@ impl Analysis<'_> {
         self.facts.define(id, Interval::after(op, ty, func[x].ty, of_x, of_y));
 
         let ((x_min, x_max), (y_min, y_max)) = (of_x.signed(), of_y.signed());
+        if func[x].op != Op::Const && func[y].op != Op::Const {
+            match op {
+                Op::Add => self.bound_sum(func, id, x_min + y_min),
+                Op::Sub => self.bound_difference(func, id),
+                _ => {}
+            }
+        }
         match op {
             Op::Add if func[y].op != Op::Const && Interval::of(ty).holds(x_min + y_min, x_max + y_max) => {
                 for (part, other_min) in [(x, y_min), (y, x_min)].into_iter().filter(|&(_, other_min)| other_min >= 0) {
