@@ -1,7 +1,8 @@
 //! Finds the objects that can be promoted, and cuts each into fields.
 //!
 //! In a promoted object no access covers part of a field. The source of a copy has every field that its
-//! destination has, and where the destination stays in memory, fields for every byte.
+//! destination has, and where the destination stays in memory, fields for every byte. The exception is an object
+//! that nothing is copied into, such as a literal: it is zero between its fields.
 
 use ingot_abi::WORD;
 use ingot_ssa::{Aux, BlockId, Function, Intern, Layout, OnHeap, Op, SlotKind, Ty, Value, ValueId};
@@ -22,7 +23,7 @@ pub(super) struct Field {
 }
 
 impl Field {
-    fn end(&self) -> u64 {
+    pub(super) fn end(&self) -> u64 {
         self.offset + u64::from(self.ty.size())
     }
 }
@@ -33,6 +34,7 @@ struct Object {
     fields: Vec<Field>,
     stays_in_memory: bool,
     is_used: bool,
+    is_copied_into: bool,
     fillers: usize,
 }
 
@@ -128,6 +130,9 @@ impl Plan {
             }
             Op::Zero | Op::Move => {
                 let (to, from) = (place_of(self, value.args[0]), place_of(self, value.args[1]));
+                if let (Op::Move, Some(to)) = (value.op, to) {
+                    self.objects[to.object as usize].is_copied_into = true;
+                }
                 bulks.extend(to.or(from).map(|_| Bulk { to, from, size }));
                 2
             }
@@ -206,12 +211,20 @@ impl Plan {
     fn fill_gaps(&mut self, bulk: &Bulk, machine: Machine) -> bool {
         let (None, Some(from)) = (self.promoted(bulk.to), self.promoted(bulk.from)) else { return false };
         let (mut at, end, mut changed) = (from.offset, from.offset + bulk.size, false);
+        let object = &self.objects[from.object as usize];
+        let covered: u64 = object.within(at, bulk.size).iter().map(|field| u64::from(field.ty.size())).sum();
+        if !object.is_copied_into && bulk.size.saturating_sub(covered) > MOST_FILLERS as u64 * WORD {
+            return false;
+        }
         while at < end && self.promoted(bulk.from).is_some() {
             let object = &mut self.objects[from.object as usize];
             let next = object.within(at, end - at).first().copied();
             if let Some(field) = next.filter(|field| field.offset == at) {
                 at = field.end();
                 continue;
+            }
+            if !object.is_copied_into && object.fillers == MOST_FILLERS {
+                break;
             }
             let room = next.map_or(end, |field| field.offset) - at;
             let widest = if machine.unaligned_access { 8 } else { object.layout.align };
@@ -234,7 +247,7 @@ impl Object {
     fn new(layout: Intern<Layout>, stays_in_memory: bool) -> Self {
         // A huge layout's pointer mask is cut short.
         let stays_in_memory = stays_in_memory || layout.size > 1 << 20;
-        Self { layout, fields: Vec::new(), stays_in_memory, is_used: false, fillers: 0 }
+        Self { layout, fields: Vec::new(), stays_in_memory, is_used: false, is_copied_into: false, fillers: 0 }
     }
 
     /// The fields that start in these bytes.

@@ -4,7 +4,7 @@
 mod fields;
 
 use ingot_abi::WORD;
-use ingot_ssa::{Function, Op, Ty, ValueId};
+use ingot_ssa::{Function, Intern, Layout, Op, Ty, ValueId};
 
 use self::fields::{Field, Plan};
 use crate::context::Context;
@@ -97,6 +97,9 @@ fn promote_move(
         None => cursor.load(field.ty, source, (field.offset - start) as i64, memory),
     };
     let contents: Vec<_> = fields.iter().map(content_of).collect();
+    if let (None, Some(layout)) = (to, cursor.func[value].layout()) {
+        memory = clear_gaps(cursor, destination, layout, (fields, start), memory);
+    }
     for (field, content) in fields.iter().zip(contents) {
         match to {
             Some(_) => write(cursor, field, content, variables),
@@ -104,6 +107,29 @@ fn promote_move(
         }
     }
     memory
+}
+
+/// Clears the bytes of a block at `address` that no field covers, and perhaps some that one does.
+fn clear_gaps(
+    cursor: &mut Cursor,
+    address: ValueId,
+    layout: Intern<Layout>,
+    (fields, start): (&[Field], u64),
+    memory: ValueId,
+) -> ValueId {
+    let first = fields.iter().fold(start, |at, field| if field.offset == at { field.end() } else { at }) - start;
+    let end = fields.iter().rfold(start + layout.size, |at, field| if field.end() == at { field.offset } else { at });
+    let end = end - start;
+    if first >= end {
+        return memory;
+    }
+    // The collector needs a type for a block with pointers, and a part has none.
+    if (first / WORD..end.min(layout.pointer_bytes).div_ceil(WORD)).any(|word| layout.is_pointer_at(word * WORD)) {
+        return cursor.bulk(Op::Zero, layout, &[address, memory]);
+    }
+    let align = 1 << (first | end | u64::from(layout.align)).trailing_zeros();
+    let gap = cursor.offset(address, first as i64);
+    cursor.bulk(Op::Zero, Intern::new(Layout::scalar(end - first, align)), &[gap, memory])
 }
 
 fn read(cursor: &mut Cursor, field: &Field, variables: &mut Variables) -> ValueId {
