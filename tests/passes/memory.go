@@ -150,3 +150,33 @@ func shortCopy(to, from *[8]byte) { copy(to[:], from[:]) }
 // CHECK: Store <Mem> {{v[0-9]+}} [[BOTH]]
 // CHECK-NOT: Store
 func twoConstants(b *[2]byte) { b[0], b[1] = 1, 2 }
+
+var lastName string
+
+//go:noinline
+func runNow(f func()) { f() }
+
+// Only what name points to leaks.
+//
+// ingot:filecheck after=escape
+// CHECK-NOT: newobject
+func oneCaptureLeaks(name string) (count int) {
+	runNow(func() {
+		count++
+		lastName = name
+	})
+	return count
+}
+
+// The same where the closure is inlined, and yet has to exist.
+//
+// ingot:filecheck after=escape
+// CHECK-NOT: newobject
+func oneDeferredCaptureLeaks(name string) (count int) {
+	defer func() {
+		count++
+		lastName = name
+	}()
+	runNow(nil)
+	return 1
+}

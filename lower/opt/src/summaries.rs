@@ -27,8 +27,16 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// The number that stands for the function's closure among its parameters.
+    /// The number that stands for the function's closure among its parameters. That less `n` stands for the pointer
+    /// in the closure's word `n`.
     pub const CONTEXT: u16 = u16::MAX;
+    /// Later words count as part of the closure.
+    pub(crate) const CLOSURE_WORDS: u16 = 256;
+
+    /// The word of the closure that a parameter's number stands for, or 0 for the closure itself.
+    pub(crate) fn closure_word(param: u16) -> Option<usize> {
+        Some(Self::CONTEXT - param).filter(|&word| word < Self::CLOSURE_WORDS).map(usize::from)
+    }
 
     pub fn from_leaks(leaks: &[Leak]) -> Self {
         Self { leaks: leaks.into() }

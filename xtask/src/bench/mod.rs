@@ -2,6 +2,7 @@
 
 mod code;
 mod edit;
+mod escapes;
 mod live;
 mod programs;
 mod real;
@@ -39,6 +40,8 @@ enum Measure {
     Tests,
     /// The run time of the compiled code
     Code,
+    /// The statements of the standard library for which only ingot, or only gc, puts an object on the heap
+    Escapes,
 }
 
 #[derive(clap::Args)]
@@ -65,6 +68,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             Measure::Sizes => sizes::run(&tools, &ingot)?,
             Measure::Tests => testing::run(&tools, &ingot)?,
             Measure::Code => code::run(&tools, &ingot)?,
+            Measure::Escapes => escapes::run(&tools, &ingot)?,
             Measure::Memory => rebuild::memory(&tools, &ingot)?,
         }
         println!();

@@ -3,6 +3,7 @@
 use ingot_ssa::{Aux, CallFlags, CallInfo, Function, Op, Param, SlotKind, Ty, ValueId};
 use rustc_hash::FxHashSet;
 
+use super::captures::{self, Fillings};
 use super::graph::{Call, Graph, HEAP, Node};
 use crate::address::closure_code;
 
@@ -23,6 +24,7 @@ pub(super) struct Flows {
     first_results: Vec<Node>,
     /// For a pointer, what it was derived from by arithmetic alone.
     bases: Vec<ValueId>,
+    fillings: Fillings,
 }
 
 impl Flows {
@@ -34,12 +36,13 @@ impl Flows {
     pub(super) fn observed(func: &Function, mut observe: impl FnMut(ValueId, &Graph)) -> Self {
         let count = func.values.len();
         let mut flows = Self {
-            graph: Graph::new(func.signature.params.len(), func.signature.results.len()),
+            graph: Graph::new(func.signature.params.len(), captures::loaded_words(func), func.signature.results.len()),
             allocations: Vec::new(),
             slots: Vec::new(),
             nodes: vec![HEAP; count],
             pointees: Vec::new(),
             first_results: vec![HEAP; count],
+            fillings: Fillings::default(),
             bases: (0..count as u32).map(ValueId).collect(),
         };
         for slot in &func.slots {
@@ -58,6 +61,7 @@ impl Flows {
             observe(value, &flows.graph);
             flows.add_edges(func, value);
         }
+        std::mem::take(&mut flows.fillings).tell_apart(&mut flows.graph, &flows.pointees);
         flows
     }
 
@@ -125,7 +129,15 @@ impl Flows {
         let args = &value.args[..];
         match value.op {
             Op::Phi | Op::Select => args.iter().for_each(|&arg| self.graph.flow(own, self.nodes[arg.index()], 0)),
-            Op::Load if value.ty == Ty::Ptr => self.graph.flow(own, self.node(args[0]), 1),
+            Op::Load if value.ty == Ty::Ptr => {
+                match captures::loaded_word(func, id).and_then(|word| self.graph.capture(word)) {
+                    Some(capture) => self.graph.flow(own, capture, 0),
+                    None => {
+                        self.fillings.note_load(func, args[0], self.graph.edges.len());
+                        self.graph.flow(own, self.node(args[0]), 1);
+                    }
+                }
+            }
             Op::Pick if value.ty == Ty::Ptr && matches!(func[args[0]].op, Op::AtomicLoad | Op::AtomicSwap) => {
                 self.graph.flow(own, self.node(func[args[0]].args[0]), 1);
             }
@@ -161,7 +173,8 @@ impl Flows {
     fn add_store(&mut self, func: &Function, store: ValueId) {
         let (address, content) = (func[store].args[0], func[store].args[1]);
         let to = self.destination(address);
-        if let Some((_, callee)) = closure_code(func, store).filter(|_| to != HEAP) {
+        if let Some((closure, callee)) = closure_code(func, store).filter(|_| to != HEAP) {
+            self.fillings.start(func, closure, self.graph.calls.len());
             self.graph.calls.push(Call {
                 callee,
                 args: vec![self.node(address)],
@@ -173,6 +186,7 @@ impl Flows {
         let source = &func[self.bases[content.index()]];
         if source.op != Op::Load || self.bases[source.args[0].index()] != self.bases[address.index()] {
             self.graph.flow(to, self.node(content), 0);
+            self.fillings.note_store(func, address, self.node(content));
         }
     }
 

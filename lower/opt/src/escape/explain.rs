@@ -111,7 +111,8 @@ fn labelled_edges(func: &Function, graph: &Graph, starts: &[(ValueId, usize, usi
             add(edge, flow.map(|flow| (value, flow)));
         }
         for call in &graph.calls[first_call..calls] {
-            let (leaks, mut resolved) = (cx.summaries.leaks(call.callee).map(Summary::leaks), Graph::new(0, 0));
+            let (leaks, mut resolved) =
+                (cx.summaries.leaks(call.callee).map(Summary::leaks), Graph::new(0, Vec::new(), 0));
             resolved.resolve(call, leaks);
             for edge in &resolved.edges {
                 let flow = match leaks {

@@ -26,16 +26,18 @@ pub(super) struct Edge {
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub(super) struct Call {
     pub callee: Symbol,
-    /// For the making of a closure, only the closure.
+    /// For the making of a closure: the closure and then, if they are known, the pointers in its further words.
     pub args: Vec<Node>,
     pub results: Vec<Node>,
     pub makes_closure: bool,
 }
 
-/// The first nodes are the heap, the parameters, the closure and the results.
+/// The first nodes are the heap, the parameters, the captured pointers, the closure and the results.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub(super) struct Graph {
     param_count: u32,
+    /// The words of its closure that the function loads pointers from, in order.
+    captures: Vec<u16>,
     result_count: u32,
     node_count: u32,
     pub edges: Vec<Edge>,
@@ -43,24 +45,29 @@ pub(super) struct Graph {
 }
 
 impl Graph {
-    pub(super) fn new(params: usize, results: usize) -> Self {
+    pub(super) fn new(params: usize, captures: Vec<u16>, results: usize) -> Self {
         let (param_count, result_count) = (params as u32, results as u32);
         Self {
             param_count,
             result_count,
-            node_count: param_count + result_count + 2,
+            node_count: param_count + captures.len() as u32 + result_count + 2,
+            captures,
             edges: Vec::new(),
             calls: Vec::new(),
         }
     }
 
-    /// The parameters, then the closure.
+    /// The parameters, the captured pointers, then the closure.
     pub(super) fn params(&self) -> Range<Node> {
-        1..self.param_count + 2
+        1..self.param_count + self.captures.len() as u32 + 2
+    }
+
+    pub(super) fn capture(&self, word: u16) -> Option<Node> {
+        self.captures.binary_search(&word).ok().map(|place| 1 + self.param_count + place as u32)
     }
 
     pub(super) fn results(&self) -> Range<Node> {
-        self.param_count + 2..self.param_count + 2 + self.result_count
+        self.params().end..self.params().end + self.result_count
     }
 
     pub(super) fn add_node(&mut self) -> Node {
@@ -77,7 +84,7 @@ impl Graph {
 
     /// Adds the flows of a call. Without `leaks`, or with some that do not fit the call, all arguments escape.
     pub(super) fn apply(&mut self, args: &[Node], results: &[Node], leaks: Option<&[Leak]>) {
-        let of_args = || leaks.into_iter().flatten().filter(|leak| leak.param != Summary::CONTEXT);
+        let of_args = || leaks.into_iter().flatten().filter(|leak| Summary::closure_word(leak.param).is_none());
         let fits = |leak: &Leak| {
             usize::from(leak.param) < args.len() && leak.result.is_none_or(|at| usize::from(at) < results.len())
         };
@@ -96,10 +103,14 @@ impl Graph {
             return self.apply(&call.args, &call.results, leaks);
         }
         // Whoever calls the closure takes its results for pointers to the heap.
-        let of_closure =
-            |leaks: &[Leak]| leaks.iter().filter(|leak| leak.param == Summary::CONTEXT).map(|leak| leak.derefs).min();
-        if let Some(derefs) = leaks.map_or(Some(1), of_closure) {
-            self.flow(HEAP, call.args[0], derefs.min(MOST_DEREFS as u8) as i8);
+        let Some(leaks) = leaks else { return self.flow(HEAP, call.args[0], 1) };
+        for leak in leaks {
+            let (from, derefs) = match Summary::closure_word(leak.param) {
+                None => continue,
+                Some(word @ 1..) if call.args.len() > 1 => (*call.args.get(word).unwrap_or(&HEAP), leak.derefs),
+                Some(word) => (call.args[0], leak.derefs.saturating_add((word > 0).into())),
+            };
+            self.flow(HEAP, from, derefs.min(MOST_DEREFS as u8) as i8);
         }
     }
 
@@ -181,7 +192,7 @@ pub(super) struct Walker {
 
 impl Walker {
     pub(super) fn new<'a>(graph: &Graph, summary_of: impl Fn(Symbol) -> Option<&'a Summary>) -> Self {
-        let mut resolved = Graph { edges: graph.edges.clone(), calls: Vec::new(), ..*graph };
+        let mut resolved = Graph { edges: graph.edges.clone(), calls: Vec::new(), captures: Vec::new(), ..*graph };
         graph.calls.iter().for_each(|call| resolved.resolve(call, summary_of(call.callee).map(Summary::leaks)));
         Self::over(graph.node_count, resolved.edges)
     }
@@ -235,7 +246,8 @@ impl Walker {
 
     /// The parameters that the last walk reached.
     fn leaks(&self, graph: &Graph, result: Option<u16>) -> impl Iterator<Item = Leak> {
-        let numbers = (0..graph.param_count as u16).chain([Summary::CONTEXT]);
+        let in_closure = graph.captures.iter().chain(&[0]).map(|word| Summary::CONTEXT - word);
+        let numbers = (0..graph.param_count as u16).chain(in_closure);
         let leak = move |(node, param)| Some(Leak { param, result, derefs: self.derefs[node as usize]? as u8 });
         graph.params().zip(numbers).filter_map(leak)
     }

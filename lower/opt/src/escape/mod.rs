@@ -3,10 +3,11 @@
 //! Invariants: no pointer to the stack is stored in the heap or outlives its frame, and no two objects that are
 //! reachable at once share a slot. The analysis ignores the order of statements and tells no fields apart.
 //!
-//! A closure's captures are accounted for where the closure is made, from the summary of its code. So calling
-//! an unknown closure leaks its arguments, but not the closure.
+//! A closure's captures are accounted for where the closure is made, each on its own, from the summary of its
+//! code. So calling an unknown closure leaks its arguments, but not the closure.
 
 mod build;
+mod captures;
 pub(crate) mod explain;
 mod graph;
 mod loops;
