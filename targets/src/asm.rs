@@ -20,7 +20,15 @@ pub(crate) struct Notes {
 enum Item {
     Label(Label),
     Inst(u32),
+    /// The start of a hot loop, which reaches to `end`. Until all branches are settled, its padding is only a number.
+    Loop {
+        end: Label,
+        padding: u32,
+    },
 }
+
+/// A loop that is longer than this many of the blocks in which code is fetched gains nothing from alignment.
+const LONGEST_ALIGNED: u32 = 2;
 
 struct Emitted {
     inst: Inst,
@@ -42,6 +50,7 @@ pub struct Asm {
 /// A function's bytes, with everything that is indexed by offset.
 pub(crate) struct Assembled {
     pub bytes: Vec<u8>,
+    pub align: u32,
     pub relocs: Vec<Reloc>,
     pub listing: Listing,
     pub tables: PcTables,
@@ -86,6 +95,13 @@ impl Asm {
         self.items.push(Item::Label(label));
     }
 
+    /// What is emitted from here to the label that this gives is a loop that is worth aligning.
+    pub(crate) fn start_loop(&mut self) -> Label {
+        let end = self.new_label();
+        self.items.push(Item::Loop { end, padding: 0 });
+        end
+    }
+
     /// Whether the flags hold something that a later instruction reads.
     pub fn flags_live(&self) -> bool {
         self.flags_live
@@ -116,13 +132,17 @@ impl Asm {
         let mut draft = Draft::default();
         draft.encoder.bytes.reserve(6 * self.emitted.len());
         draft.encoder.relocs.reserve(self.emitted.len() / 4);
-        let label_offsets = loop {
+        let (label_offsets, align) = loop {
             draft.extend(&self.emitted, target);
-            let label_offsets = self.label_offsets(&draft);
+            let (label_offsets, align) = self.lay_out(&draft, target.fetch_width());
             if !self.widen_short_branches(&draft, &label_offsets, target) && !self.pad_at_boundaries(&draft, target) {
-                break label_offsets;
+                break (label_offsets, align);
             }
         };
+        if align != 0 {
+            self.pad_loops(target);
+            draft.extend(&self.emitted, target);
+        }
 
         let mut out = Encoder::default();
         out.bytes.reserve(draft.encoder.bytes.len());
@@ -156,19 +176,52 @@ impl Asm {
             }
         }
         listing.shrink();
-        Assembled { bytes: out.bytes, relocs: out.relocs, listing, tables, label_offsets, values }
+        Assembled { bytes: out.bytes, align, relocs: out.relocs, listing, tables, label_offsets, values }
     }
 
-    fn label_offsets(&self, draft: &Draft) -> Vec<u32> {
+    /// Decides each loop's padding. Gives the offsets of the labels, and the alignment that the loops rely on, or 0.
+    fn lay_out(&mut self, draft: &Draft, fetch_width: Option<u32>) -> (Vec<u32>, u32) {
         let mut offsets = vec![0; self.labels as usize];
-        let mut offset = 0;
-        for item in &self.items {
-            match *item {
+        let (mut offset, mut align) = (0, 0);
+        for place in 0..self.items.len() {
+            match self.items[place] {
                 Item::Label(label) => offsets[label.0 as usize] = offset,
                 Item::Inst(index) => offset += draft.pieces[index as usize].size,
+                Item::Loop { end, .. } => {
+                    let (size, mut padding) = (self.size_up_to(place, end, draft), 0);
+                    if let Some(width) = fetch_width.filter(|width| (1..=LONGEST_ALIGNED * width).contains(&size)) {
+                        align = width;
+                        if (offset % width + size).div_ceil(width) > size.div_ceil(width) {
+                            padding = width - offset % width;
+                        }
+                    }
+                    self.items[place] = Item::Loop { end, padding };
+                    offset += padding;
+                }
             }
         }
-        offsets
+        (offsets, align)
+    }
+
+    fn size_up_to(&self, start: usize, end: Label, draft: &Draft) -> u32 {
+        let items = self.items[start..].iter().take_while(|item| !matches!(item, Item::Label(label) if *label == end));
+        items.map(|item| if let Item::Inst(index) = *item { draft.pieces[index as usize].size } else { 0 }).sum()
+    }
+
+    /// The runtime's tables say of padding what they say of the instruction after it.
+    fn pad_loops(&mut self, target: &dyn Target) {
+        let items = std::mem::take(&mut self.items);
+        self.items.reserve(items.len());
+        self.value = None;
+        for (place, &item) in items.iter().enumerate() {
+            if let Item::Loop { padding: padding @ 1.., .. } = item
+                && let Some(&Item::Inst(next)) = items[place..].iter().find(|item| matches!(item, Item::Inst(_)))
+            {
+                self.notes = self.emitted[next as usize].notes;
+                target.pad(self, padding);
+            }
+            self.items.push(item);
+        }
     }
 
     /// Returns whether there were any.
@@ -177,7 +230,9 @@ impl Asm {
         self.items.reserve(items.len());
         let (mut offset, mut widened) = (0, false);
         for item in items {
-            if let Item::Inst(index) = item {
+            if let Item::Loop { padding, .. } = item {
+                offset += i64::from(padding);
+            } else if let Item::Inst(index) = item {
                 let piece = &draft.pieces[index as usize];
                 let distance = piece.label.map(|label| i64::from(label_offsets[label.0 as usize]) - offset);
                 offset += i64::from(piece.size);

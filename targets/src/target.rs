@@ -193,6 +193,13 @@ pub trait Target: Send + Sync {
     fn boundary(&self) -> Option<u32> {
         None
     }
+    /// The size of the aligned blocks in which code is fetched, if short loops are to lie in as few as they can.
+    /// A target has this or a [`Target::boundary`], but not both.
+    fn fetch_width(&self) -> Option<u32> {
+        None
+    }
+    /// Emits exactly this many bytes that do nothing. Only for a target with a [`Target::fetch_width`].
+    fn pad(&self, _asm: &mut Asm, _bytes: u32) {}
     /// Writes an emitted instruction's bytes. Their number must not depend on [`Encoder::distance`].
     fn encode(&self, inst: &Inst, out: &mut Encoder);
     /// An emitted instruction as `go build -gcflags=-S` spells it, with a space after the mnemonic.

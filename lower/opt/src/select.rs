@@ -4,6 +4,7 @@
 use ingot_ssa::{BlockId, Function, Likely, Op, OpFlags, OpTable, Ty, ValueId};
 use smallvec::SmallVec;
 
+use crate::address::split_offset;
 use crate::branches::{join_blocks, join_successor, phi_args};
 use crate::context::Context;
 use crate::edit::Cursor;
@@ -12,6 +13,9 @@ const MOST_COST: usize = 2;
 /// For a test that is to become part of the one before it.
 const MOST_COST_OF_TEST: usize = 4;
 const MOST_CHOICES: usize = 2;
+/// The same two limits where the branch would often be mispredicted.
+const MOST_COST_ON_DATA: usize = 4;
+const MOST_CHOICES_ON_DATA: usize = 4;
 /// Finding an edge among more than this many is not worth the time.
 const MOST_PREDS: usize = 64;
 /// A longer block cannot be an arm, and joining it again for each branch above it would take quadratic time.
@@ -27,48 +31,79 @@ pub(crate) fn run(func: &mut Function, cx: &Context) {
     for &head in order.iter().rev() {
         let is_branch = func[head].values.last().is_some_and(|&end| func[end].op == Op::If);
         if is_branch && func[head].succs.iter().all(|&succ| func[succ].preds.len() <= MOST_PREDS) {
-            (0..2).find_map(|side| join_tests(func, head, side));
+            (0..2).find_map(|side| join_tests(func, head, side, &feeds_load, cx));
             convert(func, head, &feeds_load, cx);
         }
     }
     join_blocks(func, &order);
 }
 
+/// How soon a load has to wait for a value.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Feeds {
+    Nothing,
+    /// Through a phi: mostly, a load of the next trip.
+    LaterLoad,
+    Load,
+}
+
 /// Marks the values that the address of some load is computed from.
-fn load_addresses(func: &Function) -> Vec<bool> {
-    let mut marked = vec![false; func.values.len()];
-    let mut work: Vec<_> =
-        func.listed().filter(|&value| func[value].op == Op::Load).map(|load| func[load].args[0]).collect();
-    while let Some(value) = work.pop() {
-        let is_step = matches!(
-            func[value].op,
-            Op::OffPtr | Op::AddPtr | Op::Add | Op::Mul | Op::ShlBounded | Op::ZExt | Op::SExt
-        );
-        if !std::mem::replace(&mut marked[value.index()], true) && is_step {
-            work.extend(&func[value].args);
+fn load_addresses(func: &Function) -> Vec<Feeds> {
+    let mut marks = vec![Feeds::Nothing; func.values.len()];
+    let loads = func.listed().filter(|&value| func[value].op == Op::Load);
+    let mut work: Vec<_> = loads.map(|load| (func[load].args[0], Feeds::Load)).collect();
+    while let Some((value, feeds)) = work.pop() {
+        if marks[value.index()] >= feeds {
+            continue;
         }
+        marks[value.index()] = feeds;
+        let onward = match func[value].op {
+            Op::OffPtr | Op::AddPtr | Op::Add | Op::Mul | Op::ShlBounded | Op::ZExt | Op::SExt => feeds,
+            Op::Phi => Feeds::LaterLoad,
+            _ => continue,
+        };
+        work.extend(func[value].args.iter().map(|&arg| (arg, onward)));
     }
-    marked
+    marks
 }
 
 /// Whether the block has one way in, and all of it but its terminator could as well run on the other paths too.
 fn is_harmless(func: &Function, block: BlockId, most: usize) -> bool {
+    func[block].preds.len() == 1 && is_cheap(func, block, most)
+}
+
+fn is_cheap(func: &Function, block: BlockId, most: usize) -> bool {
     let body = &func[block].values[..func[block].values.len() - 1];
     let mut cost = 0;
-    func[block].preds.len() == 1
-        && body.iter().map(|&value| &func[value]).all(|value| {
-            cost += match value.op {
-                // Most have to be loaded.
-                Op::Const => usize::from(value.ty.is_float() && value.imm != 0),
-                Op::Copy | Op::Trunc | Op::ZExt | Op::Addr | Op::SlotAddr => 0,
-                Op::FEq | Op::FNe | Op::FLt | Op::FLe => 2,
-                _ => 1,
-            };
-            let flags = OpTable::GENERIC.info(value.op).flags;
-            cost <= most
-                && !flags.intersects(OpFlags::MEMORY | OpFlags::GUARDED | OpFlags::FIXED)
-                && !matches!(value.op, Op::FDiv | Op::FSqrt | Op::Length)
-        })
+    body.iter().map(|&value| &func[value]).all(|value| {
+        cost += match value.op {
+            // Most have to be loaded.
+            Op::Const => usize::from(value.ty.is_float() && value.imm != 0),
+            Op::Copy | Op::Trunc | Op::ZExt | Op::Addr | Op::SlotAddr => 0,
+            Op::FEq | Op::FNe | Op::FLt | Op::FLe => 2,
+            _ => 1,
+        };
+        let flags = OpTable::GENERIC.info(value.op).flags;
+        cost <= most
+            && !flags.intersects(OpFlags::MEMORY | OpFlags::GUARDED | OpFlags::FIXED)
+            && !matches!(value.op, Op::FDiv | Op::FSqrt | Op::Length)
+    })
+}
+
+/// Whether a condition looks as if it changes with the data: it tests an element of an array, or some bits of a number.
+fn is_erratic(func: &Function, condition: ValueId) -> bool {
+    let test = &func[condition];
+    let tests_bits = || test.args.iter().any(|&arg| func[arg].op == Op::And && func[arg].ty.is_int());
+    matches!(test.op, Op::Eq | Op::Ne) && tests_bits() || reads_element(func, condition, 4)
+}
+
+fn reads_element(func: &Function, id: ValueId, depth: u32) -> bool {
+    let value = &func[id];
+    match value.op {
+        Op::Load => func[split_offset(func, value.args[0]).0].op == Op::AddPtr,
+        Op::Phi | Op::Pick => false,
+        _ => depth > 0 && value.args.iter().any(|&arg| reads_element(func, arg, depth - 1)),
+    }
 }
 
 /// Moves all of `arm` but its terminator to the end of `head`, which is unfinished.
@@ -86,10 +121,14 @@ fn discard(func: &mut Function, block: BlockId) {
     func[block].values.clear();
 }
 
-fn convert(func: &mut Function, head: BlockId, feeds_load: &[bool], cx: &Context) -> Option<()> {
+fn convert(func: &mut Function, head: BlockId, feeds_load: &[Feeds], cx: &Context) -> Option<()> {
+    let (most_cost, most_choices) = match is_erratic(func, func[func.terminator(head)].args[0]) {
+        true => (MOST_COST_ON_DATA, MOST_CHOICES_ON_DATA),
+        false => (MOST_COST, MOST_CHOICES),
+    };
     // Each side reaches the join straight from the head, or through an arm.
     let edges = [0, 1].map(|side| match func[head].succs[side] {
-        arm if func[func.terminator(arm)].op == Op::Jump && is_harmless(func, arm, MOST_COST) => (arm, 0),
+        arm if func[func.terminator(arm)].op == Op::Jump && is_harmless(func, arm, most_cost) => (arm, 0),
         _ => (head, side),
     });
     let [join, other] = edges.map(|(from, succ)| func[from].succs[succ]);
@@ -99,14 +138,20 @@ fn convert(func: &mut Function, head: BlockId, feeds_load: &[bool], cx: &Context
     let [if_true, if_false] = edges.map(|(from, succ)| phi_args(func, from, succ));
     let phis: SmallVec<[ValueId; 8]> = func.phis(join).into();
     let machine = cx.options.machine;
+    // An element seldom equals one constant, so a scan that steps by such a test runs faster on a predicted branch.
+    let test = &func[func[func.terminator(head)].args[0]];
+    let is_lopsided = matches!(test.op, Op::Eq | Op::Ne)
+        && func[test.args[0]].op == Op::Load
+        && func[test.args[1]].constant().is_some_and(|constant| constant != 0);
+    let too_soon = if is_lopsided { Feeds::LaterLoad } else { Feeds::Load };
     let can_choose = |&index: &usize| match func[phis[index]].ty {
         Ty::Mem => false,
         Ty::F32 | Ty::F64 => machine.float_select,
         Ty::Bool if [if_true[index], if_false[index]].iter().any(|&arg| func[arg].op == Op::Const) => true,
-        _ => machine.conditional_select && feeds_load.get(phis[index].index()) != Some(&true),
+        _ => machine.conditional_select && feeds_load.get(phis[index].index()).is_none_or(|&it| it < too_soon),
     };
     let differing: SmallVec<[usize; 8]> = (0..phis.len()).filter(|&index| if_true[index] != if_false[index]).collect();
-    if differing.len() > MOST_CHOICES || !differing.iter().all(can_choose) {
+    if differing.len() > most_choices || !differing.iter().all(can_choose) {
         return None;
     }
 
@@ -190,8 +235,26 @@ fn is_ordered_pair(func: &Function, [first, second]: [Test; 2]) -> bool {
     is_pair(first, second) || is_pair(second, first)
 }
 
-/// Joins the test of `head` with that of its successor number `side`, if the rules can make one comparison of them.
-fn join_tests(func: &mut Function, head: BlockId, side: usize) -> Option<()> {
+fn compares_integers(func: &Function, test: ValueId) -> bool {
+    matches!(func[test].op, Op::Eq | Op::Ne | Op::SLt | Op::SLe | Op::ULt | Op::ULe)
+        && func[func[test].args[0]].ty.is_int()
+}
+
+/// For the arm of `if a || b`, and the edge that goes round it: the one integer that it changes, if it is harmless.
+fn only_choice(func: &Function, arm: BlockId, (from, succ): (BlockId, usize)) -> Option<ValueId> {
+    let join = func[from].succs[succ];
+    let is_arm = func[arm].preds.len() == 2 && func[arm].succs[..] == [join] && func[join].preds.len() <= MOST_PREDS;
+    if !is_arm || func[func.terminator(arm)].op != Op::Jump || !is_cheap(func, arm, MOST_COST) {
+        return None;
+    }
+    let pairs = phi_args(func, arm, 0).into_iter().zip(phi_args(func, from, succ));
+    let mut changed = func.phis(join).iter().zip(pairs).filter(|(_, (x, y))| x != y).map(|(&phi, _)| phi);
+    changed.next().filter(|&phi| func[phi].ty.is_int() && changed.next().is_none())
+}
+
+/// Joins the test of `head` with that of its successor number `side`, if the rules can make one comparison of them,
+/// or if they decide no more than one choice.
+fn join_tests(func: &mut Function, head: BlockId, side: usize, feeds_load: &[Feeds], cx: &Context) -> Option<()> {
     let (inner, outside) = (func[head].succs[side], func[head].succs[1 - side]);
     let (first_end, second_end) = (func.terminator(head), func.terminator(inner));
     if func[second_end].op != Op::If
@@ -203,7 +266,15 @@ fn join_tests(func: &mut Function, head: BlockId, side: usize) -> Option<()> {
     let exit = func[inner].succs.iter().position(|&succ| succ == outside)?;
     let tests = [(func[first_end].args[0], side == 0), (func[second_end].args[0], exit == 1)];
     let inside = func[inner].succs[1 - exit];
-    if !(is_range(func, tests) || is_near_pair(func, tests) || is_ordered_pair(func, tests))
+    let is_choice = || {
+        cx.options.machine.conditional_select
+            && [head, inner].iter().all(|&block| func[block].likely == Likely::Unknown)
+            && is_harmless(func, inner, MOST_COST)
+            && tests.iter().all(|&(test, _)| compares_integers(func, test))
+            && only_choice(func, outside, (inner, 1 - exit))
+                .is_some_and(|phi| feeds_load.get(phi.index()).is_none_or(|&feeds| feeds == Feeds::Nothing))
+    };
+    if !(is_range(func, tests) || is_near_pair(func, tests) || is_ordered_pair(func, tests) || is_choice())
         || func[inside].preds.len() > MOST_PREDS
         || phi_args(func, head, 1 - side) != phi_args(func, inner, exit)
     {

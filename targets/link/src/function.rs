@@ -52,6 +52,7 @@ impl<'a> Object<'a> {
         let Some(id) = self.vacancy(code.symbol, may_repeat)? else { return Ok(()) };
         let entry = Entry {
             flags: flags(code),
+            align: code.align,
             relocs: self.code_relocs(code, id),
             aux: self.runtime_tables(code, source),
             ..Entry::new(kind::TEXT, &code.bytes[..])

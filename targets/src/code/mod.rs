@@ -75,6 +75,8 @@ pub struct Code {
     pub frame: Frame,
     /// Before relocation.
     pub bytes: Box<[u8]>,
+    /// What its address must be a multiple of for its loops to be aligned. 0 leaves that to the linker.
+    pub align: u32,
     /// In order of offset.
     pub relocs: Box<[Reloc]>,
     pub tables: PcTables,

@@ -44,9 +44,14 @@ pub(super) fn emit(function: Allocated, abi: &Assignment, target: &dyn Target) -
     let mut emitter = Emitter { function, target, machine, asm, stubs: Vec::new(), labels, jump_tables: Vec::new() };
 
     emitter.prologue(start, grow);
-    for (index, &block) in layout.blocks.iter().enumerate() {
-        let next = layout.blocks.get(index + 1).map(|&next| own_labels[next as usize]);
-        emitter.block(block as usize, next);
+    let mut following = layout.blocks.iter().skip(1);
+    let tight_loop = |block: u32| layout.tight_loop[block as usize];
+    for run in layout.blocks.chunk_by(|&a, &b| tight_loop(a) == tight_loop(b)) {
+        let end = tight_loop(run[0]).map(|_| emitter.asm.start_loop());
+        for &block in run {
+            emitter.block(block as usize, following.next().map(|&next| own_labels[next as usize]));
+        }
+        end.into_iter().for_each(|end| emitter.asm.bind(end));
     }
     emitter.out_of_line();
     if function.frame.frame.checks_stack {

@@ -4,12 +4,14 @@
 use ingot_ssa::Op;
 
 use super::allocate::Allocation;
-use super::program::Program;
+use super::program::{Program, span};
 
 pub(super) struct Layout {
     pub blocks: Vec<u32>,
     /// By block: where a jump to it really goes.
     pub destination: Vec<u32>,
+    /// By block: the header of its loop, if the block is not cold, and the loop has no other inside and seldom calls.
+    pub tight_loop: Vec<Option<u32>>,
 }
 
 impl Layout {
@@ -41,6 +43,23 @@ impl Layout {
         }
         let mut blocks: Vec<u32> = (0..count as u32).filter(|&number| is_kept(number as usize)).collect();
         blocks.sort_by_key(|&number| keys[number as usize]);
-        Self { blocks, destination }
+        Self { blocks, destination, tight_loop: tight_loops(program) }
     }
+}
+
+fn tight_loops(program: &Program) -> Vec<Option<u32>> {
+    let mut is_loose = vec![false; program.blocks.len()];
+    for block in &program.blocks {
+        let Some(header) = block.header else { continue };
+        is_loose[header as usize] |=
+            !block.is_cold && program.nodes[span(&block.nodes)].iter().any(|node| node.is_call);
+        if let Some(outer) = program.blocks[header as usize].outer {
+            is_loose[outer as usize] = true;
+        }
+    }
+    program
+        .blocks
+        .iter()
+        .map(|block| block.header.filter(|&header| !block.is_cold && !is_loose[header as usize]))
+        .collect()
 }

@@ -62,6 +62,7 @@ fn encode_observed(
         pos: func.pos,
         frame: frame.frame,
         bytes: assembled.bytes.into(),
+        align: assembled.align,
         relocs: assembled.relocs.into(),
         tables: assembled.tables,
         args_maps: maps.args.into(),

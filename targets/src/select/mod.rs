@@ -84,14 +84,16 @@ pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Res
     eliminate_copies(&mut func);
     slots::complete_definitions(&mut func);
     let carries = carries::candidates(&func);
+    let shares_condition = shares_condition(&func);
     wrap_conditions(&mut func);
     (options.poll)();
 
     selector.rules.rewrite(&mut func, Order::UsersFirst).map_err(|error| Fault::Internal(error.to_string()))?;
     (options.poll)();
     // Equal generic values are merged already. What is new is the tuples that several of them have become,
-    // and on a machine without flags the sums and extensions that comparisons repeat.
-    if machine.carry.is_none() || func.listed().any(|value| func[value].ty == Ty::Tuple) {
+    // the comparisons of choices on one condition, and on a machine without flags the sums and extensions that
+    // comparisons repeat.
+    if machine.carry.is_none() || shares_condition || func.listed().any(|value| func[value].ty == Ty::Tuple) {
         merge_equal_values(&mut func, ops, |value| match value.op {
             Op::Const | Op::Addr | Op::SlotAddr => Reach::Dominated,
             _ => Reach::Block,
@@ -105,6 +107,13 @@ pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Res
         verify(&func, ops).map_err(|error| Fault::Internal(format!("after selection: {error}")))?;
     }
     Ok(Selected { func, areas, barriers })
+}
+
+/// Whether two choices in a row have the same condition.
+fn shares_condition(func: &Function) -> bool {
+    let mut last = None;
+    let choices = func.listed().map(|value| &func[value]).filter(|value| value.op == Op::Select);
+    choices.map(|choice| choice.args[0]).any(|condition| last.replace(condition) == Some(condition))
 }
 
 fn wrap_conditions(func: &mut Function) {

@@ -44,6 +44,23 @@ fn copy(asm: &mut Emitter, to: Folded, from: Folded, start: i64, end: i64, temp:
     }
 }
 
+/// Reads all pieces, and then writes them.
+fn copy_at_once(asm: &mut Emitter, to: Folded, from: Folded, size: i64, temps: [Reg; 4]) {
+    let pieces = || (0..size).step_by(16).zip(temps).map(|(offset, temp)| (offset, size - offset == 8, temp));
+    for (offset, is_word, temp) in pieces() {
+        match is_word {
+            true => load(asm, Ty::F64, temp, from.plus(offset).into()),
+            false => asm.two(x86::MOVUPS, Ty::F64, from.plus(offset.min(size - 16)), temp),
+        }
+    }
+    for (offset, is_word, temp) in pieces() {
+        match is_word {
+            true => store(asm, Ty::F64, temp.into(), to.plus(offset).into()),
+            false => asm.two(x86::MOVUPS_STORE, Ty::F64, temp, to.plus(offset.min(size - 16))),
+        }
+    }
+}
+
 /// Runs `body` on each whole stride, from the last down. It is given a way to index an address by the stride.
 fn repeat(asm: &mut Emitter, size: i64, counter: Reg, body: impl FnOnce(&mut Emitter, &dyn Fn(Folded) -> Folded)) {
     let again = asm.new_label();
@@ -85,6 +102,7 @@ pub(crate) fn expand(asm: &mut Emitter, inst: &Inst) {
                 clear(asm, last_piece(0), 0, 16);
             }
         }
+        table::MOVEheld => copy_at_once(asm, inst.operands[0].folded(), inst.operands[1].folded(), size, inst.results),
         table::MOVEloop => {
             copy(asm, pointer(0), pointer(1), size - size % STRIDE, size, temp);
             repeat(asm, size, counter, |asm, at| copy(asm, at(pointer(0)), at(pointer(1)), 0, STRIDE, temp));

@@ -3,7 +3,8 @@
 use ingot_ssa::{Op, Ty};
 use ingot_targets::{Asm, Emit, Inst, Label, Operand, Reg};
 
-use crate::x86;
+use crate::regs::{AX, MACHINE};
+use crate::{table, x86};
 
 /// The shared assembler, with amd64's instructions.
 pub(crate) struct Emitter<'a>(pub &'a mut Asm);
@@ -25,6 +26,28 @@ impl Emitter<'_> {
 
     pub(crate) fn two(&mut self, op: Op, size: Ty, first: impl Into<Operand>, second: impl Into<Operand>) {
         self.inst(Inst::new(op, size, &[first.into(), second.into()]));
+    }
+
+    /// Fills `bytes` with few instructions that do nothing. An address that is not read gives each its length.
+    pub(crate) fn pad(&mut self, mut bytes: u32) {
+        while bytes > 0 {
+            let length = if bytes == 10 || bytes == 11 { 7 } else { bytes.min(9) };
+            let offset = match length {
+                ..=3 => 0,
+                4..=6 => 1,
+                _ => 128,
+            };
+            let mut address = MACHINE.at(AX, offset);
+            if matches!(length, 5 | 6 | 8 | 9) {
+                (address.op, address.regs[1]) = (table::Idx1, AX);
+            }
+            match length {
+                ..=2 => (0..length).for_each(|_| self.bare(x86::NOP)),
+                6 | 9 => self.one(x86::LONG_NOP, Ty::I16, address),
+                _ => self.one(x86::LONG_NOP, Ty::I32, address),
+            }
+            bytes -= length;
+        }
     }
 
     pub(crate) fn jump_if(&mut self, condition: i64, to: Label) {

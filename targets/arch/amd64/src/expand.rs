@@ -82,6 +82,7 @@ fn special(asm: &mut Emitter, inst: &Inst, second: Operand) {
         | table::ZEROrep
         | table::MOVEshort
         | table::MOVE
+        | table::MOVEheld
         | table::MOVEloop
         | table::MOVErep => {
             block::expand(asm, inst);

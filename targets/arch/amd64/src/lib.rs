@@ -1,6 +1,7 @@
 //! The amd64 target, at the four levels of `GOAMD64`.
 
 mod block;
+mod copies;
 mod emit;
 mod encode;
 mod expand;
@@ -83,6 +84,10 @@ impl Target for Amd64 {
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {
         expand::expand(&mut Emitter(asm), &inst);
+    }
+
+    fn refine(&self, func: &mut ingot_ssa::Function) {
+        copies::widen(func);
     }
 
     fn branch(&self, asm: &mut Asm, condition: &Inst, when: bool, to: Label) {
@@ -191,6 +196,14 @@ impl Target for Amd64 {
 
     fn widen(&self, asm: &mut Asm, inst: &Inst) {
         asm.emit(Inst { ty: Ty::I32, ..inst.clone() });
+    }
+
+    fn fetch_width(&self) -> Option<u32> {
+        Some(64)
+    }
+
+    fn pad(&self, asm: &mut Asm, bytes: u32) {
+        Emitter(asm).pad(bytes);
     }
 
     fn encode(&self, inst: &Inst, out: &mut Encoder) {

@@ -234,7 +234,7 @@ instructions! {
     CVT: InstDef::new(&[Input::reg(ANY)], &[ANY]), Form::Special;
     MOVbits: InstDef::new(&[Input::reg(ANY)], &[ANY]).with(CLEARS), Form::Special;
 
-    /// `imm` bytes, like the next six.
+    /// `imm` bytes, like the next seven.
     ZERO: write(&[ADDRESS]).with(IMM), Form::Special;
     ZEROloop: InstDef::new(&[R], &[]).with(WRITES).with(IMM).with(FLAGS).temps(&[INTS]), Form::Special;
     ZEROrep: InstDef::new(&[Input::reg(only(DI)).destroyed()], &[]).with(WRITES).with(IMM)
@@ -242,6 +242,8 @@ instructions! {
     /// Of less than 16 bytes.
     MOVEshort: InstDef::new(&[ADDRESS, ADDRESS], &[]).with(WRITES).with(IMM).temps(&[INTS]), Form::Special;
     MOVE: InstDef::new(&[ADDRESS, ADDRESS], &[]).with(WRITES).with(IMM).temps(&[FLOATS]), Form::Special;
+    /// Of 16 to 64 bytes, which are all read before any is written, so the two blocks may overlap.
+    MOVEheld: InstDef::new(&[ADDRESS, ADDRESS], &[]).with(WRITES).with(IMM).temps(&[FLOATS; 4]), Form::Special;
     MOVEloop: InstDef::new(&[R, R], &[]).with(WRITES).with(IMM).with(FLAGS).temps(&[FLOATS, INTS]), Form::Special;
     MOVErep: InstDef::new(&[Input::reg(only(DI)).destroyed(), Input::reg(only(SI)).destroyed()], &[]).with(WRITES)
         .with(IMM).clobbers(only(CX)).temps(&[FLOATS]), Form::Special;

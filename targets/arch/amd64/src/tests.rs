@@ -71,6 +71,7 @@ fn forms(op: Op, ty: Ty) -> Vec<Vec<Vec<Operand>>> {
         Encoding::Store(..) => vec![vec![reg, any]],
         Encoding::MultiplyConstant => vec![vec![imm, any, reg]],
         Encoding::InOpcode(_) => vec![vec![reg]],
+        Encoding::Padding => vec![vec![addresses()]],
         Encoding::Branch => vec![vec![label]],
         Encoding::Jump => vec![vec![label], vec![any]],
         Encoding::Call => vec![vec![reg]],
@@ -88,6 +89,7 @@ fn sizes(op: Op) -> &'static [Ty] {
         (_, Encoding::Arithmetic(_) | Encoding::Test | Encoding::Move | Encoding::Unary(..) | Encoding::Shift(_)) => {
             &[Ty::I8, Ty::I16, Ty::I32, Ty::I64]
         }
+        (_, Encoding::Padding) => &[Ty::I16, Ty::I32],
         (_, Encoding::ConditionalMove) => &[Ty::I16, Ty::I32, Ty::I64],
         _ => &[Ty::I32, Ty::I64],
     }
@@ -146,7 +148,7 @@ fn go_text(decoded: &Instruction, out: &Encoder) -> String {
     let condition =
         |prefix: &str| Some(cc::NAMES[CONDITIONS.iter().position(|&c| Some(c) == intel.strip_prefix(prefix))?]);
     let name = match &intel[..] {
-        "NOP" => return "XCHGL AX, AX".to_owned(),
+        "NOP" if decoded.op_count() == 0 => return "XCHGL AX, AX".to_owned(),
         "MOVSQ" | "STOSQ" | "CDQ" | "CQO" | "RET" => return intel,
         "MOVZX" | "MOVSX" | "MOVSXD" => format!("MOV{}{}{}", letter(1), letter(0), &intel[3..5]),
         "MOVD" => "MOVL".to_owned(),
@@ -193,6 +195,18 @@ fn text_and_bytes_agree_with_an_independent_decoder() {
         }
     }
     assert!(checked > 100_000);
+}
+
+#[test]
+fn padding_has_the_length_that_is_asked_for() {
+    for bytes in 0..64 {
+        let (mut asm, mut out) = (ingot_targets::Asm::default(), Encoder::default());
+        crate::target(1).pad(&mut asm, bytes);
+        asm.instructions().for_each(|inst| encode(inst, &mut out));
+        assert_eq!(out.bytes.len(), bytes as usize);
+        let decoded = Decoder::new(64, &out.bytes, DecoderOptions::NONE);
+        assert!(decoded.into_iter().all(|it| it.mnemonic() == iced_x86::Mnemonic::Nop));
+    }
 }
 
 #[test]

@@ -14,6 +14,9 @@ pub(crate) fn extend(vocabulary: &mut Vocabulary, level: u8) {
     vocabulary.helper("mirrored", cc::mirrored);
     vocabulary.site_helper("follows", ingot_targets::follows);
     vocabulary.site_helper("is_load", |site: &Site, value: ValueId| site.func[value].op == Op::Load);
+    vocabulary.site_helper("compares", |site: &Site, value: ValueId| {
+        matches!(site.func[value].op, Op::Eq | Op::Ne | Op::SLt | Op::SLe | Op::ULt | Op::ULe)
+    });
     vocabulary.site_helper("is_slot_address", |site: &Site, value: ValueId| site.func[value].op == Op::SlotAddr);
     vocabulary.site_helper("clears_word", |site: &Site, write: ValueId| {
         let content = || &site.func[site.arg(write, 1)];

@@ -67,6 +67,7 @@ pub(crate) enum Encoding {
     InOpcode(&'static [u8]),
     ConditionalMove,
     Set,
+    Padding,
     Branch,
     Jump,
     Call,
@@ -174,6 +175,7 @@ rows! {
     CALL: Plain, Call;
     RET: Plain, Bytes(&[0xc3]);
     NOP "XCHGL AX, AX": Plain, Bytes(&[0x90]);
+    LONG_NOP "NOP": Int, Padding;
     PUSHQ: Plain, InOpcode(&[0x50]);
     POPQ: Plain, InOpcode(&[0x58]);
     // The symbol-less address with no registers is the thread's slot for `g`.

@@ -83,6 +83,13 @@ impl Target for Arm64 {
 
     fn refine(&self, func: &mut Function) {
         pairs::pair_loads(func);
+        // A chain of comparisons keeps the line of its condition, rather than that of the choice that it decides.
+        for index in 0..func.values.len() {
+            if let (table::CCMP | table::CCMPW, Some(&flags)) = (func.values[index].op, func.values[index].args.last())
+            {
+                func.values[index].pos = func[flags].pos;
+            }
+        }
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {

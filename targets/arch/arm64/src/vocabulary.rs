@@ -30,6 +30,10 @@ pub(crate) fn extend(vocabulary: &mut Vocabulary) {
         has_trait(site, value, Traits::CLEARS_ABOVE_WIDTH)
             || site.func[value].ty == Ty::I32 && has_trait(site, value, Traits::CLEARS_UPPER_HALF)
     });
+    vocabulary.site_helper("compares_words", |site: &Site, value: ValueId| {
+        matches!(site.func[value].op, Op::Eq | Op::Ne | Op::SLt | Op::SLe | Op::ULt | Op::ULe)
+            && site.func[site.arg(value, 0)].ty.size() >= 4
+    });
     vocabulary.site_helper("is_last_carry", is_last_carry);
     vocabulary.site_helper("follows", follows);
 }

@@ -179,6 +179,7 @@ impl Platform {
     pub fn function(&self, code: &Code, lines: &dyn Lines, home: Home, is_named: IsNamed) -> Result<Vec<Piece>, Error> {
         let key = self.key(code.symbol);
         let mut draft = Draft::new(key, lines.name(code.symbol).as_bytes(), kind::TEXT, &code.bytes);
+        draft.align = code.align;
         let has_twin = self.has_twins() && code.flags.contains(FuncFlags::ABI_WRAPPER);
         let has_twin = has_twin && code.symbol.kind() == SymbolKind::Func(Abi::Stack);
         draft.flags = u32::from(tables::flags(code)) | own_flag::LISTED | if has_twin { own_flag::HAS_TWIN } else { 0 };

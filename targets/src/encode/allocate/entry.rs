@@ -47,10 +47,14 @@ impl Allocator<'_> {
             let allowed = uses.chain(program.defs_of(node).iter().map(|def| def.allowed));
             shunned = allowed.filter(|allowed| allowed.len() == 1).fold(shunned | node.clobbers, RegSet::union);
         }
-        if let Some(header) = block.header {
-            program.defs_of(program.head(header as usize)).iter().for_each(|phi| shunned |= phi.reg);
-        }
-        self.shunned = shunned;
+        self.shunned = shunned | self.registers_of_loop_phis();
+    }
+
+    /// Those that the phis of the innermost loop's header have been given.
+    fn registers_of_loop_phis(&self) -> RegSet {
+        let header = self.program.blocks[self.block].header;
+        let phis = header.into_iter().flat_map(|header| self.program.defs_of(self.program.head(header as usize)));
+        phis.fold(RegSet::EMPTY, |set, phi| set | phi.reg)
     }
 
     fn exit(&self, block: usize) -> &[Held] {
@@ -84,7 +88,18 @@ impl Allocator<'_> {
     fn place_phis(&mut self, main: usize) {
         let phis = span(&self.program.head(self.block).defs);
         let handed = self.program.terminator(main).uses.start as usize;
+        // On the way round a loop, going straight to the header's registers spares the other edges a second move.
+        let of_loop = self.registers_of_loop_phis();
+        for index in phis.clone().filter(|_| of_loop != RegSet::EMPTY) {
+            let wanted = self.hints.wanted(self.program.defs[index].var);
+            if ((of_loop & self.program.defs[index].allowed) - self.occupied).contains(wanted) {
+                self.define_phi(index, wanted);
+            }
+        }
         for (number, index) in phis.clone().enumerate() {
+            if self.program.defs[index].reg.is_some() {
+                continue;
+            }
             let arg = self.program.uses[handed + number].var;
             let held = self.exit(main).iter().find(|held| held.var == arg).map(|held| held.reg);
             if let Some(reg) = held.filter(|&reg| !self.occupied.contains(reg)) {
