@@ -57,3 +57,38 @@ func arraysInTurn(i, j uint8) int { // amd64:`TEXT.*[$]2[0-9]{3}-` arm64:`TEXT.*
 	b[j] = sum
 	return b[i]
 }
+
+type sparseRecord struct {
+	id    int
+	cells [12]int32
+	next  *sparseRecord
+}
+
+func literalInPlace(s []sparseRecord, i int) {
+	s[i] = sparseRecord{id: s[0].id + 1, next: s[i].next} // amd64:-`.*\(SP\)` arm64:-`.*\(RSP\)`
+}
+
+type fiveWords struct{ a, b, c, d, e int64 }
+
+func copyFiveWords(to, from []fiveWords, i, j int) {
+	to[i] = from[j] // amd64:"MOVUPS",-"MOVQ"
+}
+
+func clearBetween(s []*int, from, to int) {
+	for i := from; i < to; i++ { // amd64:".*memclrHasPointers" arm64:".*memclrHasPointers"
+		s[i] = nil
+	}
+}
+
+func clearTail(s []int32, n uint16) {
+	for i := int(n); i < len(s); i++ { // amd64:".*memclrNoHeapPointers" arm64:".*memclrNoHeapPointers"
+		s[i] = 0 // amd64:-"MOV" arm64:-"MOV"
+	}
+}
+
+// ingot:nocall
+func clearOneField(s []fiveWords) {
+	for i := range s {
+		s[i].c = 0
+	}
+}

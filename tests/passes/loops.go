@@ -28,3 +28,69 @@ func notInvariant(s []int, p *int) {
 		s[i] = *p + 1
 	}
 }
+
+// The loop stays for the case that it panics.
+//
+// ingot:filecheck after=rebranch
+// CHECK-NOT: Call
+// ingot:filecheck after=clears
+// CHECK-DAG: memclrNoHeapPointers
+// CHECK-DAG: CheckBounds
+func clearsUpTo(s []int, n int) {
+	for i := 0; i < n; i++ {
+		s[i] = 0
+	}
+}
+
+// Four trips without a check run ahead of the plain loop, which keeps its own.
+//
+// ingot:filecheck after=hoist
+// CHECK: Store
+// CHECK-NOT: Store
+// ingot:filecheck after=optimize
+// CHECK-NOT: CheckBounds
+// CHECK: Store
+// CHECK-NOT: CheckBounds
+// CHECK: Store
+// CHECK-NOT: CheckBounds
+// CHECK: Store
+// CHECK-NOT: CheckBounds
+// CHECK: Store
+// CHECK: CheckBounds
+// CHECK: Store
+// CHECK-NOT: Store
+func runningSums(sums, s []int) {
+	sum := 0
+	for i, v := range s {
+		sum += v
+		sums[i] = sum
+	}
+}
+
+// ingot:filecheck after=hoist
+// CHECK: Phi
+// ingot:filecheck after=unroll
+// CHECK-NOT: Phi
+// CHECK-NOT: SlotAddr
+func threeTrips(x, y, z int) (n int) {
+	for _, v := range [3]int{x, y, z} {
+		n = n*31 + v
+	}
+	return n
+}
+
+// The capacity is the length all along.
+//
+// ingot:filecheck after=resimplify
+// CHECK: Phi <I64>
+// CHECK: Phi <I64>
+// ingot:filecheck after=twins
+// CHECK: Phi <I64>
+// CHECK-NOT: Phi <I64>
+func skipBlanks(p []byte) []byte {
+	p = p[:len(p):len(p)]
+	for len(p) > 0 && p[0] == ' ' {
+		p = p[1:]
+	}
+	return p
+}

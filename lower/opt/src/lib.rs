@@ -9,6 +9,7 @@ mod altering;
 mod branches;
 mod combine;
 mod context;
+mod counted;
 mod edit;
 mod escape;
 mod expand;
@@ -24,6 +25,7 @@ mod select;
 mod simplify;
 mod summaries;
 mod trail;
+mod twins;
 mod variables;
 
 pub use ingot_ssa::Features as Machine;

@@ -19,6 +19,8 @@ struct Pass {
 enum Run {
     Code(fn(&mut Function, &Context)),
     Rules(Phase),
+    /// Code that applies the rules to what it makes.
+    Both(fn(&mut Function, &Context) -> Result<(), RuleLoop>),
 }
 
 const fn code(name: &'static str, run: fn(&mut Function, &Context)) -> Pass {
@@ -51,9 +53,13 @@ const OPTIMIZE: &[Pass] = &[
     // After CSE, so that equal addresses are one value.
     code("loads", memory::forward_loads),
     rules("resimplify", Phase::Early),
+    // After the rules, so that equal steps are spelled alike.
+    code("twins", crate::twins::run),
     // After loads, so that equal lengths are one value.
     code("ranges", ranges::run),
     code("rebranch", |func, _| branches::tidy(func)),
+    // Once only the checks that matter are left, and before a clear of constant size is expanded.
+    code("clears", crate::counted::clears::run),
     // Before the readers of a few bytes become loads.
     code("readers", crate::readers::run),
     // After ranges, which learns sizes from comparisons, and once the branches that it decided are gone.
@@ -70,6 +76,8 @@ const OPTIMIZE: &[Pass] = &[
     code("late-cse", cse),
     // Last, since it hides loop counters, and a value that it moves may be part of a pattern.
     code("hoist", crate::hoist::run),
+    // After hoist, so that lengths and bases are outside their loops, and no invariant is copied.
+    Pass { name: "unroll", run: Run::Both(crate::counted::unroll::run) },
     code("optimize", |func, _| {
         branches::tidy(func);
         compact(func);
@@ -139,6 +147,7 @@ fn run<'a>(passes: impl IntoIterator<Item = &'a Pass>, mut func: Function, cx: &
         let fault = |message| Fault { pass: pass.name, message };
         match pass.run {
             Run::Code(run) => run(&mut func, cx),
+            Run::Both(run) => run(&mut func, cx).map_err(|error| fault(error.to_string()))?,
             Run::Rules(phase) => {
                 simplify::run(&mut func, cx, phase).map_err(|error: RuleLoop| fault(error.to_string()))?
             }

@@ -78,7 +78,7 @@ pub(crate) fn run(func: &mut Function, _: &Context) {
     inverter.finish(func);
 }
 
-fn innermost(func: &Function, dominators: &Dominators) -> Vec<Loop> {
+pub(crate) fn innermost(func: &Function, dominators: &Dominators) -> Vec<Loop> {
     let loops = Loops::new(func, dominators);
     let mut members: FxHashMap<BlockId, Vec<BlockId>> = FxHashMap::default();
     let mut headers = Vec::new();
