@@ -3,6 +3,7 @@
 mod code;
 mod compiler;
 mod edit;
+mod escapes;
 mod live;
 mod programs;
 mod real;
@@ -42,6 +43,8 @@ enum Measure {
     Code,
     /// The run time of Go's compiler, built with and without its profile
     Compiler,
+    /// The statements of the standard library for which only ingot, or only gc, puts an object on the heap
+    Escapes,
 }
 
 #[derive(clap::Args)]
@@ -69,6 +72,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             Measure::Tests => testing::run(&tools, &ingot)?,
             Measure::Code => code::run(&tools, &ingot)?,
             Measure::Compiler => compiler::run(&tools, &ingot)?,
+            Measure::Escapes => escapes::run(&tools, &ingot)?,
             Measure::Memory => rebuild::memory(&tools, &ingot)?,
         }
         println!();
