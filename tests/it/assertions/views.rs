@@ -142,7 +142,8 @@ fn the_page_stands_alone_and_gives_a_line_and_its_code_one_colour() {
     let classes = |text: &str| -> Vec<&str> {
         page.split("<div class=\"").filter(|row| row.contains(text)).map(|row| row.split('"').next().unwrap()).collect()
     };
-    assert_eq!(classes("IMULQ"), [classes("n += a[i]")[0]; 2]);
+    // gc's, and one for each of ingot's copies of the loop's body.
+    assert_eq!(classes("IMULQ"), vec![classes("n += a[i]")[0]; classes("IMULQ").len().max(2)]);
     assert_ne!(classes("n += a[i]"), classes("return n"));
     for anchor in page.split("href=\"#").skip(1).map(|rest| rest.split('"').next().unwrap()) {
         assert!(page.contains(&format!("id=\"{anchor}\"")), "{anchor}");

@@ -5,10 +5,11 @@ use ingot_ssa::{
     BlockId, Dominators, Function, Likely, Op, OpFlags, OpTable, Reach, RuleLoop, Ty, ValueId, merge_equal_values,
 };
 
-use super::Counted;
 use super::copy::Copier;
 use super::detour::{Detour, State};
 use super::guard::Guard;
+use super::linear::Linear;
+use super::{Counted, is_small};
 use crate::context::Context;
 use crate::edit::{Cursor, sweep};
 use crate::hoist::{Loop, innermost};
@@ -168,8 +169,12 @@ fn run_ahead(
     if let Some(block) = guard.emit(cursor) {
         detour.rejoin(&mut Cursor { func: cursor.func, block, pos: cursor.pos }, initial.clone());
     }
-    // The first value of the counter from which not all copies would be on the stretch.
-    let end = counted.before_limit(counted.margin() + (copies - 1) * counted.step.abs() - 1).emit(cursor);
+    // From this close to the limit on, not all copies would be on the stretch.
+    let distance = counted.margin() + (copies - 1) * counted.step.abs() - 1;
+    // Adding that to the counter instead saves a register. Near 0 the sum cannot overflow.
+    let is_near_zero = counted.start(cursor.func).as_number().is_some_and(is_small);
+    let lead = if is_near_zero && counted.limit.as_number().is_none() { distance } else { 0 };
+    let end = counted.before_limit(distance - lead).emit(cursor);
     cursor.value(Op::Jump, Ty::Void, &[]);
     let top = cursor.func.add_block();
     cursor.func.add_edge(cursor.block, top);
@@ -179,6 +184,7 @@ fn run_ahead(
     let state = (0..copies).fold(phis.clone(), |state, _| copier.trip(cursor, counted, &guard.checks, &state));
     let place = cursor.func.phis(counted.each.header).iter().position(|&phi| phi == counted.counter);
     let counter = state[place.expect("the counter is a phi of the header")];
+    let counter = Linear::value(counter).plus(lead * counted.direction()).emit(cursor);
     let goes_on = cursor.value(Op::SLt, Ty::Bool, &if counted.step > 0 { [counter, end] } else { [end, counter] });
     cursor.value(Op::If, Ty::Void, &[goes_on]);
     let done = cursor.func.add_block();
