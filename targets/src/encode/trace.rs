@@ -68,7 +68,8 @@ fn rules(func: &Function, program: &Program, values: &[Option<ValueId>]) -> Vec<
     values.iter().map(of_value).collect()
 }
 
-fn spills(Allocated { program, allocation, .. }: Allocated, liveness: &Liveness) -> Vec<Spill> {
+/// Leaves out those in vector loops: such a loop is the faster one even so.
+fn spills(Allocated { program, allocation, vectors, .. }: Allocated, liveness: &Liveness) -> Vec<Spill> {
     // A parameter that arrives on the stack is read from there without having been spilled.
     let mut is_spilled: Vec<bool> = program.vars.iter().map(|var| var.home == Home::Spill).collect();
     for step in &allocation.steps {
@@ -87,6 +88,10 @@ fn spills(Allocated { program, allocation, .. }: Allocated, liveness: &Liveness)
         let mut moves = Vec::new();
         for step in &allocation.steps[span(range)] {
             let node = match *step {
+                Step::Node(place) if vectors.width_at(place).is_vector() => {
+                    moves.clear();
+                    continue;
+                }
                 Step::Node(place) => &program.nodes[place as usize],
                 Step::Move { to, from } => {
                     moves.push((to, from));

@@ -30,7 +30,9 @@ impl Scalars<'_> {
 
     /// One of the loop's values, on other operands.
     pub(super) fn copy(&mut self, original: ValueId, args: Args) -> ValueId {
-        self.folded(Value { block: self.block, args, ..self.func[original] }).0
+        // A check reports its own line. All else stays off the body's lines, whose assertions are about scalar code.
+        let pos = if self.func[original].ty == Ty::Void { self.func[original].pos } else { self.pos };
+        self.folded(Value { block: self.block, pos, args, ..self.func[original] }).0
     }
 
     /// Also says whether it took an operation.
