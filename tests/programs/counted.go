@@ -306,7 +306,25 @@ func outcome(run kernel, lengths [3]int, from, to int) (text string) {
 	return fmt.Sprint(run(slices[0], slices[1], slices[2], from, to))
 }
 
+type straddled struct {
+	low, high int32
+	link      *int
+}
+
+// A trip's stores adjoin, but start in the middle of a word.
+//
+//go:noinline
+func clearAcross(s []straddled) {
+	for i := 0; i < len(s)-1; i++ {
+		s[i].high, s[i].link = 0, nil
+		s[i+1].low = 0
+	}
+}
+
 func main() {
+	across := []straddled{{1, 2, new(int)}, {3, 4, new(int)}, {5, 6, nil}}
+	clearAcross(across)
+	println(across[0].low, across[1] == straddled{}, across[2].low, across[2].high)
 	kernels := []kernel{
 		xor, stencil, backward, strided, scaled, untilEqual, leavesEarly, windows, windowTooWide, trails, overtakes,
 		wipesPart, wipesBetween, wipesBackward, wipesEntries, flattened, nearOverflow, throughNil, consumes, varints,

@@ -1,6 +1,6 @@
 //! Makes one call of the runtime's of a loop that only stores zeros to one element after another.
 
-use ingot_abi::Runtime;
+use ingot_abi::{Runtime, WORD};
 use ingot_ssa::{Aux, BlockId, CallInfo, FuncFlags, Function, Op, OpFlags, OpTable, Ty, ValueId};
 
 use super::Counted;
@@ -105,6 +105,10 @@ fn element(func: &Function, counted: &Counted) -> Option<Cleared> {
     let mut whole = parts.next()?;
     for part in parts {
         if part.base != whole.base || part.offset != whole.offset.clone().plus(whole.size) {
+            return None;
+        }
+        // The runtime clears pointers only in a block of whole words.
+        if part.has_pointers && whole.size % WORD as i64 != 0 {
             return None;
         }
         whole.size += part.size;
