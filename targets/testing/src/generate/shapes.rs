@@ -51,7 +51,9 @@ impl Dice for Throws<'_> {
 }
 
 fn instance(set: &RuleSet, index: usize, random: &mut Rng) -> Option<Function> {
-    (0..THROWS).find_map(|_| set.instance(index, &mut Throws(random)).filter(has_usual_conversions))
+    // Its result is up to the runtime, so only the functions of vectors ask it.
+    let is_fixed = |function: &Function| function.values.iter().all(|value| value.op != Op::MustYield);
+    (0..THROWS).find_map(|_| set.instance(index, &mut Throws(random)).filter(has_usual_conversions).filter(is_fixed))
 }
 
 /// The verifier allows more than lowering ever asks for.

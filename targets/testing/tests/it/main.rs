@@ -13,7 +13,10 @@ fn every_rule_of_each_target_runs() {
     targets.iter().for_each(|target| coverage.run(target.family()));
 
     // One target's own rules may hide a shared one, which another target then reaches.
-    let is_own = |file: &str| targets.iter().any(|target| target.family().variants[0].back_end.rules().0 == file);
+    let is_own = |file: &str| {
+        let own = |target: &Target| target.family().variants[0].back_end.rules().0.trim_end_matches(".rules");
+        targets.iter().any(|target| file.starts_with(own(target)))
+    };
     let rules: Vec<_> = coverage.rules().filter(|(name, _)| chosen.is_empty() || is_own(&name.file)).collect();
     for file in rules.chunk_by(|a, b| a.0.file == b.0.file) {
         let [ran, compiled] =
