@@ -28,3 +28,17 @@ func notInvariant(s []int, p *int) {
 		s[i] = *p + 1
 	}
 }
+
+// The vector loop has no check. The scalar loop keeps its own.
+//
+// ingot:filecheck amd64/v1 arm64 after=vectorize
+// CHECK: CheckBounds
+// CHECK: Load <V128>
+// CHECK-NOT: CheckBounds
+// CHECK: VAdd <V128> [4]
+// CHECK-NOT: CheckBounds
+func addedInVectors(d, s []int32) {
+	for i, v := range s {
+		d[i] += v
+	}
+}
