@@ -14,8 +14,10 @@ use ingot_queries::budget::memory_budget;
 use ingot_queries::unit::Unit;
 use ingot_toolchain::{Key, system};
 
-/// Each holds three files open.
-const MOST_PROGRAMS: usize = 32;
+/// How many linkers are kept, and what share of the memory budget they may take.
+const USUAL_ROOM: (usize, u64) = (4, 16);
+/// The same for `--changed`, where most tests are linked and not run. Each linker holds three files open.
+const ROOM_WITH_MARKS: (usize, u64) = (32, 5);
 /// A linker that has rested this long belongs to work that has been left.
 const LONG_REST: Duration = Duration::from_secs(300);
 
@@ -104,11 +106,17 @@ impl Residents {
         let Ok(resident) = thread::Builder::new().spawn(prepare) else { return };
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         all.push(Resting { unit: unit.clone(), runtime, weight, since: Instant::now(), resident });
-        let is_too_much = |all: &[Resting]| all.iter().map(|it| it.weight as u64).sum::<u64>() > memory_budget() / 5;
-        while all.len() > MOST_PROGRAMS || all.len() > 1 && is_too_much(&all) {
+        let (most, share) = if unit.recipe.marks { ROOM_WITH_MARKS } else { USUAL_ROOM };
+        loop {
+            let alike: Vec<usize> =
+                (0..all.len()).filter(|&at| all[at].unit.recipe.marks == unit.recipe.marks).collect();
+            let weight: u64 = alike.iter().map(|&at| all[at].weight as u64).sum();
+            if alike.len() == 1 || alike.len() <= most && weight <= memory_budget() / share {
+                return;
+            }
             // Tests are linked in the same order each time, so the oldest linker is the one that is needed next.
-            let leaver = if all[0].since.elapsed() > LONG_REST { 0 } else { all.len() - 2 };
-            all.remove(leaver);
+            let is_left = !unit.recipe.marks || all[alike[0]].since.elapsed() > LONG_REST;
+            all.remove(alike[if is_left { 0 } else { alike.len() - 2 }]);
         }
     }
 }
