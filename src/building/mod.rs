@@ -112,7 +112,8 @@ impl<'a> Builder<'a> {
             Some("auto") => Some(found.listed.dir.join("default.pgo")).filter(|it| found.is_program && it.exists()),
             _ => Some(normalize(&self.compiler.setup.folder.join(&self.flags.pgo))),
         };
-        recipe.profile = path.as_deref().map(ProfileFile::at).transpose()?;
+        let profile = path.as_deref().map(ProfileFile::at).transpose();
+        recipe.profile = profile.map_err(|failure| Failure::setup(format!("-pgo: {failure}")))?;
         Ok(Unit { recipe: Arc::new(recipe), ..found.unit.clone() })
     }
 
