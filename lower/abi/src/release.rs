@@ -21,8 +21,6 @@ pub struct Release {
     pub range_bodies_name_closures: bool,
     /// A relative name in a `//line` comment starts from the folder of its file.
     pub joins_line_names: bool,
-    /// A closure puts a captured literal of constants in an interface without allocating. Go's own tests count that.
-    pub boxes_captured_literals: bool,
     /// The events of `go test -json` tell the lines that frame a test from its own output.
     pub marks_test_frames: bool,
     /// The kinds of [`reloc`] that its objects know by another number, each with that number.
@@ -250,7 +248,6 @@ const GO_1_26: Release = Release {
     ppc64_elf_abi: 1,
     range_bodies_name_closures: false,
     joins_line_names: false,
-    boxes_captured_literals: false,
     marks_test_frames: false,
     renumbered: &[],
     moved_flags: &[],
@@ -295,7 +292,6 @@ const GO_1_27: Release = Release {
     ppc64_elf_abi: 2,
     range_bodies_name_closures: true,
     joins_line_names: true,
-    boxes_captured_literals: true,
     marks_test_frames: true,
     renumbered: &[
         (loong64::TLS_HIGH, 82),

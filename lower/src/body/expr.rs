@@ -90,7 +90,8 @@ impl Body<'_> {
         let Meaning::Local(local) = self.s.view.checked.meaning(self.s.view.unparen(node)) else { return node };
         let var = self.s.usage.var(local);
         let is_fixed = !var.reassigned && !var.shared && !self.cx.is_interface(self.ty(node));
-        let takes_literals = var.owner == self.s.frame.owner || self.cx.program.release().boxes_captured_literals;
+        // gc allocates for a captured literal, and Go's own tests count on that.
+        let takes_literals = var.owner == self.s.frame.owner;
         let is_taken = |&value: &NodeId| takes_literals || self.s.view.checked.constant(value).is_some();
         var.initial.filter(|value| is_fixed && is_taken(value)).unwrap_or(node)
     }
