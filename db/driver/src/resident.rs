@@ -17,7 +17,7 @@ use ingot_toolchain::{Key, system};
 /// How many linkers are kept, and what share of the memory budget they may take.
 const USUAL_ROOM: (usize, u64) = (4, 16);
 /// The same for `--changed`, where most tests are linked and not run. Each linker holds three files open.
-const ROOM_WITH_MARKS: (usize, u64) = (32, 5);
+const ROOM_WITH_MARKS: (usize, u64) = (32, 7);
 /// A linker that has rested this long belongs to work that has been left.
 const LONG_REST: Duration = Duration::from_secs(300);
 
@@ -108,15 +108,16 @@ impl Residents {
         all.push(Resting { unit: unit.clone(), runtime, weight, since: Instant::now(), resident });
         let (most, share) = if unit.recipe.marks { ROOM_WITH_MARKS } else { USUAL_ROOM };
         loop {
-            let alike: Vec<usize> =
-                (0..all.len()).filter(|&at| all[at].unit.recipe.marks == unit.recipe.marks).collect();
-            let weight: u64 = alike.iter().map(|&at| all[at].weight as u64).sum();
-            if alike.len() == 1 || alike.len() <= most && weight <= memory_budget() / share {
+            // A program's build leaves the linkers of `--changed` alone. Other tests mean that those are not needed.
+            let competes = |&at: &usize| unit.tests || !all[at].unit.recipe.marks;
+            let rivals: Vec<usize> = (0..all.len()).filter(competes).collect();
+            let weight: u64 = rivals.iter().map(|&at| all[at].weight as u64).sum();
+            if rivals.len() == 1 || rivals.len() <= most && weight <= memory_budget() / share {
                 return;
             }
             // Tests are linked in the same order each time, so the oldest linker is the one that is needed next.
-            let is_left = !unit.recipe.marks || all[alike[0]].since.elapsed() > LONG_REST;
-            all.remove(alike[if is_left { 0 } else { alike.len() - 2 }]);
+            let is_left = !unit.recipe.marks || all[rivals[0]].since.elapsed() > LONG_REST;
+            all.remove(rivals[if is_left { 0 } else { rivals.len() - 2 }]);
         }
     }
 }
