@@ -17,7 +17,7 @@ use ingot_toolchain::{Key, system};
 /// How many linkers are kept, and what share of the memory budget they may take.
 const USUAL_ROOM: (usize, u64) = (4, 16);
 /// The same for `--changed`, where most tests are linked and not run. Each linker holds three files open.
-const ROOM_WITH_MARKS: (usize, u64) = (32, 7);
+const ROOM_WITH_MARKS: (usize, u64) = (32, 13);
 /// A linker that has rested this long belongs to work that has been left.
 const LONG_REST: Duration = Duration::from_secs(300);
 
