@@ -146,3 +146,9 @@ pub mod linker {
     /// The end of all variables.
     pub const END: &str = "runtime.end";
 }
+
+/// Whether the package's `.s` files get a macro `GOEXPERIMENT_name` for each experiment that is on.
+pub fn assembly_sees_experiments(path: &str) -> bool {
+    matches!(path, "runtime" | "reflect" | "syscall" | "internal/bytealg" | "internal/chacha8rand")
+        || path.starts_with("internal/runtime/syscall/")
+}

@@ -10,6 +10,8 @@
 mod arch;
 mod archive;
 mod data;
+#[doc(hidden)]
+pub mod described;
 mod format;
 mod function;
 mod linker;

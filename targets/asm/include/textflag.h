@@ -1,0 +1,13 @@
+// The flags of TEXT and GLOBL, for use where no Go is installed.
+#define NOPROF (1<<0)
+#define DUPOK (1<<1)
+#define NOSPLIT (1<<2)
+#define RODATA (1<<3)
+#define NOPTR (1<<4)
+#define WRAPPER (1<<5)
+#define NEEDCTXT (1<<6)
+#define TLSBSS (1<<8)
+#define NOFRAME (1<<9)
+#define REFLECTMETHOD (1<<10)
+#define TOPFRAME (1<<11)
+#define ABIWRAPPER (1<<12)

@@ -1,0 +1,5 @@
+mod goroot;
+mod hostile;
+mod oracle;
+mod support;
+mod syntax;
