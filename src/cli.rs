@@ -104,6 +104,9 @@ impl Packages {
         if self.target.is_none() {
             self.default_target = match db.default_target() {
                 Err(_) if compiler != Compiler::Ingot => ingot_db::platform_from_environment()?.to_string(),
+                target if crate::handwritten::is_named(&self.names) => {
+                    db.assembly_platform(&current_folder()?.join(&self.names[0]), target?).to_string()
+                }
                 target => self.system_of_files(db, target?)?.to_string(),
             };
         }
@@ -124,7 +127,8 @@ impl Packages {
         let read = |name: &str| {
             let name = name.replace('\0', ",");
             let named = Platform::named(&name).map_err(Failure::setup);
-            if compiler == Compiler::Ingot && named.iter().flatten().all(|&it| Target::try_from(it).is_err()) {
+            let is_go = !crate::handwritten::is_named(&self.names);
+            if is_go && compiler == Compiler::Ingot && named.iter().flatten().all(|&it| Target::try_from(it).is_err()) {
                 name.parse::<Target>()?;
             }
             named

@@ -9,9 +9,9 @@ use ingot_db::{
 use serde::Serialize;
 use serde_json::json;
 
-use crate::bless;
 use crate::cli::CodegenTest;
 use crate::console::Console;
+use crate::{bless, handwritten};
 
 #[derive(Default, Serialize)]
 struct Tally {
@@ -65,12 +65,15 @@ fn units(db: &Database, setup: &Setup, names: &[String]) -> Result<Vec<Unit>> {
 }
 
 pub(crate) fn run(db: &Database, setup: &Setup, arguments: &CodegenTest, console: &mut Console) -> Result<()> {
-    let units = &units(db, setup, &arguments.packages.names)?;
+    let names = &arguments.packages.names;
     let compilers = arguments.compiler.each();
     let selected = arguments.packages.platforms(arguments.compiler)?;
     let is_narrowed = arguments.packages.target.is_some();
-    let mut outcome =
-        db.check_assertions(units, &Checking { compilers, selected, is_narrowed, wants_fixes: arguments.bless });
+    let checking = &Checking { compilers, selected, is_narrowed, wants_fixes: arguments.bless };
+    let mut outcome = match handwritten::is_named(names) {
+        true => handwritten::check(db, setup, names, checking)?,
+        false => db.check_assertions(&units(db, setup, names)?, checking),
+    };
     let blessed = if arguments.bless { bless::apply(&mut outcome, console) } else { 0 };
 
     for Problem { diagnostic, compiler, targets, .. } in &outcome.problems {

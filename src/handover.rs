@@ -9,14 +9,17 @@ use ingot_db::{Failure, Result, find_program};
 use crate::console::Console;
 use crate::spelling::Line;
 
+pub(crate) fn is_on() -> Result<bool> {
+    match std::env::var_os("INGOT_FALLBACK").unwrap_or_default().to_string_lossy().as_ref() {
+        "" | "on" => Ok(true),
+        "off" => Ok(false),
+        other => Err(Failure::setup(format!("INGOT_FALLBACK takes `on` or `off`, not `{other}`"))),
+    }
+}
+
 /// Whether a build that ingot cannot do goes to `go`, and is not refused.
 pub(crate) fn is_allowed(line: &Line) -> Result<bool> {
-    let is_on = match std::env::var_os("INGOT_FALLBACK").unwrap_or_default().to_string_lossy().as_ref() {
-        "" | "on" => true,
-        "off" => false,
-        other => return Err(Failure::setup(format!("INGOT_FALLBACK takes `on` or `off`, not `{other}`"))),
-    };
-    Ok(is_on && line.go_command.is_some() && !line.is_ingots_own)
+    Ok(is_on()? && line.go_command.is_some() && !line.is_ingots_own)
 }
 
 pub(crate) fn go(arguments: &[OsString]) -> Result<Command> {

@@ -63,6 +63,8 @@ pub(crate) struct Reply {
     pub found: Vec<Found>,
     pub identity: Option<Key>,
     pub selection: Selection,
+    /// Why some `.s` files were left to `go tool asm`.
+    pub assembled_by_go: Vec<String>,
 }
 
 impl Job {
@@ -102,10 +104,14 @@ impl Job {
                     note_the_toolchain(db, test.compiler, console)?;
                     codegen_test::run(db, setup, test, console)?
                 }
-                Job::Compile(units) => conclude(db.compile(units, progress), console)?,
+                Job::Compile(units) => {
+                    conclude(db.compile(units, progress), console)?;
+                    reply.assembled_by_go = units.iter().flat_map(|unit| db.assembled_by_go(unit)).collect();
+                }
                 Job::Link { unit, linking, provenance, output } => {
                     let linked = db.link_stamped(unit, (linking, provenance), output, progress);
                     conclude(linked.err().unwrap_or_default(), console)?;
+                    reply.assembled_by_go = db.assembled_by_go(unit);
                     reply.identity = unit.tests.then(|| db.identify(unit, (linking, provenance))).flatten();
                 }
                 Job::Identify { unit, linking, provenance } => {

@@ -10,6 +10,7 @@ mod compiler;
 mod console;
 mod explain;
 mod handover;
+mod handwritten;
 mod jobs;
 mod launcher;
 mod listings;

@@ -10,6 +10,7 @@
 //!
 //! Invariant: every answer equals that of a new database, whatever the edits, the disk cache and the threads.
 
+mod assembling;
 mod building;
 mod database;
 mod inspecting;

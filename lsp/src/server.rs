@@ -18,7 +18,7 @@ use tower_lsp::{Client, LanguageServer};
 use crate::announce;
 use crate::context::{Context, Document, is_rule_file};
 use crate::features::pane::{self, Choice, Pane};
-use crate::features::{actions, definition, hints, hover, lens};
+use crate::features::{actions, definition, handwritten, hints, hover, lens};
 use crate::owner::{self, Event, Message};
 use crate::positions::Positions;
 use crate::requests::Requests;
@@ -92,7 +92,8 @@ impl Backend {
     }
 
     fn open(&self, uri: Url, version: i32, text: String) {
-        let is_ours = |path: &PathBuf| is_rule_file(path) || path.extension().is_some_and(|end| end == "go");
+        let is_ours =
+            |path: &PathBuf| is_rule_file(path) || path.extension().is_some_and(|end| end == "go" || end == "s");
         if let Some(path) = uri.to_file_path().ok().filter(|path| uri.scheme() == "file" && is_ours(path)) {
             self.store(Document { uri, path, version, text: text.into() });
             self.requests.send(Message::Refresh);
@@ -105,8 +106,13 @@ impl Backend {
     }
 
     fn source(&self, uri: &Url) -> Result<Document> {
-        let document = self.requests.document(uri).filter(|document| !is_rule_file(&document.path));
+        let document =
+            self.requests.document(uri).filter(|document| document.path.extension().is_some_and(|end| end == "go"));
         document.ok_or_else(|| Error::invalid_params(format!("{uri} is not an open Go file")))
+    }
+
+    fn handwritten(&self, uri: &Url) -> Option<Document> {
+        self.requests.document(uri).filter(|document| handwritten::is_assembly(&document.path))
     }
 
     /// For the standard requests, which clients send about any document. `None` unless it is an open Go file.
@@ -142,6 +148,13 @@ impl Backend {
 
     pub(crate) async fn assembly(&self, params: AssemblyParams) -> Result<Assembly> {
         let target: Option<Target> = params.target.as_deref().map(str::parse).transpose().map_err(invalid)?;
+        if let Some(document) = self.handwritten(&params.text_document.uri) {
+            let list = move |cx: &Context, document: &Document| {
+                let lines = cx.lines(document);
+                handwritten::list(cx, &document.path, target, params.position.map(|at| lines.line_at(lines.offset(at))))
+            };
+            return Ok(Assembly { functions: self.requests.read_document(document, list).await? });
+        }
         let list = move |Context { db, session, .. }: &Context, Document { path, text, .. }: &Document| {
             let unit = match target {
                 Some(_) => db.unit_of(path, target)?,
@@ -287,6 +300,9 @@ impl LanguageServer for Backend {
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let TextDocumentPositionParams { text_document, position } = params.text_document_position_params;
+        if let Some(document) = self.handwritten(&text_document.uri) {
+            return self.requests.read_document(document, move |cx, it| handwritten::hover(cx, it, position)).await;
+        }
         self.ask(&text_document.uri, move |cx, document| hover::describe(cx, document, position))
             .await
             .map(Option::flatten)

@@ -12,6 +12,7 @@ use ingot_db::{Body, Compiler, Database, Failure, Inlined, Instruction, Listing,
 use self::revision::Checkout;
 use crate::cli::{Asm, Syntax};
 use crate::console::Console;
+use crate::handwritten;
 use crate::listings::no_such_function;
 
 /// A line of generated code can be megabytes long, and is repeated above each run of its instructions.
@@ -78,6 +79,15 @@ impl Gatherer<'_> {
         if is_native {
             native::require_syntax(platform)?;
         }
+        if handwritten::is_named(names) {
+            let (mut listings, errors) =
+                handwritten::list(db, (setup, names), (compiler, platform), self.arguments.func.as_deref())?;
+            listings.iter_mut().filter(|_| is_native).for_each(native::respell);
+            self.has_answer |= !listings.is_empty() || !errors.is_empty();
+            take(listings, self.console);
+            errors.iter().for_each(|error| self.console.report(error));
+            return Ok(());
+        }
         let target = platform
             .try_into()
             .or_else(|lacking| if compiler == Compiler::Gc { Ok(setup.target) } else { Err(lacking) })?;
@@ -92,6 +102,9 @@ impl Gatherer<'_> {
                     Err(failure) => (Vec::new(), vec![failure.into()]),
                 },
             };
+            if compiler == Compiler::Ingot && self.arguments.diff.is_none() {
+                listings.extend(handwritten::of_unit(db, &unit, func, &errors, self.console));
+            }
             if is_native {
                 listings.iter_mut().for_each(native::respell);
             }

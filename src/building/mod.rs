@@ -4,7 +4,7 @@ mod events;
 mod flags;
 mod vcs;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -31,6 +31,8 @@ pub(crate) struct Builder<'a> {
     ldflags: PerPackage<'a>,
     gcflags: PerPackage<'a>,
     pub recipe: Recipe,
+    /// The `.s` files that have had their note.
+    announced: BTreeSet<String>,
 }
 
 impl<'a> Builder<'a> {
@@ -64,7 +66,7 @@ impl<'a> Builder<'a> {
         if recipe.tunings.iter().all(|it| it.1 == Default::default()) {
             recipe.tunings.clear();
         }
-        let builder = Self { compiler, flags, ldflags, gcflags, recipe };
+        let builder = Self { compiler, flags, ldflags, gcflags, recipe, announced: BTreeSet::new() };
         found.iter().try_for_each(|it| builder.linking(it).check())?;
         Ok(builder)
     }
@@ -182,8 +184,17 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// With `-json`, what it says becomes events of the package with this name.
     fn perform(&mut self, job: &Job, name: &str, console: &mut Console) -> Result<Reply> {
+        let reply = self.perform_quietly(job, name, console)?;
+        for lack in reply.assembled_by_go.iter().filter(|&lack| !reply.has_errors && !self.announced.contains(lack)) {
+            crate::handwritten::announce(lack, console)?;
+        }
+        self.announced.extend(reply.assembled_by_go.iter().cloned());
+        Ok(reply)
+    }
+
+    /// With `-json`, what it says becomes events of the package with this name.
+    fn perform_quietly(&mut self, job: &Job, name: &str, console: &mut Console) -> Result<Reply> {
         if !self.flags.json {
             return self.compiler.perform(job, console);
         }

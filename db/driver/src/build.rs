@@ -15,6 +15,7 @@ use ingot_toolchain::{Diagnostic, Failure, Key, Result, sort_diagnostics};
 use crate::define::Errors;
 use crate::demand::Demand;
 use crate::gc::Runtimes;
+use crate::handed::Handed;
 use crate::link::{Link, Linking, Provenance};
 use crate::plan::Plan;
 use crate::progress::Reporter;
@@ -29,6 +30,7 @@ pub struct Builds {
     shelf: Mutex<Shelf>,
     runtimes: Runtimes,
     residents: Residents,
+    handed: Handed,
 }
 
 /// One build's turn to compile.
@@ -79,7 +81,8 @@ impl Builds {
                 paths.filter(|path| plan.keys.contains_key(path) && plan.is_library(*path)).collect();
             demand.whole(&mut bench.shelf, &mut bench.workshop, &libraries)?;
             bench.note_libraries(demand.grown.len());
-            Ok(())
+            let first = units.iter().find(|unit| unit.package(db) == roots[0]);
+            first.map_or(Ok(()), |unit| self.handed.gather(db, &plan, unit))
         };
         let mut errors: Vec<Diagnostic> = groups.iter().filter_map(|roots| compile(roots).err()).flatten().collect();
         sort_diagnostics(&mut errors);
@@ -104,7 +107,8 @@ impl Builds {
         let link = || {
             let plan = self.plan(db, unit, progress)?;
             let link = Link { db, plan: &plan, unit, linking, provenance, residents: &self.residents };
-            link.run(self.settle(db, &plan)?, output)
+            link.run(self.settle(db, &plan)?, output)?;
+            self.handed.gather(db, &plan, unit)
         };
         link().map_err(|errors| as_written(db, std::slice::from_ref(unit), errors))
     }
@@ -131,6 +135,11 @@ impl Builds {
     /// An entry is put there only when it is complete, so a panic cannot spoil it.
     fn shelf(&self) -> MutexGuard<'_, Shelf> {
         self.shelf.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// For each file that the unit's last build left to `go tool asm`: the place that ingot could not assemble, and why.
+    pub fn assembled_by_go(&self, unit: &Unit) -> Vec<String> {
+        self.handed.of(unit)
     }
 
     /// Puts the code that only memory holds in the disk cache.

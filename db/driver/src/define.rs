@@ -6,7 +6,7 @@ use std::sync::Arc;
 use dashmap::DashMap;
 use ingot_link::resident::{Home, Key, Piece, Platform};
 use ingot_lower::{Definer, Program, declaration_of, definer, holds_files, path_prefix, plain_declaration_of};
-use ingot_queries::assembly::assemble;
+use ingot_queries::assembly::{Objects, assemble};
 use ingot_queries::errors::explain_stop;
 use ingot_queries::fault::{contain, internal};
 use ingot_queries::index::index;
@@ -174,7 +174,8 @@ impl<'a> Definitions<'a> {
 
     /// What the package's `.s` files define, and what the compiler must say of their functions.
     pub(crate) fn assembly(&self, view: View, go: &Toolchain, package: Package) -> Result<Vec<Piece>, Errors> {
-        let (path, Assembled { objects, funcdata }) = (package.path(view.db).as_str(), assembled(view, go, package)?);
+        let (path, Assembled { objects, funcdata, .. }) =
+            (package.path(view.db).as_str(), assembled(view, go, package)?);
         let mut pieces = self.platform.assembly(path, &objects).map_err(refusal)?;
         for data in funcdata {
             pieces.push(self.platform.data(&data, Home::Package { path, file: "" }, &|_, _| true).map_err(refusal)?);
@@ -211,9 +212,11 @@ pub(crate) fn renamed(symbols: &[Symbol], path: Ustr) -> Vec<String> {
 pub(crate) struct Assembled {
     pub objects: Vec<Vec<u8>>,
     pub funcdata: Vec<Data>,
+    /// See [`Objects::handed`].
+    pub handed: Vec<String>,
 }
 
-pub(crate) fn assembled(view: View, go: &Toolchain, package: Package) -> Result<Assembled> {
+pub(crate) fn assembled(view: View, go: &Toolchain, package: Package) -> Result<Assembled, Errors> {
     let db: &dyn Db = view.db;
     if listed(db, package).s_files.is_empty() {
         return Ok(Assembled::default());
@@ -226,7 +229,9 @@ pub(crate) fn assembled(view: View, go: &Toolchain, package: Package) -> Result<
         }
         ingot_lower::assembly_header(&view, keys)
     })?;
-    Ok(Assembled { objects: assemble(db, go, package, &header)?, funcdata })
+    let Objects { objects, handed } = assemble(db, go, package, &header)?;
+    crate::handed::remember(db, go, package, &handed);
+    Ok(Assembled { objects, funcdata, handed })
 }
 
 /// What the assembler expects the compiler to say of a function's arguments, under the names that it refers to.

@@ -19,6 +19,7 @@ mod demand;
 mod entry;
 mod executable;
 mod gc;
+mod handed;
 mod information;
 mod link;
 mod object;

@@ -45,8 +45,9 @@ pub(crate) fn objects(db: &dyn Db, plan: &Plan, workshop: &mut Workshop) -> Resu
 fn object<'db>(db: &'db dyn Db, plan: &Plan, package: Package<'db>) -> Result<Vec<u8>, Errors> {
     let (view, path, archives) = (View::new(db, package.config(db)), package.path(db), &plan.runtime.archives);
     let Contents { functions, data } = Contents::of(view, package)?;
-    let Assembled { objects: mut foreign, funcdata } = assembled(view, plan.go, package)?;
+    let Assembled { objects: mut foreign, funcdata, .. } = assembled(view, plan.go, package)?;
     let (listed, task) = (listed(db, package), view.init_task(package)?);
+    foreign.iter_mut().for_each(|object| *object = ingot_link::described::with_header(object, &archives.header));
     for name in &listed.syso_files {
         foreign.push(file(db, &listed.dir.join(name)).content(db).clone()?.to_vec());
     }

@@ -4,6 +4,7 @@ mod assertions;
 mod declarations;
 mod explain;
 mod gc;
+mod handwritten;
 mod instances;
 mod list;
 mod listing;
@@ -18,6 +19,7 @@ pub use assertions::{
 pub use declarations::{Declaration, declarations, is_generic_at};
 pub use gc::listings::GcOutput;
 pub use gc::{GcJob, gc_job, gc_job_among, platform_from_environment};
+pub use handwritten::{assembly_platform, check_assembly, list_assembly, list_unit_assembly};
 pub use ingot_check::Platform;
 pub use list::{explain_file, line_at, list_among, list_file, unit_for};
 pub use listing::{Body, Compiler, Instruction, Labels, Listing};

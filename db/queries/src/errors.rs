@@ -8,7 +8,7 @@ use ingot_toolchain::{Blame, Diagnostic, Failure, ListError, sort_diagnostics};
 use ingot_types::PackageError;
 use rustc_hash::FxHashSet;
 
-use crate::assembly::assembly_uses;
+use crate::assembly::survey_assembly;
 use crate::imports::{import_order, imports, refuse_cycle, resolve_import};
 use crate::index::index;
 use crate::inputs::{self, Db, File, file};
@@ -221,7 +221,7 @@ impl<'db> Report<'db> {
             self.others.push(Failure::code(error.err.trim()).into());
         }
         if !listed(db, package).standard {
-            self.others.extend(assembly_uses(db, package).as_ref().err().map(|failure| failure.clone().into()));
+            self.others.extend_from_slice(&survey_assembly(db, package).errors);
             self.others.extend(godebug::errors(db, package));
         }
     }

@@ -165,7 +165,7 @@ fn fact_digest<'db>(db: &'db dyn Db, package: Package<'db>, fact: Fact) -> Key {
     let digest = || match fact {
         Fact::Package => printed(view.package(path)),
         Fact::Directives => {
-            let uses = assembly_uses(db, package).as_ref().map(BTreeMap::from_iter);
+            let uses = BTreeMap::from_iter(assembly_uses(db, package));
             printed((BTreeMap::from_iter(linknames(db, package)), uses))
         }
         Fact::Name(_) | Fact::Methods { .. } | Fact::Method { .. } => fact.digest(db, package),

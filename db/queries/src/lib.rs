@@ -10,6 +10,7 @@
 //! Its items serve the other crates under `db`. Clients use `ingot-db`, which keeps its promises to them.
 
 pub mod assembly;
+pub mod assembly_file;
 pub mod budget;
 pub mod cgo;
 pub mod cover;

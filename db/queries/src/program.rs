@@ -52,8 +52,8 @@ impl Program for View<'_> {
     }
 
     fn assembly(&self, package: Ustr, symbol: Ustr) -> AssemblyUse {
-        let uses = assembly_uses(self.db, self.ask(Topic::Directives, self.package_at(package))).as_ref().ok();
-        uses.and_then(|uses| uses.get(&symbol).copied()).unwrap_or_default()
+        let uses = assembly_uses(self.db, self.ask(Topic::Directives, self.package_at(package)));
+        uses.get(&symbol).copied().unwrap_or_default()
     }
 
     fn embedded_files(&self, decl: DeclKey, spec: NodeId) -> Arc<[EmbeddedFile]> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use salsa::plumbing::FromId;
 
+use crate::assembly_file::Written;
 use crate::inputs::Db;
 use crate::stats::STAGES;
 use crate::syntax::Chunk;
@@ -19,7 +20,9 @@ pub fn take_names(db: &dyn Db) -> BTreeMap<&'static str, Vec<&'static str>> {
     let mut names = BTreeMap::from(STAGES.map(|stage| (stage, Vec::new())));
     for run in db.world().counts.take_log() {
         let (stage, key) = (db.ingredient_debug_name(run.ingredient_index()), run.key_index());
-        if let Some(names) = names.get_mut(&*stage) {
+        if stage == "assemble_text" {
+            names.entry("encode").or_default().push(Written::from_id(key).text(db).symbol().name.as_str());
+        } else if let Some(names) = names.get_mut(&*stage) {
             names.push(match &*stage {
                 "parse" => Chunk::from_id(key).head(db).name.as_str(),
                 "check" => Decl::from_id(key).key(db).name.as_str(),

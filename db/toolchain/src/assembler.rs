@@ -1,6 +1,6 @@
-//! Runs `go tool asm` on a package's `.s` files.
+//! Runs `go tool asm` on `.s` files that ingot's own assembler cannot take.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -35,14 +35,13 @@ impl<'a> Assembler<'a> {
         Ok(Self { go, target, path, listed, trimmed, scratch })
     }
 
-    /// The `symabis` text: which functions the files define and call, and under which ABI.
-    pub fn symbol_abis(&self) -> Result<Vec<u8>> {
-        self.run(self.command().arg("-gensymabis"), &self.listed.s_files)
-    }
-
-    /// One for each file.
-    pub fn objects(&self) -> Result<Vec<Vec<u8>>> {
-        self.listed.s_files.chunks(1).map(|file| self.run(&mut self.command(), file)).collect()
+    /// For the package's file with this name.
+    pub fn object(&self, name: &Path) -> Result<Vec<u8>> {
+        let (mut command, result) = (self.command(), self.scratch.path().join("result"));
+        command.arg("-o").arg(&result).arg(Path::new(".").join(name));
+        output(&mut command)
+            .map_err(|failure| Failure::code(format!("in {}:\n{failure}", self.listed.dir.display())))?;
+        std::fs::read(&result).map_err(|error| Failure::io("read", &result, &error))
     }
 
     fn command(&self) -> Command {
@@ -55,12 +54,5 @@ impl<'a> Assembler<'a> {
             command.arg("-D").arg(name);
         }
         command
-    }
-
-    fn run(&self, command: &mut Command, files: &[PathBuf]) -> Result<Vec<u8>> {
-        let result = self.scratch.path().join("result");
-        command.arg("-o").arg(&result).args(files.iter().map(|name| Path::new(".").join(name)));
-        output(command).map_err(|failure| Failure::code(format!("in {}:\n{failure}", self.listed.dir.display())))?;
-        std::fs::read(&result).map_err(|error| Failure::io("read", &result, &error))
     }
 }

@@ -40,7 +40,10 @@ export class Server {
       "ingot",
       { command, args: ["lsp"] },
       {
-        documentSelector: ["go", "ingot-rules"].map((language) => ({ scheme: "file", language })),
+        documentSelector: [
+            ...["go", "ingot-rules"].map((language) => ({ scheme: "file", language })),
+            { scheme: "file", pattern: "**/*.s" },
+        ],
         outputChannel: this.log,
         initializationOptions: () => this.settings(),
         middleware: {

@@ -28,6 +28,9 @@ fn in_rules(cx: &Context, document: &Document) -> Result<Vec<(Severity, Diagnost
 }
 
 fn in_source(cx: &Context, document: &Document) -> Result<Vec<(Severity, Diagnostic)>> {
+    if super::handwritten::is_assembly(&document.path) {
+        return super::handwritten::diagnostics(cx, document);
+    }
     let (path, mut found) = (&document.path, Vec::new());
     for error in cx.units(path)?.iter().flat_map(|unit| cx.db.check_file(unit, path)) {
         let is_same = |(_, known): &(_, Diagnostic)| {

@@ -43,7 +43,7 @@ pub(crate) fn describe(cx: &Context, document: &Document, position: Position) ->
         }
     }
     if text.is_empty() {
-        return Ok(None);
+        return super::handwritten::hover_over_declaration(cx, document, line);
     }
     caveats(cx, &sides[0]).iter().for_each(|caveat| _ = text.paragraph().words(caveat));
     Ok(Some(Hover { contents: HoverContents::Markup(text.finish()), range: None }))

@@ -3,6 +3,7 @@
 pub(crate) mod actions;
 pub(crate) mod definition;
 pub(crate) mod diagnostics;
+pub(crate) mod handwritten;
 pub(crate) mod hints;
 pub(crate) mod hover;
 pub(crate) mod lens;
