@@ -55,7 +55,10 @@ function step(name: string, body: () => Promise<void>): void {
   void test(name, async () => {
     assert.ok(unfinished === undefined, `an earlier step failed: ${unfinished ?? ""}`);
     unfinished = name;
-    await body();
+    await body().catch(async (error: unknown) => {
+      console.error(await code.account());
+      throw error;
+    });
     unfinished = undefined;
   });
 }

@@ -2,7 +2,16 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import type { ChildProcess } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
@@ -67,7 +76,7 @@ export class Workbench {
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
       ],
     });
-    this.openPage = await this.browser.newPage({ viewport: { width: 1500, height: 820 }, colorScheme: "dark" });
+    this.openPage = await this.browser.newPage({ viewport: { width: 1500, height: 2000 }, colorScheme: "dark" });
     this.page.setDefaultTimeout(PATIENCE_MS);
     await this.page.goto(`http://127.0.0.1:${port}/?folder=${path.join(this.home, "project")}`);
     await this.page.locator(".explorer-item").first().waitFor();
@@ -75,7 +84,6 @@ export class Workbench {
 
   private async serve(): Promise<string> {
     const settings = {
-      "ingot.path": process.env.INGOT ?? program("ingot"),
       "workbench.startupEditor": "none",
       "workbench.secondarySideBar.defaultVisibility": "hidden",
       "chat.disableAIFeatures": true,
@@ -86,10 +94,15 @@ export class Workbench {
       "editor.inlayHints.maximumLength": 0,
       "extensions.autoCheckUpdates": false,
       "files.autoSave": "off",
+      "telemetry.telemetryLevel": "off",
       "window.autoDetectColorScheme": true,
     };
-    mkdirSync(path.join(this.home, "data/User"), { recursive: true });
-    writeFileSync(path.join(this.home, "data/User/settings.json"), JSON.stringify(settings));
+    // A remote window takes a path from the machine's settings, and from the user's only until it knows the extension.
+    const scopes = { User: settings, Machine: { "ingot.path": process.env.INGOT ?? program("ingot") } };
+    for (const [scope, own] of Object.entries(scopes)) {
+      mkdirSync(path.join(this.home, "data", scope), { recursive: true });
+      writeFileSync(path.join(this.home, "data", scope, "settings.json"), JSON.stringify(own));
+    }
     writeFileSync(path.join(this.home, "config.yaml"), "auth: none\nbind-addr: 127.0.0.1:0\n");
     const own = ["--config", "config.yaml", "--user-data-dir", "data", "--extensions-dir", "extensions"];
     const common = own.map((word) => (word.startsWith("-") ? word : path.join(this.home, word)));
@@ -126,6 +139,16 @@ export class Workbench {
     if (this.server?.pid !== undefined && this.server.exitCode === null) {
       process.kill(-this.server.pid, "SIGKILL");
     }
+  }
+
+  /** The window's messages, and the ends of the logs of the extension and its host. */
+  async account(): Promise<string> {
+    const logs = path.join(this.home, "data/logs");
+    const names = readdirSync(logs, { recursive: true, encoding: "utf8" });
+    const ends = names
+      .filter((name) => /(remoteexthost|ingot)\.log$/.test(name))
+      .map((name) => `${name}:\n${readFileSync(path.join(logs, name), "utf8").slice(-3000)}`);
+    return [...(await this.page.locator(".notification-list-item-message").allInnerTexts()), ...ends].join("\n");
   }
 
   async stop(): Promise<void> {
