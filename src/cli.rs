@@ -44,6 +44,8 @@ pub(crate) enum Command {
     Run(Run),
     /// Build and run tests; the flags of `go test` apply
     Test(Test),
+    /// Run benchmarks in turns with gc's code or a revision's, and compare the times
+    Bench(Bench),
     /// Be the build server of the current module, which other commands then use
     Serve(Serve),
     /// Empty the disk cache; with arguments, run `go clean`
@@ -78,7 +80,7 @@ pub(crate) struct Packages {
     pub target: Option<String>,
     /// Build tags, separated by commas
     #[arg(long, default_value = "", hide_default_value = true)]
-    tags: String,
+    pub tags: String,
     /// Packages as `go` names them, or .go files [default: .]
     #[arg(value_name = "PKG")]
     pub names: Vec<String>,
@@ -168,6 +170,15 @@ pub(crate) struct Asm {
     /// Print a web page that links source and assembly by colour
     #[arg(long, conflicts_with_all = ["json", "diff"])]
     pub html: bool,
+    /// Show the hot path apart from cold code, with arrows for jumps, and what a trip of each loop costs
+    #[arg(long, conflicts_with = "diff")]
+    pub loops: bool,
+    /// The processor, by LLVM's name, for which llvm-mca estimates a trip's cycles
+    #[arg(long, value_name = "NAME", requires = "loops")]
+    pub cpu: Option<String>,
+    /// Show each line's and instruction's share of a CPU profile; without --func, of the functions that it has
+    #[arg(long, value_name = "FILE", conflicts_with = "diff")]
+    pub profile: Option<PathBuf>,
     #[command(flatten)]
     pub packages: Packages,
 }
@@ -403,6 +414,27 @@ pub(crate) struct Test {
     /// -run, -bench, -v, -short, -count and the like; the `--` may be left out
     #[arg(last = true)]
     pub arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub(crate) struct Bench {
+    /// `gc`, or a git revision; `git:` before it makes it one whatever its name
+    #[arg(long, value_name = "OTHER", default_value = "gc")]
+    pub against: String,
+    /// Only the benchmarks that match, as with `go test`
+    #[arg(long, value_name = "REGEXP", default_value = ".")]
+    pub bench: String,
+    /// How many turns each side takes; an interval needs 6
+    #[arg(long, value_name = "N", default_value = "10")]
+    pub count: NonZeroUsize,
+    /// How long a turn runs, as with `go test`
+    #[arg(long, value_name = "TIME", default_value = "200ms")]
+    pub benchtime: String,
+    /// Report allocations too
+    #[arg(long)]
+    pub benchmem: bool,
+    #[command(flatten)]
+    pub packages: Packages,
 }
 
 #[derive(Args)]

@@ -2,10 +2,14 @@
 
 use std::path::Path;
 
-use ingot_db::{Body, Compiler, Database, Failure, Instruction, Listing, Mark, Platform, Result, Setup, Target, Unit};
+use ingot_db::tuning::Fix;
+use ingot_db::{
+    Body, Compiler, Database, Failure, Instruction, Listing, Mark, Platform, Remark, Result, Setup, Target, Unit,
+};
 use serde_json::json;
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::asm::{Source, heading, origin};
+use crate::asm::{Source, heading};
 use crate::cli::Explain;
 use crate::console::Console;
 
@@ -37,7 +41,14 @@ pub(crate) fn run(db: &Database, setup: &Setup, arguments: &Explain, console: &m
                      or in a generic one that has no instance"
                 )));
             }
-            explain(&listings, line, arguments.json, console);
+            let trial = (compiler == Compiler::Ingot).then(|| db.bounds_trial(&unit, &path, Some(line))).flatten();
+            explain(
+                &listings,
+                line,
+                &trial.map(|trial| trial.run(|| true)).unwrap_or_default(),
+                arguments.json,
+                console,
+            );
         }
     }
     Ok(())
@@ -68,9 +79,10 @@ struct Account<'a> {
     instructions: Vec<&'a Instruction>,
     marks: Vec<&'a Mark>,
     loops: Vec<&'a ingot_db::Loop>,
+    remarks: Vec<&'a Remark>,
 }
 
-fn explain(listings: &[Listing], line: u32, as_json: bool, console: &mut Console) {
+fn explain(listings: &[Listing], line: u32, fixes: &[Fix], as_json: bool, console: &mut Console) {
     let mut accounts = Vec::new();
     for listing in listings {
         let body = match &listing.body {
@@ -85,7 +97,8 @@ fn explain(listings: &[Listing], line: u32, as_json: bool, console: &mut Console
         let escapes = body.escapes().iter().filter(|escape| !body.marks.contains(escape));
         let marks = body.marks.iter().chain(escapes).filter(|mark| mark.touches(line)).collect();
         let loops = body.loops().iter().filter(|it| it.line == line).collect();
-        accounts.push(Account { listing, body, instructions, marks, loops });
+        let remarks = body.remarks().iter().filter(|it| it.touches(line)).collect();
+        accounts.push(Account { listing, body, instructions, marks, loops, remarks });
     }
     if accounts.iter().any(|account| !account.instructions.is_empty()) {
         accounts.retain(|account| !account.instructions.is_empty());
@@ -93,23 +106,50 @@ fn explain(listings: &[Listing], line: u32, as_json: bool, console: &mut Console
         accounts.truncate(1);
     }
     for account in &accounts {
-        let Account { listing: Listing { name, file, target, compiler, .. }, instructions, marks, loops, .. } = account;
+        let Account {
+            listing: Listing { name, file, target, compiler, .. }, instructions, marks, loops, remarks, ..
+        } = account;
         if as_json {
+            let edits = |fix: &Fix| -> Vec<_> {
+                fix.edits
+                    .iter()
+                    .map(|it| json!({"start": it.range.start, "end": it.range.end, "text": it.text}))
+                    .collect()
+            };
+            let fixes: Vec<_> = fixes.iter().map(|fix| json!({"title": fix.title, "edits": edits(fix)})).collect();
             console.print(json!({
                 "name": name, "file": file.to_string_lossy(), "line": line, "target": target.to_string(),
                 "compiler": compiler, "instructions": instructions, "marks": marks, "loops": loops,
+                "remarks": remarks, "fixes": fixes,
             }));
         } else {
             print(account, console);
         }
     }
+    fixes.iter().filter(|_| !as_json).for_each(|fix| print_fix(fix, &listings[0].source, console));
 }
 
-fn print(Account { listing, body, instructions, marks, loops }: &Account, console: &mut Console) {
+fn print_fix(fix: &Fix, old: &[u8], console: &mut Console) {
+    console.print(format_args!("\nThis edit was compiled, and removes a check. {}:", fix.title));
+    let new = fix.applied_to(old);
+    let [old, new] = [old, &new].map(|text| text.split(|&byte| byte == b'\n').collect::<Vec<_>>());
+    for (_, gone, come) in capture_diff_slices(Algorithm::Myers, &old, &new)
+        .iter()
+        .map(|it| it.as_tag_tuple())
+        .filter(|it| it.0 != DiffTag::Equal)
+    {
+        for (sign, line) in old[gone].iter().map(|line| ('-', line)).chain(new[come].iter().map(|line| ('+', line))) {
+            console.print(format_args!("{sign}{}", String::from_utf8_lossy(line).trim_end()));
+        }
+    }
+}
+
+fn print(Account { listing, body, instructions, marks, loops, remarks }: &Account, console: &mut Console) {
     console.print(format_args!("\n{}", heading(listing, console)));
     for (instruction, row) in instructions.iter().zip(body.rows(instructions.iter().copied())) {
-        console.print(format_args!("  {row}"));
-        if let Some(origin) = origin(instruction) {
+        let names = body.names(instruction).map(|names| format!("  // {names}")).unwrap_or_default();
+        console.print(format_args!("  {row}{names}"));
+        if let Some(origin) = instruction.origin() {
             console.print(format_args!("{:8}inlined from {origin}", ""));
         }
         for rule in &instruction.rules {
@@ -121,7 +161,9 @@ fn print(Account { listing, body, instructions, marks, loops }: &Account, consol
     }
     console.print("");
     loops.iter().for_each(|each| console.print(format_args!("  {}", each.message)));
-    for Mark { message, reasons, .. } in marks {
+    for (message, reasons) in
+        marks.iter().map(|it| (&it.message, &it.reasons)).chain(remarks.iter().map(|it| (&it.message, &it.reasons)))
+    {
         console.print(format_args!("  {message}"));
         reasons.iter().for_each(|reason| console.print(format_args!("{:6}{reason}", "")));
     }

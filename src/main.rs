@@ -2,6 +2,7 @@
 
 mod allocator;
 mod asm;
+mod bench;
 mod bless;
 mod building;
 mod cli;
@@ -15,6 +16,7 @@ mod launcher;
 mod listings;
 mod programs;
 mod progress;
+mod revision;
 mod server;
 mod spelling;
 mod test;
@@ -78,6 +80,7 @@ fn obey(line: &Line, console: &mut Console) -> Result<()> {
     }
     match cli.command.building() {
         Some((building, packages)) => build(&db, &cli.command, (building, packages), line, console),
+        None if let Command::Bench(bench) = &cli.command => bench::run(&db, bench, &cli.rules, line, console),
         None => dispatch(&db, &cli.command, console),
     }
 }
@@ -158,7 +161,9 @@ fn dispatch(db: &Database, command: &Command, console: &mut Console) -> Result<(
             let mut test = test.clone();
             job(test.packages.resolve(db, test.compiler)?, test.watch, Job::CodegenTest(test))
         }
-        Command::Build(_) | Command::Install(_) | Command::Run(_) | Command::Test(_) => unreachable!("these build"),
+        Command::Build(_) | Command::Install(_) | Command::Run(_) | Command::Test(_) | Command::Bench(_) => {
+            unreachable!("these build")
+        }
         Command::Serve(serve) => {
             let address = Address::of(&ingot_db::current_folder()?)?;
             match serve {

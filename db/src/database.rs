@@ -64,6 +64,14 @@ impl Database {
         Self::started(lifetime::scratch_world(self, Some((path, text))), rules::rule_files(self).clone())
     }
 
+    /// A database for one piece of work, which sees what this one does but has only the built-in rules.
+    #[doc(hidden)]
+    pub fn with_built_in_rules(&self) -> Self {
+        let mut plain = Self::started(lifetime::scratch_world(self, None), Ok(RuleFiles::default()));
+        workspace::copy_workspace(self, &mut plain);
+        plain
+    }
+
     /// Forgets all but what the editor has said.
     pub(crate) fn start_over(&mut self) {
         self.interrupt();

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use ingot_queries::{errors, rules, workspace};
 
 use crate::{
-    Checking, Database, Declaration, Diagnostic, Finding, GcJob, GcOutput, Listing, Outcome, Platform, Result, Target,
-    Unit,
+    Checking, Database, Declaration, Diagnostic, Edit, Finding, GcJob, GcOutput, Listing, Outcome, Platform, Result,
+    Target, Unit,
 };
 
 impl Database {
@@ -78,6 +78,29 @@ impl Database {
     /// As [`Database::list_file`], with each instruction's origin and rules, and with marks.
     pub fn explain_file(&self, unit: &Unit, path: &Path, line: Option<u32>) -> Vec<Listing> {
         ingot_inspect::explain_file(self, unit, path, line)
+    }
+
+    /// As [`Database::list_among`], with all that [`Database::explain_file`] gives.
+    #[doc(hidden)]
+    pub fn explain_among(&self, unit: &Unit, others: &[Unit], name: Option<&str>) -> (Vec<Listing>, Vec<Diagnostic>) {
+        ingot_inspect::explain_among(self, unit, others, name)
+    }
+
+    /// The name of a function with errors that the declaration on a line calls, directly or not.
+    #[doc(hidden)]
+    pub fn broken_callee(&self, unit: &Unit, path: &Path, line: u32) -> Option<String> {
+        ingot_inspect::broken_callee(self, unit, path, line)
+    }
+
+    /// The edits that may remove the bounds checks of a line, or of a whole file.
+    #[doc(hidden)]
+    pub fn bounds_trial(&self, unit: &Unit, path: &Path, line: Option<u32>) -> Option<crate::tuning::Trial> {
+        ingot_inspect::bounds_trial(self, unit, path, line)
+    }
+
+    /// As [`pin`](crate::pin), for ingot's code of an open file, and with the claims that hold.
+    pub fn pin_line(&self, unit: &Unit, path: &Path, line: u32) -> Option<Edit> {
+        ingot_inspect::pin_line(self, unit, path, line)
     }
 
     /// The functions called `name` after the last run of the pass `after`, or else before instruction selection.

@@ -17,9 +17,11 @@ mod keeper;
 
 pub use database::Database;
 pub use ingot_driver::{Executable, Linking, Progress};
+#[doc(hidden)]
+pub use ingot_inspect::tuning;
 pub use ingot_inspect::{
     Body, Checking, Compiler, Declaration, Edit, GcJob, GcOutput, Inlined, Instruction, Labels, Listing, Loop, Mark,
-    MarkKind, Outcome, Platform, Problem, Rule, Status, Verdict, pin, platform_from_environment,
+    MarkKind, Outcome, Platform, Problem, Remark, RemarkKind, Rule, Status, Verdict, pin, platform_from_environment,
 };
 pub use ingot_queries::fault::unless_cancelled;
 pub use ingot_queries::inputs::Options;

@@ -37,7 +37,18 @@ pub use program::{AssemblyUse, EmbeddedFile, Error, PackageFacts, Program};
 
 /// The SSA of a function, followed by that of its closures. It still has needless phis and unreachable blocks.
 pub fn lower_function(program: &dyn Program, root: Symbol) -> Result<Vec<Function>, Error> {
-    let cx = Context::new(program);
+    lower_in(Context::new(program), root)
+}
+
+/// As [`lower_function`], with the [variables](ingot_ssa::RuleName::of_variable) that hold each value.
+#[doc(hidden)]
+pub fn lower_with_names(program: &dyn Program, root: Symbol) -> Result<Vec<Function>, Error> {
+    let mut cx = Context::new(program);
+    cx.names_values = true;
+    lower_in(cx, root)
+}
+
+fn lower_in(cx: Context, root: Symbol) -> Result<Vec<Function>, Error> {
     let undefined = Error::Undefined(root.interned_name());
     let Some(Entity::Func(func)) = Entity::of(root) else { return Err(undefined) };
     Ok(match func {
@@ -45,7 +56,7 @@ pub fn lower_function(program: &dyn Program, root: Symbol) -> Result<Vec<Functio
         Func::Initializer(decl, place) => body::lower_initializer(&cx, root, decl, place)?,
         Func::Specialized(original, ..) => {
             // Its closures stay the original's.
-            let own = lower_function(program, original)?.swap_remove(0);
+            let own = lower_in(cx, original)?.swap_remove(0);
             vec![Function { symbol: root, flags: own.flags | FuncFlags::DUPLICATE_OK, ..own }]
         }
         Func::Closure(_) => return Err(undefined),

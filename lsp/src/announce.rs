@@ -8,7 +8,9 @@ use tower_lsp::Client;
 use tower_lsp::lsp_types::notification::{Notification, PublishDiagnostics};
 use tower_lsp::lsp_types::*;
 
+use crate::commands::{COMPARE_BENCHMARK, LOAD_PROFILE, PICK_INSTANCE, PROFILE_BENCHMARK};
 use crate::features::actions::{APPLY_EDIT, OPEN_LISTING};
+use crate::markup::as_message;
 use crate::owner::Event;
 use crate::settings::Abilities;
 
@@ -29,7 +31,8 @@ pub(crate) fn capabilities(abilities: Abilities) -> ServerCapabilities {
     let folders =
         WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
     let edits_by_command = abilities.applies_edits && !abilities.takes_action_literals;
-    let names = [OPEN_LISTING].into_iter().chain(edits_by_command.then_some(APPLY_EDIT));
+    let always = [OPEN_LISTING, LOAD_PROFILE, PROFILE_BENCHMARK, COMPARE_BENCHMARK, PICK_INSTANCE];
+    let names = always.into_iter().chain(edits_by_command.then_some(APPLY_EDIT));
     let commands =
         ExecuteCommandOptions { commands: names.map(String::from).collect(), ..ExecuteCommandOptions::default() };
     ServerCapabilities {
@@ -50,10 +53,12 @@ pub(crate) fn capabilities(abilities: Abilities) -> ServerCapabilities {
 pub(crate) fn spawn(client: Client, abilities: Abilities) -> UnboundedSender<Event> {
     let (sender, mut events) = mpsc::unbounded_channel();
     tokio::spawn(async move {
+        let say = |kind, message: String| client.show_message(kind, format!("ingot: {}", as_message(&message)));
         while let Some(event) = events.recv().await {
             match event {
                 Event::Diagnostics(params) => client.send_notification::<PublishDiagnostics>(params).await,
-                Event::Complaint(message) => client.show_message(MessageType::ERROR, format!("ingot: {message}")).await,
+                Event::Complaint(message) => say(MessageType::ERROR, message).await,
+                Event::News(message) => say(MessageType::INFO, message).await,
                 Event::Changed => refresh(&client, abilities).await,
             }
         }

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dashmap::DashMap;
-use ingot_db::{Compiler, Database, Outcome, Result, Unit};
+use ingot_db::{Compiler, Database, Outcome, Result, Status, Unit};
 use tower_lsp::lsp_types::Url;
 
+use crate::cycles::Cycles;
 use crate::gc::Gc;
-use crate::memory::Memory;
+use crate::memory::{Compiled, Memory};
 use crate::positions::Lines;
+use crate::profile::Profile;
 use crate::settings::{Abilities, Settings};
 
 #[derive(Clone)]
@@ -25,11 +27,20 @@ pub(crate) fn is_rule_file(path: &Path) -> bool {
     path.extension().is_some_and(|end| end == "rules")
 }
 
+/// A file, and a declaration in it.
+pub(crate) type Named = (PathBuf, String);
+
 #[derive(Clone, Default)]
 pub(crate) struct Session {
     pub abilities: Abilities,
     pub settings: Settings,
     pub open: BTreeMap<PathBuf, Document>,
+    pub rule_folders: Vec<PathBuf>,
+    pub profile: Profile,
+    /// The type arguments that were picked.
+    pub instances: BTreeMap<Named, String>,
+    /// What each has last said.
+    pub benchmarks: BTreeMap<Named, String>,
     /// Counts the changes to anything that an answer depends on.
     pub revision: u64,
     /// Counts those of them that gc could see.
@@ -39,9 +50,18 @@ pub(crate) struct Session {
 /// What outlives a revision.
 pub(crate) struct Shared {
     pub gc: Gc,
+    pub cycles: Cycles,
     pub memory: Memory,
+    /// By unit and first line: the code that the built-in rules make of one revision of the sources.
+    pub built_in: DashMap<(PathBuf, Unit, u32), (u64, Arc<Compiled>)>,
     /// Each lens and each code action needs the whole file's.
     pub assertions: DashMap<PathBuf, (u64, Arc<Outcome>)>,
+}
+
+impl Shared {
+    pub(crate) fn new(gc: Gc, cycles: Cycles) -> Self {
+        Self { gc, cycles, memory: Memory::default(), built_in: DashMap::new(), assertions: DashMap::new() }
+    }
 }
 
 pub(crate) struct Context {
@@ -92,6 +112,7 @@ impl Context {
         let (units, compilers) = (self.units(path)?, self.session.settings.compilers);
         let targets: Vec<_> = units.iter().map(Unit::target).collect();
         let mut outcome = self.db.check_file_assertions(&units[0], path, &targets);
+        self.excuse_callers(&units[0], path, &mut outcome);
         let has_assertions = !outcome.verdicts.is_empty();
         outcome.problems.retain(|problem| problem.compiler.is_none_or(|compiler| compilers.contains(&compiler)));
         outcome.verdicts.retain(|verdict| compilers.contains(&verdict.compiler));
@@ -105,5 +126,15 @@ impl Context {
         let outcome = Arc::new(outcome);
         self.shared.assertions.insert(path.into(), (revision, outcome.clone()));
         Ok(outcome)
+    }
+
+    /// An assertion that fails while a callee is broken counts as skipped.
+    fn excuse_callers(&self, unit: &Unit, path: &Path, Outcome { problems, verdicts, .. }: &mut Outcome) {
+        problems.retain(|problem| {
+            let line = problem.verdicts.first().map(|&first| verdicts[first].line);
+            let is_excused = line.is_some_and(|line| self.db.broken_callee(unit, path, line).is_some());
+            problem.verdicts.iter().filter(|_| is_excused).for_each(|&it| verdicts[it].status = Status::Skipped);
+            !is_excused
+        });
     }
 }

@@ -12,7 +12,10 @@
 //! The only crate that speaks the protocol.
 
 mod announce;
+mod benchmarks;
+mod commands;
 mod context;
+mod cycles;
 mod features;
 mod gc;
 mod guard;
@@ -20,6 +23,7 @@ mod markup;
 mod memory;
 mod owner;
 mod positions;
+mod profile;
 mod requests;
 mod server;
 mod settings;

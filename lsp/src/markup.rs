@@ -21,6 +21,11 @@ pub(crate) fn on_one_line(text: &str) -> String {
     text.chars().map(mend).collect()
 }
 
+/// For a message or a lens. VS Code makes links of `[x](y)` in the one, and icons of `$(x)` in the other.
+pub(crate) fn as_message(text: &str) -> String {
+    on_one_line(text).replace("](", "] (").replace("$(", "$ (")
+}
+
 /// A run of backticks that is longer than any in `text`.
 fn fence(text: &str, least: usize) -> String {
     "`".repeat(text.split(|character| character != '`').map(|run| run.len() + 1).fold(least, usize::max))

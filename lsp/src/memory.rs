@@ -1,10 +1,11 @@
-//! The last good code of each declaration, which stands in for it while it is broken.
+//! The last good code of each declaration, which stands in for it while it is broken, and its code before the last edit.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use dashmap::DashMap;
+use ingot_db::tuning::{Samples, Shares};
 use ingot_db::{Body, Compiler, Declaration, Listing, Target};
 
 use crate::context::Side;
@@ -12,6 +13,7 @@ use crate::context::Side;
 pub(crate) struct Function {
     pub name: String,
     pub body: Body,
+    pub shares: Option<Shares>,
 }
 
 /// A declaration's functions, with the text that they were made from.
@@ -23,13 +25,20 @@ pub(crate) struct Compiled {
 
 impl Compiled {
     /// Keeps the listings that have code. Gives the first error of the others too.
-    pub(crate) fn new(declaration: &Declaration, text: &str, listings: Vec<Listing>) -> (Self, Option<String>) {
+    pub(crate) fn new(
+        declaration: &Declaration,
+        text: &str,
+        listings: Vec<Listing>,
+        samples: Option<&Samples>,
+    ) -> (Self, Option<String>) {
         let (mut functions, mut error) = (Vec::new(), None);
-        for Listing { name, body, .. } in listings {
-            match body {
+        for listing in listings {
+            let shares =
+                samples.zip(listing.body.as_ref().ok()).and_then(|(samples, body)| samples.shares(&listing, body));
+            match listing.body {
                 Ok(mut body) => {
                     body.instructions.retain(|instruction| !instruction.is_bookkeeping());
-                    functions.push(Function { name, body });
+                    functions.push(Function { name: listing.name, body, shares });
                 }
                 Err(errors) => error = error.or_else(|| errors.into_iter().next().map(|first| first.message)),
             }
@@ -37,6 +46,18 @@ impl Compiled {
         let [own, after] = [declaration.bytes.clone(), declaration.bytes.end..text.len()].map(|part| text.get(part));
         let source = [own, after.and_then(|after| after.lines().next())].into_iter().flatten().collect();
         (Self { first_line: *declaration.lines.start(), source, functions }, error)
+    }
+
+    /// The index of the first line that differs.
+    fn first_change(&self, other: &Self) -> Option<usize> {
+        let same = self.source.lines().zip(other.source.lines()).take_while(|(own, other)| own == other).count();
+        (self.source != other.source).then_some(same)
+    }
+
+    fn has_code_of(&self, other: &Self) -> bool {
+        let [own, others] =
+            [self, other].map(|it| it.functions.iter().flat_map(|it| &it.body.instructions).map(|it| &it.text));
+        own.eq(others)
     }
 
     /// For each of its lines, the index of the same line in `source`. One that was edited gets the nearest.
@@ -66,6 +87,8 @@ type Key = (String, u32, Target, Compiler);
 #[derive(Default)]
 struct Past {
     good: HashMap<Key, Arc<Compiled>>,
+    /// An edit is a run of changes on one line, or any other change of the code.
+    before_edit: HashMap<Key, Arc<Compiled>>,
     /// The last text that had no errors, or else the one that was opened.
     sound: Option<Arc<str>>,
     /// Those that have been looked for in `sound`.
@@ -86,9 +109,19 @@ fn key(declaration: &Declaration, side: &Side) -> Key {
 impl Memory {
     pub(crate) fn keep(&self, path: &Path, declaration: &Declaration, side: &Side, code: Arc<Compiled>) {
         if let Some(mut past) = self.files.get_mut(path) {
-            past.searched.insert(key(declaration, side));
-            past.good.insert(key(declaration, side), code);
+            let key = key(declaration, side);
+            past.searched.insert(key.clone());
+            let Some(last) = past.good.insert(key.clone(), code.clone()) else { return };
+            let is_new_edit = match last.first_change(&code) {
+                None => !last.has_code_of(&code),
+                line => past.before_edit.get(&key).is_none_or(|before| before.first_change(&last) != line),
+            };
+            past.before_edit.extend(is_new_edit.then_some((key, last)));
         }
+    }
+
+    pub(crate) fn before_edit(&self, path: &Path, declaration: &Declaration, side: &Side) -> Option<Arc<Compiled>> {
+        self.files.get(path)?.before_edit.get(&key(declaration, side)).cloned()
     }
 
     pub(crate) fn recall(&self, path: &Path, declaration: &Declaration, side: &Side) -> Option<Arc<Compiled>> {
@@ -115,7 +148,9 @@ impl Memory {
     pub(crate) fn keep_only(&self, path: &Path, declarations: &[Declaration]) {
         let declared: HashSet<(&str, u32)> = declarations.iter().map(|it| (it.name.as_str(), it.ordinal)).collect();
         if let Some(mut past) = self.files.get_mut(path) {
-            past.good.retain(|(name, ordinal, ..), _| declared.contains(&(name.as_str(), *ordinal)));
+            let is_declared = |(name, ordinal, ..): &Key, _: &mut _| declared.contains(&(name.as_str(), *ordinal));
+            past.good.retain(is_declared);
+            past.before_edit.retain(is_declared);
         }
     }
 

@@ -1,19 +1,22 @@
 //! The thread that owns the database. It alone writes; whatever reads gets a snapshot and a worker.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use crossbeam::channel::{self, Receiver, Sender};
-use ingot_db::{Database, Options, Pool, RuleFiles, choose_go_among, module_root};
+use ingot_db::{Database, Options, Pool, Result, RuleFiles, choose_go_among, module_root};
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
 use tower_lsp::lsp_types::PublishDiagnosticsParams;
 
-use crate::context::{Context, Document, Session, Shared, is_rule_file};
+use crate::context::{Context, Document, Named, Session, Shared, is_rule_file};
+use crate::cycles::Cycles;
 use crate::features::diagnostics;
 use crate::gc::Gc;
-use crate::settings::{Abilities, Settings};
+use crate::settings::{self, Abilities, Settings};
 
 /// Diagnostics wait for a pause in typing, which leaves the processors to a request that follows an edit.
 const PAUSE: Duration = Duration::from_millis(40);
@@ -32,7 +35,13 @@ pub(crate) enum Message {
     },
     /// Something may have changed on disk.
     Refresh,
-    GcHasRun,
+    /// gc or llvm-mca has something new.
+    ToolHasRun,
+    Profile(Option<PathBuf>, oneshot::Sender<Result<()>>),
+    /// The type arguments to show of a generic declaration, or `None` for all.
+    Instance(Named, Option<String>),
+    /// What a benchmark's lens is to say.
+    Benchmark(Named, Option<String>),
     Read(Box<dyn FnOnce(&Context) + Send>),
     Stop,
 }
@@ -43,6 +52,7 @@ pub(crate) enum Event {
     /// Answers may have changed for a reason other than an edit of their own document.
     Changed,
     Complaint(String),
+    News(String),
 }
 
 struct Owner {
@@ -65,14 +75,15 @@ pub(crate) fn spawn(abilities: Abilities, events: UnboundedSender<Event>) -> Sen
     let (sender, messages) = channel::unbounded();
     let own = sender.clone();
     std::thread::spawn(move || {
-        let gc = Gc::spawn(move || _ = own.send(Message::GcHasRun));
+        let announce = move || _ = own.send(Message::ToolHasRun);
+        let (gc, cycles) = (Gc::spawn(announce.clone()), Cycles::spawn(announce));
         let mut db = Database::new(Options { editable: true, ..Options::default() });
         db.keep_to_budget();
         let owner = Owner {
             db,
             pool: Pool::default(),
             session: Session { abilities, ..Session::default() }.into(),
-            shared: Shared { gc, memory: Default::default(), assertions: Default::default() }.into(),
+            shared: Shared::new(gc, cycles).into(),
             events,
             folders: Vec::new(),
             last_edited: None,
@@ -83,6 +94,11 @@ pub(crate) fn spawn(abilities: Abilities, events: UnboundedSender<Event>) -> Sen
         owner.run(&messages);
     });
     sender
+}
+
+fn set(map: &mut BTreeMap<Named, String>, key: Named, value: Option<String>) {
+    map.remove(&key);
+    map.extend(value.map(|value| (key, value)));
 }
 
 impl Owner {
@@ -135,6 +151,11 @@ impl Owner {
                 cleared.into_iter().for_each(|cleared| _ = self.events.send(Event::Diagnostics(cleared)));
             }
             Message::Settings(settings) => {
+                if settings.profile != session.settings.profile {
+                    let path = settings.profile.as_ref().map(|path| settings::resolve(path, &self.folders));
+                    let failure = session.profile.choose(path).err();
+                    failure.into_iter().for_each(|it| _ = self.events.send(Event::Complaint(it.message)));
+                }
                 session.settings = settings;
                 self.refresh();
             }
@@ -144,7 +165,12 @@ impl Owner {
                 self.refresh();
             }
             Message::Refresh => self.refresh(),
-            Message::GcHasRun => self.db.interrupt(),
+            Message::ToolHasRun => self.db.interrupt(),
+            Message::Profile(path, reply) => {
+                _ = reply.send(session.profile.choose(path.map(|path| settings::resolve(&path, &self.folders))));
+            }
+            Message::Instance(name, arguments) => set(&mut session.instances, name, arguments),
+            Message::Benchmark(name, status) => set(&mut session.benchmarks, name, status),
             Message::Read(_) | Message::Stop => {}
         }
     }
@@ -171,7 +197,9 @@ impl Owner {
     }
 
     fn refresh(&mut self) {
-        Arc::make_mut(&mut self.session).source_revision += 1;
+        let session = Arc::make_mut(&mut self.session);
+        session.source_revision += 1;
+        session.profile.refresh();
         self.disk_time = self.disk_time.max(SystemTime::now() - CLOCK_TICK);
         self.choose_go();
         self.db.refresh();
@@ -196,9 +224,10 @@ impl Owner {
     }
 
     fn load_rules(&mut self) {
+        Arc::make_mut(&mut self.session).rule_folders = self.session.settings.rule_folders(&self.folders);
         let open = self.session.open.values().filter(|document| is_rule_file(&document.path));
         let unsaved: Vec<_> = open.map(|document| (&*document.path, document.text.clone())).collect();
-        let files = RuleFiles::read(&self.session.settings.rule_folders(&self.folders), &unsaved);
+        let files = RuleFiles::read(&self.session.rule_folders, &unsaved);
         let failure = files.as_ref().err().map(|failure| format!("{failure}; only the built-in rules are used"));
         if failure != self.rules_failure {
             failure.iter().for_each(|message| _ = self.events.send(Event::Complaint(message.clone())));
@@ -211,7 +240,7 @@ impl Owner {
         let latest = self.db.latest_change().filter(|&latest| latest > self.disk_time);
         // A file server's clock may be ahead of ours, and its files should not count as new for ever.
         self.disk_time = latest.filter(|&latest| latest > SystemTime::now()).unwrap_or(self.disk_time);
-        latest.is_some()
+        latest.is_some() || self.session.profile.has_changed()
     }
 
     /// One job does all files, which leaves the other workers to requests. It publishes while it still holds its

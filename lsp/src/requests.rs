@@ -96,7 +96,7 @@ impl Requests {
     }
 }
 
-fn refusal(failure: Failure) -> Error {
+pub(crate) fn refusal(failure: Failure) -> Error {
     let code = if failure.blame == Blame::Ingot { ErrorCode::InternalError } else { REQUEST_FAILED };
     Error { code, message: failure.message.into(), data: None }
 }

@@ -15,14 +15,14 @@ use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::*;
 use tower_lsp::{Client, LanguageServer};
 
-use crate::announce;
 use crate::context::{Context, Document, is_rule_file};
-use crate::features::pane::{self, Choice, Pane};
+use crate::features::pane::{self, Choice, Order, Pane};
 use crate::features::{actions, definition, hints, hover, lens};
 use crate::owner::{self, Event, Message};
 use crate::positions::Positions;
 use crate::requests::Requests;
 use crate::settings::{self, Abilities, Settings};
+use crate::{announce, commands};
 
 /// Some editors ask for the hints and lenses of a whole file after every key. More lines than this wait for a pause.
 const MOST_URGENT_LINES: u32 = 600;
@@ -70,6 +70,8 @@ pub(crate) struct PaneParams {
     position: Position,
     #[serde(default)]
     sides: Vec<Choice>,
+    #[serde(default)]
+    view: Order,
 }
 
 impl Backend {
@@ -83,7 +85,19 @@ impl Backend {
     }
 
     fn complain(&self, message: String) {
-        self.start.get().into_iter().for_each(|start| _ = start.events.send(Event::Complaint(message.clone())));
+        self.tell(Event::Complaint(message));
+    }
+
+    fn tell(&self, event: Event) {
+        if let Some(start) = self.start.get() {
+            _ = start.events.send(event);
+        }
+    }
+
+    /// Shows a command's result, and gives it.
+    fn report(&self, message: String) -> Option<Value> {
+        self.tell(Event::News(message.clone()));
+        Some(json!({"message": message}))
     }
 
     fn store(&self, document: Document) {
@@ -153,11 +167,11 @@ impl Backend {
         Ok(Assembly { functions: self.requests.read_document(self.source(&params.text_document.uri)?, list).await? })
     }
 
-    pub(crate) async fn pane(&self, PaneParams { text_document, position, sides }: PaneParams) -> Result<Pane> {
+    pub(crate) async fn pane(&self, PaneParams { text_document, position, sides, view }: PaneParams) -> Result<Pane> {
         if sides.len() > 2 {
             return Err(Error::invalid_params("a pane has at most two sides"));
         }
-        let show = move |cx: &Context, document: &Document| pane::show(cx, document, position, &sides);
+        let show = move |cx: &Context, document: &Document| pane::show(cx, document, position, &sides, view);
         self.requests.read_document(self.source(&text_document.uri)?, show).await
     }
 
@@ -287,6 +301,12 @@ impl LanguageServer for Backend {
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let TextDocumentPositionParams { text_document, position } = params.text_document_position_params;
+        if let Some(listing) = self.listings.get(&text_document.uri) {
+            let value = listing.meaning_at(position).map(str::to_owned);
+            let contents =
+                value.map(|value| HoverContents::Markup(MarkupContent { kind: MarkupKind::PlainText, value }));
+            return Ok(contents.map(|contents| Hover { contents, range: None }));
+        }
         self.ask(&text_document.uri, move |cx, document| hover::describe(cx, document, position))
             .await
             .map(Option::flatten)
@@ -328,12 +348,16 @@ impl LanguageServer for Backend {
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         let CodeActionParams { text_document, range, context: CodeActionContext { only, .. }, .. } = params;
-        let find = move |cx: &Context, document: &Document| {
-            let mut found = actions::at(cx, document, range)?;
-            found.retain(|action| only.as_ref().is_none_or(|only| actions::is_among(action, only)));
-            Ok(found.into_iter().filter_map(|action| actions::offer(cx.session.abilities, document, action)).collect())
-        };
-        self.ask(&text_document.uri, find).await
+        let (Ok(document), abilities) = (self.source(&text_document.uri), self.abilities()) else { return Ok(None) };
+        let find = move |cx: &Context, document: &Document| actions::at(cx, document, range);
+        let (mut found, trial) = self.requests.read_document(document.clone(), find).await?;
+        if let Some(trial) = trial {
+            let fixes = commands::aside(|is_wanted| Ok(trial.run(is_wanted))).await?;
+            self.requests.require_unchanged(&document)?;
+            found.splice(0..0, fixes.iter().map(|fix| actions::of_fix(abilities, &document, fix)));
+        }
+        found.retain(|action| only.as_ref().is_none_or(|only| actions::is_among(action, only)));
+        Ok(Some(found.into_iter().filter_map(|action| actions::offer(abilities, &document, action)).collect()))
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
@@ -354,6 +378,23 @@ impl LanguageServer for Backend {
                     return Err(Error::content_modified());
                 }
                 announce::apply_edit(self.client.clone(), edit);
+                Ok(None)
+            }
+            commands::LOAD_PROFILE => {
+                let path = serde_json::from_value(arguments.into_iter().next().into()).map_err(wrong)?;
+                self.requests.load_profile(path).await.map(|()| None)
+            }
+            commands::PROFILE_BENCHMARK => {
+                let (uri, name) = serde_json::from_value(arguments.into()).map_err(wrong)?;
+                Ok(self.report(self.requests.profile_benchmark(self.source(&uri)?, name).await?))
+            }
+            commands::COMPARE_BENCHMARK => {
+                let (uri, name, against) = serde_json::from_value(arguments.into()).map_err(wrong)?;
+                Ok(self.report(self.requests.compare_benchmark(self.source(&uri)?, name, against).await?))
+            }
+            commands::PICK_INSTANCE => {
+                let (uri, name, picked) = serde_json::from_value(arguments.into()).map_err(wrong)?;
+                self.requests.send(Message::Instance((self.source(&uri)?.path, name), picked));
                 Ok(None)
             }
             _ => Err(Error::invalid_params(format!("there is no command {command}"))),

@@ -17,6 +17,10 @@ pub(crate) struct Settings {
     pub compilers: &'static [Compiler],
     /// Folders as they were written.
     pub rules: Vec<PathBuf>,
+    /// A CPU profile, as it was written.
+    pub profile: Option<PathBuf>,
+    /// For llvm-mca.
+    pub cpu: Option<String>,
     pub type_errors: bool,
     pub instruction_hints: bool,
     pub mark_hints: bool,
@@ -30,6 +34,8 @@ impl Default for Settings {
             tags: Vec::new(),
             compilers: &[Compiler::Ingot],
             rules: Vec::new(),
+            profile: None,
+            cpu: None,
             type_errors: true,
             instruction_hints: true,
             mark_hints: true,
@@ -67,6 +73,8 @@ impl Settings {
 
     fn set(&mut self, name: &str, value: &Value) -> Result<(), String> {
         let flag = || value.as_bool().ok_or(format!("{value} is not true or false"));
+        let text =
+            || value.as_str().map(|it| Some(it).filter(|it| !it.is_empty())).ok_or(format!("{value} is not a string"));
         match name {
             "target" | "targets" => {
                 let targets: Result<Vec<Target>, Failure> = words(value)?.into_iter().map(str::parse).collect();
@@ -84,6 +92,8 @@ impl Settings {
                 }
             }
             "rules" => self.rules = strings(value)?.into_iter().map(PathBuf::from).collect(),
+            "profile" => self.profile = text()?.map(PathBuf::from),
+            "cpu" => self.cpu = text()?.map(str::to_owned),
             "typeErrors" => self.type_errors = flag()?,
             "instructionHints" => self.instruction_hints = flag()?,
             "markHints" => self.mark_hints = flag()?,
@@ -94,15 +104,19 @@ impl Settings {
         Ok(())
     }
 
-    /// A relative folder is looked for in each of the `workspace`. Without any, those of `--rules` count.
+    /// Without any, those of `--rules` count.
     pub(crate) fn rule_folders(&self, workspace: &[PathBuf]) -> Vec<PathBuf> {
-        let resolve = |folder: &PathBuf| {
-            let at_home = folder.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-            let inside = || workspace.iter().map(|base| Path::join(base, folder)).find(|path| path.is_dir());
-            at_home.or_else(inside).unwrap_or_else(|| folder.clone())
-        };
-        if self.rules.is_empty() { RuleFiles::default_folders() } else { self.rules.iter().map(resolve).collect() }
+        let own = self.rules.iter().map(|folder| resolve(folder, workspace));
+        if self.rules.is_empty() { RuleFiles::default_folders() } else { own.collect() }
     }
+}
+
+/// A relative path is looked for in each folder of the `workspace`.
+pub(crate) fn resolve(path: &Path, workspace: &[PathBuf]) -> PathBuf {
+    let at_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    at_home
+        .or_else(|| workspace.iter().map(|base| base.join(path)).find(|it| it.exists()))
+        .unwrap_or_else(|| path.into())
 }
 
 /// One string, or a list of them.

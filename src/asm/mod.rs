@@ -3,21 +3,19 @@
 mod diff;
 mod html;
 mod native;
-mod revision;
+mod tables;
+mod text;
 
-use std::path::Path;
+use ingot_db::{Body, Compiler, Database, Failure, Instruction, Listing, Platform, Result, Setup};
 
-use ingot_db::{Body, Compiler, Database, Failure, Inlined, Instruction, Listing, Platform, Result, Setup};
-
-use self::revision::Checkout;
+use self::tables::{Table, Tabulator};
 use crate::cli::{Asm, Syntax};
 use crate::console::Console;
 use crate::listings::no_such_function;
+use crate::revision::Checkout;
 
 /// A line of generated code can be megabytes long, and is repeated above each run of its instructions.
 const MAX_WIDTH: usize = 200;
-/// Where the origin of an inlined instruction starts, unless the instruction is wider.
-const ORIGIN_COLUMN: usize = 64;
 
 /// One compiler's code for one target.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +35,7 @@ pub(crate) fn run(db: &Database, setup: &Setup, arguments: &Asm, console: &mut C
     let platforms = arguments.packages.lowest_platforms(arguments.compiler)?;
     let with_each = |platform| arguments.compiler.each().into_iter().map(move |compiler| Side { compiler, platform });
     let sides: Vec<Side> = platforms.into_iter().flat_map(with_each).collect();
+    let mut tabulator = Tabulator::new(arguments, &setup.folder)?;
     let mut gatherer = Gatherer { arguments, console, has_answer: false };
     let names = &arguments.packages.names;
     match &arguments.diff {
@@ -46,18 +45,21 @@ pub(crate) fn run(db: &Database, setup: &Setup, arguments: &Asm, console: &mut C
             for &side in &sides {
                 listings.append(&mut gatherer.collect(db, setup, names, side)?);
             }
-            if !listings.is_empty() {
-                gatherer.console.print(html::page(&listings, &setup.folder));
+            let tables = tabulator.all(&listings, gatherer.console)?;
+            if !tables.is_empty() {
+                gatherer.console.print(html::page(&tables, &setup.folder));
             }
         }
         None => {
             for &side in &sides {
                 gatherer.gather(db, setup, names, side, &mut |listings, console| {
-                    print(&listings, arguments.json, console)
+                    print(&tabulator.all(&listings, console)?, &listings, arguments, console);
+                    Ok(())
                 })?;
             }
         }
     }
+    tabulator.finish(gatherer.console)?;
     match &arguments.func {
         Some(name) if !gatherer.has_answer => Err(no_such_function(name)),
         _ => Ok(()),
@@ -72,10 +74,9 @@ impl Gatherer<'_> {
         setup: &Setup,
         names: &[String],
         Side { compiler, platform }: Side,
-        take: &mut dyn FnMut(Vec<Listing>, &mut Console),
+        take: &mut dyn FnMut(Vec<Listing>, &mut Console) -> Result<()>,
     ) -> Result<()> {
-        let is_native = self.arguments.syntax == Syntax::Native;
-        if is_native {
+        if self.arguments.syntax == Syntax::Native {
             native::require_syntax(platform)?;
         }
         let target = platform
@@ -85,18 +86,19 @@ impl Gatherer<'_> {
         let units = db.units(&Setup { target, ..setup.clone() }, names)?;
         for unit in &units {
             let unit = func.map_or_else(|| unit.clone(), |name| db.unit_for(unit, name));
-            let (mut listings, errors) = match compiler {
+            let (listings, errors) = match compiler {
+                // Only these show names and tell reloads.
+                Compiler::Ingot if self.arguments.diff.is_none() && (!self.arguments.json || self.arguments.loops) => {
+                    db.explain_among(&unit, &units, func)
+                }
                 Compiler::Ingot => db.list_among(&unit, &units, func),
                 Compiler::Gc => match db.gc_job_among(&unit, &units, platform)?.run() {
                     Ok(output) => (output.list(func), Vec::new()),
                     Err(failure) => (Vec::new(), vec![failure.into()]),
                 },
             };
-            if is_native {
-                listings.iter_mut().for_each(native::respell);
-            }
             self.has_answer |= !listings.is_empty() || !errors.is_empty();
-            take(listings, self.console);
+            take(listings, self.console)?;
             errors.iter().for_each(|error| self.console.report(error));
         }
         Ok(())
@@ -104,7 +106,10 @@ impl Gatherer<'_> {
 
     fn collect(&mut self, db: &Database, setup: &Setup, names: &[String], side: Side) -> Result<Vec<Listing>> {
         let mut all = Vec::new();
-        self.gather(db, setup, names, side, &mut |listings, _| all.extend(listings))?;
+        self.gather(db, setup, names, side, &mut |listings, _| {
+            all.extend(listings);
+            Ok(())
+        })?;
         Ok(all)
     }
 
@@ -120,7 +125,7 @@ impl Gatherer<'_> {
             _ => None,
         };
         let title = |side: Side| format!("{} {}", side.compiler, side.platform);
-        let columns = match second {
+        let mut columns = match second {
             Some(second) if second == own => return Err(Failure::setup(format!("both sides would be {}", title(own)))),
             Some(second) => [
                 (title(own), self.collect(db, setup, names, own)?),
@@ -128,7 +133,7 @@ impl Gatherer<'_> {
             ],
             None => {
                 let revision = other.strip_prefix("git:").unwrap_or(other);
-                let checkout = Checkout::new(&setup.folder, revision)?;
+                let checkout = Checkout::new(&setup.folder, revision, "--diff takes `gc`, a target or a git revision")?;
                 let old_setup = Setup { folder: checkout.counterpart(&setup.folder)?, ..setup.clone() };
                 let old_names: Vec<String> = names.iter().map(|name| checkout.rename(name)).collect();
                 let old = self.collect(&Database::new(<_>::default()), &old_setup, &old_names, own);
@@ -137,22 +142,48 @@ impl Gatherer<'_> {
                 [(format!("{} at {revision}", title(own)), old), (format!("{} now", title(own)), new)]
             }
         };
+        if self.arguments.syntax == Syntax::Native {
+            columns.iter_mut().flat_map(|column| &mut column.1).for_each(native::respell);
+        }
         diff::print(&columns, self.arguments.json, self.console);
         Ok(())
     }
 }
 
-fn print(listings: &[Listing], as_json: bool, console: &mut Console) {
-    for in_file in listings.chunk_by(|a, b| a.file == b.file) {
-        let source = Source::new(&in_file[0].source);
-        for listing in in_file {
-            match &listing.body {
-                _ if as_json => console.print(serde_json::to_string(listing).expect("a listing is plain data")),
-                Ok(body) => interleave(listing, body, &source, console),
-                Err(_) => {}
-            }
+fn print(tables: &[Table], listings: &[Listing], arguments: &Asm, console: &mut Console) {
+    if arguments.json {
+        let mut tables = tables.iter().peekable();
+        for listing in listings {
+            let table = tables.next_if(|table| std::ptr::eq(table.listing, listing));
+            let is_left_out = table.is_none() && listing.body.is_ok();
+            (!is_left_out).then(|| print_json(listing, table, arguments, console));
         }
+        return;
     }
+    for in_file in tables.chunk_by(|a, b| a.listing.file == b.listing.file) {
+        let source = Source::new(&in_file[0].listing.source);
+        in_file.iter().for_each(|table| text::print(table, &source, console));
+    }
+}
+
+fn print_json(listing: &Listing, table: Option<&Table>, arguments: &Asm, console: &mut Console) {
+    #[derive(serde::Serialize)]
+    struct Whole<'a> {
+        #[serde(flatten)]
+        listing: &'a Listing,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        profile: Option<&'a ingot_db::tuning::Shares>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        loops: Option<&'a [ingot_db::tuning::LoopCost]>,
+    }
+    let mut respelled = (arguments.syntax == Syntax::Native).then(|| listing.clone());
+    respelled.iter_mut().for_each(native::respell);
+    let whole = Whole {
+        listing: respelled.as_ref().unwrap_or(listing),
+        profile: table.and_then(|table| table.shares.as_ref()),
+        loops: table.filter(|_| arguments.loops).map(|table| &table.sheet.loops[..]),
+    };
+    console.print(serde_json::to_string(&whole).expect("a listing is plain data"));
 }
 
 /// A file's lines.
@@ -181,33 +212,6 @@ pub(crate) fn heading(listing: &Listing, console: &Console) -> String {
     format!("{name}  {target}  {}  [{compiler}]", console.shorten(file).display())
 }
 
-/// Such as `bits.Len at bits.go:12`, for the innermost callee, with those around it.
-pub(crate) fn origin(instruction: &Instruction) -> Option<String> {
-    let short = |inlined: &Inlined| {
-        let path_end = inlined.function.split('[').next().and_then(|name| name.rfind('/'));
-        inlined.function[path_end.map_or(0, |slash| slash + 1)..].to_owned()
-    };
-    let (Inlined { file, line, .. }, names) = (instruction.inlined.last()?, instruction.inlined.iter().map(short));
-    let name = Path::new(file.file_name().unwrap_or_default()).display();
-    Some(format!("{} at {name}:{line}", names.collect::<Vec<_>>().join(" > ")))
-}
-
 fn shown(body: &Body) -> impl Iterator<Item = &Instruction> {
     body.instructions.iter().filter(|instruction| !instruction.is_bookkeeping())
-}
-
-/// Instructions stay in the order they run, each run of them under its source line.
-fn interleave(listing: &Listing, body: &Body, source: &Source, console: &mut Console) {
-    console.print(heading(listing, console));
-    let mut line = None;
-    for (instruction, row) in shown(body).zip(body.rows(shown(body))) {
-        if line.replace(instruction.line) != Some(instruction.line) {
-            console.print(format_args!("{:>5}  {}", instruction.line, source.line(instruction.line).trim()));
-        }
-        match origin(instruction) {
-            Some(origin) => console.print(format_args!("{:9}{row:ORIGIN_COLUMN$} // {origin}", "")),
-            None => console.print(format_args!("{:9}{row}", "")),
-        }
-    }
-    console.print("");
 }

@@ -1,7 +1,7 @@
 //! `--syntax native`: Intel's and Arm's own syntax, from disassemblers that read the listing's bytes.
 
-use iced_x86::{DecoderOptions, Formatter, IntelFormatter};
-use ingot_db::{Failure, Instruction, Listing, Platform, Result};
+use iced_x86::{DecoderOptions, Formatter, IntelFormatter, MemorySizeOptions};
+use ingot_db::{Body, Failure, Instruction, Listing, Platform, Result};
 use yaxpeax_arch::{Decoder, U8Reader};
 use yaxpeax_arm::armv8::a64::InstDecoder;
 
@@ -12,49 +12,89 @@ pub(super) fn require_syntax(platform: Platform) -> Result<()> {
     }
 }
 
-/// One of Go's instructions may become several. One that the disassembler does not know keeps Go's spelling.
 pub(super) fn respell(listing: &mut Listing) {
     let Ok(body) = &mut listing.body else { return };
     let mut respelled = vec![Instruction { text: format!("{}:", listing.name), ..body.instructions[0].clone() }];
-    for instruction in body.instructions.iter().filter(|instruction| instruction.size > 0) {
-        let bytes = body.bytes(instruction);
-        let pieces = match listing.target.arch {
-            _ if instruction.text.contains("WORD ") => None,
-            "amd64" => intel(bytes, instruction.offset),
-            _ => arm(bytes),
-        };
-        let pieces = pieces.unwrap_or_else(|| vec![(instruction.size, instruction.text.clone())]);
-        let (mut offset, end) = (instruction.offset, instruction.offset + instruction.size);
-        for (size, text) in pieces {
-            let jump = instruction.jump.filter(|_| offset + size == end);
-            respelled.push(Instruction {
-                offset,
-                size,
-                text: with_symbol(text, &instruction.text),
-                jump,
-                ..instruction.clone()
-            });
-            offset += size;
-        }
-    }
+    respelled.extend(body.instructions.iter().flat_map(|it| pieces(listing.target.arch, body, it)));
     body.instructions = respelled;
 }
 
+/// One of Go's instructions may become several. One that the disassembler does not know keeps Go's spelling.
+pub(super) fn pieces(arch: &str, body: &Body, instruction: &Instruction) -> Vec<Instruction> {
+    let texts = decode(arch, body, instruction, MemorySizeOptions::Default);
+    let (mut offset, end) = (instruction.offset, instruction.offset + instruction.size);
+    let piece = |(size, native): (u32, String)| {
+        let text = match (symbol(&instruction.text).filter(|_| native != instruction.text), native.split(' ').next()) {
+            (Some(symbol), Some(mnemonic)) if CALLS.contains(&mnemonic) => format!("{mnemonic} {symbol}"),
+            (Some(symbol), _) => format!("{native}  ; {symbol}"),
+            (None, _) => native,
+        };
+        offset += size;
+        Instruction {
+            offset: offset - size,
+            size,
+            text,
+            jump: instruction.jump.filter(|_| offset == end),
+            ..instruction.clone()
+        }
+    };
+    texts.unwrap_or_else(|| vec![(instruction.size, instruction.text.clone())]).into_iter().map(piece).collect()
+}
+
+/// As LLVM's assembler reads them, each with the symbol that it means. `label` is where the instruction jumps.
+pub(super) fn for_assembler(
+    arch: &str,
+    body: &Body,
+    instruction: &Instruction,
+    label: Option<String>,
+) -> Vec<(String, Option<String>)> {
+    let Some(texts) = decode(arch, body, instruction, MemorySizeOptions::Always) else {
+        let bytes: Vec<String> = body.bytes(instruction).iter().map(|byte| format!("{byte:#04x}")).collect();
+        return vec![(format!(".byte {}", bytes.join(", ")), Some(instruction.text.clone()))];
+    };
+    let (symbol, count) = (symbol(&instruction.text), texts.len());
+    let spell = |(number, (_, text)): (usize, (u32, String))| {
+        let (start, last) = text.rsplit_once(' ').unwrap_or((&text, ""));
+        match (&label, symbol) {
+            (Some(label), _) if number + 1 == count => (format!("{start} {label}"), None),
+            (_, Some(symbol)) if CALLS.contains(&start) && !last.contains('[') => {
+                (format!("{start} \"{}\"", symbol.replace(['"', '\\'], "'")), None)
+            }
+            _ => (text.replace("$+", "#").replace("$-", "#-"), symbol.map(str::to_owned)),
+        }
+    };
+    texts.into_iter().enumerate().map(spell).collect()
+}
+
+const CALLS: [&str; 4] = ["call", "jmp", "bl", "b"];
+
 /// The bytes are not relocated yet, so only Go's text knows which symbol they mean.
-fn with_symbol(native: String, go: &str) -> String {
-    let Some((before, _)) = go.split_once("(SB)").filter(|_| native != go) else { return native };
+fn symbol(go: &str) -> Option<&str> {
+    let (before, _) = go.split_once("(SB)")?;
     let operands = before.split_once(' ').map_or(before, |(_, operands)| operands);
     let is_short = |first: &str| !first.contains(['.', ':']) || first.starts_with("$(");
-    let symbol = operands.split_once(", ").filter(|(first, _)| is_short(first)).map_or(operands, |(_, last)| last);
-    match native.split(' ').next() {
-        Some(mnemonic @ ("call" | "jmp" | "bl" | "b")) => format!("{mnemonic} {symbol}"),
-        _ => format!("{native}  ; {}", symbol.trim_start_matches('$')),
+    Some(
+        operands
+            .split_once(", ")
+            .filter(|(first, _)| is_short(first))
+            .map_or(operands, |(_, last)| last)
+            .trim_start_matches('$'),
+    )
+}
+
+/// Each piece's size and text.
+fn decode(arch: &str, body: &Body, instruction: &Instruction, sizes: MemorySizeOptions) -> Option<Vec<(u32, String)>> {
+    match arch {
+        _ if instruction.size > 0 && instruction.text.contains("WORD ") => None,
+        "amd64" => intel(body.bytes(instruction), instruction.offset, sizes),
+        _ => arm(body.bytes(instruction)),
     }
 }
 
-fn intel(bytes: &[u8], offset: u32) -> Option<Vec<(u32, String)>> {
+fn intel(bytes: &[u8], offset: u32, sizes: MemorySizeOptions) -> Option<Vec<(u32, String)>> {
     let mut formatter = IntelFormatter::new();
     let options = formatter.options_mut();
+    options.set_memory_size_options(sizes);
     options.set_hex_prefix("0x");
     options.set_hex_suffix("");
     options.set_uppercase_hex(false);

@@ -1,6 +1,6 @@
 //! Collects a function's instructions and labels, and turns them into bytes once every branch reaches.
 
-use ingot_ssa::{Pos, Symbol, ValueId};
+use ingot_ssa::{Pos, Symbol};
 
 use crate::code::{Listing, PcTable, PcTables};
 use crate::{Inst, Label, Operand, Reloc, RelocKind, Target};
@@ -33,7 +33,7 @@ const LONGEST_ALIGNED: u32 = 2;
 struct Emitted {
     inst: Inst,
     notes: Notes,
-    value: Option<ValueId>,
+    step: Option<u32>,
 }
 
 /// The instructions emitted so far.
@@ -43,8 +43,8 @@ pub struct Asm {
     labels: u32,
     pub(crate) notes: Notes,
     pub(crate) flags_live: bool,
-    /// The value that the next instructions compute. `None` for moves, stubs and the frame.
-    pub(crate) value: Option<ValueId>,
+    /// The allocator's step that the next instructions carry out. `None` for stubs and the frame.
+    pub(crate) step: Option<u32>,
 }
 
 /// A function's bytes, with everything that is indexed by offset.
@@ -56,13 +56,13 @@ pub(crate) struct Assembled {
     pub tables: PcTables,
     pub label_offsets: Vec<u32>,
     /// By instruction.
-    pub values: Vec<Option<ValueId>>,
+    pub steps: Vec<Option<u32>>,
 }
 
 impl Default for Asm {
     fn default() -> Self {
         let notes = Notes { pos: Pos::default(), frame_depth: 0, unsafe_depth: 0, stack_map: -1, bounds: -1 };
-        Self { items: Vec::new(), emitted: Vec::new(), labels: 0, notes, flags_live: false, value: None }
+        Self { items: Vec::new(), emitted: Vec::new(), labels: 0, notes, flags_live: false, step: None }
     }
 }
 
@@ -74,7 +74,7 @@ impl Asm {
 
     pub fn emit(&mut self, inst: Inst) {
         self.items.push(Item::Inst(self.emitted.len() as u32));
-        self.emitted.push(Emitted { inst, notes: self.notes, value: self.value });
+        self.emitted.push(Emitted { inst, notes: self.notes, step: self.step });
     }
 
     /// The last instruction, to be merged with the next: `None` if a label stands between them, or if the
@@ -148,11 +148,11 @@ impl Asm {
         out.bytes.reserve(draft.encoder.bytes.len());
         out.relocs.reserve_exact(draft.encoder.relocs.len());
         let (mut listing, mut tables) = (Listing::with_room(self.emitted.len()), PcTables::default());
-        let mut values = Vec::with_capacity(self.emitted.len());
+        let mut steps = Vec::with_capacity(self.emitted.len());
         for item in &self.items {
             let Item::Inst(index) = *item else { continue };
-            let Emitted { inst, notes, value } = &mut self.emitted[index as usize];
-            values.push(*value);
+            let Emitted { inst, notes, step } = &mut self.emitted[index as usize];
+            steps.push(*step);
             let offset = out.bytes.len() as u32;
             match draft.pieces[index as usize].label {
                 None => draft.copy(index as usize, &mut out),
@@ -176,7 +176,7 @@ impl Asm {
             }
         }
         listing.shrink();
-        Assembled { bytes: out.bytes, align, relocs: out.relocs, listing, tables, label_offsets, values }
+        Assembled { bytes: out.bytes, align, relocs: out.relocs, listing, tables, label_offsets, steps }
     }
 
     /// Decides each loop's padding. Gives the offsets of the labels, and the alignment that the loops rely on, or 0.
@@ -212,7 +212,7 @@ impl Asm {
     fn pad_loops(&mut self, target: &dyn Target) {
         let items = std::mem::take(&mut self.items);
         self.items.reserve(items.len());
-        self.value = None;
+        self.step = None;
         for (place, &item) in items.iter().enumerate() {
             if let Item::Loop { padding: padding @ 1.., .. } = item
                 && let Some(&Item::Inst(next)) = items[place..].iter().find(|item| matches!(item, Item::Inst(_)))
@@ -239,7 +239,7 @@ impl Asm {
                 let emitted = &self.emitted[index as usize];
                 if distance.is_some_and(|distance| !target.reaches(&emitted.inst, distance)) {
                     let inst = emitted.inst.clone();
-                    (self.notes, self.value) = (emitted.notes, emitted.value);
+                    (self.notes, self.step) = (emitted.notes, emitted.step);
                     target.widen(self, &inst);
                     widened = true;
                     continue;

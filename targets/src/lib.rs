@@ -24,6 +24,8 @@ mod target;
 pub use asm::{Asm, Encoder};
 pub use code::{Code, Instruction, JumpTable, PcTable, PcTables, Reloc, RelocKind, StackObject};
 pub use emit::{CheckStack, Emit};
+#[doc(hidden)]
+pub use encode::{Annotated, Note, Role, annotate, register_name};
 pub use encode::{Spill, Trace, encode, trace};
 pub use family::{Family, Variant};
 pub use funcdata::{AssemblyFuncdata, assembly_funcdata};

@@ -83,11 +83,11 @@ impl Editor {
         joined(&self.ask("ingot/pane", name, line)["rows"], "/text")
     }
 
-    fn hints(&mut self, name: &str, line: usize) -> String {
+    pub(crate) fn hints(&mut self, name: &str, line: usize) -> String {
         joined(&self.ask("textDocument/inlayHint", name, line), "/label")
     }
 
-    fn lenses(&mut self, name: &str) -> String {
+    pub(crate) fn lenses(&mut self, name: &str) -> String {
         joined(&self.ask("textDocument/codeLens", name, 0), "/command/title")
     }
 
@@ -97,7 +97,7 @@ impl Editor {
     }
 
     /// Applies the code action whose title starts so, and gives the text that it put in.
-    fn act(&mut self, name: &str, line: usize, title: &str) -> String {
+    pub(crate) fn act(&mut self, name: &str, line: usize, title: &str) -> String {
         let actions = self.ask("textDocument/codeAction", name, line);
         let is_wanted = |action: &&Value| action["title"].as_str().unwrap().starts_with(title);
         let action = actions.as_array().unwrap().iter().find(is_wanted).unwrap_or_else(|| panic!("{actions}"));
@@ -120,7 +120,7 @@ fn action_literals() -> Value {
     json!({"codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}}})
 }
 
-fn joined(items: &Value, field: &str) -> String {
+pub(crate) fn joined(items: &Value, field: &str) -> String {
     let texts = items.as_array().unwrap().iter().map(|item| item.pointer(field).unwrap().as_str().unwrap());
     texts.collect::<Vec<_>>().join("\n")
 }

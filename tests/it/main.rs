@@ -36,4 +36,5 @@ mod start_up;
 mod support;
 mod systems;
 mod test_results;
+mod tuning;
 mod vectors;

@@ -15,6 +15,7 @@ use ingot_queries::syntax::{chunks_on, lines, outline};
 use ingot_queries::types::{chunk, is_generic};
 use ingot_queries::unit::Unit;
 use ingot_queries::view::{Decl, View};
+use ingot_queries::workspace::neighbours;
 use ingot_ssa::Symbol;
 use ingot_syntax::DeclKind;
 use ingot_targets::Code;
@@ -169,11 +170,26 @@ pub(crate) fn list_root(db: &dyn Db, root: &Root, detail: Detail) -> Vec<Listing
 /// The unit's functions, or those called `name`, with the instances that the `others` make of its generic code.
 /// With a name, the unit's errors count only if they matter.
 pub fn list_among(db: &dyn Db, unit: &Unit, others: &[Unit], name: Option<&str>) -> (Vec<Listing>, Vec<Diagnostic>) {
+    list_in_detail(db, unit, others, name, Detail::Origins)
+}
+
+/// As [`list_among`], with all that [`explain_file`] gives.
+pub fn explain_among(db: &dyn Db, unit: &Unit, others: &[Unit], name: Option<&str>) -> (Vec<Listing>, Vec<Diagnostic>) {
+    list_in_detail(db, unit, others, name, Detail::Reasons)
+}
+
+fn list_in_detail(
+    db: &dyn Db,
+    unit: &Unit,
+    others: &[Unit],
+    name: Option<&str>,
+    detail: Detail,
+) -> (Vec<Listing>, Vec<Diagnostic>) {
     if name.is_none() {
         check_units(db, std::slice::from_ref(unit));
     }
     let roots = selected(db, unit, others, name);
-    let listings = db.map(&roots, |db, root| list_root(db, root, Detail::Origins)).concat();
+    let listings = db.map(&roots, |db, root| list_root(db, root, detail)).concat();
     let stops: Vec<Diagnostic> =
         listings.iter().filter_map(|listing| listing.body.as_ref().err()).flatten().cloned().collect();
     let is_enough = name.is_some() && !listings.is_empty() && stops.is_empty();
@@ -204,9 +220,15 @@ pub fn explain_file(db: &dyn Db, unit: &Unit, path: &Path, line: Option<u32>) ->
 }
 
 fn list_lines(db: &dyn Db, unit: &Unit, path: &Path, line: Option<u32>, detail: Detail) -> Vec<Listing> {
-    let roots: Vec<Root> =
-        decls_on(db, unit, path, line).into_iter().flat_map(|decl| roots(db, unit, &[], decl)).collect();
-    db.map(&roots, |db, root| list_root(db, root, detail)).into_iter().flatten().collect()
+    db.map(&roots_on(db, unit, path, line), |db, root| list_root(db, root, detail)).into_iter().flatten().collect()
+}
+
+/// With the instances that the whole workspace makes.
+pub(crate) fn roots_on<'db>(db: &'db dyn Db, unit: &Unit, path: &Path, line: Option<u32>) -> Vec<Root<'db>> {
+    let decls = decls_on(db, unit, path, line);
+    let has_generics = decls.iter().any(|decl| is_generic(View::new(db, decl.config(db)), decl.key(db)));
+    let others = if has_generics { neighbours(db, unit) } else { Vec::new() };
+    decls.into_iter().flat_map(|decl| roots(db, unit, &others, decl)).collect()
 }
 
 /// The physical line, from 1, of an offset in a file.

@@ -9,7 +9,8 @@ use ingot_toolchain::{Diagnostic, Result};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize};
 
-use crate::marks::{Hidden, Inlined, Loop, Mark, Rule};
+use crate::marks::{Hidden, Inlined, Loop, Mark, Note, Remark, Rule};
+use crate::reading::with_short_paths;
 
 /// Whose code a result is about.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize, Deserialize)]
@@ -85,7 +86,7 @@ impl Serialize for Listing {
     }
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes
         .iter()
         .flat_map(|byte| [byte >> 4, byte & 15])
@@ -100,6 +101,18 @@ impl Instruction {
             && (self.text == "NOP" || ["PCDATA ", "FUNCDATA ", "NOP "].iter().any(|it| self.text.starts_with(it)))
     }
 
+    /// Such as `bits.Len at bits.go:12`, for the innermost inlined callee, with those around it.
+    #[doc(hidden)]
+    pub fn origin(&self) -> Option<String> {
+        let short = |inlined: &Inlined| {
+            let path_end = inlined.function.split('[').next().and_then(|name| name.rfind('/'));
+            with_short_paths(&inlined.function[path_end.map_or(0, |slash| slash + 1)..]).into_owned()
+        };
+        let (Inlined { file, line, .. }, names) = (self.inlined.last()?, self.inlined.iter().map(short));
+        let name = file.file_name().unwrap_or_default().display();
+        Some(format!("{} at {name}:{line}", names.collect::<Vec<_>>().join(" > ")))
+    }
+
     /// Its mnemonic and all but the last of its operands, then `last`.
     fn ending_with(&self, last: &str) -> String {
         format!("{} {last}", self.text.rsplit_once(' ').map_or(self.text.as_str(), |(start, _)| start))
@@ -110,7 +123,7 @@ impl Instruction {
 pub struct Labels(Vec<u32>);
 
 impl Labels {
-    fn name(&self, offset: u32) -> Option<String> {
+    pub(crate) fn name(&self, offset: u32) -> Option<String> {
         self.0.binary_search(&offset).ok().map(|index| format!("L{}", index + 1))
     }
 
@@ -165,6 +178,32 @@ impl Body {
     /// The innermost loops, in order of line. Empty unless reasons were asked of ingot.
     pub fn loops(&self) -> &[Loop] {
         &self.hidden.loops
+    }
+
+    /// The nil checks and branches, in order of line. Empty unless reasons were asked for.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.hidden.remarks
+    }
+
+    /// Such as `AX=sum, CX=k → x`: the variables that an instruction reads and makes. Only with ingot's reasons.
+    pub fn names(&self, instruction: &Instruction) -> Option<&str> {
+        Some(&*self.note(instruction)?.names).filter(|names| !names.is_empty())
+    }
+
+    pub(crate) fn note(&self, instruction: &Instruction) -> Option<&Note> {
+        let notes = &self.hidden.notes;
+        notes
+            .binary_search_by_key(&instruction.offset, |it| it.offset)
+            .ok()
+            .filter(|_| instruction.size > 0)
+            .map(|at| &notes[at])
+    }
+
+    /// Keeps the instructions and their names, and drops all that finds fault with them.
+    #[doc(hidden)]
+    pub fn drop_marks(&mut self) {
+        self.marks.clear();
+        self.hidden = Hidden { notes: std::mem::take(&mut self.hidden.notes), ..Hidden::default() };
     }
 }
 

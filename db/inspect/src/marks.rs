@@ -63,6 +63,45 @@ pub struct Loop {
     pub(crate) outer_lines: Vec<u32>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum RemarkKind {
+    /// One that takes an instruction of its own.
+    NilCheck,
+    /// A conditional jump, other than that of a check, a write barrier or the prologue.
+    Branch,
+}
+
+/// As a [`Mark`], for what costs less.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Remark {
+    pub line: u32,
+    pub kind: RemarkKind,
+    pub message: String,
+    pub reasons: Vec<String>,
+    /// Its lines in the function literals that were inlined there.
+    #[serde(skip)]
+    pub(crate) inner_lines: Vec<u32>,
+}
+
+impl Remark {
+    pub fn touches(&self, line: u32) -> bool {
+        self.line == line || self.inner_lines.contains(&line)
+    }
+}
+
+/// What ingot knows of one of its instructions.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub(crate) struct Note {
+    pub offset: u32,
+    pub names: String,
+    pub is_reload: bool,
+    pub is_nil_check: bool,
+    pub is_vector: bool,
+}
+
 /// What assertions need to know of a mark.
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub(crate) struct Site {
@@ -78,7 +117,7 @@ pub(crate) struct Site {
     pub is_unplaced: bool,
 }
 
-/// What else assertions need to know of a function.
+/// What else is known of a function.
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub(crate) struct Hidden {
     /// The objects that move to the heap, and the parameters that leak.
@@ -86,6 +125,11 @@ pub(crate) struct Hidden {
     /// The line and column of each call that gc says it inlined.
     pub inlined_calls: Vec<(u32, u32)>,
     pub loops: Vec<Loop>,
+    pub remarks: Vec<Remark>,
+    /// In order of offset.
+    pub notes: Vec<Note>,
+    /// The bounds checks that the declaration itself spells: where in the file each has its bracket.
+    pub checks: Vec<u32>,
 }
 
 impl Mark {

@@ -37,6 +37,16 @@ pub fn scratch(db: &dyn Db) -> Box<dyn Db> {
     scratch
 }
 
+/// As [`scratch`], for trying out edits.
+pub fn editable_scratch(db: &dyn Db) -> Box<dyn Db> {
+    let mut world = scratch_world(db, None);
+    world.options.editable = true;
+    let mut scratch = db.create(world);
+    start(&*scratch, rule_files(db).clone());
+    crate::workspace::copy_workspace(db, &mut *scratch);
+    scratch
+}
+
 /// For the database that takes over from `db`. It knows nothing yet, but its counts go on.
 pub fn next_world(db: &dyn Db) -> World {
     db.world().counts.forget_names();

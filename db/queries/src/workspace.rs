@@ -28,6 +28,10 @@ pub fn set_workspace(db: &mut dyn Db, tags: &[String], folders: &[PathBuf]) {
     }
 }
 
+pub fn copy_workspace(from: &dyn Db, to: &mut dyn Db) {
+    set_workspace(to, Workspace::get(from).tags(from), Workspace::get(from).folders(from));
+}
+
 /// The package that an open file is part of. Without a `target`, the first that it is built for.
 pub fn unit_of(db: &dyn Db, path: &Path, target: Option<Target>) -> Result<Unit> {
     home(db, file(db, path), target).clone()
@@ -43,6 +47,26 @@ pub fn units_of(db: &dyn Db, path: &Path, wanted: &[Target]) -> Result<Vec<Unit>
         units.extend(units.is_empty().then_some(own));
     }
     Ok(units)
+}
+
+/// The packages of the modules that the user works in, for `like`'s target. Only an editor names any.
+pub fn neighbours(db: &dyn Db, like: &Unit) -> Vec<Unit> {
+    let Ok(Some(go)) = loader(db).toolchain() else { return Vec::new() };
+    let folders = Workspace::get(db).folders(db).iter();
+    let mut units: Vec<Unit> = Vec::new();
+    for folder in folders.filter(|folder| !go.owns(folder) && module_root(folder).is_some()) {
+        let setup = Setup { folder: folder.clone(), ..like.setup.clone() }.at_module_root();
+        if units.iter().all(|unit| unit.setup != setup) {
+            let found = loader(db).matching(go, &setup, &["./...".into()]).unwrap_or_default();
+            units.extend(found.iter().map(|listed| Unit {
+                setup: setup.clone(),
+                source: Source::Listed(listed.import_path.clone()),
+                tests: false,
+                recipe: like.recipe.clone(),
+            }));
+        }
+    }
+    units
 }
 
 /// Whether the file belongs to a package, but its name or constraints keep it out on all of ingot's targets.

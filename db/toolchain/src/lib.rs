@@ -17,6 +17,8 @@ mod loader;
 mod modules;
 mod overlay;
 mod paths;
+#[doc(hidden)]
+pub mod pprof;
 mod profile;
 mod recipe;
 mod remote;

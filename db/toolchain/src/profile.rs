@@ -2,14 +2,12 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use prost::Message;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Key, Result};
+use crate::{Failure, Key, Result, pprof};
 
 /// The heaviest calls, and functions, count as hot until they make up this many hundredths of the samples.
 const HOT_SHARE: u128 = 98;
@@ -76,30 +74,18 @@ impl Profile {
     }
 
     fn parse(file: &[u8]) -> Result<Self, String> {
-        let mut unpacked = Vec::new();
-        let bytes = match file {
-            [0x1f, 0x8b, ..] => {
-                let size = flate2::read::MultiGzDecoder::new(file).take(MOST_BYTES).read_to_end(&mut unpacked);
-                let size = size.map_err(|error| format!("it is damaged ({error})"))? as u64;
-                (size < MOST_BYTES).then_some(&unpacked[..]).ok_or("it holds more than 1 GiB")?
-            }
-            _ => file,
-        };
-        let raw = wire::Profile::decode(bytes).map_err(|_| "it is not in pprof's format")?;
+        let raw = pprof::Profile::unpack(file, MOST_BYTES)?;
         if raw.samples.is_empty() { Ok(Self::default()) } else { Self::summarize(&raw) }
     }
 
-    fn summarize(raw: &wire::Profile) -> Result<Self, String> {
-        let text = |number: i64| String::from_utf8_lossy(raw.strings.get(number as usize).map_or(&[], |it| it));
-        let column = |name: &str| raw.sample_types.iter().position(|it| text(it.name) == name);
-        let by_time = || Some((column("cpu")?, raw.period.max(1)));
-        let (column, unit) = column("samples").map(|it| (it, 1)).or_else(by_time).ok_or("it is no CPU profile")?;
+    fn summarize(raw: &pprof::Profile) -> Result<Self, String> {
+        let (column, unit) = raw.counts()?;
         if raw.functions.iter().all(|function| function.start_line == 0) {
             return Err("it does not say where functions start, as those of Go 1.20 and later do".into());
         }
-        let name = |it: &wire::Function| (it.id, (Self::name_of(&text(it.name)).into_owned(), it.start_line));
+        let name = |it: &pprof::Function| (it.id, (Self::name_of(&raw.text(it.name)).into_owned(), it.start_line));
         let functions: FxHashMap<u64, (String, i64)> = raw.functions.iter().map(name).collect();
-        let frame = |it: &wire::Line| {
+        let frame = |it: &pprof::Line| {
             functions.get(&it.function).map(|(name, start)| (name.as_str(), it.line.wrapping_sub(*start)))
         };
         let frames_at: FxHashMap<u64, Vec<Frame>> =
@@ -146,67 +132,4 @@ fn hottest<K: Ord>(weights: FxHashMap<K, u64>) -> impl Iterator<Item = K> {
         room = room.saturating_sub(100 * u128::from(weight));
         is_hot.then_some(key)
     })
-}
-
-/// The fields of pprof's messages that are read.
-mod wire {
-    use prost::Message;
-
-    #[derive(Message)]
-    pub(super) struct Profile {
-        #[prost(message, repeated, tag = "1")]
-        pub sample_types: Vec<ValueType>,
-        #[prost(message, repeated, tag = "2")]
-        pub samples: Vec<Sample>,
-        #[prost(message, repeated, tag = "4")]
-        pub locations: Vec<Location>,
-        #[prost(message, repeated, tag = "5")]
-        pub functions: Vec<Function>,
-        #[prost(bytes = "vec", repeated, tag = "6")]
-        pub strings: Vec<Vec<u8>>,
-        #[prost(int64, tag = "12")]
-        pub period: i64,
-    }
-
-    #[derive(Message)]
-    pub(super) struct ValueType {
-        #[prost(int64, tag = "1")]
-        pub name: i64,
-    }
-
-    #[derive(Message)]
-    pub(super) struct Sample {
-        /// The innermost first.
-        #[prost(uint64, repeated, tag = "1")]
-        pub locations: Vec<u64>,
-        #[prost(int64, repeated, tag = "2")]
-        pub values: Vec<i64>,
-    }
-
-    #[derive(Message)]
-    pub(super) struct Location {
-        #[prost(uint64, tag = "1")]
-        pub id: u64,
-        /// Inlined callees come before their callers.
-        #[prost(message, repeated, tag = "4")]
-        pub lines: Vec<Line>,
-    }
-
-    #[derive(Message)]
-    pub(super) struct Line {
-        #[prost(uint64, tag = "1")]
-        pub function: u64,
-        #[prost(int64, tag = "2")]
-        pub line: i64,
-    }
-
-    #[derive(Message)]
-    pub(super) struct Function {
-        #[prost(uint64, tag = "1")]
-        pub id: u64,
-        #[prost(int64, tag = "2")]
-        pub name: i64,
-        #[prost(int64, tag = "5")]
-        pub start_line: i64,
-    }
 }

@@ -26,6 +26,9 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     vscode.commands.registerCommand("ingot.restart", () => own.restart()),
     vscode.commands.registerCommand("ingot.pickTarget", () => pickTarget(own)),
     vscode.commands.registerCommand("ingot.compare", () => pickComparison(own, pane)),
+    vscode.commands.registerCommand("ingot.toggleLoops", () => pane.toggleLoops()),
+    vscode.commands.registerCommand("ingot.pickProfile", pickProfile),
+    vscode.commands.registerCommand("ingot.dropProfile", () => vscode.commands.executeCommand("ingot.loadProfile")),
     // A lens or a code action names a place. The button above the editor passes only a URI.
     vscode.commands.registerCommand("ingot.showAssembly", (uri?: unknown, at?: { line: number; character: number }) =>
       pane.show(
@@ -63,9 +66,23 @@ async function pickTarget(server: Server): Promise<void> {
   }
 }
 
+async function pickProfile(): Promise<void> {
+  const found = await vscode.workspace.findFiles("**/*.{pprof,prof,pgo,out,pb.gz}", undefined, 100);
+  const items = found.map((uri) => ({ label: vscode.workspace.asRelativePath(uri), uri: uri as vscode.Uri | undefined }));
+  const picked = await vscode.window.showQuickPick([...items, { label: "Another file...", uri: undefined }], {
+    placeHolder: "CPU profile",
+  });
+  const uri = picked && (picked.uri ?? (await vscode.window.showOpenDialog({ title: "CPU profile" }))?.[0]);
+  if (uri !== undefined) {
+    await vscode.commands.executeCommand("ingot.loadProfile", uri.fsPath);
+  }
+}
+
 async function pickComparison(server: Server, pane: Pane): Promise<void> {
   const items: { label: string; sides: Side[] }[] = [
     { label: "gc", sides: [{ compiler: "ingot" }, { compiler: "gc" }] },
+    { label: "Before the last edit", sides: [{ state: "beforeEdit" }, {}] },
+    { label: "Built-in rules", sides: [{ compiler: "ingot", state: "builtInRules" }, { compiler: "ingot" }] },
     ...server.targets().map((target) => ({ label: target, sides: [{}, { target }] })),
     { label: "Nothing", sides: [{}] },
   ];

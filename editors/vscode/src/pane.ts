@@ -7,8 +7,11 @@
 import * as vscode from "vscode";
 import { LSPErrorCodes, ResponseError } from "vscode-languageclient/node";
 
-import type { Listing, Row, Side } from "./protocol";
+import type { Listing, Row, Side, View } from "./protocol";
 import type { Server } from "./server";
+
+/** A row with this much of the profile stands out. */
+const HOT_SHARE = 0.03;
 
 const address = vscode.Uri.parse("ingot-asm:/assembly.ingot-asm");
 
@@ -32,18 +35,26 @@ function lineRange(line: number): vscode.Range {
   return new vscode.Range(line, 0, line, 0);
 }
 
-export class Pane implements vscode.TextDocumentContentProvider, vscode.DefinitionProvider {
+/** Which of a row's instructions a column is in. */
+function sideAt(row: Row, column: number): number {
+  return row.split !== undefined && column >= row.split ? 1 : 0;
+}
+
+export class Pane implements vscode.TextDocumentContentProvider, vscode.DefinitionProvider, vscode.HoverProvider {
   private readonly changes = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changes.event;
   private readonly styles = {
     linked: decoration({ backgroundColor: new vscode.ThemeColor("editor.selectionHighlightBackground") }),
     title: decoration({ fontWeight: "bold" }),
     warning: decoration({ color: new vscode.ThemeColor("editorWarning.foreground") }),
+    hot: decoration({ color: new vscode.ThemeColor("charts.orange"), isWholeLine: false, fontWeight: "bold" }),
+    changed: decoration({ backgroundColor: new vscode.ThemeColor("diffEditor.insertedLineBackground") }),
     stale: decoration({ opacity: "0.55" }),
   };
   private listing = notice("Put the cursor in a Go file.");
   private source: { document: vscode.TextDocument; position: vscode.Position } | undefined;
   private sides: Side[] = [];
+  private view: View = "code";
   private isAsking = false;
   private isOutdated = false;
 
@@ -54,6 +65,7 @@ export class Pane implements vscode.TextDocumentContentProvider, vscode.Definiti
       ...Object.values(this.styles),
       vscode.workspace.registerTextDocumentContentProvider(address.scheme, this),
       vscode.languages.registerDefinitionProvider({ scheme: address.scheme }, this),
+      vscode.languages.registerHoverProvider({ scheme: address.scheme }, this),
       this.server.onDidChange(() => this.update()),
       vscode.workspace.onDidChangeTextDocument(({ document }) => {
         if (isPane(document)) {
@@ -96,7 +108,12 @@ export class Pane implements vscode.TextDocumentContentProvider, vscode.Definiti
 
   /** No sides for the settings' own. */
   async compare(sides: Side[]): Promise<void> {
-    this.sides = sides;
+    [this.sides, this.view] = [sides, "code"];
+    await this.show();
+  }
+
+  async toggleLoops(): Promise<void> {
+    this.view = this.view === "loops" ? "code" : "loops";
     await this.show();
   }
 
@@ -106,9 +123,17 @@ export class Pane implements vscode.TextDocumentContentProvider, vscode.Definiti
 
   provideDefinition(_: vscode.TextDocument, { line, character }: vscode.Position): vscode.Location[] {
     const row = this.listing.rows[line];
-    const own = row?.rules?.[row.split !== undefined && character >= row.split ? 1 : 0] ?? [];
+    const own = row?.rules?.[sideAt(row, character)] ?? [];
     const rules = own.flatMap((index) => this.listing.rules[index] ?? []);
     return rules.map(({ uri, range }) => new vscode.Location(vscode.Uri.parse(uri), lineRange(range.start.line)));
+  }
+
+  provideHover(document: vscode.TextDocument, position: vscode.Position): vscode.Hover | undefined {
+    const [row, word] = [this.listing.rows[position.line], document.getWordRangeAtPosition(position, /[A-Z][\w.]*/)];
+    const meaning = this.listing.meanings?.[row?.meanings?.[sideAt(row, position.character)] ?? -1];
+    return word !== undefined && meaning?.startsWith(`${document.getText(word)}:`)
+      ? new vscode.Hover(new vscode.MarkdownString().appendText(meaning), word)
+      : undefined;
   }
 
   private editor(): vscode.TextEditor | undefined {
@@ -166,7 +191,7 @@ export class Pane implements vscode.TextDocumentContentProvider, vscode.Definiti
       this.listing =
         this.source === undefined
           ? notice("Put the cursor in a Go file.")
-          : await this.server.listing(this.source.document, this.source.position, this.sides);
+          : await this.server.listing(this.source.document, this.source.position, this.sides, this.view);
     } catch (error) {
       if (error instanceof ResponseError && error.code === LSPErrorCodes.ContentModified) {
         return;
@@ -204,6 +229,15 @@ export class Pane implements vscode.TextDocumentContentProvider, vscode.Definiti
     pane.setDecorations(
       this.styles.stale,
       where((row) => this.listing.stale && row.line !== undefined),
+    );
+    pane.setDecorations(
+      this.styles.changed,
+      where((row) => row.changed === true),
+    );
+    const hot = where((row) => row.kind === "instruction" && (row.share ?? 0) >= HOT_SHARE);
+    pane.setDecorations(
+      this.styles.hot,
+      hot.map((range) => range.with({ end: range.start.translate(0, 6) })),
     );
     if (linked[0] !== undefined && !isInPane) {
       pane.revealRange(linked[0], vscode.TextEditorRevealType.InCenterIfOutsideViewport);

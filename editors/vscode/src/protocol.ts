@@ -7,7 +7,11 @@ import type { Location, Position, TextDocumentIdentifier } from "vscode-language
 export interface Side {
   target?: string;
   compiler?: "ingot" | "gc";
+  /** Other code than the present. */
+  state?: "beforeEdit" | "builtInRules";
 }
+
+export type View = "code" | "loops";
 
 export interface Row {
   kind: "title" | "warning" | "source" | "mark" | "instruction";
@@ -17,16 +21,22 @@ export interface Row {
   rules?: number[][];
   /** The column at which the second instruction starts. */
   split?: number;
+  /** Places in `Listing.meanings`, as for the rules. */
+  meanings?: (number | null)[];
+  /** Of the profile, from 0 to 1. */
+  share?: number;
+  changed?: boolean;
 }
 
 export interface Listing {
   stale: boolean;
   rows: Row[];
   rules: Location[];
+  meanings?: string[];
 }
 
 export const paneRequest = new RequestType<
-  { textDocument: TextDocumentIdentifier; position: Position; sides: Side[] },
+  { textDocument: TextDocumentIdentifier; position: Position; sides: Side[]; view: View },
   Listing,
   void
 >("ingot/pane");

@@ -5,7 +5,7 @@ import { DidChangeConfigurationNotification, LanguageClient, State } from "vscod
 import type { ClientCapabilities, FeatureState, StaticFeature } from "vscode-languageclient/node";
 
 import { changedNotification, paneRequest } from "./protocol";
-import type { Listing, Side } from "./protocol";
+import type { Listing, Side, View } from "./protocol";
 
 const hasPane: StaticFeature = {
   fillClientCapabilities(capabilities: ClientCapabilities): void {
@@ -84,13 +84,13 @@ export class Server {
     this.changes.fire();
   }
 
-  async listing(document: vscode.TextDocument, position: vscode.Position, sides: Side[]): Promise<Listing> {
+  async listing(document: vscode.TextDocument, position: vscode.Position, sides: Side[], view: View): Promise<Listing> {
     const client = this.running();
     if (client === undefined) {
       throw new Error("The language server is not running.");
     }
     const place = client.code2ProtocolConverter.asTextDocumentPositionParams(document, position);
-    return client.sendRequest(paneRequest, { ...place, sides });
+    return client.sendRequest(paneRequest, { ...place, sides, view });
   }
 
   private running(): LanguageClient | undefined {

@@ -83,11 +83,13 @@ fn is_cheap(func: &Function, block: BlockId, most: usize) -> bool {
             Op::FEq | Op::FNe | Op::FLt | Op::FLe => 2,
             _ => 1,
         };
-        let flags = OpTable::GENERIC.info(value.op).flags;
-        cost <= most
-            && !flags.intersects(OpFlags::MEMORY | OpFlags::GUARDED | OpFlags::FIXED)
-            && !matches!(value.op, Op::FDiv | Op::FSqrt | Op::Length)
+        cost <= most && may_run_anyway(value.op)
     })
+}
+
+fn may_run_anyway(op: Op) -> bool {
+    !OpTable::GENERIC.info(op).flags.intersects(OpFlags::MEMORY | OpFlags::GUARDED | OpFlags::FIXED)
+        && !matches!(op, Op::FDiv | Op::FSqrt | Op::Length)
 }
 
 /// Whether a condition looks as if it changes with the data: it tests an element of an array, or some bits of a number.
@@ -121,40 +123,105 @@ fn discard(func: &mut Function, block: BlockId) {
     func[block].values.clear();
 }
 
-fn convert(func: &mut Function, head: BlockId, feeds_load: &[Feeds], cx: &Context) -> Option<()> {
-    let (most_cost, most_choices) = match is_erratic(func, func[func.terminator(head)].args[0]) {
+/// Why a branch stays one.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum Kept {
+    /// Its two ways do not meet again after one block each.
+    Shape,
+    /// An arm has an operation that may not run on the other path.
+    Effect(Op),
+    Costly {
+        most: usize,
+    },
+    /// One way is known to be rare.
+    Predicted,
+    ManyChoices {
+        most: usize,
+    },
+    /// A load would have to wait for the choice.
+    FeedsLoad,
+    /// The target cannot choose between such values.
+    NoInstruction,
+}
+
+/// How to replace a branch by choices.
+struct Plan {
+    /// The block and successor by which each side reaches the join.
+    edges: [(BlockId, usize); 2],
+    /// The numbers of the join's phis that need a choice.
+    differing: SmallVec<[usize; 8]>,
+}
+
+fn limits(func: &Function, head: BlockId) -> (usize, usize) {
+    match is_erratic(func, func[func.terminator(head)].args[0]) {
         true => (MOST_COST_ON_DATA, MOST_CHOICES_ON_DATA),
         false => (MOST_COST, MOST_CHOICES),
-    };
-    // Each side reaches the join straight from the head, or through an arm.
+    }
+}
+
+/// Each side reaches the join straight from the head, or through an arm. `None` if they reach different blocks.
+fn ways(func: &Function, head: BlockId, is_arm: impl Fn(BlockId) -> bool) -> Option<[(BlockId, usize); 2]> {
     let edges = [0, 1].map(|side| match func[head].succs[side] {
-        arm if func[func.terminator(arm)].op == Op::Jump && is_harmless(func, arm, most_cost) => (arm, 0),
+        arm if func[func.terminator(arm)].op == Op::Jump && is_arm(arm) => (arm, 0),
         _ => (head, side),
     });
     let [join, other] = edges.map(|(from, succ)| func[from].succs[succ]);
-    if join != other || func[head].likely != Likely::Unknown || func[join].preds.len() > MOST_PREDS {
-        return None;
+    (join == other && func[join].preds.len() <= MOST_PREDS).then_some(edges)
+}
+
+/// For each branch that the pass has left: its test, and why.
+pub(crate) fn kept(func: &Function, cx: &Context) -> Vec<(ValueId, Kept)> {
+    let feeds_load = if cx.options.machine.select_delays_loads { load_addresses(func) } else { Vec::new() };
+    let blame_arms = |head: BlockId| {
+        let arms = ways(func, head, |arm| func[arm].preds.len() == 1)?.into_iter().filter(|way| way.0 != head);
+        let ops = arms.flat_map(|(arm, _)| func[arm].values.iter().rev().skip(1)).map(|&value| func[value].op);
+        let effect = ops.filter(|&op| !may_run_anyway(op)).max_by_key(|&op| op != Op::Load);
+        Some(effect.map_or(Kept::Costly { most: limits(func, head).0 }, Kept::Effect))
+    };
+    let why = |head: BlockId| {
+        let end = Some(func.terminator(head)).filter(|&end| func[end].op == Op::If)?;
+        let kept = plan(func, head, &feeds_load, cx).err()?;
+        Some((end, if kept == Kept::Shape { blame_arms(head).unwrap_or(kept) } else { kept }))
+    };
+    func.reverse_postorder().into_iter().filter_map(why).collect()
+}
+
+fn plan(func: &Function, head: BlockId, feeds_load: &[Feeds], cx: &Context) -> Result<Plan, Kept> {
+    let (most_cost, most_choices) = limits(func, head);
+    let edges = ways(func, head, |arm| is_harmless(func, arm, most_cost)).ok_or(Kept::Shape)?;
+    if func[head].likely != Likely::Unknown {
+        return Err(Kept::Predicted);
     }
+    let join = func[edges[0].0].succs[edges[0].1];
     let [if_true, if_false] = edges.map(|(from, succ)| phi_args(func, from, succ));
-    let phis: SmallVec<[ValueId; 8]> = func.phis(join).into();
-    let machine = cx.options.machine;
+    let (phis, machine) = (func.phis(join), cx.options.machine);
     // An element seldom equals one constant, so a scan that steps by such a test runs faster on a predicted branch.
     let test = &func[func[func.terminator(head)].args[0]];
     let is_lopsided = matches!(test.op, Op::Eq | Op::Ne)
         && func[test.args[0]].op == Op::Load
         && func[test.args[1]].constant().is_some_and(|constant| constant != 0);
     let too_soon = if is_lopsided { Feeds::LaterLoad } else { Feeds::Load };
-    let can_choose = |&index: &usize| match func[phis[index]].ty {
-        Ty::Mem => false,
-        Ty::F32 | Ty::F64 => machine.float_select,
-        Ty::Bool if [if_true[index], if_false[index]].iter().any(|&arg| func[arg].op == Op::Const) => true,
-        _ => machine.conditional_select && feeds_load.get(phis[index].index()).is_none_or(|&it| it < too_soon),
+    let obstacle = |&index: &usize| match func[phis[index]].ty {
+        Ty::Mem => Some(Kept::Shape),
+        Ty::F32 | Ty::F64 => (!machine.float_select).then_some(Kept::NoInstruction),
+        Ty::Bool if [if_true[index], if_false[index]].iter().any(|&arg| func[arg].op == Op::Const) => None,
+        _ if !machine.conditional_select => Some(Kept::NoInstruction),
+        _ => feeds_load.get(phis[index].index()).is_some_and(|&it| it >= too_soon).then_some(Kept::FeedsLoad),
     };
     let differing: SmallVec<[usize; 8]> = (0..phis.len()).filter(|&index| if_true[index] != if_false[index]).collect();
-    if differing.len() > most_choices || !differing.iter().all(can_choose) {
-        return None;
+    match differing.iter().find_map(obstacle) {
+        None if differing.len() > most_choices => Err(Kept::ManyChoices { most: most_choices }),
+        None => Ok(Plan { edges, differing }),
+        Some(kept) => Err(kept),
     }
+}
 
+fn convert(func: &mut Function, head: BlockId, feeds_load: &[Feeds], cx: &Context) -> Option<()> {
+    let Plan { edges, differing } = plan(func, head, feeds_load, cx).ok()?;
+    let join = func[edges[0].0].succs[edges[0].1];
+    let [if_true, if_false] = edges.map(|(from, succ)| phi_args(func, from, succ));
+    let phis: SmallVec<[ValueId; 8]> = func.phis(join).into();
     let end = func[head].values.pop()?;
     let arms = edges.into_iter().map(|(from, _)| from).filter(|&from| from != head);
     arms.clone().for_each(|arm| hoist(func, arm, head));

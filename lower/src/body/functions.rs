@@ -73,6 +73,9 @@ impl Body<'_> {
             return;
         }
         let value = value.unwrap_or_else(|| self.zero_value(ty));
+        if self.cx.names_values {
+            self.name_scalars(local, value.scalars());
+        }
         let home = if usage.reassigned { self.vars_holding(value.scalars()) } else { value.into() };
         self.settle(local, home);
         self.make_buffer(local);

@@ -23,6 +23,7 @@ mod stmt;
 mod switch;
 mod uintptrs;
 mod usage;
+mod value_names;
 
 use buffers::Buffers;
 use closures::Closure;

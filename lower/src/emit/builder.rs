@@ -4,7 +4,7 @@
 //! whose arguments are found when the function is finished. Needless phis and
 //! unreachable blocks are left for the first pass to remove.
 
-use ingot_ssa::{Aux, BlockId, Function, Likely, Op, Pos, SlotId, Ty, ValueId};
+use ingot_ssa::{Aux, BlockId, Function, Likely, Op, Pos, RuleName, SlotId, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
 /// A scalar that is assigned more than once.
@@ -29,6 +29,8 @@ pub(crate) struct Builder {
     entry_memory: ValueId,
     states: Vec<BlockState>,
     var_types: Vec<Ty>,
+    /// Empty unless an explanation asks for names.
+    pub var_names: FxHashMap<Var, RuleName>,
     /// Each variable's last value in each block that is known to have one.
     latest: FxHashMap<(BlockId, Var), ValueId>,
     /// Every phi, with the variable whose values it still has to collect. `None` stands for memory.
@@ -54,6 +56,7 @@ impl Builder {
             entry_memory: memory,
             states: vec![BlockState { open: false, last_memory: memory }],
             var_types: Vec::new(),
+            var_names: FxHashMap::default(),
             latest: FxHashMap::default(),
             phis: Vec::new(),
         };
@@ -202,6 +205,7 @@ impl Builder {
 
     pub(crate) fn write(&mut self, var: Var, value: ValueId) {
         self.latest.insert((self.block, var), value);
+        self.func.fired.extend(self.var_names.get(&var).map(|&name| (value, name)));
     }
 
     pub(crate) fn read(&mut self, var: Var) -> ValueId {
@@ -255,6 +259,7 @@ impl Builder {
         let mut next = 0;
         while let Some(&(phi, var)) = self.phis.get(next) {
             next += 1;
+            self.func.fired.extend(var.and_then(|var| self.var_names.get(&var)).map(|&name| (phi, name)));
             let block = self.func[phi].block;
             self.pos = self.func[phi].pos;
             for index in 0..self.func[block].preds.len() {

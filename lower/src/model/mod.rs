@@ -30,6 +30,8 @@ pub(crate) struct Context<'p> {
     pub program: &'p dyn Program,
     pub types: Types<'p>,
     pub target: Target,
+    /// Each value is noted with the variable that holds it.
+    pub names_values: bool,
     reprs: RefCell<FxHashMap<Type, &'static Repr>>,
     signatures: RefCell<FxHashMap<Type, Intern<Signature>>>,
 }
@@ -37,7 +39,7 @@ pub(crate) struct Context<'p> {
 impl<'p> Context<'p> {
     pub(crate) fn new(program: &'p dyn Program) -> Self {
         let (types, target) = (Types::new(program), program.target());
-        Self { program, types, target, reprs: RefCell::default(), signatures: RefCell::default() }
+        Self { program, types, target, names_values: false, reprs: RefCell::default(), signatures: RefCell::default() }
     }
 
     pub(crate) fn repr(&self, ty: Type) -> &'static Repr {

@@ -167,6 +167,12 @@ pub fn compact(func: &mut Function) {
 
 fn renumber_all(func: &mut Function, arena: &Bump) {
     const GONE: u32 = u32::MAX;
+    // What replaces a value takes over its names, but not its rules.
+    for index in 0..func.fired.len() {
+        if func.fired[index].1.variable().is_some() {
+            func.fired[index].0 = func.resolve(func.fired[index].0);
+        }
+    }
     let order = func.reverse_postorder();
     let block_number = arena.alloc_slice_fill_copy(func.blocks.len(), BlockId(GONE));
     let value_number = arena.alloc_slice_fill_copy(func.values.len(), ValueId(GONE));

@@ -1,14 +1,20 @@
-//! Code actions: pin a line's assembly, update a failed assertion, and open the listing.
+//! Code actions: pin a line's assembly, update a failed assertion, remove a bounds check, pick an instance, and
+//! open the listing.
 
-use ingot_db::{Compiler, Edit, Listing, Result};
+use ingot_db::tuning::{Fix, Trial, with_short_paths};
+use ingot_db::{Compiler, Declaration, Edit, Result};
 use serde_json::json;
 use tower_lsp::lsp_types::*;
 
 use super::diagnostics::convert;
+use crate::commands::PICK_INSTANCE;
 use crate::context::{Context, Document, Side};
 use crate::markup::on_one_line;
+use crate::positions::Lines;
 use crate::settings::Abilities;
-use crate::view::declaration_at;
+use crate::view::{declaration_at, type_arguments};
+
+const MOST_INSTANCES: usize = 24;
 
 /// The server's command, which writes the listing to a file. It takes a URI and a position.
 pub(crate) const OPEN_LISTING: &str = "ingot.openListing";
@@ -39,8 +45,9 @@ pub(crate) fn open_listing(cx: &Context, document: &Document, position: Position
     Command::new(title, name.into(), Some(vec![json!(document.uri), json!(position)]))
 }
 
-pub(crate) fn at(cx: &Context, document: &Document, range: Range) -> Result<Vec<CodeAction>> {
-    let lines = cx.lines(document);
+/// With the fixes that are yet to be tried.
+pub(crate) fn at(cx: &Context, document: &Document, range: Range) -> Result<(Vec<CodeAction>, Option<Trial>)> {
+    let (lines, abilities) = (cx.lines(document), cx.session.abilities);
     let [first, last] = [range.start, range.end].map(|position| lines.line_at(lines.offset(position)));
     let mut actions = Vec::new();
     for problem in &cx.assertions(&document.path)?.problems {
@@ -53,39 +60,76 @@ pub(crate) fn at(cx: &Context, document: &Document, range: Range) -> Result<Vec<
             _ => "Update the assertion to the current code".into(),
         };
         let diagnostics = Some(vec![convert(DiagnosticSeverity::ERROR, &problem.diagnostic, &lines)]);
-        actions
-            .push(CodeAction { diagnostics, ..editing(cx, document, title, CodeActionKind::QUICKFIX, &problem.fix) });
+        actions.push(CodeAction {
+            diagnostics,
+            ..editing(abilities, document, title, CodeActionKind::QUICKFIX, &problem.fix)
+        });
     }
-    if declaration_at(cx, document, first).is_none() {
-        return Ok(actions);
-    }
-    for side in cx.sides(&cx.units(&document.path)?) {
-        if let Some(edit) = ingot_db::pin(&present_listings(cx, document, &side, first), first) {
+    let Some(declaration) = declaration_at(cx, document, first) else { return Ok((actions, None)) };
+    let (path, sides, mut trial) = (&document.path, cx.sides(&cx.units(&document.path)?), None);
+    for side in sides.iter().filter(|side| cx.db.broken_callee(&side.unit, path, first).is_none()) {
+        if let Some(edit) = pin(cx, document, side, first) {
             let title = format!("Pin this line's assembly as an assertion ({})", side.label());
-            actions.push(editing(cx, document, title, CodeActionKind::REFACTOR_REWRITE, &[edit]));
+            actions.push(editing(abilities, document, title, CodeActionKind::REFACTOR_REWRITE, &[edit]));
+        }
+        if trial.is_none() && side.compiler == Compiler::Ingot {
+            trial = cx.db.bounds_trial(&side.unit, path, Some(first));
         }
     }
+    actions.extend(instances(cx, document, &declaration, &sides[0]));
     let title = "Open the assembly listing".to_owned();
     let command = Some(open_listing(cx, document, range.start, title.clone()));
     actions.push(CodeAction { title, kind: Some(CodeActionKind::EMPTY), command, ..CodeAction::default() });
-    Ok(actions)
+    Ok((actions, trial))
+}
+
+pub(crate) fn of_fix(abilities: Abilities, document: &Document, fix: &Fix) -> CodeAction {
+    let title = format!("Remove the bounds check: {}", on_one_line(&fix.title));
+    editing(abilities, document, title, CodeActionKind::QUICKFIX, &fix.edits)
 }
 
 /// Stale code is never pinned.
-fn present_listings(cx: &Context, document: &Document, side: &Side, line: u32) -> Vec<Listing> {
+fn pin(cx: &Context, document: &Document, side: &Side, line: u32) -> Option<Edit> {
     match side.compiler {
-        Compiler::Ingot => cx.db.list_file(&side.unit, &document.path, Some(line)),
-        Compiler::Gc => match cx.shared.gc.output(cx, &side.unit) {
-            Some(Ok(output)) => output.list_file(&document.path, Some(line)),
-            _ => Vec::new(),
-        },
+        Compiler::Ingot => cx.db.pin_line(&side.unit, &document.path, line),
+        Compiler::Gc => {
+            ingot_db::pin(&cx.shared.gc.output(cx, &side.unit)?.ok()?.list_file(&document.path, Some(line)), line)
+        }
     }
 }
 
-fn editing(cx: &Context, document: &Document, title: String, kind: CodeActionKind, edits: &[Edit]) -> CodeAction {
-    let (uri, lines) = (document.uri.clone(), cx.lines(document));
+fn instances(cx: &Context, document: &Document, declaration: &Declaration, side: &Side) -> Vec<CodeAction> {
+    let (path, line) = (&document.path, *declaration.lines.start());
+    let listings = cx.db.is_generic_at(&side.unit, path, line).then(|| cx.db.list_file(&side.unit, path, Some(line)));
+    let mut all: Vec<_> =
+        listings.iter().flatten().filter_map(|listing| type_arguments(&listing.name)).map(Some).collect();
+    all.dedup();
+    let picked = cx.session.instances.get(&(path.clone(), declaration.name.clone()));
+    let choices = [None].into_iter().chain(all.iter().take(MOST_INSTANCES).filter(|_| all.len() > 1).cloned());
+    let offer = |arguments: Option<String>| {
+        let title = arguments.as_ref().map_or("Show all instances".into(), |it| {
+            format!("Show only the instance [{}]", on_one_line(&with_short_paths(it)))
+        });
+        let command = Command::new(
+            title.clone(),
+            PICK_INSTANCE.into(),
+            Some(vec![json!(document.uri), json!(declaration.name), json!(arguments)]),
+        );
+        CodeAction { title, kind: Some(CodeActionKind::EMPTY), command: Some(command), ..CodeAction::default() }
+    };
+    choices.filter(|choice| choice.as_ref() != picked).map(offer).collect()
+}
+
+fn editing(
+    abilities: Abilities,
+    document: &Document,
+    title: String,
+    kind: CodeActionKind,
+    edits: &[Edit],
+) -> CodeAction {
+    let (uri, lines) = (document.uri.clone(), Lines::new(&document.text, abilities.encoding));
     let edits = edits.iter().map(|edit| TextEdit::new(lines.range(&edit.range), edit.text.clone()));
-    let edit = if cx.session.abilities.checks_versions {
+    let edit = if abilities.checks_versions {
         let text_document = OptionalVersionedTextDocumentIdentifier::new(uri, document.version);
         let changes =
             DocumentChanges::Edits(vec![TextDocumentEdit { text_document, edits: edits.map(OneOf::Left).collect() }]);

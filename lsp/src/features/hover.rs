@@ -1,6 +1,7 @@
 //! The text of a hover: one line's instructions, their bytes, and the reasons and rules behind them.
 
-use ingot_db::{Compiler, Instruction, Result, Rule};
+use ingot_db::tuning::{Shares, meaning_of, with_short_paths};
+use ingot_db::{Compiler, Instruction, Result, Rule, Unit};
 use tower_lsp::lsp_types::{Hover, HoverContents, Position};
 
 use super::definition::Locator;
@@ -25,6 +26,9 @@ pub(crate) fn describe(cx: &Context, document: &Document, position: Position) ->
         units.extend(new);
     }
     let (sides, mut text) = (cx.sides(&units), Markup::new(cx.session.abilities.reads_markdown));
+    if let Some((mnemonic, meaning)) = mnemonic_at(&lines, lines.offset(position), &units) {
+        text.code(mnemonic).words(": ").words(&meaning);
+    }
     for side in &sides {
         let view = View::new(cx, document, &declaration, side, Depth::Closeup);
         let target = side.unit.target();
@@ -35,7 +39,12 @@ pub(crate) fn describe(cx: &Context, document: &Document, position: Position) ->
         }
         for (function, instructions) in view.on_line(line) {
             text.paragraph().code(&function.name).words(&place).words(if view.is_stale { " (stale)" } else { "" });
-            list(&mut text, function, &instructions);
+            let shares = view.shares(function);
+            list(&mut text, function, &instructions, shares);
+            if let Some((shares, share)) = shares.and_then(|it| Some((it, it.lines.get(&line)?))) {
+                text.item().words(&format!("this line has {share} of the profile"));
+                shares.warning().into_iter().for_each(|warning| _ = text.words("; ").words(warning));
+            }
             if !view.is_stale {
                 explain(&mut text, function, &instructions, line);
                 cite(&mut text, &instructions, Locator::new(cx));
@@ -49,6 +58,18 @@ pub(crate) fn describe(cx: &Context, document: &Document, position: Position) ->
     Ok(Some(Hover { contents: HoverContents::Markup(text.finish()), range: None }))
 }
 
+/// A word in a comment that is a mnemonic of one of the targets, with its meaning.
+fn mnemonic_at<'a>(lines: &Lines<'a>, offset: usize, units: &[Unit]) -> Option<(&'a str, String)> {
+    let (line, is_outside) = (lines.line_at(offset), |letter: char| !letter.is_ascii_alphanumeric());
+    let (text, column) = (lines.text(line), offset - lines.start(line));
+    let before = text.get(..column).filter(|before| before.contains("//"))?;
+    let word = text[before.trim_end_matches(|it| !is_outside(it)).len()..].split(is_outside).next()?;
+    // The target that the comment names last before the word comes first.
+    let mut arches: Vec<&str> = units.iter().map(|unit| unit.target().arch()).collect();
+    arches.sort_by_key(|arch| std::cmp::Reverse(before.rfind(arch)));
+    Some((word, arches.into_iter().find_map(|arch| meaning_of(arch, word)).filter(|_| word.len() > 1)?))
+}
+
 /// Whether a comment on the line or just above it quotes anything. It spares most hovers a scan of the whole file.
 fn may_be_asserted(lines: &Lines, line: u32) -> bool {
     let is_comment_or_blank = |text: &&str| text.split("//").next().is_some_and(|code| code.trim().is_empty());
@@ -56,8 +77,17 @@ fn may_be_asserted(lines: &Lines, line: u32) -> bool {
     above.chain([lines.text(line)]).any(|text| text.split_once("//").is_some_and(|(_, rest)| rest.contains(['"', '`'])))
 }
 
-fn list(text: &mut Markup, function: &Function, instructions: &[&Instruction]) {
+fn list(text: &mut Markup, function: &Function, instructions: &[&Instruction], shares: Option<&Shares>) {
     let mut rows = function.body.rows(instructions.iter().copied().take(MOST_ROWS));
+    for (row, instruction) in rows.iter_mut().zip(instructions) {
+        let share = shares.and_then(|it| it.instructions.get(&instruction.offset)).filter(|_| instruction.size > 0);
+        let said: Vec<String> = share
+            .map(ToString::to_string)
+            .into_iter()
+            .chain(function.body.names(instruction).map(str::to_owned))
+            .collect();
+        *row = with_short_paths(row).into_owned() + if said.is_empty() { "" } else { "  ; " } + &said.join("; ");
+    }
     rows.extend((instructions.len() > MOST_ROWS).then(|| format!("; and {} more", instructions.len() - MOST_ROWS)));
     text.block("asm", &rows);
 }
@@ -67,14 +97,16 @@ fn explain(text: &mut Markup, function: &Function, instructions: &[&Instruction]
     inlined.sort_unstable();
     inlined.dedup();
     for callee in inlined {
-        text.item().words("inlined: ").code(callee);
+        text.item().words("inlined: ").code(&with_short_paths(callee));
     }
     for each in function.body.loops().iter().filter(|each| each.line == line).take(MOST_RULES) {
         text.item().prose(&each.message);
     }
-    for mark in function.body.marks.iter().filter(|mark| mark.line == line).take(MOST_RULES) {
-        text.item().prose(&mark.message);
-        mark.reasons.iter().for_each(|reason| _ = text.words("; ").prose(reason));
+    let marks = function.body.marks.iter().map(|it| (it.line, &it.message, &it.reasons));
+    let remarks = function.body.remarks().iter().map(|it| (it.line, &it.message, &it.reasons));
+    for (_, message, reasons) in marks.chain(remarks).filter(|it| it.0 == line).take(MOST_RULES) {
+        text.item().prose(message);
+        reasons.iter().for_each(|reason| _ = text.words("; ").prose(reason));
     }
 }
 

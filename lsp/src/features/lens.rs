@@ -1,13 +1,18 @@
-//! A code lens above each function: its size, its frame and the state of its assertions.
+//! A code lens above each function: its size, its frame and the state of its assertions. A benchmark gets more.
 
 use std::collections::BTreeSet;
 
+use ingot_db::tuning::{Fit, Share};
 use ingot_db::{Compiler, Declaration, Result, Status};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tower_lsp::lsp_types::{CodeLens, Command, Range, Url};
 
 use super::actions::open_listing;
+use crate::benchmarks::is_benchmark;
+use crate::commands::{COMPARE_BENCHMARK, PROFILE_BENCHMARK};
 use crate::context::{Context, Document};
+use crate::markup::as_message;
 use crate::view::{Depth, Lack, View};
 
 /// In a file with more functions, each is compiled only when the editor shows its lens.
@@ -26,7 +31,7 @@ pub(crate) fn all(cx: &Context, document: &Document) -> Result<Vec<CodeLens>> {
     let has_closure = |it: &Declaration| document.text.get(it.bytes.clone()).is_some_and(|it| it.contains("func("));
     declarations.retain(|it| cx.session.settings.code_lens && (it.is_function || has_closure(it)));
     let lines = cx.lines(document);
-    let lens = |declaration: &Declaration| {
+    let lens = |declaration: &Declaration| -> Result<CodeLens> {
         let start = lines.position(declaration.bytes.start);
         let Declaration { name, ordinal, .. } = declaration.clone();
         Ok(CodeLens {
@@ -35,7 +40,31 @@ pub(crate) fn all(cx: &Context, document: &Document) -> Result<Vec<CodeLens>> {
             data: serde_json::to_value(Subject { uri: document.uri.clone(), name, ordinal }).ok(),
         })
     };
-    declarations.iter().map(lens).collect()
+    let mut lenses = Vec::new();
+    for declaration in &declarations {
+        let own = lens(declaration)?;
+        let range = own.range;
+        lenses.push(own);
+        let more = is_benchmark(document, declaration).then(|| of_benchmark(cx, document, &declaration.name));
+        lenses.extend(more.into_iter().flatten().map(|command| CodeLens { range, command: Some(command), data: None }));
+    }
+    Ok(lenses)
+}
+
+fn of_benchmark(cx: &Context, document: &Document, name: &str) -> Vec<Command> {
+    let command = |title: &str, id: &str, against: Option<&str>| {
+        let arguments = [json!(document.uri), json!(name)].into_iter().chain(against.map(|it| json!(it)));
+        Command::new(title.into(), id.into(), Some(arguments.collect()))
+    };
+    let status = cx.session.benchmarks.get(&(document.path.clone(), name.into()));
+    let all = [
+        command("profile", PROFILE_BENCHMARK, None),
+        command("compare with gc", COMPARE_BENCHMARK, Some("gc")),
+        command("compare with HEAD", COMPARE_BENCHMARK, Some("HEAD")),
+    ];
+    all.into_iter()
+        .chain(status.map(|it| Command::new(format!("{:.300}", as_message(it)), String::new(), None)))
+        .collect()
 }
 
 /// `None` if the function is gone.
@@ -82,5 +111,9 @@ fn measure(view: &View) -> String {
         (false, Some(_)) => " (incomplete)",
         (false, None) => "",
     };
-    format!("{size} bytes{among}, frame {frame}{state}")
+    let shares: Vec<_> = view.code.functions.iter().filter_map(|function| view.shares(function)).collect();
+    let doubt = if shares.iter().any(|it| it.fit == Fit::OtherCode) { ", which is of other code" } else { "" };
+    let share = Share(shares.iter().map(|it| it.function.0 + it.inlined.0).fold(0.0, f64::max));
+    let share = if shares.is_empty() { String::new() } else { format!(", {share} of the profile{doubt}") };
+    format!("{size} bytes{among}, frame {frame}{state}{share}")
 }

@@ -90,7 +90,7 @@ pub(super) fn build(
             blocks[around as usize].loop_end = blocks[around as usize].loop_end.max(blocks[index].loop_end);
         }
     }
-    Ok(builder.out)
+    Ok(Program { sources: builder.sources, var_of: builder.vars, ..builder.out })
 }
 
 /// For each block with one successor, its place among that block's predecessors.

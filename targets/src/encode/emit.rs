@@ -104,17 +104,19 @@ impl<'a> Emitter<'a> {
             self.float_width = self.function.vectors.width_at(place);
             let is_uninterruptible = u16::from(self.float_width == Ty::V256);
             self.asm.notes.unsafe_depth += is_uninterruptible;
-            for step in &steps[..upcoming] {
+            let first = allocation.block_steps[block].end - steps.len() as u32;
+            for (step, number) in steps[..upcoming].iter().zip(first..) {
                 if let Step::Move { to, from } = *step {
+                    self.asm.step = Some(number);
                     // A store belongs with what made the value, any other move with what needs it.
                     self.set_pos(if matches!(to, Loc::Home(_)) { previous.pos } else { node.pos }, false);
                     self.copy(to, from);
                 }
             }
             self.set_pos(node.pos, node.has(Traits::MEMORY));
-            self.asm.value = Some(node.value);
+            self.asm.step = Some(first + upcoming as u32);
             self.node(node, place, block, next);
-            self.asm.value = None;
+            self.asm.step = None;
             self.asm.notes.unsafe_depth -= is_uninterruptible;
             self.float_width = Ty::F64;
             (previous, steps) = (node, &steps[upcoming + 1..]);

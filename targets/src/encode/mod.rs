@@ -10,6 +10,7 @@ mod layout;
 mod liveness;
 mod maps;
 mod nil_checks;
+mod notes;
 mod order;
 mod program;
 mod schedule;
@@ -17,9 +18,9 @@ mod stubs;
 mod trace;
 mod vectors;
 
-use ingot_ssa::ValueId;
+pub use notes::{Note, Role, register_name};
 pub(crate) use schedule::{flags_source, writes_flags};
-pub use trace::{Spill, Trace, trace};
+pub use trace::{Annotated, Spill, Trace, annotate, trace};
 
 use crate::abi::{Assignment, abi_of};
 use crate::{Code, Fault, Options, Selected, Target, funcdata};
@@ -28,12 +29,12 @@ pub fn encode(selected: &Selected, target: &dyn Target, options: &Options) -> Re
     encode_observed(selected, target, options, |_, _| {})
 }
 
-/// `observe` is shown the allocation, and the value behind each instruction.
+/// `observe` is shown the allocation, and the step behind each instruction.
 fn encode_observed(
     selected: &Selected,
     target: &dyn Target,
     options: &Options,
-    observe: impl FnOnce((emit::Allocated, &liveness::Liveness), &[Option<ValueId>]),
+    observe: impl FnOnce((emit::Allocated, &liveness::Liveness), &[Option<u32>]),
 ) -> Result<Code, Fault> {
     let (func, machine) = (&selected.func, target.machine());
     let abi = Assignment::new(&func.signature, abi_of(func.symbol), machine);
@@ -58,7 +59,7 @@ fn encode_observed(
     let function =
         emit::Allocated { selected, program: &program, allocation: &allocation, frame: &frame, maps: &maps, vectors };
     let (assembled, jump_tables) = emit::emit(function, &abi, target);
-    observe((function, &liveness), &assembled.values);
+    observe((function, &liveness), &assembled.steps);
     Ok(Code {
         symbol: func.symbol,
         flags: func.flags,

@@ -158,6 +158,9 @@ pub(super) struct Program {
     pub defs: Vec<Def>,
     /// The size of the widest vector among the variables, or 0.
     pub vector_size: u32,
+    /// By value: the one that has the same bits and stands in for it, and the variable of such a one.
+    pub sources: Vec<ValueId>,
+    pub var_of: Vec<Var>,
 }
 
 pub(super) fn span(range: &Range<u32>) -> Range<usize> {

@@ -7,6 +7,7 @@ use ingot_ssa::{Function, Op, Pos, RuleName, Ty, ValueId};
 use super::allocate::{Loc, Step};
 use super::emit::Allocated;
 use super::liveness::{Liveness, SparseSet};
+use super::notes::{self, Note};
 use super::program::{DROPPED, Home, Need, Program, Var, span};
 use crate::{Code, Fault, Options, Selected, Target};
 
@@ -29,18 +30,43 @@ pub struct Spill {
     pub across: Option<Pos>,
 }
 
+/// A trace with the names of variables, as far as the function has them.
+#[non_exhaustive]
+pub struct Annotated {
+    pub trace: Trace,
+    /// For each of [`Code::insts`].
+    pub notes: Vec<Note>,
+    /// For each of the trace's spills.
+    pub spilled: Vec<Option<&'static str>>,
+}
+
 pub fn trace(selected: &Selected, target: &dyn Target, options: &Options) -> Result<Trace, Fault> {
-    let mut found = Default::default();
-    let code = super::encode_observed(selected, target, options, |(function, liveness), values| {
-        found = (rules(&selected.func, function.program, values), spills(function, liveness));
+    annotate(selected, target, options).map(|annotated| annotated.trace)
+}
+
+pub fn annotate(selected: &Selected, target: &dyn Target, options: &Options) -> Result<Annotated, Fault> {
+    let (mut fired, mut found, mut notes, mut spilled) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let code = super::encode_observed(selected, target, options, |(function, liveness), steps| {
+        let Allocated { program, allocation, .. } = function;
+        let value = |step: &Option<u32>| match allocation.steps[(*step)? as usize] {
+            Step::Node(place) => Some(program.nodes[place as usize].value),
+            Step::Move { .. } => None,
+        };
+        fired = rules(&selected.func, program, &steps.iter().map(value).collect::<Vec<_>>());
+        let (names, crossed) = (notes::names(&selected.func, program), crossed_calls(program, liveness));
+        let is_spilled = spilled_vars(function);
+        let named = |(spill, var): (Spill, Var)| (spill, names[var.index()]);
+        (found, spilled) = spills(function, &is_spilled, &crossed).into_iter().map(named).unzip();
+        notes = notes::Noter { function, names: &names, is_spilled: &is_spilled, crossed: &crossed }.all(steps);
     })?;
-    Ok(Trace { code, rules: found.0, spills: found.1 })
+    notes.iter_mut().zip(code.insts()).for_each(|(note, (_, _, inst))| note.keep_only_operands_of(&inst));
+    Ok(Annotated { trace: Trace { code, rules: fired, spills: found }, notes, spilled })
 }
 
 /// The rules of each instruction's value, and of the operands that have no instruction of their own.
 fn rules(func: &Function, program: &Program, values: &[Option<ValueId>]) -> Vec<Vec<RuleName>> {
     let mut firings = vec![Vec::new(); func.values.len()];
-    for (order, &(value, _)) in func.fired.iter().enumerate() {
+    for (order, &(value, _)) in func.fired.iter().enumerate().filter(|(_, it)| it.1.variable().is_none()) {
         firings[func.resolve(value).index()].push(order);
     }
     let mut stands_alone = vec![false; func.values.len()];
@@ -68,19 +94,22 @@ fn rules(func: &Function, program: &Program, values: &[Option<ValueId>]) -> Vec<
     values.iter().map(of_value).collect()
 }
 
-/// Leaves out those in vector loops: such a loop is the faster one even so.
-fn spills(Allocated { program, allocation, vectors, .. }: Allocated, liveness: &Liveness) -> Vec<Spill> {
-    // A parameter that arrives on the stack is read from there without having been spilled.
+/// By variable. A parameter that arrives on the stack is read from there without having been spilled.
+fn spilled_vars(Allocated { program, allocation, .. }: Allocated) -> Vec<bool> {
     let mut is_spilled: Vec<bool> = program.vars.iter().map(|var| var.home == Home::Spill).collect();
     for step in &allocation.steps {
         if let Step::Move { to: Loc::Home(var), .. } = step {
             is_spilled[var.index()] = true;
         }
     }
-    let crossed = crossed_calls(program, liveness);
-    let mut spills = Vec::new();
+    is_spilled
+}
+
+/// Leaves out those in vector loops: such a loop is the faster one even so.
+fn spills(function: Allocated, is_spilled: &[bool], crossed: &[Option<Pos>]) -> Vec<(Spill, Var)> {
+    let (Allocated { program, allocation, vectors, .. }, mut spills) = (function, Vec::new());
     let mut note = |var: Var, pos, is_store| {
-        spills.extend(is_spilled[var.index()].then(|| Spill { pos, is_store, across: crossed[var.index()] }));
+        spills.extend(is_spilled[var.index()].then(|| (Spill { pos, is_store, across: crossed[var.index()] }, var)));
     };
     for (block, range) in allocation.block_steps.iter().enumerate() {
         // The head of a block may have a position far from it, such as that of a variable's declaration.

@@ -11,7 +11,9 @@ fn resembles(line: &str, expected: &str) -> bool {
 
 fn run(project: &Project, command: &str, shown: &[&str]) {
     let mut words = command.split(' ');
-    assert_eq!(words.next(), Some("ingot"));
+    if words.next() == Some("git") {
+        return crate::tuning::git(project, &words.collect::<Vec<_>>());
+    }
     let mut ingot = project.command(&words.collect::<Vec<_>>().join(" "));
     let fails = shown.iter().any(|line| line.starts_with("error"));
     let done = finish(ingot.env("GOARCH", "amd64")).expect(i32::from(fails), &[]);
@@ -31,7 +33,7 @@ fn the_guide_works_as_it_is_written() {
     let (project, mut commands) = (Project::loose(&[("go.mod", "module example.com/audio\n\ngo 1.26\n")]), 0);
     for (language, block) in guide.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()) {
         match language {
-            "go" => project.write("mix.go", block),
+            "go" => project.write(if block.contains("testing") { "mix_test.go" } else { "mix.go" }, block),
             "diff" => {
                 let side = |other: char| -> String {
                     block
@@ -54,5 +56,5 @@ fn the_guide_works_as_it_is_written() {
             other => assert_eq!(other, "yaml"),
         }
     }
-    assert!(commands >= 6);
+    assert!(commands >= 11);
 }

@@ -8,12 +8,25 @@ impl Check {
     /// A check to stand in this one's place, which is `written` so. Each of `copies` is the instructions of the line
     /// on one target or in one instance. It prefers instructions that the `neighbours` do not pin already.
     pub fn amended(&self, written: &str, copies: &[Vec<&str>], neighbours: &[Pattern]) -> Option<(String, Pattern)> {
+        self.amended_among(written, copies, copies, neighbours)
+    }
+
+    /// As [`Check::amended`], but it asks only for `worthy` instructions, which are some of each copy's.
+    pub fn amended_among(
+        &self,
+        written: &str,
+        copies: &[Vec<&str>],
+        worthy: &[Vec<&str>],
+        neighbours: &[Pattern],
+    ) -> Option<(String, Pattern)> {
         let literal = &written[written.find(['"', '`'])?..];
-        let count = copies.first()?.iter().filter(|text| self.pattern.matches(text)).count();
-        let mut candidates = vec![format!("{count}{literal}"), literal.to_owned()];
+        let matches = |texts: &Vec<&str>| texts.iter().filter(|text| self.pattern.matches(text)).count();
+        let (count, worthy_count) = (matches(copies.first()?), matches(worthy.first()?));
+        let mut candidates = Vec::from_iter((count == worthy_count).then(|| format!("{count}{literal}")));
+        candidates.extend((worthy_count > 0).then(|| literal.to_owned()));
         if self.expect != Expect::None {
             let source = self.pattern.source();
-            let ranked: Vec<Vec<&str>> = copies.iter().map(|texts| nearest_first(source, texts, neighbours)).collect();
+            let ranked: Vec<Vec<&str>> = worthy.iter().map(|texts| nearest_first(source, texts, neighbours)).collect();
             let has_operands = source.trim_end().contains([' ', '\t']);
             // Any other instruction that all copies share, such as a `RET`, would pin less than the check did.
             if let Some(text) = ranked[0].first() {

@@ -24,33 +24,82 @@ pub enum Property {
     GcassertBce,
     GcassertInline,
     GcassertNoEscape,
+}
+
+/// A [`Claim`] of any kind, from [`scan_all`](crate::scan_all).
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct AnyClaim {
+    pub range: Range<usize>,
+    pub subject: Option<Subject>,
+    pub demand: Demand,
+}
+
+/// Each [`Property`], in the same order, and then the others.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum Demand {
+    NoBounds,
+    Inline,
+    NoAlloc,
+    NoCall,
+    NoSpill,
+    GcassertBce,
+    GcassertInline,
+    GcassertNoEscape,
     Vectorized,
+    NoBranch,
+    NoNilCheck,
+    /// It never holds: it asks to be replaced by what does.
+    Pin,
 }
 
 const OWN: &str = "ingot";
 const GCASSERT: &str = "gcassert";
 
-const NAMES: [(&str, &str, Property); 9] = [
-    (OWN, "nobounds", Property::NoBounds),
-    (OWN, "inline", Property::Inline),
-    (OWN, "noalloc", Property::NoAlloc),
-    (OWN, "nocall", Property::NoCall),
-    (OWN, "nospill", Property::NoSpill),
-    (GCASSERT, "bce", Property::GcassertBce),
-    (GCASSERT, "inline", Property::GcassertInline),
-    (GCASSERT, "noescape", Property::GcassertNoEscape),
-    (OWN, "vectorized", Property::Vectorized),
+const NAMES: [(&str, &str, Demand, Option<Property>); 12] = [
+    (OWN, "nobounds", Demand::NoBounds, Some(Property::NoBounds)),
+    (OWN, "inline", Demand::Inline, Some(Property::Inline)),
+    (OWN, "noalloc", Demand::NoAlloc, Some(Property::NoAlloc)),
+    (OWN, "nocall", Demand::NoCall, Some(Property::NoCall)),
+    (OWN, "nospill", Demand::NoSpill, Some(Property::NoSpill)),
+    (GCASSERT, "bce", Demand::GcassertBce, Some(Property::GcassertBce)),
+    (GCASSERT, "inline", Demand::GcassertInline, Some(Property::GcassertInline)),
+    (GCASSERT, "noescape", Demand::GcassertNoEscape, Some(Property::GcassertNoEscape)),
+    (OWN, "vectorized", Demand::Vectorized, None),
+    (OWN, "nobranch", Demand::NoBranch, None),
+    (OWN, "nonilcheck", Demand::NoNilCheck, None),
+    (OWN, PIN, Demand::Pin, None),
 ];
+/// Too many words of prose resemble it.
+const PIN: &str = "pin";
 
 impl Property {
     pub fn is_gcassert(self) -> bool {
-        NAMES[self as usize].0 == GCASSERT
+        NAMES[self as usize].2.is_gcassert()
     }
 }
 
 impl fmt::Display for Property {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", NAMES[*self as usize].0, NAMES[*self as usize].1)
+        NAMES[*self as usize].2.fmt(f)
+    }
+}
+
+impl Demand {
+    pub fn is_gcassert(self) -> bool {
+        NAMES[self as usize].0 == GCASSERT
+    }
+
+    /// Without its prefix.
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize].1
+    }
+}
+
+impl fmt::Display for Demand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", NAMES[*self as usize].0, self.name())
     }
 }
 
@@ -67,11 +116,11 @@ fn resembles(word: &str, known: &str) -> bool {
 }
 
 fn resembles_a_name(word: &str) -> bool {
-    NAMES.iter().any(|(_, name, _)| resembles(word, name))
+    NAMES.iter().any(|&(_, name, ..)| name != PIN && resembles(word, name))
 }
 
 /// Call it after the comment's checks have been read, since a claim may not stand inside one.
-pub(crate) fn read(text: &str, comment: &Comment, found: &mut Assertions) {
+pub(crate) fn read(text: &str, comment: &Comment, found: &mut Assertions, all: &mut Vec<AnyClaim>) {
     let line = &text[comment.range.clone()];
     for (colon, _) in line.match_indices(':') {
         let before = line[..colon].trim_end_matches(is_word_char);
@@ -88,7 +137,7 @@ pub(crate) fn read(text: &str, comment: &Comment, found: &mut Assertions) {
         }
         let (name, names_start) = (first_word(after.trim_start()), comment.range.start + colon + 1);
         if prefix == family && after.starts_with(is_word_char) {
-            read_names(text, start, names_start..comment.range.end, family, comment.subject, found);
+            read_names(text, start, names_start..comment.range.end, family, comment.subject, (found, all));
         } else if resembles_a_name(name) && (after.starts_with(name) || after.trim() == name) {
             let range = start..comment.range.end - after.trim_start().len() + name.len();
             found
@@ -105,13 +154,19 @@ fn read_names(
     Range { start: mut at, end }: Range<usize>,
     family: &str,
     subject: Option<Subject>,
-    found: &mut Assertions,
+    (found, all): (&mut Assertions, &mut Vec<AnyClaim>),
 ) {
     loop {
         let name = first_word(&text[at..end]);
         at += name.len();
         match NAMES.iter().find(|known| (known.0, known.1) == (family, name)) {
-            Some(&(_, _, property)) => found.claims.push(Claim { range: start..at, subject, property }),
+            Some(&(_, _, Demand::Pin, _)) if !text[start..].starts_with(OWN) || text[at..end].starts_with(',') => {
+                found.errors.push(Error { range: start..at, message: "`ingot:pin` stands alone, not in a list".into() })
+            }
+            Some(&(_, _, demand, property)) => {
+                all.push(AnyClaim { range: start..at, subject, demand });
+                found.claims.extend(property.map(|property| Claim { range: start..at, subject, property }));
+            }
             None => found.errors.push(Error { range: start..at, message: unknown(family, name) }),
         }
         let next = text[at..end].trim_start_matches([',', ' ', '\t']);

@@ -20,9 +20,9 @@ use std::fmt;
 use std::ops::Range;
 
 pub use amend::pinning;
-pub use claim::{Claim, Property};
+pub use claim::{AnyClaim, Claim, Demand, Property};
 pub use ordered::{Directive, Mismatch, Ordered};
-pub use parse::scan;
+pub use parse::{scan, scan_all};
 pub use pattern::Pattern;
 pub use platform::Platform;
 

@@ -8,14 +8,22 @@ use std::ops::Range;
 use ingot_syntax::{StringLiteral, string_literal};
 use rustc_hash::FxHashMap;
 
-use crate::{Assertions, Check, Error, Expect, Pattern, Platform, Subject, claim, comments, ordered, platform};
+use crate::{
+    AnyClaim, Assertions, Check, Error, Expect, Pattern, Platform, Subject, claim, comments, ordered, platform,
+};
 
 const QUOTES: [char; 2] = ['"', '`'];
 /// What editors and other languages put in place of those.
 const WRONG_QUOTES: [char; 5] = ['\'', '“', '”', '‘', '’'];
 
-/// Finds all the assertions in a Go file, which need not be valid.
+/// Finds the assertions in a Go file, which need not be valid. Of the claims, only those of a
+/// [`Property`](crate::Property).
 pub fn scan(text: &str) -> Assertions {
+    scan_all(text).0
+}
+
+/// As [`scan`], and then every claim.
+pub fn scan_all(text: &str) -> (Assertions, Vec<AnyClaim>) {
     let mut parser = Parser {
         text,
         at: 0,
@@ -25,7 +33,7 @@ pub fn scan(text: &str) -> Assertions {
         patterns: FxHashMap::default(),
         found: <_>::default(),
     };
-    let mut groups = ordered::Groups::default();
+    let (mut groups, mut claims) = (ordered::Groups::default(), Vec::new());
     for comment in comments::find(text) {
         if groups.read(text, &comment, &mut parser.found.errors) {
             parser.open = None;
@@ -38,11 +46,11 @@ pub fn scan(text: &str) -> Assertions {
         parser.end = parser.at + text[comment.range.clone()].trim_end().len();
         parser.subject = comment.subject;
         parser.comment();
-        claim::read(text, &comment, &mut parser.found);
+        claim::read(text, &comment, &mut parser.found, &mut claims);
     }
     parser.found.ordered = groups.finish(&mut parser.found.errors);
     parser.found.errors.sort_by_key(|error| error.range.start);
-    parser.found
+    (parser.found, claims)
 }
 
 struct Parser<'a> {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use ingot_check::{Property, Subject};
+use ingot_check::{Demand, Subject};
 use ingot_queries::index::index;
 use ingot_queries::inputs::{Db, file};
 use ingot_queries::package::files;
@@ -18,11 +18,12 @@ use ingot_toolchain::Result;
 use rustc_hash::FxHashSet;
 
 use super::evidence::{Compiled, Evidence};
+use super::pins::Pin;
 use super::scope::{Call, Declaration, Scope, chunk_on};
 use super::{Complaint, Judgement};
 use crate::list::{Detail, decls_on};
 use crate::listing::{Body, Compiler};
-use crate::marks::{Mark, MarkKind};
+use crate::marks::{Mark, MarkKind, RemarkKind};
 
 /// How many marks one failure lists.
 const MOST_SHOWN: usize = 6;
@@ -33,7 +34,7 @@ struct Judge<'a> {
     db: &'a dyn Db,
     evidence: Evidence<'a>,
     compiled: &'a Compiled<'a>,
-    property: Property,
+    demand: Demand,
     scope: Scope,
 }
 
@@ -41,46 +42,53 @@ pub(super) fn judge(
     db: &dyn Db,
     evidence: Evidence,
     (unit, path): (&Unit, &Path),
-    property: Property,
+    demand: Demand,
     subject: Subject,
     compiled: &Compiled,
 ) -> Result<Judgement, Complaint> {
     let chunk = chunk_on(db, file(db, path), subject.line).expect("what has code is in a declaration");
     let declaration = Declaration::new(db, chunk);
-    let judge =
-        Judge { db, evidence, compiled, property, scope: declaration.scope(subject.line, property.is_gcassert())? };
-    match property {
-        Property::NoBounds | Property::GcassertBce => {
+    let judge = Judge { db, evidence, compiled, demand, scope: declaration.scope(subject.line, demand.is_gcassert())? };
+    match demand {
+        Demand::NoBounds | Demand::GcassertBce => {
             let mut judgement = judge.forbid(|body| &body.marks, |mark| mark.kind == MarkKind::BoundsCheck)?;
             if !declaration.could_check_bounds(judge.scope.lines.clone()) {
                 let (first, last) = judge.scope.lines.clone().into_inner();
                 let lines =
                     if first == last { format!("line {first} has") } else { format!("lines {first} to {last} have") };
-                judgement.warnings.push(format!("{property} checks nothing: {lines} no index, slice or call"));
+                judgement.warnings.push(format!("{demand} checks nothing: {lines} no index, slice or call"));
             }
             Ok(judgement)
         }
-        Property::NoCall => {
+        Demand::NoCall => {
             judge.forbid(|body| &body.marks, |mark| matches!(mark.kind, MarkKind::Call | MarkKind::Allocation))
         }
-        Property::NoSpill | Property::Vectorized if evidence.compiler == Compiler::Gc => Ok(Judgement::skipped()),
-        Property::Vectorized => judge.loops_are_vectorized(),
-        Property::NoSpill => judge.forbid(|body| &body.marks, |mark| mark.kind == MarkKind::Spill),
-        Property::GcassertNoEscape => judge.forbid(|body| &body.hidden.escapes, |_| true),
-        Property::NoAlloc => {
+        Demand::NoSpill | Demand::Vectorized if evidence.compiler == Compiler::Gc => Ok(Judgement::skipped()),
+        Demand::Vectorized => judge.loops_are_vectorized(),
+        Demand::NoSpill => judge.forbid(|body| &body.marks, |mark| mark.kind == MarkKind::Spill),
+        Demand::GcassertNoEscape => judge.forbid(|body| &body.hidden.escapes, |_| true),
+        Demand::NoAlloc => {
             let judgement = judge.forbid(|body| &body.marks, |mark| mark.kind == MarkKind::Allocation)?;
             let warnings = (0..compiled.copies.len()).map(|copy| judge.follow_calls(copy));
             let warnings = warnings.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().take(1).collect();
             Ok(Judgement { warnings, ..judgement })
         }
-        Property::Inline | Property::GcassertInline => {
+        Demand::Inline | Demand::GcassertInline => {
             let decl = typed_declaration(db, &evidence.retarget(unit), path, subject.line);
             let decl = decl.ok_or_else(|| Complaint::new("ingot cannot find the file's package, to tell its calls"))?;
-            if property == Property::GcassertInline && judge.scope.is_function {
+            if demand == Demand::GcassertInline && judge.scope.is_function {
                 return judge.all_callers_inline(decl, unit);
             }
             judge.calls_inline(&calls(db, decl, judge.scope.lines.clone()))
         }
+        Demand::NoBranch => judge.forbid_remarks(RemarkKind::Branch),
+        Demand::NoNilCheck => judge.forbid_remarks(RemarkKind::NilCheck),
+        Demand::Pin => {
+            let complaint = Complaint::new("ingot:pin is still to be filled in, by `ingot codegen-test --bless`");
+            let pin = Some(Pin::of_compiled(db, evidence, (unit, path), subject.line, compiled));
+            Ok(Judgement { pin, ..complaint.into() })
+        }
+        other => Err(Complaint::new(format!("{other} cannot be checked"))),
     }
 }
 
@@ -123,17 +131,37 @@ impl Judge<'_> {
 
     /// `offences` has each mark with where it is.
     fn complain(&self, offences: Vec<(String, Mark)>) -> Result<(), Complaint> {
+        self.complain_of(
+            offences.iter().map(|(place, mark)| (place, mark.line, &mark.message, &mark.reasons)).collect(),
+        )
+    }
+
+    /// Each offence is a place, a line, a message and its reasons.
+    fn complain_of(&self, offences: Vec<(&String, u32, &String, &Vec<String>)>) -> Result<(), Complaint> {
         let (mut notes, mut seen) = (Vec::new(), FxHashSet::default());
-        for (place, Mark { line, message, reasons, .. }) in offences.iter().take(16 * MOST_SHOWN) {
+        for &(place, line, message, reasons) in offences.iter().take(16 * MOST_SHOWN) {
             let lines = [format!("line {line} in {place}: {message}")].into_iter().chain(reasons.iter().cloned());
             notes.extend(seen.insert((line, message, reasons)).then(|| lines.collect::<Vec<_>>().join("\n    ")));
         }
         if notes.len() > MOST_SHOWN {
             notes.splice(MOST_SHOWN.., ["and more".to_owned()]);
         }
-        let complaint =
-            |mark: &Mark| Complaint { notes, ..Complaint::new(format!("{}, but {}", self.property, mark.message)) };
-        offences.first().map_or(Ok(()), |(_, mark)| Err(complaint(mark)))
+        let complaint = |message| Complaint { notes, ..Complaint::new(format!("{}, but {message}", self.demand)) };
+        offences.first().map_or(Ok(()), |first| Err(complaint(first.2)))
+    }
+
+    fn forbid_remarks(&self, kind: RemarkKind) -> Result<Judgement, Complaint> {
+        let all = self.compiled.bodies().flat_map(|(name, body)| body.remarks().iter().map(move |it| (name, it)));
+        let (covered, others): (Vec<_>, Vec<_>) = all
+            .filter(|(_, it)| it.kind == kind)
+            .partition(|(_, it)| it.inner_lines.iter().chain([&it.line]).any(|line| self.scope.lines.contains(line)));
+        self.complain_of(covered.into_iter().map(|(name, it)| (name, it.line, &it.message, &it.reasons)).collect())?;
+        // gc names only the innermost of the lines that code was inlined through.
+        let is_on = |body: &Body, line| body.instructions.iter().any(|it| it.line == line && !it.inlined.is_empty());
+        let may_hide_one = self.evidence.compiler == Compiler::Gc
+            && self.scope.is_nested
+            && others.iter().any(|(_, it)| self.compiled.bodies().any(|(_, body)| is_on(body, it.line)));
+        Ok(Judgement { is_skipped: may_hide_one, ..Judgement::default() })
     }
 
     fn forbid(&self, marks: fn(&Body) -> &Vec<Mark>, is_wrong: fn(&Mark) -> bool) -> Result<Judgement, Complaint> {
@@ -153,11 +181,11 @@ impl Judge<'_> {
             let loops: Vec<_> = all.filter(|(_, it)| it.outer_lines.iter().chain([&it.line]).any(is_covered)).collect();
             if loops.is_empty() {
                 let notes = vec!["a loop that clears a slice, or that never goes round, leaves none".into()];
-                let message = format!("{}, but the code has no loop here", self.property);
+                let message = format!("{}, but the code has no loop here", self.demand);
                 return Err(Complaint { notes, ..Complaint::new(message) });
             }
             let mut scalar = loops.iter().filter(|(_, it)| !it.vectorized).peekable();
-            if let Some(message) = scalar.peek().map(|(_, first)| format!("{}, but {}", self.property, first.message)) {
+            if let Some(message) = scalar.peek().map(|(_, first)| format!("{}, but {}", self.demand, first.message)) {
                 let notes =
                     scalar.take(MOST_SHOWN).map(|(name, it)| format!("line {} in {name}: {}", it.line, it.message));
                 return Err(Complaint { notes: notes.collect(), ..Complaint::new(message) });
@@ -195,10 +223,8 @@ impl Judge<'_> {
             pending.extend(marks.iter().filter_map(|mark| Some((mark.site.callee?, (function, line), way.clone()))));
         }
         let warn = |(line, way): (u32, Vec<&str>)| {
-            let (property, compiler, way) = (self.property, self.evidence.compiler, way.join(", which calls "));
-            format!(
-                "{property} does not cover a callee whose code cannot be seen: line {line} calls {way} [{compiler}]"
-            )
+            let (demand, compiler, way) = (self.demand, self.evidence.compiler, way.join(", which calls "));
+            format!("{demand} does not cover a callee whose code cannot be seen: line {line} calls {way} [{compiler}]")
         };
         Ok(unseen.map(warn))
     }
@@ -208,16 +234,16 @@ impl Judge<'_> {
         if calls.is_empty() {
             let advice = "on a function it is about the calls in the body; `//gcassert:inline` is about its callers";
             let notes = self.scope.is_function.then(|| advice.into()).into_iter().collect();
-            return Err(Complaint { notes, ..Complaint::new(format!("{}, but there is no call here", self.property)) });
+            return Err(Complaint { notes, ..Complaint::new(format!("{}, but there is no call here", self.demand)) });
         }
         let left: Vec<_> = calls.iter().filter_map(|call| left_of(self.compiled, call)).collect();
-        if self.property == Property::Inline || left.len() == calls.len() {
+        if self.demand == Demand::Inline || left.len() == calls.len() {
             self.complain(left)?;
         }
         // Such as the call that a range over a function makes, which has no parentheses.
         self.forbid(
             |body| &body.marks,
-            if self.property == Property::Inline { |mark| mark.site.is_written } else { |_| false },
+            if self.demand == Demand::Inline { |mark| mark.site.is_written } else { |_| false },
         )
     }
 
@@ -247,7 +273,7 @@ impl Judge<'_> {
         if count == 0 {
             return Err(Complaint::new(format!(
                 "{}, but nothing in the checked packages calls {}",
-                self.property, key.name
+                self.demand, key.name
             )));
         }
         self.complain(left).map(|()| Judgement::default())

@@ -1,15 +1,14 @@
-//! Edits that write assertions from the current code: one that pins a line, and those that update a failed one.
+//! Edits that update a failed assertion from the current code.
 //!
 //! Invariant: an edit changes only comments, and what it writes holds on the code that it was made from.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use ingot_check::{Assertions, Check, Expect, Pattern};
+use ingot_check::{Assertions, Check, Expect, Pattern, Platform};
 
+use super::pins::Pin;
 use super::{Assertion, Judgement};
-use crate::listing::{Instruction, Listing};
 
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Edit {
@@ -19,34 +18,6 @@ pub struct Edit {
     pub text: String,
 }
 
-/// Puts a comment above a line that asserts its mnemonics. The listings are of one file, target and compiler.
-/// `None` if the line has no instruction that all its instances share, or no comment can stand above it.
-pub fn pin(listings: &[Listing], line: u32) -> Option<Edit> {
-    let first = listings.first()?;
-    let is_pinned = |it: &&Instruction| it.line == line && !it.is_bookkeeping() && !it.text.starts_with("TEXT ");
-    let mut copies: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    let has_shapes = listings.iter().any(|listing| listing.name.contains("go.shape"));
-    for (listing, body) in listings.iter().filter_map(|listing| Some((listing, listing.body.as_ref().ok()?))) {
-        let texts: Vec<&str> = body.instructions.iter().filter(is_pinned).map(|it| it.text.as_str()).collect();
-        let arguments = listing.name.split_once('[').and_then(|(_, rest)| rest.rsplit_once(']')).map_or("", |it| it.0);
-        if !texts.is_empty() && (!has_shapes || arguments.is_empty() || arguments.contains("go.shape")) {
-            copies.entry(arguments).or_default().extend(texts);
-        }
-    }
-    let checks = ingot_check::pinning(&copies.into_values().collect::<Vec<_>>())?;
-
-    let source = std::str::from_utf8(&first.source).ok()?;
-    let start: usize = source.split_inclusive('\n').take(line as usize - 1).map(str::len).sum();
-    let code = source[start..].split_inclusive('\n').next()?;
-    let indent = &code[..code.len() - code.trim_start_matches([' ', '\t']).len()];
-    let ending = if code.ends_with("\r\n") || source[..start].ends_with("\r\n") { "\r\n" } else { "\n" };
-    let text = format!("{indent}// {}:{checks}{ending}", first.target);
-    // Inside a raw string it would be no comment, and would change the program.
-    let read_back = ingot_check::scan(&[&source[..start], &text, code].concat()).checks;
-    let is_read = read_back.iter().any(|check| (start..start + text.len()).contains(&check.range.start));
-    is_read.then(|| Edit { path: first.file.clone(), range: start..start, text })
-}
-
 /// Finds the fixes for one file's assertions, in order.
 pub(super) struct Fixer<'a> {
     path: &'a Path,
@@ -54,33 +25,39 @@ pub(super) struct Fixer<'a> {
     checks: &'a [Check],
     /// The patterns that earlier fixes wrote, with their lines, so that two do not pin one instruction.
     written: Vec<(u32, Pattern)>,
+    /// Where the last removal ended.
+    removed_to: usize,
 }
 
 impl<'a> Fixer<'a> {
     pub(super) fn new(path: &'a Path, text: &'a str, found: &'a Assertions) -> Self {
-        Self { path, text, checks: &found.checks, written: Vec::new() }
+        Self { path, text, checks: &found.checks, written: Vec::new(), removed_to: 0 }
     }
 
     /// Empty if the assertion holds, or if no text would. A claim is never weakened.
-    pub(super) fn fix<'j>(
-        &mut self,
-        assertion: Assertion,
-        judgements: impl Iterator<Item = &'j Judgement>,
-    ) -> Vec<Edit> {
-        let judgements: Vec<&Judgement> = judgements.collect();
-        if judgements.iter().all(|it| it.complaint.is_none()) || judgements.iter().any(|it| it.seen.is_empty()) {
-            return Vec::new();
-        }
-        let seen: Vec<&str> = judgements.iter().flat_map(|judgement| &judgement.seen).map(String::as_str).collect();
+    pub(super) fn fix(&mut self, assertion: Assertion, judgements: &[(Platform, &Judgement)]) -> Vec<Edit> {
+        let all = || judgements.iter().map(|it| it.1);
+        let seen: Vec<&str> = all().flat_map(|judgement| &judgement.seen).map(String::as_str).collect();
         let changes = match assertion {
-            Assertion::Check(check) => self.fix_check(check, &seen).map(|text| vec![(check.range.clone(), text)]),
+            _ if all().all(|it| it.complaint.is_none()) => None,
+            Assertion::Claim(claim) => {
+                let pins: Option<Vec<_>> =
+                    judgements.iter().map(|(platform, it)| Some((*platform, it.pin.as_ref()?))).collect();
+                let text =
+                    pins.zip(claim.subject).and_then(|(pins, subject)| Pin::spell(&pins, self.text, subject.line));
+                text.map(|text| vec![(claim.range.clone(), text)])
+            }
+            _ if all().any(|it| it.seen.is_empty()) => None,
+            Assertion::Check(check) => {
+                let worthy: Vec<&str> = all().flat_map(|judgement| &judgement.worthy).map(String::as_str).collect();
+                self.fix_check(check, &seen, &worthy).map(|change| vec![change])
+            }
             Assertion::Ordered(group) => group.amended(&seen),
-            Assertion::Claim(_) => None,
         };
         changes.into_iter().flatten().map(|(range, text)| Edit { path: self.path.into(), range, text }).collect()
     }
 
-    fn fix_check(&mut self, check: &Check, seen: &[&str]) -> Option<String> {
+    fn fix_check(&mut self, check: &Check, seen: &[&str], worthy: &[&str]) -> Option<(Range<usize>, String)> {
         let line = check.subject?.line;
         let is_beside = |other: &&Check| {
             other.subject == check.subject && other.platforms == check.platforms && other.expect != Expect::None
@@ -88,9 +65,26 @@ impl<'a> Fixer<'a> {
         let written = self.written.iter().filter(|written| written.0 == line).map(|written| &written.1);
         let others = self.checks.iter().filter(is_beside).filter(|other| other.range != check.range);
         let neighbours: Vec<Pattern> = others.map(|other| &other.pattern).chain(written).cloned().collect();
-        let copies: Vec<Vec<&str>> = seen.iter().map(|text| text.lines().collect()).collect();
-        let (text, pattern) = check.amended(&self.text[check.range.clone()], &copies, &neighbours)?;
+        let [copies, worthy] =
+            [seen, worthy].map(|texts| texts.iter().map(|text| text.lines().collect()).collect::<Vec<Vec<_>>>());
+        let is_taken = |text: &&str| !check.pattern.matches(text) && neighbours.iter().any(|it| it.matches(text));
+        if check.expect != Expect::None && worthy.iter().all(|texts| !texts.is_empty() && texts.iter().all(is_taken)) {
+            return self.removal(check).map(|range| (range, String::new()));
+        }
+        let (text, pattern) = check.amended_among(&self.text[check.range.clone()], &copies, &worthy, &neighbours)?;
         self.written.push((line, pattern));
-        Some(text)
+        Some((check.range.clone(), text))
+    }
+
+    /// A check, and what parts it from another of its list. `None` if it is the only one.
+    fn removal(&mut self, check: &Check) -> Option<Range<usize>> {
+        let is_gap =
+            |gap: Range<usize>| self.text.get(gap).is_some_and(|it| it.trim_matches([',', ' ', '\t']).is_empty());
+        let (Range { start, end }, ranges) = (check.range.clone(), || self.checks.iter().map(|it| &it.range));
+        let to_next = ranges().find(|next| is_gap(end..next.start)).map(|next| start..next.start);
+        let from_last = || ranges().find(|last| is_gap(last.end..start)).map(|last| last.end.max(self.removed_to)..end);
+        let range = to_next.or_else(from_last)?;
+        self.removed_to = range.end;
+        Some(range)
     }
 }

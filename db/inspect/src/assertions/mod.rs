@@ -7,14 +7,16 @@ mod claims;
 pub(crate) mod edit;
 mod evidence;
 mod lint;
+pub(crate) mod pins;
 mod scope;
 mod texts;
+mod worth;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 
-use ingot_check::{Assertions, Check, Claim, Ordered, Platform, Subject};
+use ingot_check::{AnyClaim, Assertions, Check, Ordered, Platform, Subject};
 use ingot_queries::errors::check_units;
 use ingot_queries::inputs::{Db, File, file};
 use ingot_queries::source::{Source, is_test_file};
@@ -116,6 +118,9 @@ struct Judgement {
     warnings: Vec<String>,
     /// The text that a pattern or a group was held against, for each copy of the code.
     seen: Vec<String>,
+    /// The same, as far as a new pattern may ask for it. Only if fixes are wanted.
+    worthy: Vec<String>,
+    pin: Option<pins::Pin>,
 }
 
 impl Judgement {
@@ -133,13 +138,13 @@ impl From<Complaint> for Judgement {
 #[derive(Clone, Copy)]
 enum Assertion<'a> {
     Check(&'a Check),
-    Claim(&'a Claim),
+    Claim(&'a AnyClaim),
     Ordered(&'a Ordered),
 }
 
 impl<'a> Assertion<'a> {
     /// In source order.
-    fn all(Assertions { checks, claims, ordered, .. }: &'a Assertions) -> Vec<Self> {
+    fn all((Assertions { checks, ordered, .. }, claims): &'a (Assertions, Vec<AnyClaim>)) -> Vec<Self> {
         let patterns = checks.iter().map(Self::Check).chain(ordered.iter().map(Self::Ordered));
         let mut all: Vec<Self> = patterns.chain(claims.iter().map(Self::Claim)).collect();
         all.sort_by_key(|assertion| assertion.parts().0.start);
@@ -157,8 +162,8 @@ impl<'a> Assertion<'a> {
 }
 
 #[salsa::tracked]
-fn assertions(db: &dyn Db, file: File) -> Assertions {
-    ingot_check::scan(valid_text(db, file))
+fn assertions(db: &dyn Db, file: File) -> (Assertions, Vec<AnyClaim>) {
+    ingot_check::scan_all(valid_text(db, file))
 }
 
 /// Invalid UTF-8 is an error of its own, and what follows it has no reliable offsets.
@@ -217,13 +222,22 @@ pub fn check_gc_assertions(db: &dyn Db, unit: &Unit, path: &Path, output: &GcOut
 
 fn check_one(db: &dyn Db, unit: &Unit, path: &Path, checking: &Checking, gc: &GcOutputs) -> Outcome {
     let mut outcome = Outcome::default();
-    Run { checking, units: std::slice::from_ref(unit), unit, path, gc }.check(db, &mut outcome);
+    Run { checking, units: &surroundings(db, unit, path, None), unit, path, gc }.check(db, &mut outcome);
     outcome.sorted()
+}
+
+/// The unit, and the workspace's others if the line is in generic code. Without a line: if any assertion is.
+fn surroundings(db: &dyn Db, unit: &Unit, path: &Path, line: Option<u32>) -> Vec<Unit> {
+    let file = file(db, path);
+    let is_on = |line| scope::chunk_on(db, file, line).is_some_and(|chunk| scope::is_generic(db, chunk));
+    let is_generic = line.map_or_else(|| is_about_generics(db, file), is_on);
+    let others = if is_generic { workspace::neighbours(db, unit) } else { Vec::new() };
+    [unit.clone()].into_iter().chain(others.into_iter().filter(|other| other.source != unit.source)).collect()
 }
 
 /// The lowest variant that each check on a line names.
 pub fn asserted_targets(db: &dyn Db, path: &Path, line: u32) -> Vec<Target> {
-    let checks = assertions(db, file(db, path)).checks.iter();
+    let checks = assertions(db, file(db, path)).0.checks.iter();
     checks
         .filter(|check| check.subject.is_some_and(|subject| subject.line == line))
         .filter_map(|check| check.platforms.iter().filter_map(|&it| Target::try_from(it).ok()).min())
@@ -261,7 +275,7 @@ impl<'a> Run<'a> {
         let file = file(db, self.path);
         let found = assertions(db, file);
         let malformed =
-            found.errors.iter().map(|it| Diagnostic::at(place(db, file, &it.range), Failure::code(&it.message)));
+            found.0.errors.iter().map(|it| Diagnostic::at(place(db, file, &it.range), Failure::code(&it.message)));
         outcome.problems.extend(malformed.map(Problem::from));
         let all = Assertion::all(found);
         let mut judged: Judged = vec![Vec::new(); all.len()];
@@ -270,13 +284,13 @@ impl<'a> Run<'a> {
         }
 
         let mut compiled = BTreeSet::new();
-        let mut fixer = edit::Fixer::new(self.path, valid_text(db, file), found);
+        let mut fixer = edit::Fixer::new(self.path, valid_text(db, file), &found.0);
         for (&assertion, judgements) in all.iter().zip(&judged) {
             let checked = || judgements.iter().filter(|(_, _, judgement)| !judgement.is_skipped);
             compiled.extend(checked().filter(|it| it.0 == Compiler::Ingot).map(|it| it.1));
             outcome.warnings.extend(lint::warnings(db, file, assertion, checked().map(|it| it.1)));
-            let fix =
-                if self.checking.wants_fixes { fixer.fix(assertion, checked().map(|it| &it.2)) } else { Vec::new() };
+            let each: Vec<_> = checked().map(|it| (it.1, &it.2)).collect();
+            let fix = if self.checking.wants_fixes { fixer.fix(assertion, &each) } else { Vec::new() };
             record(db, file, assertion, judgements, &fix, outcome);
         }
         let units = compiled.into_iter().filter_map(|platform| Some(self.unit.with_target(platform.try_into().ok()?)));
@@ -391,10 +405,16 @@ impl<'a> Run<'a> {
         let subject = assertion.parts().1.ok_or_else(|| Complaint::new("no line of code follows the comment"))?;
         let compiled = compiled.as_ref().map_err(Complaint::clone)?;
         match assertion {
-            Assertion::Check(check) => Ok(texts::judge_check(db, file(db, self.path), check, subject.line, compiled)),
+            Assertion::Check(check) => {
+                let mut judgement = texts::judge_check(db, file(db, self.path), check, subject.line, compiled);
+                if self.checking.wants_fixes {
+                    judgement.worthy = texts::worthy(compiled, evidence.platform.arch, subject.line);
+                }
+                Ok(judgement)
+            }
             Assertion::Ordered(group) => texts::judge_group(db, group, compiled),
             Assertion::Claim(claim) => {
-                claims::judge(db, evidence, (self.unit, self.path), claim.property, subject, compiled)
+                claims::judge(db, evidence, (self.unit, self.path), claim.demand, subject, compiled)
             }
         }
     }

@@ -9,7 +9,10 @@ use ingot_toolchain::Result;
 use ingot_types::{CallKind, Checked, DeclKey, Meaning, MethodTarget};
 
 use super::Complaint;
-use crate::explain::bounds::Excerpt;
+use crate::explain::excerpt::Excerpt;
+
+/// Conversions, without their sizes, and builtins, that never call or allocate.
+const PLAIN_CALLS: [&str; 10] = ["int", "uint", "uintptr", "byte", "rune", "float", "len", "cap", "min", "max"];
 
 pub(super) fn chunk_on(db: &dyn Db, file: File, line: u32) -> Option<Chunk<'_>> {
     let number = chunks_on(&outline(db, file).chunks, lines(db, file), line).next()?;
@@ -129,6 +132,25 @@ impl<'db> Declaration<'db> {
     pub(super) fn could_check_bounds(self, lines: RangeInclusive<u32>) -> bool {
         self.expressions(lines)
             .any(|(_, expr)| matches!(expr, Expr::Index { .. } | Expr::Slice { .. } | Expr::Call { .. }))
+    }
+
+    /// Whether the lines have an index, a call, and a choice between values: what a claim would guard there.
+    pub(super) fn temptations(self, lines: RangeInclusive<u32>) -> (bool, bool, bool) {
+        let (tree, has) =
+            (self.excerpt.tree, |test: &dyn Fn(Expr) -> bool| self.expressions(lines.clone()).any(|it| test(it.1)));
+        let is_named = |callee, names: &[&str]| tree.name(callee).is_some_and(|name| names.contains(&name.as_str()));
+        let is_if =
+            |node| matches!(tree.node(node), Node::Stmt(Stmt::If { .. })) && lines.contains(self.span(node).start());
+        let is_basic = |callee| {
+            tree.name(callee)
+                .is_some_and(|name| PLAIN_CALLS.iter().any(|it| name.trim_end_matches(char::is_numeric) == *it))
+        };
+        (
+            has(&|expr| matches!(expr, Expr::Index { .. } | Expr::Slice { .. })),
+            has(&|expr| matches!(expr, Expr::Call { callee, .. } if !is_basic(callee))),
+            has(&|expr| matches!(expr, Expr::Call { callee, .. } if is_named(callee, &["min", "max"])))
+                || self.excerpt.all().any(is_if),
+        )
     }
 
     pub(super) fn calls(self, lines: RangeInclusive<u32>, types: &Checked) -> Vec<Call> {

@@ -8,6 +8,7 @@ use ingot_toolchain::Result;
 
 use super::evidence::Compiled;
 use super::scope::{Declaration, chunk_on};
+use super::worth::{self, Worth};
 use super::{Complaint, Judgement};
 use crate::listing::{Body, Instruction};
 
@@ -42,6 +43,16 @@ pub(super) fn judge_check(db: &dyn Db, file: File, check: &Check, line: u32, com
         judgement.complaint.get_or_insert(Complaint { notes: vec![note], ..Complaint::new(failure.to_string()) });
     }
     judgement
+}
+
+/// For each copy: the instructions that a new pattern may ask for, one a line.
+pub(super) fn worthy(compiled: &Compiled, arch: &str, line: u32) -> Vec<String> {
+    let of_copy = |copy: &Vec<(String, Body)>| {
+        let all: Vec<_> = copy.iter().flat_map(|(_, body)| worth::of_line(body, arch, line)).collect();
+        let least = all.iter().map(|it| it.0).min().unwrap_or(Worth::None).clamp(Worth::Access, Worth::Incidental);
+        all.iter().filter(|it| it.0 <= least).map(|it| it.1.text.as_str()).collect::<Vec<_>>().join("\n")
+    };
+    compiled.copies.iter().map(of_copy).collect()
 }
 
 pub(super) fn judge_group(db: &dyn Db, group: &Ordered, compiled: &Compiled) -> Result<Judgement, Complaint> {

@@ -11,7 +11,8 @@ use crate::explain::spot::Spot;
 use crate::marks::Loop;
 
 pub(super) fn describe_all(view: View, traced: &Traced) -> Vec<Loop> {
-    let mut loops: Vec<Loop> = traced.loops.iter().filter_map(|verdict| describe(view, traced, verdict)).collect();
+    let mut loops: Vec<Loop> =
+        traced.control.loops.iter().filter_map(|verdict| describe(view, traced, verdict)).collect();
     loops.sort_by_key(|it| it.line);
     loops.dedup();
     loops

@@ -2,9 +2,13 @@
 //!
 //! Invariant: a mark comes from the finished code. Where no reason is known the mark stands without one.
 
-pub(crate) mod bounds;
+mod bounds;
+pub(crate) mod excerpt;
 pub(crate) mod helpers;
 mod loops;
+mod notes;
+pub(crate) mod remarks;
+pub(crate) mod renaming;
 mod spot;
 mod words;
 
@@ -20,6 +24,7 @@ use ingot_targets::Code;
 use ingot_toolchain::Result;
 
 use crate::explain::helpers::Helper;
+use crate::explain::renaming::Renaming;
 use crate::explain::spot::Spot;
 use crate::listing::Body;
 use crate::marks::{Inlined, Mark, MarkKind, Rule};
@@ -42,12 +47,33 @@ pub(crate) fn with_reasons(view: View, mut body: Body, traced: &Traced, is_used:
     for (instruction, names) in body.instructions[1..].iter_mut().zip(&traced.rules) {
         instruction.rules = names.iter().map(|&name| rule(view, name)).collect();
     }
+    body.hidden.notes = contain(view.db, "the explanation", || notes::notes(view, &body, traced))?;
     // The callers of a closure that was inlined wherever it is called have its marks.
     if is_used {
         (body.marks, body.hidden.escapes) = contain(view.db, "the explanation", || marks(view, traced))?;
         body.hidden.loops = contain(view.db, "the explanation", || loops::describe_all(view, traced))?;
+        body.hidden.remarks = contain(view.db, "the explanation", || notes::remarks(view, &body, traced))?;
+        body.hidden.checks = own_checks(view, traced);
     }
     Ok(body)
+}
+
+/// Where in the file the declaration's own bounds checks have their brackets.
+fn own_checks(view: View, traced: &Traced) -> Vec<u32> {
+    let checks =
+        traced.findings.iter().filter(|it| matches!(it.1, Finding::BoundsCheck(_))).filter_map(|it| it.0.0.last());
+    let own = checks.filter(|step| declaration_of(step.0) == declaration_of(traced.code.symbol));
+    own.filter_map(|&step| Some(Spot::of(view, step)?.offset())).collect()
+}
+
+/// From the innermost inlined call of a trail outward, until the function's own declaration or a call without source.
+fn renamings(view: View, Trail(steps): &Trail) -> impl Iterator<Item = Renaming> {
+    let calls = steps.windows(2).rev().take_while(|pair| declaration_of(pair[1].0) != declaration_of(steps[0].0));
+    calls.map_while(move |pair| {
+        let (call, callee) =
+            (Spot::of(view, pair[0])?, Spot::of(view, pair[1]).filter(|_| root_of(pair[1].0) == pair[1].0)?);
+        Renaming::at(call.excerpt(), call.node, callee.excerpt())
+    })
 }
 
 /// The marks of any function whose code ingot makes.
@@ -91,6 +117,9 @@ fn marks(view: View, traced: &Traced) -> (Vec<Mark>, Vec<Mark>) {
     let (mut marks, mut escapes) = (Vec::new(), Vec::new());
     for (trail, finding) in &traced.findings {
         let Some(mut mark) = words::describe(view, trail, finding) else { continue };
+        if mark.kind == MarkKind::BoundsCheck {
+            renamings(view, trail).for_each(|renaming| renaming.apply(&mut mark.message, &mut mark.reasons));
+        }
         let own = declaration_of(traced.code.symbol);
         let is_own = |step: &&(Symbol, u32)| declaration_of(step.0) == own;
         let mut places = own_places(view, traced, trail);

@@ -8,7 +8,7 @@ use ingot_queries::view::View;
 use ingot_ssa::Symbol;
 use ingot_syntax::NodeId;
 
-use crate::explain::bounds::Excerpt;
+use crate::explain::excerpt::Excerpt;
 
 #[derive(Clone, Copy)]
 pub(super) struct Spot<'db> {
@@ -33,10 +33,13 @@ impl<'db> Spot<'db> {
         Excerpt { tree: &parsed.tree, nodes: &parsed.source_map, text }
     }
 
+    /// In its file.
+    pub(super) fn offset(self) -> u32 {
+        self.chunk.range(self.view.db).start + parse(self.view.db, self.chunk).source_map.anchor(self.node)
+    }
+
     pub(super) fn line_and_column(self) -> (u32, u32) {
-        let db = self.view.db;
-        let offset = self.chunk.range(db).start + parse(db, self.chunk).source_map.anchor(self.node);
-        let lines = lines(db, self.chunk.file(db));
+        let (lines, offset) = (lines(self.view.db, self.chunk.file(self.view.db)), self.offset());
         (lines.line(offset), lines.column(offset))
     }
 

@@ -39,13 +39,15 @@ pub(super) fn describe(view: View, trail: &Trail, finding: &Finding) -> Option<M
             mark.reasons.extend(refusal.iter().map(|refusal| describe_refusal(view, refusal)));
             mark
         }
-        Finding::Spill { is_store, across } => {
-            let message = if *is_store { "a value is spilled to the frame" } else { "a spilled value is read back" };
+        Finding::Spill { is_store, across, variable } => {
+            let value = variable.map_or("an unnamed value".into(), |name| format!("`{name}`"));
+            let message =
+                format!("{value} is {}", if *is_store { "spilled to the frame" } else { "read back from the frame" });
             let reason = match across.as_ref().and_then(|call| Spot::last(view, call)) {
                 Some(call) => format!("it lives across the call at {}, and no register survives a call", call.place()),
                 None => "more values are live at once than there are registers for them".into(),
             };
-            Mark { reasons: vec![reason], ..Mark::new(MarkKind::Spill, 0, message.into()) }
+            Mark { reasons: vec![reason], ..Mark::new(MarkKind::Spill, 0, message) }
         }
     })
 }

@@ -13,10 +13,13 @@ use ingot_syntax::{Chunk, Expr, LineMap, Node, NodeId, Outline, Parsed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::parse::{Function, Position, Remark, Report, Row};
-use crate::explain::bounds::Excerpt;
+use crate::explain::excerpt::Excerpt;
 use crate::explain::helpers::Helper;
+use crate::explain::remarks::{NIL_CHECK_REASON, branches};
+use crate::explain::renaming::Renaming;
 use crate::listing::{Body, Compiler, Instruction, Listing, without_arguments};
-use crate::marks::{Inlined, Mark, MarkKind};
+use crate::marks::{self, Inlined, Mark, MarkKind, RemarkKind};
+use crate::reading::callee;
 
 /// All of one package's code on one platform.
 pub struct GcOutput {
@@ -37,7 +40,7 @@ struct SourceFile {
     parsed: Vec<OnceLock<Accesses>>,
 }
 
-/// A declaration's tree, and its index and slice expressions with their columns, by line.
+/// A declaration's tree, and its index, slice and call expressions with their columns, by line.
 type Accesses = (Parsed, BTreeMap<u32, Vec<(u32, NodeId)>>);
 
 impl SourceFile {
@@ -47,7 +50,7 @@ impl SourceFile {
         Self { lines: LineMap::new(&text, &[]), listings, parsed, outline, text }
     }
 
-    /// The index and slice expressions on a line, with their columns.
+    /// The index, slice and call expressions on a line, with their columns.
     fn accesses(&self, line: u32) -> Option<(Excerpt<'_>, &[(u32, NodeId)])> {
         let number = self.numbers_on(line).next()?;
         let range = &self.outline.chunks[number].range;
@@ -55,7 +58,8 @@ impl SourceFile {
         let (parsed, by_line) = self.parsed[number].get_or_init(|| {
             let (parsed, mut by_line) = (ingot_syntax::parse(text), BTreeMap::<_, Vec<_>>::new());
             for node in (0..parsed.tree.node_count() as u32).map(NodeId) {
-                if let Node::Expr(Expr::Index { .. } | Expr::Slice { .. }) = parsed.tree.node(node) {
+                if let Node::Expr(Expr::Index { .. } | Expr::Slice { .. } | Expr::Call { .. }) = parsed.tree.node(node)
+                {
                     let at = range.start + parsed.source_map.anchor(node);
                     by_line.entry(self.lines.line(at)).or_default().push((self.lines.column(at), node));
                 }
@@ -304,9 +308,17 @@ impl<'a> Reader<'a> {
         let Some((excerpt, accesses)) = file.and_then(|file| file.accesses(*line)) else { return mark };
         let found = self.remarks(*line).iter().filter(|it| row.origin == row.at && it.text.starts_with(FOUND));
         let columns: Vec<u32> = found.map(|remark| remark.column).collect();
-        let checked =
-            accesses.iter().filter(|(column, _)| columns.is_empty() || columns.contains(column)).take(MOST_FACTS);
-        match &checked.map(|&(_, node)| excerpt.bounds_check(node, None, None)).collect::<Vec<_>>()[..] {
+        let is_access = |node| !matches!(excerpt.tree.node(node), Node::Expr(Expr::Call { .. }));
+        let checked = accesses
+            .iter()
+            .filter(|(column, node)| is_access(*node) && (columns.is_empty() || columns.contains(column)));
+        let renaming = (row.origin != row.at).then(|| self.renaming(self.line(&row.at), excerpt)).flatten();
+        let describe = |&(_, node): &(u32, NodeId)| {
+            let mut mark = excerpt.bounds_check(node, None, None);
+            renaming.iter().for_each(|renaming| renaming.apply(&mut mark.message, &mut mark.reasons));
+            mark
+        };
+        match &checked.take(MOST_FACTS).map(describe).collect::<Vec<_>>()[..] {
             [only] => {
                 mark.message.clone_from(&only.message);
                 mark.reasons.extend_from_slice(&only.reasons);
@@ -314,6 +326,16 @@ impl<'a> Reader<'a> {
             several => mark.reasons.extend(several.iter().flat_map(|it| &it.reasons).cloned()),
         }
         mark
+    }
+
+    /// gc names only the innermost callee and the outermost line, so this takes the line's one call of that name.
+    fn renaming(&self, line: u32, callee: Excerpt) -> Option<Renaming> {
+        let ((caller, nodes), name) = (self.file.accesses(line)?, callee.quote(callee.tree.func()?.name));
+        let mut calls = nodes.iter().map(|it| it.1).filter(|&node| match caller.tree.node(node) {
+            Node::Expr(Expr::Call { callee, .. }) => caller.quote(callee).rsplit('.').next() == Some(&name),
+            _ => false,
+        });
+        Renaming::at(caller, calls.next().filter(|_| calls.next().is_none())?, callee)
     }
 
     /// The steps of gc's accounts of what escapes on a line, or at one column of it.
@@ -342,12 +364,24 @@ impl<'a> Reader<'a> {
         spans.dedup();
         let is_object = |mark: &&Mark| mark.kind == MarkKind::Allocation && !mark.message.ends_with("may allocate");
         body.hidden.escapes = body.marks.iter().filter(is_object).cloned().collect();
+        body.hidden.remarks = branches(body, self.path, |_| None);
         for span in spans {
             let lines = (self.path.clone(), *span.start())..=(self.path.clone(), *span.end());
             for (&(_, line), remarks) in self.report.remarks.range(lines) {
                 for Remark { column, text } in remarks {
                     if text.starts_with(INLINING) {
                         body.hidden.inlined_calls.push((line, *column));
+                    } else if text == NIL_CHECK && body.instructions.iter().any(|it| it.line == line) {
+                        let (message, reasons) = ("a nil check remains".into(), vec![NIL_CHECK_REASON.into()]);
+                        let own = body.instructions.iter().filter(|it| it.line == line).flat_map(|it| &it.inlined);
+                        let inner_lines = own.filter(|it| *it.file == **self.path).map(|it| it.line).collect();
+                        body.hidden.remarks.push(marks::Remark {
+                            line,
+                            kind: RemarkKind::NilCheck,
+                            message,
+                            reasons,
+                            inner_lines,
+                        });
                     } else if text.ends_with(" escapes to heap") || ESCAPES.iter().any(|start| text.starts_with(start))
                     {
                         let reasons = self.escape_ways(line, Some(*column));
@@ -358,28 +392,13 @@ impl<'a> Reader<'a> {
             }
         }
         Mark::sort(&mut body.marks);
+        marks::Remark::sort(&mut body.hidden.remarks);
     }
 }
 
 const MOST_FACTS: usize = 8;
 const INLINING: &str = "inlining call to ";
+const NIL_CHECK: &str = "generated nil check";
 const FOUND: &str = "Found Is";
 const ESCAPES: [&str; 2] = ["moved to heap: ", "leaking param: "];
 const RISCV_JUMPS: [&str; 7] = ["JAL", "BEQ", "BNE", "BLT", "BLTU", "BGE", "BGEU"];
-
-/// If an instruction calls or jumps to another function: that function, unless the call is indirect.
-fn callee(text: &str) -> Option<Option<&str>> {
-    let (mnemonic, operands) = text.split_once(' ').unwrap_or((text, ""));
-    let symbol = operands.strip_suffix("(SB)");
-    match mnemonic {
-        "DUFFCOPY" => Some(Some(names::UNROLLED_COPY)),
-        "DUFFZERO" => Some(Some(names::UNROLLED_ZERO)),
-        "CALL" | "Call" | "CallIndirect" | "BL" | "BCL" => Some(symbol),
-        "JMP" | "RET" => symbol.map(Some),
-        // RISC-V names the register that gets the return address first. X0 discards it.
-        "JAL" | "JALR" if symbol.is_some() || !operands.starts_with("X0,") => {
-            Some(symbol.map(|operands| operands.split_once(", ").map_or(operands, |(_, name)| name)))
-        }
-        _ => None,
-    }
-}

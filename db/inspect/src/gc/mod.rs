@@ -30,7 +30,7 @@ use crate::gc::listings::GcOutput;
 use crate::instances::importers;
 
 /// The listing with the outermost line of inlined code, and the verdicts of the passes, all on physical lines.
-const REPORT: &str = "-S=2 -m=2 -L -d=ssa/check_bce/debug=1";
+const REPORT: &str = "-S=2 -m=2 -L -d=nil,ssa/check_bce/debug=1";
 /// The same listing with the innermost line.
 const ORIGINS: &str = "-S";
 

@@ -42,6 +42,10 @@ pub(super) trait Watcher {
         None
     }
 
+    fn lower(&self, view: View, root: Symbol) -> Result<Vec<Function>, ingot_lower::Error> {
+        ingot_lower::lower_function(&view, root)
+    }
+
     fn optimize(
         &self,
         inlined: Function,
@@ -87,7 +91,7 @@ impl<'a> Run<'a> {
         let view = self.view;
         match ingot_lower::declaration_of(root) {
             Some(decl) if may_instantiate_forever(view, decl) => Err(Stop::Invalid(decl)),
-            _ => Ok(contain(view.db, "lowering", || ingot_lower::lower_function(&view, root))??),
+            _ => Ok(contain(view.db, "lowering", || self.watcher.lower(view, root))??),
         }
     }
 

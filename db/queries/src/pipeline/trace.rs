@@ -1,13 +1,13 @@
 //! A function's code, with what it still does that hot code would rather not, and why.
 //!
-//! It starts from the inlined function that the queries hold, and watches the later stages as they make the code.
+//! It lowers the function again, with the names of its variables, and watches the stages as they make the code.
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use ingot_opt::explain::{Doubt, Hop, Reasons, Refusal, Trail, Verdict};
+use ingot_opt::explain::{Control, Doubt, Hop, Reasons, Refusal, Trail};
 use ingot_ssa::{CallFlags, Function, Op, OpTable, RuleName, Symbol};
-use ingot_targets::{Code, Fault, Selected, Target};
+use ingot_targets::{Annotated, Code, Fault, Note, Selected, Target};
 use ingot_toolchain::Result;
 use rustc_hash::FxHashMap;
 
@@ -23,10 +23,11 @@ pub struct Traced {
     pub code: Arc<Code>,
     /// By instruction, after the `TEXT` line.
     pub rules: Vec<Vec<RuleName>>,
+    pub notes: Vec<Note>,
     pub findings: Vec<(Trail, Finding)>,
     /// The parameters that leak, by number.
     pub leaks: Vec<(u32, Vec<Hop>)>,
-    pub loops: Vec<Verdict>,
+    pub control: Control,
 }
 
 #[derive(PartialEq, Eq)]
@@ -44,6 +45,7 @@ pub enum Finding {
     Spill {
         is_store: bool,
         across: Option<Trail>,
+        variable: Option<&'static str>,
     },
 }
 
@@ -63,12 +65,12 @@ impl<'db> View<'db> {
 #[salsa::tracked]
 fn trace<'db>(db: &'db dyn Db, root: Item<'db>) -> Result<Vec<Traced>, Stop> {
     let (view, tracer) = (View::new(db, root.config(db)), Tracer::default());
-    let run = Run::starting_at(view, Step::Rewrite).watched_by(&tracer);
+    let run = Run::starting_at(view, Step::Prepare).watched_by(&tracer);
     let trace_one = |&symbol: &Symbol| {
         let code = run.encoded(symbol)?.into();
-        let Seen { rules, findings } = tracer.seen.take();
+        let Seen { rules, notes, findings } = tracer.seen.take();
         let leaks = tracer.reasons.take().map(|it| it.leaks).unwrap_or_default();
-        Ok(Traced { code, rules, findings, leaks, loops: tracer.loops.take() })
+        Ok(Traced { code, rules, notes, findings, leaks, control: tracer.control.take() })
     };
     view.functions_of(root.symbol(db)).as_ref()?.iter().map(trace_one).collect()
 }
@@ -76,26 +78,31 @@ fn trace<'db>(db: &'db dyn Db, root: Item<'db>) -> Result<Vec<Traced>, Stop> {
 #[derive(Default)]
 struct Tracer {
     reasons: RefCell<Option<Reasons>>,
-    loops: RefCell<Vec<Verdict>>,
+    control: RefCell<Control>,
     seen: RefCell<Seen>,
 }
 
 #[derive(Default)]
 struct Seen {
     rules: Vec<Vec<RuleName>>,
+    notes: Vec<Note>,
     findings: Vec<(Trail, Finding)>,
 }
 
 impl Watcher for Tracer {
+    fn lower(&self, view: View, root: Symbol) -> Result<Vec<Function>, ingot_lower::Error> {
+        ingot_lower::lower_with_names(&view, root)
+    }
+
     fn optimize(
         &self,
         inlined: Function,
         view: View,
         options: &ingot_opt::Options,
     ) -> Result<Function, ingot_opt::Fault> {
-        let (optimized, reasons, loops) =
-            ingot_opt::explain::explain_with_loops(inlined, &Inlinable::all_small(view), &view, options)?;
-        self.loops.replace(loops);
+        let (optimized, reasons, control) =
+            ingot_opt::explain::explain_with_control(inlined, &Inlinable::all_small(view), &view, options)?;
+        self.control.replace(control);
         self.reasons.replace(Some(reasons));
         Ok(optimized)
     }
@@ -106,13 +113,14 @@ impl Watcher for Tracer {
         target: &'static dyn Target,
         options: &ingot_targets::Options,
     ) -> Result<Code, Fault> {
-        let (func, trace) = (selected.function(), ingot_targets::trace(selected, target, options)?);
+        let Annotated { trace, notes, spilled, .. } = ingot_targets::annotate(selected, target, options)?;
+        let func = selected.function();
         let mut findings = self.reasons.borrow().as_ref().map(|reasons| findings(func, reasons)).unwrap_or_default();
-        findings.extend(trace.spills.iter().map(|spill| {
+        findings.extend(trace.spills.iter().zip(spilled).map(|(spill, variable)| {
             let across = spill.across.map(|call| Trail::of(func, call));
-            (Trail::of(func, spill.pos), Finding::Spill { is_store: spill.is_store, across })
+            (Trail::of(func, spill.pos), Finding::Spill { is_store: spill.is_store, across, variable })
         }));
-        self.seen.replace(Seen { rules: trace.rules, findings });
+        self.seen.replace(Seen { rules: trace.rules, notes, findings });
         Ok(trace.code)
     }
 }

@@ -9,6 +9,8 @@ local M = {}
 ---@field tags? string[]
 ---@field compiler? 'ingot'|'gc'|'both'
 ---@field rules? string|string[]
+---@field profile? string
+---@field cpu? string
 ---@field typeErrors? boolean
 ---@field instructionHints? boolean
 ---@field markHints? boolean
@@ -69,8 +71,21 @@ end
 ---@param choice string
 local function compare(choice)
   ---@type table<string, ingot.Side[]>
-  local special = { gc = { { compiler = 'ingot' }, { compiler = 'gc' } }, nothing = { vim.empty_dict() } }
+  local special = {
+    gc = { { compiler = 'ingot' }, { compiler = 'gc' } },
+    edit = { { state = 'beforeEdit' }, vim.empty_dict() },
+    rules = { { compiler = 'ingot', state = 'builtInRules' }, { compiler = 'ingot' } },
+    nothing = { vim.empty_dict() },
+  }
   pane.compare(special[choice] or { vim.empty_dict(), { target = choice } })
+end
+
+---@param call vim.api.keyset.create_user_command.command_args
+local function load_profile(call)
+  local arguments = call.args ~= '' and { vim.fs.abspath(vim.fs.normalize(call.args)) } or {}
+  for _, client in ipairs(vim.lsp.get_clients({ name = 'ingot' })) do
+    client:exec_cmd({ title = 'Load the profile', command = 'ingot.loadProfile', arguments = arguments })
+  end
 end
 
 --- Other programs have `.rules` files too, so one counts only if it looks like ingot's or is still without rules.
@@ -124,11 +139,17 @@ function M.setup(options)
   vim.lsp.enable('ingot')
 
   vim.api.nvim_create_user_command('IngotAssembly', pane.toggle, { desc = 'Open or close the assembly pane' })
+  vim.api.nvim_create_user_command('IngotLoops', pane.toggle_loops, { desc = 'Show or leave the loop view' })
+  vim.api.nvim_create_user_command('IngotProfile', load_profile, {
+    desc = 'Load a CPU profile, or drop it',
+    nargs = '?',
+    complete = 'file',
+  })
   picker('IngotTarget', 'Target', targets, function(target)
     M.configure({ targets = { target } })
   end)
   picker('IngotCompare', 'Compare with', function()
-    return vim.list_extend({ 'gc', 'nothing' }, targets())
+    return vim.list_extend({ 'gc', 'edit', 'rules', 'nothing' }, targets())
   end, compare)
 end
 

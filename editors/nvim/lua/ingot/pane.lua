@@ -7,6 +7,7 @@ local M = {}
 ---@class ingot.Side What is left out comes from the settings.
 ---@field target? string
 ---@field compiler? 'ingot'|'gc'
+---@field state? 'beforeEdit'|'builtInRules' Other code than the present.
 
 ---@class ingot.Row
 ---@field kind 'title'|'warning'|'source'|'mark'|'instruction'
@@ -14,15 +15,21 @@ local M = {}
 ---@field line? integer
 ---@field rules? integer[][] Places in the listing's `rules`, from 0: for the row's instruction, or for each of its two.
 ---@field split? integer The column at which the second instruction starts.
+---@field meanings? integer[] Places in the listing's `meanings`, as for the rules.
+---@field share? number Of the profile, from 0 to 1.
+---@field changed? boolean
 
 ---@class ingot.Listing
 ---@field stale boolean
 ---@field rows ingot.Row[]
 ---@field rules lsp.Location[]
+---@field meanings? string[]
 
 ---@type any Neovim's annotations know only the standard methods.
 local PANE_REQUEST = 'ingot/pane'
 local CONTENT_MODIFIED = -32801
+--- A row with this much of the profile stands out.
+local HOT_SHARE = 0.03
 local GROUPS = { title = 'Title', warning = 'DiagnosticWarn', source = 'Comment', mark = 'DiagnosticWarn' }
 
 local kinds, links = api.nvim_create_namespace('ingot.kinds'), api.nvim_create_namespace('ingot.links')
@@ -33,6 +40,8 @@ local source = { buffer = -1, window = -1, line = 0 }
 local listing = { stale = false, rows = {}, rules = {} }
 ---@type ingot.Side[]
 local sides = {}
+---@type 'code'|'loops'
+local view = 'code'
 --- The client that owes an answer, and whether anything has happened since it was asked.
 ---@type vim.lsp.Client?
 local asked
@@ -86,8 +95,11 @@ local function show(new)
   vim.bo[buffer].modifiable = false
   api.nvim_buf_clear_namespace(buffer, kinds, 0, -1)
   for number, row in ipairs(listing.rows) do
-    local group = listing.stale and row.line and 'NonText' or GROUPS[row.kind]
+    local group = listing.stale and row.line and 'NonText' or row.changed and 'DiffChange' or GROUPS[row.kind]
     api.nvim_buf_set_extmark(buffer, kinds, number - 1, 0, { end_col = #row.text, hl_group = group })
+    if row.kind == 'instruction' and (row.share or 0) >= HOT_SHARE then
+      api.nvim_buf_set_extmark(buffer, kinds, number - 1, 0, { end_col = 6, hl_group = 'DiagnosticError' })
+    end
   end
   link()
 end
@@ -113,6 +125,7 @@ function M.update()
     textDocument = { uri = vim.uri_from_bufnr(source.buffer) },
     position = { line = source.line, character = 0 },
     sides = sides,
+    view = view,
   }
   asked:request(PANE_REQUEST, params, function(failure, answer)
     asked = nil
@@ -148,11 +161,25 @@ local function follow_cursor()
   end
 end
 
+--- The row at the cursor, and which of its instructions that is in, from 1.
+---@return ingot.Row, integer
+local function at_cursor()
+  local number, column = unpack(api.nvim_win_get_cursor(0))
+  local row = listing.rows[number] or { kind = 'title', text = '' }
+  return row, row.split and column >= row.split and 2 or 1
+end
+
+local function explain()
+  local row, side = at_cursor()
+  local index = (row.meanings or {})[side]
+  local meaning = type(index) == 'number' and (listing.meanings or {})[index + 1]
+  vim.lsp.util.open_floating_preview({ meaning or 'There is nothing to say of this.' }, 'plaintext', {})
+end
+
 --- Opens the rule that chose the instruction at the cursor. If others had a part, all go in the quickfix list.
 local function go_to_rules()
-  local number, column = unpack(api.nvim_win_get_cursor(0))
-  local row, places = listing.rows[number] or {}, {}
-  for _, index in ipairs((row.rules or {})[row.split and column >= row.split and 2 or 1] or {}) do
+  local places, row, side = {}, at_cursor()
+  for _, index in ipairs((row.rules or {})[side] or {}) do
     table.insert(places, listing.rules[index + 1])
   end
   if #places == 0 then
@@ -185,6 +212,7 @@ local function create()
   api.nvim_set_hl(0, 'IngotLinked', { link = 'CursorLine', default = true })
   vim.keymap.set('n', 'gd', go_to_rules, { buffer = buffer, desc = 'Go to the rules of this instruction' })
   vim.keymap.set('n', '<C-]>', go_to_rules, { buffer = buffer, desc = 'Go to the rules of this instruction' })
+  vim.keymap.set('n', 'K', explain, { buffer = buffer, desc = 'Say what this instruction does' })
   vim.keymap.set('n', 'q', M.toggle, { buffer = buffer, desc = 'Close the pane' })
 
   local group = api.nvim_create_augroup('ingot.pane', {})
@@ -231,7 +259,12 @@ end
 
 ---@param chosen ingot.Side[]
 function M.compare(chosen)
-  sides = chosen
+  sides, view = chosen, 'code'
+  M.open()
+end
+
+function M.toggle_loops()
+  view = view == 'loops' and 'code' or 'loops'
   M.open()
 end
 

@@ -40,6 +40,20 @@ pub struct RuleName {
     pub text: Ustr,
 }
 
+impl RuleName {
+    /// Stands in [`Function::fired`](crate::Function) for a variable that holds the value, so that the name follows
+    /// the value through the passes. Only explanations make these.
+    #[doc(hidden)]
+    pub fn of_variable(name: &str) -> Self {
+        Self { file: Ustr::default(), line: u32::MAX, text: name.into() }
+    }
+
+    #[doc(hidden)]
+    pub fn variable(self) -> Option<&'static str> {
+        (self.line == u32::MAX).then(|| self.text.as_str())
+    }
+}
+
 impl fmt::Display for RuleName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use ingot_db::{Failure, Result};
 use tempfile::TempDir;
 
-pub(super) struct Checkout {
+pub(crate) struct Checkout {
     /// The top of the working tree.
     root: PathBuf,
     scratch: TempDir,
@@ -21,17 +21,14 @@ fn git(command: &mut Command) -> Result<String> {
 }
 
 impl Checkout {
-    pub(super) fn new(folder: &Path, revision: &str) -> Result<Self> {
+    /// `choices` says what the flag that named it takes.
+    pub(crate) fn new(folder: &Path, revision: &str, choices: &str) -> Result<Self> {
         let command = |folder: &Path, arguments: &[&str]| {
             let mut command = Command::new("git");
             command.current_dir(folder).args(arguments);
             command
         };
-        let unknown = |cause: Failure| {
-            Failure::setup(format!(
-                "--diff takes `gc`, a target or a git revision, and `{revision}` is none of them: {cause}"
-            ))
-        };
+        let unknown = |cause: Failure| Failure::setup(format!("{choices}, and `{revision}` is none of them: {cause}"));
         let root = PathBuf::from(git(&mut command(folder, &["rev-parse", "--show-toplevel"])).map_err(unknown)?);
         let find = ["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{tree}}")];
         let tree = git(&mut command(&root, &find)).map_err(unknown)?;
@@ -51,7 +48,7 @@ impl Checkout {
     }
 
     /// The folder that stands for one of the working tree's. It is empty if the revision lacks it.
-    pub(super) fn counterpart(&self, folder: &Path) -> Result<PathBuf> {
+    pub(crate) fn counterpart(&self, folder: &Path) -> Result<PathBuf> {
         // git names the working tree without symbolic links.
         let folder = folder.canonicalize().map_err(|error| Failure::io("find", folder, &error))?;
         let path: PathBuf =
@@ -61,7 +58,7 @@ impl Checkout {
     }
 
     /// A package's name on the command line, which must not lead back to the working tree.
-    pub(super) fn rename(&self, name: &str) -> String {
+    pub(crate) fn rename(&self, name: &str) -> String {
         let inside = Path::new(name).strip_prefix(&self.root);
         inside.map_or_else(|_| name.into(), |inside| self.tree().join(inside).to_string_lossy().into_owned())
     }
