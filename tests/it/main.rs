@@ -1,5 +1,6 @@
 //! Tests of the whole product: through the database, the command and the language server.
 
+mod assembly;
 mod assertions;
 mod bad_input;
 mod benchmark_loops;
@@ -36,4 +37,5 @@ mod start_up;
 mod support;
 mod systems;
 mod test_results;
+mod tuning;
 mod vectors;
