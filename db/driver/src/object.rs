@@ -47,7 +47,6 @@ fn object<'db>(db: &'db dyn Db, plan: &Plan, package: Package<'db>) -> Result<Ve
     let Contents { functions, data } = Contents::of(view, package)?;
     let Assembled { objects: mut foreign, funcdata, .. } = assembled(view, plan.go, package)?;
     let (listed, task) = (listed(db, package), view.init_task(package)?);
-    foreign.iter_mut().for_each(|object| *object = ingot_link::described::with_header(object, &archives.header));
     for name in &listed.syso_files {
         foreign.push(file(db, &listed.dir.join(name)).content(db).clone()?.to_vec());
     }

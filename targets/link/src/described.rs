@@ -66,11 +66,6 @@ pub fn object<'a>(header: &'a str, definitions: &[Definition<'a>]) -> Result<Vec
     Ok([header.as_bytes(), format::END_OF_TEXT, &write::object(&builder.object)?].concat())
 }
 
-/// The object under another first line. Go's linker wants one and the same in all of a program.
-pub fn with_header(object: &[u8], header: &str) -> Vec<u8> {
-    [header.as_bytes(), &object[memchr::memchr(b'\n', object).unwrap_or(0)..]].concat()
-}
-
 impl<'a> Builder<'a> {
     fn id(&mut self, (name, abi): Name<'a>) -> Id {
         let undefined =

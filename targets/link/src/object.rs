@@ -148,7 +148,12 @@ impl<'a> Object<'a> {
         let mut out = archive::MAGIC.to_vec();
         archive::append(&mut out, "_go_.o", &[text.as_bytes(), format::END_OF_TEXT, &write::object(&self)?]);
         for member in members {
-            archive::append(&mut out, member.name, &[member.bytes]);
+            // Go's linker wants one and the same first line in all of a program's objects.
+            let parts = match memchr::memchr(b'\n', member.bytes).filter(|_| member.bytes.starts_with(b"go object ")) {
+                Some(end) => [self.package.header.as_bytes(), &member.bytes[end..]],
+                None => [&[], member.bytes],
+            };
+            archive::append(&mut out, member.name, &parts);
         }
         Ok(out)
     }
