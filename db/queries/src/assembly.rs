@@ -31,7 +31,7 @@ fn files<'db>(db: &'db dyn Db, package: Package<'db>) -> impl Iterator<Item = Fi
 
 fn surroundings<'a>(db: &dyn Db, package: Package, go_asm: &'a dyn Fn() -> Option<String>) -> Result<Surroundings<'a>> {
     let (target, path) = (package.config(db).setup(db).target, package.path(db));
-    let dialect = Dialect::new(target.os(), target.arch(), target.variant());
+    let dialect = Dialect::new(target.os(), target.arch(), target.variant(), db.world().loader.release());
     let dialect = dialect.ok_or_else(|| Failure::ingot(format!("ingot has no assembler for {target}")))?;
     Ok(Surroundings { dialect, macros: macros(db, target, &path), path, go_asm })
 }

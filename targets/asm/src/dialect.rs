@@ -1,6 +1,6 @@
 //! The architectures that the assembler knows, and what each family tells the shared parts.
 
-use ingot_abi::Architecture;
+use ingot_abi::{Architecture, Release};
 
 use crate::emitter::Emitter;
 use crate::operand::Register;
@@ -59,12 +59,14 @@ pub struct Dialect {
     pub(crate) arch: &'static str,
     pub(crate) variant: &'static str,
     pub(crate) os: &'static str,
+    /// Go 1.27 has shorter code for some constants and offsets.
+    pub(crate) is_tight: bool,
 }
 
 impl Dialect {
     /// `None` if ingot has no assembler for the architecture. The names are those of `GOOS`, `GOARCH` and its variant.
-    pub fn new(os: &'static str, arch: &'static str, variant: &'static str) -> Option<Self> {
-        family_of(arch).map(|_| Self { arch, variant, os })
+    pub fn new(os: &'static str, arch: &'static str, variant: &'static str, release: &Release) -> Option<Self> {
+        family_of(arch).map(|_| Self { arch, variant, os, is_tight: release.minor >= 27 })
     }
 
     pub(crate) fn family(self) -> &'static Family {

@@ -171,7 +171,8 @@ impl Dump {
         // ingot has no FIPS mode, whose kinds each follow the usual one.
         let is_fips = [kind::FIPS_TEXT, kind::FIPS_READ_ONLY, kind::FIPS_SCALAR_DATA, kind::FIPS_DATA];
         let kind = symbol.kind - u8::from(is_fips.contains(&symbol.kind));
-        let mut text = format!("kind {kind} flags {:#x} align {}\n", symbol.flags, symbol.align);
+        // That flag only permits, and Go's assembler has stopped setting it.
+        let mut text = format!("kind {kind} flags {:#x} align {}\n", symbol.flags & !flag::LINKNAME, symbol.align);
         for (row, bytes) in self.unit.data(index).chunks(4).enumerate() {
             _ = writeln!(text, "{:#x}: {bytes:02x?}", 4 * row);
         }

@@ -42,8 +42,8 @@ fn home(db: &dyn Db, path: &Path, target: Target) -> Option<Unit> {
 #[salsa::tracked]
 fn assembled(db: &dyn Db, input: File, platform: Platform) -> Result<AssembledFile> {
     let Platform { os, arch, variant } = platform;
-    let dialect =
-        Dialect::new(os, arch, variant).ok_or_else(|| Failure::setup(format!("ingot has no assembler for {arch}")))?;
+    let dialect = Dialect::new(os, arch, variant, db.world().loader.release())
+        .ok_or_else(|| Failure::setup(format!("ingot has no assembler for {arch}")))?;
     let target = Target::try_from(platform).ok();
     let package = target.and_then(|target| home(db, input.path(db), target)).map(|unit| unit.package(db));
     let path = package.map_or("main".into(), |package| package.path(db));

@@ -141,7 +141,9 @@ impl Writer<'_> {
             ("MOVQ" | "MOVL", [Reg(TLS), Reg(_)]) => self.thread_segment().map(drop),
             ("MOVQ", [AddressOf(address), to @ Reg(_)]) => self.instruction("LEAQ", &[Memory(*address), to.clone()]),
             ("MOVL", [AddressOf(address), to @ Reg(_)]) => self.instruction("LEAL", &[Memory(*address), to.clone()]),
-            ("MOVQ", [Integer(0x8000_0000..=0xffff_ffff), Reg(Register { class: 'R', .. })]) => {
+            ("MOVQ", &[Integer(value @ 0..=0xffff_ffff), Reg(Register { class: 'R', .. })])
+                if self.out.dialect.is_tight || value > i32::MAX.into() =>
+            {
                 self.instruction("MOVL", operands)
             }
             ("PUSHQ", &[Integer(value @ 0x8000_0000..=0xffff_ffff)]) => {

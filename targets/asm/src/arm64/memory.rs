@@ -87,6 +87,11 @@ impl Writer<'_> {
                 put!(self, if offset < 0 { "SUB" } else { "ADD" }, offset.abs(), base, TEMPORARY);
                 Address::at(TEMPORARY, 0)
             }
+            Some(size) if self.out.dialect.is_tight && (0..=0xfff + 0xfff * size).contains(&offset) => {
+                let high = (offset - 0xfff * size).max(offset % size);
+                put!(self, "ADD", high, base, TEMPORARY);
+                Address::at(TEMPORARY, offset - high)
+            }
             Some(size) if (0..=reach).contains(&offset) && offset % size == 0 => {
                 let high = (offset - offset % (4096 * size)).min(MAX_HIGH_PART);
                 put!(self, "ADD", high, base, TEMPORARY);
@@ -114,7 +119,9 @@ impl Writer<'_> {
     fn alignment(&self, symbol: Symbol) -> i64 {
         let variable = self.text.variables.iter().find(|it| it.0 == symbol).map(|it| it.2 as usize);
         let constant = || self.out.code.constants.iter().rfind(|it| it.0 == symbol).map(|it| it.1.len());
-        1 << variable.or_else(constant).unwrap_or(0).trailing_zeros().min(3)
+        // Since 1.27 Go counts on the linker to align whatever is accessed.
+        let size = variable.or_else(constant).filter(|_| !self.out.dialect.is_tight);
+        1 << size.unwrap_or(0).trailing_zeros().min(3)
     }
 
     /// The first of two instructions that one relocation fills in.

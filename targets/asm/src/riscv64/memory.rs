@@ -37,9 +37,16 @@ fn as_shifted(value: i64) -> Option<(i32, u32, u32)> {
     ((i64::from(small) << left) as u64 >> right == value as u64).then_some((small, left, right))
 }
 
+/// The same for 32 bits whose sign must not spread.
+fn as_unsigned(value: i64) -> Option<(i32, u32, u32)> {
+    let zeros = value.trailing_zeros() % 64;
+    Some((u32::try_from(value >> zeros).ok()? as i32, 32, 32_u32.checked_sub(zeros)?))
+}
+
 impl Writer<'_> {
     pub(super) fn load_constant(&mut self, value: i64, to: Register) -> Outcome {
-        let Some((small, left, right)) = as_shifted(value) else {
+        let unsigned = || as_unsigned(value).filter(|_| self.out.dialect.is_tight);
+        let Some((small, left, right)) = as_shifted(value).or_else(unsigned) else {
             let constant = self.out.integer(value, 8);
             return self.instruction("MOV", &[constant.into(), to.into()]);
         };
@@ -51,6 +58,9 @@ impl Writer<'_> {
             (0, _) => put!(self, "ADDI", low, ZERO, to),
             (_, 0) => {}
             _ => put!(self, "ADDIW", low, to, to),
+        }
+        if (left, right) == (32, 32) && self.out.dialect.is_tight {
+            return self.extend("MOVWU", to, to);
         }
         for (mnemonic, count) in [("SLLI", left), ("SRLI", right)].into_iter().filter(|shift| shift.1 > 0) {
             put!(self, mnemonic, i64::from(count), to, to);

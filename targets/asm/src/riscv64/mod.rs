@@ -73,7 +73,7 @@ struct Writer<'a> {
 fn immediate_form(mnemonic: &str) -> Option<String> {
     let (stem, suffix) = match mnemonic {
         "SLTU" => ("SLT", "U"),
-        "CSRRW" => (mnemonic, ""),
+        "CSRRW" | "CSRW" => (mnemonic, ""),
         _ => mnemonic.strip_suffix('W').map_or((mnemonic, ""), |stem| (stem, "W")),
     };
     Some(format!("{stem}I{suffix}")).filter(|name| TABLE.knows(name))

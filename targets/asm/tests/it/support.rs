@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use ingot_abi::Release;
 use ingot_asm::{Code, Dialect, File, Options, Source};
 
 pub(crate) static GOROOT: LazyLock<PathBuf> = LazyLock::new(|| go_env("GOROOT").into());
+static RELEASE: LazyLock<&Release> = LazyLock::new(|| Release::of(&go_env("GOVERSION")).unwrap());
 static ASSEMBLER: LazyLock<PathBuf> = LazyLock::new(|| Path::new(&go_env("GOTOOLDIR")).join("asm"));
 
 fn go_env(name: &str) -> String {
@@ -58,7 +60,7 @@ impl Assembled {
         more_macros: &[String],
         include: &mut dyn FnMut(&str) -> Option<Source>,
     ) -> Self {
-        let dialect = Dialect::new("linux", target.0, target.2).unwrap();
+        let dialect = Dialect::new("linux", target.0, target.2, *RELEASE).unwrap();
         let defined = [&target.macros(), more_macros].concat();
         let file = ingot_asm::parse(source, &Options { dialect, prefix, defined: &defined }, include);
         let codes = file.functions.iter().map(|function| ingot_asm::assemble(&function.text)).collect();
