@@ -67,7 +67,7 @@ impl Database {
     /// A database for one piece of work, which sees what this one does but has only the built-in rules.
     #[doc(hidden)]
     pub fn with_built_in_rules(&self) -> Self {
-        let mut plain = Self::started(lifetime::scratch_world(self, None), Ok(RuleFiles::default()));
+        let mut plain = Self::started(lifetime::editable_world(self), Ok(RuleFiles::default()));
         workspace::copy_workspace(self, &mut plain);
         plain
     }

@@ -112,8 +112,8 @@ impl Context {
         let (units, compilers) = (self.units(path)?, self.session.settings.compilers);
         let targets: Vec<_> = units.iter().map(Unit::target).collect();
         let mut outcome = self.db.check_file_assertions(&units[0], path, &targets);
-        self.excuse_callers(&units[0], path, &mut outcome);
         let has_assertions = !outcome.verdicts.is_empty();
+        self.excuse_callers(&units[0], path, &mut outcome);
         outcome.problems.retain(|problem| problem.compiler.is_none_or(|compiler| compilers.contains(&compiler)));
         outcome.verdicts.retain(|verdict| compilers.contains(&verdict.compiler));
         for unit in units.iter().filter(|_| has_assertions && compilers.contains(&Compiler::Gc)) {
@@ -128,13 +128,20 @@ impl Context {
         Ok(outcome)
     }
 
-    /// An assertion that fails while a callee is broken counts as skipped.
+    /// While a callee is broken, an assertion may fail or hold for that reason alone. It counts as skipped.
     fn excuse_callers(&self, unit: &Unit, path: &Path, Outcome { problems, verdicts, .. }: &mut Outcome) {
-        problems.retain(|problem| {
-            let line = problem.verdicts.first().map(|&first| verdicts[first].line);
-            let is_excused = line.is_some_and(|line| self.db.broken_callee(unit, path, line).is_some());
-            problem.verdicts.iter().filter(|_| is_excused).for_each(|&it| verdicts[it].status = Status::Skipped);
-            !is_excused
-        });
+        let declarations = if verdicts.is_empty() { Vec::new() } else { self.db.declarations(path) };
+        let mut is_excused = BTreeMap::new();
+        for verdict in verdicts.iter_mut() {
+            let Some(start) =
+                declarations.iter().find(|it| it.lines.contains(&verdict.line)).map(|it| *it.lines.start())
+            else {
+                continue;
+            };
+            if *is_excused.entry(start).or_insert_with(|| self.db.broken_callee(unit, path, start).is_some()) {
+                verdict.status = Status::Skipped;
+            }
+        }
+        problems.retain(|problem| problem.verdicts.first().is_none_or(|&it| verdicts[it].status != Status::Skipped));
     }
 }

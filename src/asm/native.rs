@@ -58,7 +58,9 @@ pub(super) fn for_assembler(
         match (&label, symbol) {
             (Some(label), _) if number + 1 == count => (format!("{start} {label}"), None),
             (_, Some(symbol)) if CALLS.contains(&start) && !last.contains('[') => {
-                (format!("{start} \"{}\"", symbol.replace(['"', '\\'], "'")), None)
+                let is_plain = symbol.chars().all(|letter| letter.is_ascii_alphanumeric() || "._".contains(letter));
+                let quote = if is_plain { "" } else { "\"" };
+                (format!("{start} {quote}{}{quote}", symbol.replace(['"', '\\'], "'")), None)
             }
             _ => (text.replace("$+", "#").replace("$-", "#-"), symbol.map(str::to_owned)),
         }
@@ -111,6 +113,11 @@ fn intel(bytes: &[u8], offset: u32, sizes: MemorySizeOptions) -> Option<Vec<(u32
 }
 
 fn arm(bytes: &[u8]) -> Option<Vec<(u32, String)>> {
-    let spell = |word| Some((4, InstDecoder::default().decode(&mut U8Reader::new(word)).ok()?.to_string()));
+    let spell = |word| {
+        let text = InstDecoder::default().decode(&mut U8Reader::new(word)).ok()?.to_string();
+        // The disassembler calls a copy of one lane to all lanes `mov`, which Arm does not.
+        let is_dup = text.starts_with("mov v") && text.ends_with(']') && text.matches('[').count() == 1;
+        Some((4, if is_dup { text.replacen("mov", "dup", 1) } else { text }))
+    };
     bytes.chunks(4).map(spell).collect()
 }

@@ -325,7 +325,7 @@ var Used = Twice[int32]
     let mut editor = Editor::with(&files, json!({}));
     shows(&editor.problems(), &["leave it out", "!undefined"]);
     shows(&editor.hover("p.go", 1), &["Twice[int32]", "Twice[int64]"]);
-    shows(&editor.hover("p.go", 2), &["generic, and neither the package nor its tests instantiate it"]);
+    shows(&editor.hover("p.go", 2), &["generic, and nothing in the workspace instantiates it"]);
     shows(&editor.lenses("p.go"), &["in 2 functions", "generic, no instance"]);
     assert_eq!(editor.hints("p.go", 2), "no instance");
     shows(&editor.hover("p.go", 5), &["(*Box).Adder`", "Adder.func1`", "$5150"]);
@@ -345,7 +345,7 @@ fn an_edit_reaches_the_files_that_inline_it_and_so_does_a_change_on_disk_that_no
     assert_eq!(editor.problems(), "");
     let next_failure = |editor: &mut Editor, number: &str| {
         editor.client.wait_for(|message| message["params"]["diagnostics"].to_string().contains(number)).unwrap();
-        shows(&editor.pane("p.go", 5), &[number, "; example.com/p/q.Rate"]);
+        shows(&editor.pane("p.go", 5), &[number, "in q.Rate at q.go"]);
     };
     editor.project.write("q/q.go", rate(222));
     next_failure(&mut editor, "$222");

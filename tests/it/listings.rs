@@ -44,7 +44,7 @@ fn a_function_is_listed_in_the_documented_shape() {
         ],
     });
     assert_eq!(project.ingot("asm --json --target arm64 --func Add").expect(0, &[]).json_lines(), [expected]);
-    project.ingot("asm --target arm64 --func Add .").expect(0, &["4  return a + b\n", "0000018b  ADD R1, R0, R0\n"]);
+    project.ingot("asm --target arm64 --func Add .").expect(0, &["4  return a + b\n", "0000018b  ADD R1, R0, R0 "]);
 }
 
 #[test]

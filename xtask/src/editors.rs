@@ -75,7 +75,7 @@ pub(crate) fn nvim() -> Result<Command> {
 }
 
 pub(crate) fn test(editors: &[Editor]) -> Result<()> {
-    let (kit, ingot) = (Kit::new(Tools::go()?)?, build_ingot(Profile::Dev)?);
+    let (kit, ingot) = (Kit::new(Tools::all()?)?, build_ingot(Profile::Dev)?);
     for editor in editors {
         let mut command = match editor {
             Editor::Nvim => {

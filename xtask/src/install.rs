@@ -70,9 +70,9 @@ impl Tools {
     pub(crate) fn all() -> Result<Self> {
         let tools = Self::go()?;
         tools.provide_qemu()?;
-        let has_llvm = || tools.has("llvm-mc-19") || tools.has("llvm-mc");
+        let has_llvm = || ["llvm-mc", "llvm-mca"].iter().all(|it| tools.has(&format!("{it}-19")) || tools.has(it));
         provide(
-            "llvm-mc",
+            "llvm-mc and llvm-mca",
             has_llvm,
             &[&|_| apt("llvm-19"), &|_| apt("llvm"), &|home| conda(home, "conda-llvm", "llvm-tools=19")],
         )?;

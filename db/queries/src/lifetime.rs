@@ -37,11 +37,16 @@ pub fn scratch(db: &dyn Db) -> Box<dyn Db> {
     scratch
 }
 
-/// As [`scratch`], for trying out edits.
-pub fn editable_scratch(db: &dyn Db) -> Box<dyn Db> {
+/// As [`scratch_world`], for a database whose inputs may be set.
+pub fn editable_world(db: &dyn Db) -> World {
     let mut world = scratch_world(db, None);
     world.options.editable = true;
-    let mut scratch = db.create(world);
+    world
+}
+
+/// As [`scratch`], for trying out edits.
+pub fn editable_scratch(db: &dyn Db) -> Box<dyn Db> {
+    let mut scratch = db.create(editable_world(db));
     start(&*scratch, rule_files(db).clone());
     crate::workspace::copy_workspace(db, &mut *scratch);
     scratch

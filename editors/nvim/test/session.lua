@@ -18,6 +18,19 @@ func Sum(table []uint32, keys []byte) uint32 {
 }
 ]]
 
+local BENCHMARK = [[
+package hot
+
+import "testing"
+
+var sum, table, keys = Sum, make([]uint32, 256), make([]byte, 4096)
+
+func BenchmarkSum(b *testing.B) {
+	for range b.N {
+		sum(table, keys)
+	}
+}]]
+
 -- Only there so that a failure ends.
 local PATIENCE_MS = 120000
 
@@ -26,6 +39,8 @@ local project = vim.fn.tempname()
 vim.fn.mkdir(project .. '/rules', 'p')
 vim.fn.writefile({ 'module hot', '', 'go 1.26' }, project .. '/go.mod')
 vim.fn.writefile(vim.split(vim.trim(SOURCE):gsub('\n', '\r\n') .. '\r', '\n'), project .. '/hot.go')
+
+vim.fn.writefile(vim.split(BENCHMARK, '\n'), project .. '/hot_test.go')
 
 local editor = vim.fn.jobstart({
   vim.v.progpath,
@@ -93,6 +108,10 @@ run(
     local floats = vim.tbl_filter(function(it) return vim.api.nvim_win_get_config(it).relative ~= '' end, vim.api.nvim_list_wins())
     return joined(floats, function(it) return Text(vim.api.nvim_win_get_buf(it)) end)
   end
+  function Click(title)
+    local lenses = vim.tbl_filter(function(it) return it.lens.command.title == title end, vim.lsp.codelens.get({ bufnr = 0 }))
+    vim.lsp.get_clients({ name = 'ingot' })[1]:exec_cmd(lenses[1].lens.command)
+  end
   function Act(title)
     vim.lsp.buf.code_action({ apply = true, filter = function(action) return vim.startswith(action.title, title) end })
   end
@@ -123,6 +142,28 @@ step('the source follows the cursor in the pane', function()
   expect('vim.fn.bufname() .. vim.fn.line(".")', '^hot.go13$')
 end)
 
+step('the loop view shows a trip, and says what a mnemonic does', function()
+  press(':IngotLoops<CR>')
+  expect('Pane()', 'loop L%d+, lines 10 to 11\n  a trip: %d+ instructions.*cycles on skylake.*╭.*=k.*cold: a failed check')
+  press('<C-w>lgg/MOVBLZX<CR>K')
+  expect('Floats()', 'MOVBLZX: Widens a byte')
+  press('<C-w>h')
+end)
+
+step('the lenses of a benchmark profile it, and compare it with gc', function()
+  press(':split hot_test.go<CR>')
+  expect('Lenses()', 'profile\ncompare with gc\ncompare with HEAD')
+  run('vim.o.cmdheight = 5; Click("compare with gc")')
+  expect('Lenses()', 'against gc: BenchmarkSum.*95%% within')
+  run('Click("profile")')
+  expect('vim.fn.execute("messages")', 'the profile of BenchmarkSum is loaded')
+  press(':close<CR>11G')
+  expect('Hints()', '11:45 ◔ %d+%.%d%%')
+  expect('Pane()', '^hot%.Sum.*%% of the profile.*\n *%d+%.%d%% %x%x%x%x ')
+  press(':IngotProfile<CR>:IngotLoops<CR>13G')
+  expect('not Pane():find("profile") and Pane()', '^hot%.Sum')
+end)
+
 step('the pane changes with each key, and is marked stale while the function is broken', function()
   press('A ^ 4321')
   expect('Pane()', 'XORL %$4321')
@@ -130,6 +171,9 @@ step('the pane changes with each key, and is marked stale while the function is 
   expect('Pane()', 'stale.*XORL %$4321')
   press(' 77<Esc>')
   expect('Pane()', '^hot%.Sum.*77%(')
+  press(':IngotCompare edit<CR>')
+  expect('Pane()', 'before the last edit.*%* [^\n]*| +XORL %$4321')
+  press(':IngotCompare nothing<CR>')
 end)
 
 step('a line is pinned, and its assertion updated when it fails', function()

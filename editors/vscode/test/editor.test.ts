@@ -28,6 +28,19 @@ func Larger[T int | float64](a, b T) T {
 }
 `;
 
+const BENCHMARK = `package hot
+
+import "testing"
+
+var sum, table, keys = Sum, make([]uint32, 256), make([]byte, 4096)
+
+func BenchmarkSum(b *testing.B) {
+\tfor range b.N {
+\t\tsum(table, keys)
+\t}
+}
+`;
+
 const code = new Workbench();
 const pane = (): Promise<string> => code.text(".ingot-asm");
 const source = (): Promise<string> => code.text("hot.go");
@@ -39,6 +52,7 @@ const settings = (own: object): void =>
 before(async () => {
   code.write("go.mod", "module hot\n\ngo 1.26\n");
   code.write("hot.go", SOURCE);
+  code.write("hot_test.go", BENCHMARK);
   code.write("rules/arm64-mine.rules", "// Tried first.\n");
   settings({});
   await code.start();
@@ -84,6 +98,30 @@ step("the source follows the cursor in the pane", async () => {
   await until(() => code.page.locator("#status\\.editor\\.selection").innerText(), /Ln 16,/);
 });
 
+step("the loop view shows a trip, and says what a mnemonic does", async () => {
+  await code.command("ingot: Toggle Loop View");
+  await until(pane, /loop L\d+, lines 13 to 14\n {2}a trip: \d+ instructions[^]*cycles on skylake[^]*╭[^]*=k[^]*cold:/);
+  await code.editor(".ingot-asm").getByText("MOVBLZX", { exact: true }).first().hover();
+  await code.page.locator(".monaco-hover").getByText("Widens a byte").waitFor();
+});
+
+step("the lenses of a benchmark profile it, and compare it with gc", async () => {
+  await code.open("hot_test.go");
+  await code.page.locator(".codelens-decoration a").getByText("compare with gc").click();
+  await until(lenses, /against\sgc:\sBenchmarkSum.*95%\swithin/);
+  await code.page.locator(".codelens-decoration a").getByText("profile", { exact: true }).click();
+  await until(lenses, /profiled/);
+  await code.open("hot.go");
+  await code.goToLine(14);
+  await until(source, /table\[k\].*◔ \d+\.\d%/);
+  await until(pane, /^hot\.Sum[^]*% of the profile[^]*\n *\d+\.\d% [0-9a-f]{4} /);
+  await code.photograph("profile");
+  await code.command("ingot: Drop Profile");
+  await code.command("ingot: Toggle Loop View");
+  await until(pane, /^hot\.Sum(?![^]*profile)/);
+  await code.goToLine(16);
+});
+
 step("the pane changes with each key, and is marked stale while the function is broken", async () => {
   await code.page.keyboard.press("Home");
   await code.page.keyboard.press("Shift+End");
@@ -93,6 +131,11 @@ step("the pane changes with each key, and is marked stale while the function is 
   await until(pane, /stale[^]*XORL \$4321/);
   await code.page.keyboard.type(" 77");
   await until(pane, /^hot\.Sum[^]*LEAL 77/);
+  await code.command("ingot: Compare With...");
+  await code.choose("Before the last edit");
+  await until(pane, /before the last edit[^]*\* .*\| +XORL \$4321/);
+  await code.command("ingot: Compare With...");
+  await code.choose("Nothing");
 });
 
 step("the picker changes the target of the pane and the hints", async () => {

@@ -22,6 +22,9 @@ import type { Browser, Locator, Page } from "playwright-core";
 /** Only there so that a failure ends. */
 const PATIENCE_MS = 120_000;
 
+/** An editor has only the lines that it shows, so this is tall enough for a whole listing. */
+const WINDOW = { width: 1500, height: 2400 };
+
 function program(...names: string[]): string {
   const folders = (process.env.PATH ?? "").split(path.delimiter);
   const found = names.flatMap((name) => folders.map((folder) => path.join(folder, name))).find(existsSync);
@@ -76,7 +79,7 @@ export class Workbench {
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
       ],
     });
-    this.openPage = await this.browser.newPage({ viewport: { width: 1500, height: 2000 }, colorScheme: "dark" });
+    this.openPage = await this.browser.newPage({ viewport: WINDOW, colorScheme: "dark" });
     this.page.setDefaultTimeout(PATIENCE_MS);
     await this.page.goto(`http://127.0.0.1:${port}/?folder=${path.join(this.home, "project")}`);
     await this.page.locator(".explorer-item").first().waitFor();
@@ -149,6 +152,18 @@ export class Workbench {
       .filter((name) => /(remoteexthost|ingot)\.log$/.test(name))
       .map((name) => `${name}:\n${readFileSync(path.join(logs, name), "utf8").slice(-3000)}`);
     return [...(await this.page.locator(".notification-list-item-message").allInnerTexts()), ...ends].join("\n");
+  }
+
+  /** Saves a picture of the window in the folder that INGOT_PICTURES names, if it names one. */
+  async photograph(name: string): Promise<void> {
+    const folder = process.env.INGOT_PICTURES;
+    if (folder !== undefined) {
+      await this.command("Notifications: Clear All Notifications");
+      await this.page.setViewportSize({ ...WINDOW, height: 860 });
+      await sleep(1500);
+      await this.page.screenshot({ path: path.join(folder, `${name}.png`) });
+      await this.page.setViewportSize(WINDOW);
+    }
   }
 
   async stop(): Promise<void> {

@@ -10,6 +10,9 @@ use crate::{Asm, Inst, Operand, Reg, Target, Traits};
 
 type Name = &'static str;
 
+/// How often names are handed on through joins.
+const ROUNDS: u32 = 3;
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 #[non_exhaustive]
 pub enum Role {
@@ -91,7 +94,28 @@ pub(super) fn names(func: &Function, program: &Program) -> Vec<Option<Name>> {
         let name = &mut names[program.var_of[value.index()].index()];
         *name = name.or_else(|| by_place.get(&place(&func[value])).copied().flatten());
     }
+    (0..ROUNDS).for_each(|_| spread(program, &mut names));
     names
+}
+
+/// What a join takes is a value of its variable. So is a loop's own, if it takes nothing but those and constants.
+fn spread(program: &Program, names: &mut [Option<Name>]) {
+    for (number, block) in program.blocks.iter().enumerate().skip(1).rev() {
+        for (index, phi) in program.defs_of(program.head(number)).iter().enumerate().filter(|it| it.1.var != Var::NONE)
+        {
+            let handed =
+                block.preds.iter().filter_map(|&pred| program.uses_of(program.terminator(pred as usize)).get(index));
+            let args = handed.map(|used| used.var).filter(|&var| !program.var(var).is_remade());
+            match names[phi.var.index()] {
+                Some(name) => args.for_each(|arg| _ = names[arg.index()].get_or_insert(name)),
+                None if block.header == Some(number as u32) => {
+                    let common = args.map(|arg| names[arg.index()]).reduce(|a, b| a.filter(|_| a == b));
+                    names[phi.var.index()] = common.flatten();
+                }
+                None => {}
+            }
+        }
+    }
 }
 
 /// Its slices are by variable.

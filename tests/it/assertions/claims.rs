@@ -121,7 +121,7 @@ func body(a, b []int) (n int) {
     let reasons = [
         "it would go if `i < len(b)` were known; `i >= 0` is",
         "it would go if `i >= 0` were known; `i < len(a)` is",
-        "as after `b = b[:len(a)]` before the loop",
+        "but nothing says `len(a) <= len(b)`",
         "it is in example.com/p.get, inlined from helpers.go:5",
     ];
     on_both(code).expect(1, &reasons);

@@ -143,7 +143,7 @@ fn gc_compiles_unsaved_text_and_a_line_can_be_pinned_from_it() {
             (ingot_db::pin(&output.list_file(&path, Some(4)), 4), db.check_gc_assertions(&unit, &path, &output))
         };
         let (edit, mut pinned) = (compile(unsaved).0.unwrap(), unsaved.to_owned());
-        assert_eq!(edit.text, "\t// arm64/v8.0:\"SUB \" \"RET \"\r\n");
+        assert_eq!(edit.text, "\t// arm64/v8.0:\"SUB \"\r\n");
         pinned.replace_range(edit.range, &edit.text);
         let statuses: Vec<Status> = compile(&pinned).1.verdicts.iter().map(|verdict| verdict.status).collect();
         assert_eq!(statuses, [Status::Passed; 2]);

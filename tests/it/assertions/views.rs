@@ -32,7 +32,7 @@ fn a_line_is_explained_with_its_rules_and_reasons() {
         "amd64.rules:",
         ") => (IMUL",
         "inlined from p.at at p.go:3",
-        "it would go if `i < len(s)` were known",
+        "it would go if `i < len(b)` were known",
     ];
     project.ingot("explain --target amd64 p.go:7").expect(0, &words);
     project.ingot("explain p.go:12:3").expect(0, &["It has no bounds check, allocation or call, and no spill."]);
@@ -66,7 +66,7 @@ fn every_jump_has_a_label_and_inlined_code_its_origin() {
     for (compiler, target) in own.chain(["amd64", "arm", "ppc64le", "riscv64", "s390x"].map(|name| ("gc", name.into())))
     {
         let run = project.ingot(&format!("asm --func Dot --compiler {compiler} --target {target}"));
-        let listing = run.expect(0, &[" L1: ", " L2: ", "// p.at at p.go:3"]).stdout;
+        let listing = run.expect(0, &[" L1: ", " L2: ", "in p.at at p.go:3"]).stdout;
         let words: Vec<&str> = listing.split_whitespace().collect();
         for label in words.iter().filter_map(|word| word.strip_suffix(':')).filter(|word| word.starts_with('L')) {
             assert!(words.contains(&label), "nothing jumps to {label} in\n{listing}");
@@ -80,8 +80,8 @@ fn native_syntax_is_the_vendors() {
     for compiler in ["ingot", "gc"] {
         let listed =
             |target: &str| project.ingot(&format!("asm --syntax native --compiler {compiler} --target {target}"));
-        listed("amd64").expect(0, &["add rax, rbx", "call runtime.panicBounds", "jmp L"]);
-        listed("arm64").expect(0, &["add x0, x0, x1", "bl runtime.panicBounds", " b L"]);
+        listed("amd64").expect(0, &["add rax, rbx", "call runtime.panicBounds", "jmp .L"]);
+        listed("arm64").expect(0, &["add x0, x0, x1", "bl runtime.panicBounds", "\tb .L"]);
     }
     project.ingot("asm --syntax native --compiler gc --target s390x").expect(2, &["knows amd64 and arm64"]);
 }

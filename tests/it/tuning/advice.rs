@@ -80,6 +80,7 @@ fn a_fix_is_offered_only_where_it_changes_no_run_that_passed_the_check() {
     shows(&straight("\tif i < len(a) {\n\t\tn = a[i] // here\n\t}"), &["+\tif uint(i) < uint(len(a)) {"]);
     for body in [
         "\tn = a[0] // here\n\tif n == 0 {\n\t\treturn\n\t}\n\tn *= a[3]",
+        "\tn = a[0] // here\n\tif len(a) < 4 {\n\t\tF(nil, 0)\n\t}\n\tn *= a[3]",
         "\tn = a[0] // here\n\ta = a[:4]\n\tn *= a[3]",
         "\tif a[0] > 0 && a[3] > 0 { // here\n\t\tn++\n\t}",
         "\tif i < len(a) {\n\t\tn = 1\n\t\tif i&1 == 0 {\n\t\t\tn = a[i] // here\n\t\t}\n\t}",
@@ -102,7 +103,7 @@ func F(p *Big, out *int, s []int, a, b int) int {
 		a = b
 	}
 	// ingot:nobranch,nonilcheck
-	b = s[a] + *out
+	b = s[b] + *out
 	// ingot:nobranch
 	if b > 3 {
 		*out = a
@@ -123,10 +124,6 @@ func F(p *Big, out *int, s []int, a, b int) int {
     project.ingot("explain --json p.go:16").expect(0, &["\"kind\":\"branch\""]);
 }
 
-/// The packages of the sample.
-const SAMPLE: &str = "archive bufio bytes compress container crypto debug encoding go hash html image index internal/bisect \
-                      internal/zstd math mime net/netip net/url path regexp sort strconv strings text time unicode vendor";
-
 /// The checks that a line's own source spells.
 fn checks_on(db: &Database, unit: &Unit, path: &Path, text: &[u8], offset: usize) -> (usize, Vec<String>) {
     let line = text[..offset].iter().filter(|&&byte| byte == b'\n').count() as u32 + 1;
@@ -137,14 +134,13 @@ fn checks_on(db: &Database, unit: &Unit, path: &Path, text: &[u8], offset: usize
 }
 
 #[test]
-fn every_fix_in_a_sample_of_the_standard_library_removes_its_check() {
+fn every_fix_in_the_standard_library_removes_its_check() {
     let test = || {
         let (mut db, mut taken) = (Database::new(Options { editable: true, ..Options::default() }), 0);
         let setup = ingot_db::Setup { target: "amd64".parse().unwrap(), tags: Vec::new(), folder: go_source() };
-        let patterns: Vec<String> = SAMPLE.split_whitespace().map(|top| format!("{top}/...")).collect();
-        for unit in db.units(&setup, &patterns).unwrap() {
-            let listed = db.describe(&unit);
-            for path in listed.go_files.iter().map(|name| listed.dir.join(name)) {
+        for unit in db.units(&setup, &["std".into()]).unwrap() {
+            let files = std::fs::read_dir(db.folder(&unit)).unwrap().map(|entry| entry.unwrap().path());
+            for path in files.filter(|path| path.extension().is_some_and(|end| end == "go")) {
                 let fixes = db.bounds_trial(&unit, &path, None).map(|trial| trial.run(|| true)).unwrap_or_default();
                 let old: Arc<[u8]> = std::fs::read(&path).unwrap().into();
                 for fix in &fixes {

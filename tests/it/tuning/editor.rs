@@ -126,7 +126,7 @@ fn a_fix_is_a_code_action() {
     let text = "package p\r\n\r\nfunc F(b []byte) byte {\r\n\t// About the sum.\r\n\treturn b[0] + b[1]*b[2]\r\n}\r\n";
     let mut editor = Editor::with(&[("p.go", text)], json!({}));
     assert_eq!(editor.act("p.go", 4, "Remove the bounds check"), "\t_ = b[2]\r\n");
-    shows(&editor.hints("p.go", 5), &["ADD", "!bounds check"]);
+    shows(&editor.hints("p.go", 5), &["MOVBLZX 2(", "!bounds check"]);
 }
 
 #[test]

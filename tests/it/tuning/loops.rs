@@ -91,6 +91,16 @@ fn the_hot_path_stands_apart_with_arrows_names_and_cycles() {
 }
 
 #[test]
+fn the_copies_of_an_unrolled_loop_keep_their_names() {
+    let project = module(
+        "func F(s []int, t *[256]int) (n int) {\n\tfor i := range s {\n\t\tn = n*3 + t[byte(s[i])]\n\t}\n\treturn n\n}",
+    );
+    let listed = project.ingot("asm --loops --target amd64").expect(0, &[]).stdout;
+    let loads: Vec<&str> = listed.lines().filter(|row| row.contains("(AX)(") && row.contains("MOVQ")).collect();
+    assert!(loads.len() > 2 && loads.iter().all(|row| row.contains("AX=s, ") && row.contains("=i")), "{listed}");
+}
+
+#[test]
 fn long_paths_are_shortened_and_a_callee_is_named_once() {
     let project = crate::support::Project::loose(&[
         ("go.mod", "module example.com/a/rather/long/path\n\ngo 1.26\n"),
@@ -108,9 +118,9 @@ fn long_paths_are_shortened_and_a_callee_is_named_once() {
 fn llvm_mca_takes_native_syntax() {
     let (project, mca) = (module(CALLING), find_program("llvm-mca-19").or_else(|| find_program("llvm-mca")).unwrap());
     for (target, machine) in
-        [("amd64/v3", ["-mtriple=x86_64", "-mcpu=skylake"]), ("arm64/v8.1", ["-mtriple=aarch64", "-mcpu=neoverse-n1"])]
+        [("amd64/v3", ["-mtriple=x86_64", "-mcpu=skylake"]), ("arm64/v8.0", ["-mtriple=aarch64", "-mcpu=neoverse-n1"])]
     {
-        for packages in [". image/color sync/atomic slices", "--compiler gc .", "--loops --func Sum"] {
+        for packages in [". image/color slices math", "--compiler gc .", "--loops --func Sum"] {
             let listed =
                 project.ingot(&format!("asm --syntax native --target {target} {packages}")).expect(0, &[]).stdout;
             project.write("code.txt", listed);

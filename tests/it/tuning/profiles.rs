@@ -43,6 +43,17 @@ fn shares_fall_on_the_lines_and_instructions_that_ran_until_the_code_changes() {
 }
 
 #[test]
+fn a_function_that_was_inlined_has_shares_by_line_and_names_its_caller() {
+    let project = Project::module(&HOT_FILES);
+    project.edit("p.go", "//go:noinline\n", "\n");
+    project.ingot(TAKE).expect(0, &[]);
+    assert_eq!(profile_of(&project, "")["fit"], "lines");
+    let listed = project.ingot("asm --func Churn --profile cpu.pprof").expect(0, &[]).stdout;
+    shows(&listed, &["all inlined: its instructions are in p.BenchmarkChurn", "%     7  sum +="]);
+    project.ingot("asm --json --func BenchmarkChurn --profile cpu.pprof").expect(0, &["\"fit\":\"instructions\""]);
+}
+
+#[test]
 fn a_profile_of_gcs_code_fits_only_gcs_listing() {
     let project = Project::module(&HOT_FILES);
     project.go(TAKE).expect(0, &[]);

@@ -408,7 +408,7 @@ impl<'a> Run<'a> {
             Assertion::Check(check) => {
                 let mut judgement = texts::judge_check(db, file(db, self.path), check, subject.line, compiled);
                 if self.checking.wants_fixes {
-                    judgement.worthy = texts::worthy(compiled, evidence.platform.arch, subject.line);
+                    judgement.worthy = texts::worthy(compiled, check, evidence.platform.arch, subject.line);
                 }
                 Ok(judgement)
             }

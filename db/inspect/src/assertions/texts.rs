@@ -46,11 +46,16 @@ pub(super) fn judge_check(db: &dyn Db, file: File, check: &Check, line: u32, com
 }
 
 /// For each copy: the instructions that a new pattern may ask for, one a line.
-pub(super) fn worthy(compiled: &Compiled, arch: &str, line: u32) -> Vec<String> {
+pub(super) fn worthy(compiled: &Compiled, check: &Check, arch: &str, line: u32) -> Vec<String> {
     let of_copy = |copy: &Vec<(String, Body)>| {
         let all: Vec<_> = copy.iter().flat_map(|(_, body)| worth::of_line(body, arch, line)).collect();
         let least = all.iter().map(|it| it.0).min().unwrap_or(Worth::None).clamp(Worth::Access, Worth::Incidental);
-        all.iter().filter(|it| it.0 <= least).map(|it| it.1.text.as_str()).collect::<Vec<_>>().join("\n")
+        let is_spelled = |it: &(Worth, &Instruction)| it.0 != Worth::None && check.pattern.matches(&it.1.text);
+        all.iter()
+            .filter(|it| it.0 <= least || is_spelled(it))
+            .map(|it| it.1.text.as_str())
+            .collect::<Vec<_>>()
+            .join("\n")
     };
     compiled.copies.iter().map(of_copy).collect()
 }

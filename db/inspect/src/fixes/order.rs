@@ -10,10 +10,13 @@ impl Proposer<'_> {
     pub(super) fn is_certain(&self, outer: NodeId, node: NodeId) -> bool {
         let (excerpt, mut child) = (self.excerpt, node);
         for parent in excerpt.around(node).take_while(|&it| it <= outer) {
-            let is = |part: Option<NodeId>| part == Some(child);
+            // The parser leaves a statement around each condition.
+            let is = |part: Option<NodeId>| {
+                part.is_some_and(|part| part == child || excerpt.tree.node(child) == Node::Stmt(Stmt::Expr(part)))
+            };
             let always = match excerpt.tree.node(parent) {
                 Node::Expr(Expr::Binary { op: BinaryOp::LogicalAnd | BinaryOp::LogicalOr, left, .. }) => left == child,
-                Node::Stmt(Stmt::If { init, cond, .. }) => is(init) || cond == child,
+                Node::Stmt(Stmt::If { init, cond, .. }) => is(init) || is(Some(cond)),
                 Node::Stmt(Stmt::For { init, cond, .. }) => is(init) || is(cond),
                 Node::Stmt(Stmt::Switch { init, tag, .. }) => is(init) || is(tag),
                 Node::Stmt(Stmt::Range { .. } | Stmt::TypeSwitch { .. } | Stmt::Select { .. }) => false,
@@ -28,6 +31,12 @@ impl Proposer<'_> {
         child == outer
     }
 
+    /// Whether a statement is one of a block's or a case's.
+    pub(super) fn is_listed(&self, statement: NodeId) -> bool {
+        let parent = self.excerpt.around(statement).next().map(|parent| self.excerpt.tree.node(parent));
+        matches!(parent, Some(Node::Stmt(Stmt::Block { .. }) | Node::Clause(_)))
+    }
+
     /// The statements in `region` that may leave it, or that may be jumped to.
     pub(super) fn jumps(&self, region: NodeId) -> impl Iterator<Item = NodeId> {
         self.excerpt.within(region).filter(move |&node| match self.excerpt.tree.node(node) {
@@ -36,6 +45,8 @@ impl Proposer<'_> {
             }
             Node::Stmt(Stmt::Return(_) | Stmt::Goto(_) | Stmt::Labeled { .. }) => true,
             Node::Expr(Expr::Call { callee, .. }) => self.excerpt.quote(callee) == "panic",
+            // A call that only some paths make, for no result, may be one that never returns.
+            Node::Stmt(Stmt::Expr(_)) => self.is_listed(node) && !self.is_certain(region, node),
             _ => false,
         })
     }

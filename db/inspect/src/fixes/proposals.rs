@@ -84,7 +84,6 @@ impl Proposer<'_> {
 
     /// A line of its own above a statement. `None` unless that starts its line, and is one of a list.
     fn above(&self, statement: NodeId, code: &str) -> Option<Change> {
-        let parent = self.excerpt.around(statement).next()?;
         let start = self.excerpt.nodes.range(statement).start;
         let before = &self.excerpt.text[..start as usize];
         let line = before.iter().rposition(|&byte| byte == b'\n')? + 1;
@@ -94,8 +93,7 @@ impl Proposer<'_> {
         let comments = before[..line].split_inclusive(|&byte| byte == b'\n').rev().take_while(is_comment);
         let at = (line - comments.map(<[u8]>::len).sum::<usize>()) as u32;
         let ending = if before[..line].ends_with(b"\r\n") { "\r\n" } else { "\n" };
-        let is_listed = matches!(self.excerpt.tree.node(parent), Node::Stmt(Stmt::Block { .. }) | Node::Clause(_));
-        is_listed.then(|| (at..at, format!("{indent}{code}{ending}")))
+        self.is_listed(statement).then(|| (at..at, format!("{indent}{code}{ending}")))
     }
 
     /// A name for a part of `base` that the declaration does not use.

@@ -1,7 +1,6 @@
 //! A CPU profile, as shares of each line and instruction of a listing.
 //!
-//! Invariant: no text of the profile's reaches a view but the program's file name. Samples are put on instructions
-//! only if all near addresses fit the listing.
+//! Invariant: samples are put on instructions only if all near addresses fit the listing.
 
 mod fit;
 
@@ -40,6 +39,9 @@ struct Sampled {
     places: BTreeMap<u64, Place>,
     /// By line, where it was inlined in other functions.
     inlined: BTreeMap<i64, u64>,
+    /// The one of those with its hottest place: the samples there, and the number of its name.
+    host: Option<(u64, i64)>,
+    host_name: Option<String>,
 }
 
 /// One address in a function.
@@ -83,6 +85,8 @@ pub struct Shares {
     pub function: Share,
     /// Where it was inlined in other functions.
     pub inlined: Share,
+    /// The one of those whose listing has the most of it.
+    pub inlined_in: Option<String>,
     pub lines: BTreeMap<u32, Share>,
     /// By offset.
     pub instructions: BTreeMap<u32, Share>,
@@ -90,10 +94,14 @@ pub struct Shares {
 
 impl Shares {
     pub fn summary(&self) -> String {
-        match (self.function.0 > 0.0, self.inlined.0 > 0.0) {
-            (true, false) => format!("{} of the profile", self.function),
-            (true, true) => format!("{} of the profile, and {} where it is inlined", self.function, self.inlined),
-            (false, _) => format!("{} of the profile, all where it is inlined", self.inlined),
+        match (self.function.0 > 0.0, &self.inlined_in) {
+            (_, None) => format!("{} of the profile", self.function),
+            (true, Some(host)) => {
+                format!("{} of the profile, and {} inlined, as in {host}", self.function, self.inlined)
+            }
+            (false, Some(host)) => {
+                format!("{} of the profile, all inlined: its instructions are in {host}", self.inlined)
+            }
         }
     }
 
@@ -118,14 +126,13 @@ impl Samples {
         }
         std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)).map_err(unreadable)?;
         let raw = pprof::Profile::unpack(&bytes, MOST_BYTES).map_err(refuse)?;
-        let (written, program) = (metadata.modified().ok(), raw.mappings.first().map(|it| raw.text(it.file)));
-        let program = Path::new(program.as_deref().unwrap_or_default()).file_name().unwrap_or_default();
+        let (written, program) = (metadata.modified().ok(), raw.mappings.first().map(|it| shown(&raw, it.file)));
         let mut samples = Self {
             path: path.into(),
             written,
             total: 0,
             functions: FxHashMap::default(),
-            program: program.to_string_lossy().chars().take(80).collect(),
+            program: program.unwrap_or_default(),
             executable: Executable::find(&raw, path, written),
         };
         samples.gather(&raw).map_err(refuse)?;
@@ -165,6 +172,8 @@ impl Samples {
                 if depth > 0 {
                     let sum = sampled.inlined.entry(line).or_default();
                     *sum = sum.saturating_add(place.samples);
+                    let host = location.lines.last().and_then(|it| functions.get(&it.function));
+                    sampled.host = sampled.host.max(host.map(|host| (place.samples, host.name)));
                     continue;
                 }
                 sampled.total += totals.remove(&function.id).unwrap_or(0);
@@ -172,6 +181,7 @@ impl Samples {
                 (known.samples, known.waiting) = (known.samples + place.samples, known.waiting + place.waiting);
             }
         }
+        by_name.values_mut().for_each(|own| own.host_name = own.host.map(|(_, name)| shown(raw, name)));
         self.functions = by_name.into_iter().map(|(name, own)| (raw.text(name).into_owned(), own)).collect();
         match raw.functions.iter().any(|function| function.start_line != 0) {
             true => Ok(()),
@@ -226,13 +236,27 @@ impl Samples {
         }
         let instructions = placed.into_iter().map(|(offset, samples)| (offset, share(samples))).collect();
         let inlined = Share(sampled.inlined.values().map(|&samples| share(samples).0).sum());
-        Some(Shares { fit, function: share(sampled.total), inlined, lines, instructions })
+        Some(Shares {
+            fit,
+            function: share(sampled.total),
+            inlined,
+            inlined_in: sampled.host_name.clone(),
+            lines,
+            instructions,
+        })
     }
 
     fn predates(&self, listing: &Listing) -> bool {
         listing.file.metadata().and_then(|it| it.modified()).ok() > self.written
             || std::fs::read(&listing.file).is_ok_and(|saved| saved != *listing.source)
     }
+}
+
+/// One of the profile's names without its folders, fit for one line of any view.
+fn shown(raw: &pprof::Profile, name: i64) -> String {
+    let bytes = raw.strings.get(name as usize).map_or(&[][..], |it| &it[..it.len().min(1024)]);
+    let name = without_arguments(&String::from_utf8_lossy(bytes));
+    name.rsplit('/').next().unwrap_or_default().chars().filter(|letter| !letter.is_control()).take(80).collect()
 }
 
 impl Sampled {

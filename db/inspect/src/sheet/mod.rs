@@ -170,8 +170,12 @@ impl<'a, 'b> Writer<'a, 'b> {
             let share = self.shares.and_then(|it| it.lines.get(&line)).filter(|_| self.lines_shown.insert(line));
             self.rows.push(Row::Source { line, share: share.copied() });
         }
-        let callees = |it: &'a Instruction| it.inlined.iter().map(|origin| &origin.function);
-        let origin = instruction.origin().filter(|_| last.is_none_or(|last| !callees(last).eq(callees(instruction))));
+        let callees =
+            |it: &'a Instruction| it.inlined.iter().filter(|_| !it.is_padding()).map(|origin| &origin.function);
+        let origin = instruction
+            .origin()
+            .filter(|_| !instruction.is_padding())
+            .filter(|_| last.is_none_or(|last| !callees(last).eq(callees(instruction))));
         let names = self.body.names(instruction).map(str::to_owned);
         let comment =
             [names, remark, origin.map(|it| format!("in {it}"))].into_iter().flatten().collect::<Vec<_>>().join("; ");
