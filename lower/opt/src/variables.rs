@@ -1,6 +1,6 @@
 //! Builds SSA form for numbered variables: each read is joined to the writes that reach it.
 
-use ingot_ssa::{BlockId, Function, Op, Pos, Ty, ValueId, remove_unreachable};
+use ingot_ssa::{BlockId, Function, Op, Pos, RuleName, Ty, ValueId, remove_unreachable};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
@@ -9,6 +9,8 @@ pub(crate) struct Variables {
     latest: FxHashMap<(BlockId, u32), ValueId>,
     /// Phis that stand for a variable at the start of their block, and have no operands yet.
     phis: Vec<(ValueId, u32)>,
+    /// Those of the source, if an explanation has asked for them.
+    pub names: FxHashMap<u32, RuleName>,
 }
 
 impl Variables {
@@ -43,6 +45,9 @@ impl Variables {
         remove_unreachable(func);
         let mut is_copied = vec![false; func.values.len()];
         copied.iter().for_each(|value| is_copied[value.index()] = true);
+        let named =
+            func.fired.iter().rev().filter(|(value, name)| name.variable().is_some() && is_copied[value.index()]);
+        self.names.extend(named.map(|&(value, name)| (value.0, name)));
         let uses_one = |&user: &ValueId| func[user].args.iter().any(|arg| is_copied[arg.index()]);
         for user in func.listed().filter(uses_one).collect::<Vec<_>>() {
             for (index, arg) in
@@ -68,6 +73,7 @@ impl Variables {
             if block == BlockId::ENTRY {
                 func[phi].op = Op::Const;
             }
+            func.fired.extend(self.names.get(&variable).map(|&name| (phi, name)));
             next += 1;
         }
         let mut phis: Vec<_> = self.phis.iter().map(|&(phi, _)| (func[phi].block, phi)).collect();

@@ -85,6 +85,9 @@ impl Body<'_> {
         let (ty, name) = (self.s.view.local_type(local), self.s.view.checked.local(local).name.as_str());
         let address =
             if self.s.usage.var(local).shared { self.allocate(ty, false) } else { self.frame_memory(ty, name, zeroed) };
+        if self.cx.names_values && !matches!(name, "" | "_") {
+            self.name_stored_scalars(local, address);
+        }
         self.settle(local, Place::Memory(address));
         address
     }

@@ -21,6 +21,15 @@ impl Body<'_> {
         }
     }
 
+    /// For a variable in memory, which inlining may yet bring into registers.
+    pub(super) fn name_stored_scalars(&mut self, local: LocalId, address: ValueId) {
+        let (ty, mut names) = (self.s.view.local_type(local), Vec::new());
+        let Some(parts) = &self.cx.repr(ty).param.parts else { return };
+        self.spell_scalars(ty, self.s.view.checked.local(local).name.to_string(), &mut names);
+        let named = parts.iter().zip(names).map(|(part, name)| RuleName::of_stored_variable(&name, part.offset as u16));
+        self.b.func.fired.extend(named.map(|name| (address, name)));
+    }
+
     fn spell_scalars(&self, ty: Type, whole: String, names: &mut Vec<String>) {
         let of = |part: &str| format!("{part}({whole})");
         match *self.cx.kind(ty) {

@@ -169,7 +169,7 @@ fn renumber_all(func: &mut Function, arena: &Bump) {
     const GONE: u32 = u32::MAX;
     // What replaces a value takes over its names, but not its rules.
     for index in 0..func.fired.len() {
-        if func.fired[index].1.variable().is_some() {
+        if !func.fired[index].1.is_rule() {
             func.fired[index].0 = func.resolve(func.fired[index].0);
         }
     }

@@ -66,7 +66,7 @@ pub fn annotate(selected: &Selected, target: &dyn Target, options: &Options) -> 
 /// The rules of each instruction's value, and of the operands that have no instruction of their own.
 fn rules(func: &Function, program: &Program, values: &[Option<ValueId>]) -> Vec<Vec<RuleName>> {
     let mut firings = vec![Vec::new(); func.values.len()];
-    for (order, &(value, _)) in func.fired.iter().enumerate().filter(|(_, it)| it.1.variable().is_none()) {
+    for (order, &(value, _)) in func.fired.iter().enumerate().filter(|(_, it)| it.1.is_rule()) {
         firings[func.resolve(value).index()].push(order);
     }
     let mut stands_alone = vec![false; func.values.len()];

@@ -101,6 +101,17 @@ fn the_copies_of_an_unrolled_loop_keep_their_names() {
 }
 
 #[test]
+fn a_variable_that_inlining_brings_into_registers_is_named() {
+    let project = module(
+        "type W struct{ bits, n uint }\n\nfunc (w *W) put(x uint) { w.bits |= x << (w.n & 63); w.n += x }\n\n\
+         func F(s []uint) uint {\n\tvar w W\n\tfor _, x := range s {\n\t\tw.put(x)\n\t}\n\treturn w.bits\n}",
+    );
+    let listed = project.ingot("asm --func F --target arm64").expect(0, &[]).stdout;
+    let row = |mnemonic: &str| listed.lines().find(|row| row.contains(mnemonic)).unwrap();
+    assert!(row(" ORR ").contains("=w.bits") && row(" LSL ").contains("=w.n"), "{listed}");
+}
+
+#[test]
 fn long_paths_are_shortened_and_a_callee_is_named_once() {
     let project = crate::support::Project::loose(&[
         ("go.mod", "module example.com/a/rather/long/path\n\ngo 1.26\n"),

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use xtask::{Client, position, uri};
 
 use crate::install::Tools;
+use crate::process::text;
 
 const FILE: &str = "src/net/http/h2_bundle.go";
 /// Each is typed into a function of its own, key by key, between what the editor has put there already.
@@ -23,7 +24,7 @@ const STATEMENTS: [[&str; 3]; 3] = [
 const FUNCTIONS: usize = 12;
 /// Milliseconds between keys, in turn. Diagnostics start in the longer gaps, and the next key cuts them short.
 const GAPS: [u64; 5] = [15, 45, 30, 60, 120];
-const HOVER_BAR: Duration = Duration::from_millis(50);
+const HOVER_BAR: Duration = Duration::from_millis(25);
 
 const RULE_EDITS: usize = 40;
 const RULE_BAR: Duration = Duration::from_millis(100);
@@ -75,6 +76,12 @@ impl Session {
 
 pub(super) fn hover(tools: &Tools, ingot: &Path) -> Result<()> {
     let mut session = Session::start(tools, ingot, json!({"targets": ["amd64"]}))?;
+    let folder = tempfile::tempdir()?;
+    let mut profiler = tools.command(ingot);
+    profiler.args(["test", "-run=^$", "-bench=ClientServerParallel/^4$/h2", "-benchtime=3s", "-cpuprofile=cpu.pprof"]);
+    text(profiler.arg("net/http").current_dir(&folder))?;
+    let load = json!({"command": "ingot.loadProfile", "arguments": [folder.path().join("cpu.pprof")]});
+    session.client.request("workspace/executeCommand", load)?;
     let (path, mut times) = (session.path.clone(), Vec::new());
     for (body, [before, typed, after]) in session.bodies.clone().into_iter().zip(STATEMENTS.iter().cycle()) {
         session.client.edit(&path, [(body, 0); 2], &format!("{before}{after}\n"))?;
@@ -92,7 +99,7 @@ pub(super) fn hover(tools: &Tools, ingot: &Path) -> Result<()> {
             session.client.ignore(others.into_iter().chain([pane]));
         }
     }
-    report("Key to hover, in the function being typed in", HOVER_BAR, vec![("h2_bundle.go", times)]);
+    report("Key to hover, in the function being typed in, with a profile", HOVER_BAR, vec![("h2_bundle.go", times)]);
     Ok(())
 }
 

@@ -21,6 +21,10 @@ pub(crate) fn run(func: &mut Function, cx: &Context) -> bool {
         let order = func.reverse_postorder();
         let Some(plan) = Plan::new(func, &order, cx.options.machine) else { return round > 0 };
         let mut variables = Variables::default();
+        for (address, (offset, name)) in func.fired.iter().filter_map(|it| Some((it.0, it.1.stored_variable()?))) {
+            let fields = plan.fields(func.resolve(address), u64::MAX).map_or(&[][..], |it| it.0);
+            variables.names.extend(fields.iter().filter(|it| it.offset == offset.into()).map(|it| (it.variable, name)));
+        }
         for &block in &order {
             relist(func, block, |cursor, value| promote(cursor, value, &plan, &mut variables));
         }
@@ -139,6 +143,7 @@ fn read(cursor: &mut Cursor, field: &Field, variables: &mut Variables) -> ValueI
 fn write(cursor: &mut Cursor, field: &Field, content: ValueId, variables: &mut Variables) {
     let content = convert(cursor, content, field.ty);
     variables.write(cursor.block, field.variable, content);
+    cursor.func.fired.extend(variables.names.get(&field.variable).map(|&name| (content, name)));
 }
 
 /// A field may be read as both an integer and a float, through `unsafe`.

@@ -41,6 +41,9 @@ pub struct RuleName {
 }
 
 impl RuleName {
+    /// No file has this many lines.
+    const STORED: u32 = 1 << 31;
+
     /// Stands in [`Function::fired`](crate::Function) for a variable that holds the value, so that the name follows
     /// the value through the passes. Only explanations make these.
     #[doc(hidden)]
@@ -48,9 +51,26 @@ impl RuleName {
         Self { file: Ustr::default(), line: u32::MAX, text: name.into() }
     }
 
+    /// The same for a variable in memory, at this offset from the value.
+    #[doc(hidden)]
+    pub fn of_stored_variable(name: &str, offset: u16) -> Self {
+        Self { line: Self::STORED + u32::from(offset), ..Self::of_variable(name) }
+    }
+
+    #[doc(hidden)]
+    pub fn is_rule(self) -> bool {
+        self.line < Self::STORED
+    }
+
     #[doc(hidden)]
     pub fn variable(self) -> Option<&'static str> {
         (self.line == u32::MAX).then(|| self.text.as_str())
+    }
+
+    /// Its offset, and the variable.
+    #[doc(hidden)]
+    pub fn stored_variable(self) -> Option<(u16, Self)> {
+        Some((self.line.checked_sub(Self::STORED)?.try_into().ok()?, Self { line: u32::MAX, ..self }))
     }
 }
 
