@@ -1,11 +1,13 @@
 //! What a package's object file must define for each declaration, and what its assembly needs of them.
 
+use ingot_abi::runtime;
 use ingot_ssa::{Abi, Intern, Signature, Symbol, SymbolKind};
-use ingot_syntax::{DeclKind, Spec};
-use ingot_types::{DeclKey, Header, HeaderKey, HeaderPart, Object, Type};
+use ingot_syntax::{DeclKind, NodeId, Spec};
+use ingot_types::{DeclKey, Header, HeaderKey, HeaderPart, Meaning, Object, Type};
 
 use crate::data::initializers;
 use crate::model::{Context, Entity, Func};
+use crate::source::Source;
 use crate::{Instance, Program};
 
 /// The names that a `const`, `var` or `type` declaration gives to its package, with what each means.
@@ -45,8 +47,8 @@ pub fn declared_symbols(program: &dyn Program, decl: DeclKey) -> Vec<Symbol> {
                 && cx.target.integer_registers > 0
                 && program.is_linknamed(decl.package, decl.name);
             if (assembly.called_with_stack_abi || is_offered) && assembly.defined != Some(Abi::Stack) {
-                symbols
-                    .push(Entity::Func(Func::AbiBridge(instance)).named(symbol.name(), SymbolKind::Func(Abi::Stack)));
+                let entry = if saves_caller(&cx, instance) { Func::StackEntry } else { Func::AbiBridge };
+                symbols.push(Entity::Func(entry(instance)).named(symbol.name(), SymbolKind::Func(Abi::Stack)));
             }
         }
         DeclKind::Var => {
@@ -67,6 +69,19 @@ pub fn declared_symbols(program: &dyn Program, decl: DeclKey) -> Vec<Symbol> {
     symbols
 }
 
+/// Whether it is one of the runtime's functions that may note where their caller is, for use after they have returned.
+/// The frame of a bridge would be gone by then. Such a function has no parameters and no results.
+fn saves_caller(cx: &Context, instance: Instance) -> bool {
+    let signature = cx.func(cx.callee(instance).ty);
+    if instance.decl.package != runtime::PACKAGE || !signature.params.is_empty() || !signature.results.is_empty() {
+        return false;
+    }
+    let Ok(source) = Source::load(cx.program, instance) else { return false };
+    let view = source.view(cx);
+    let asks = |node| matches!(view.checked.meaning(node), Meaning::Func(func, args) if view.callee(func, args).looks_at_caller());
+    (0..view.tree.node_count() as u32).map(NodeId).any(asks)
+}
+
 /// A function that the package's assembly defines. The assembler expects the compiler to describe its arguments.
 pub fn assembly_function(program: &dyn Program, decl: DeclKey) -> Option<(Symbol, Intern<Signature>)> {
     program.tree(decl).func().filter(|func| func.body.is_none())?;
@@ -80,7 +95,7 @@ pub fn assembly_header(program: &dyn Program, decls: &[DeclKey]) -> String {
     let (cx, mut text) = (Context::new(program), String::new());
     let mut define = |name: String, value: String| text += &format!("#define {name} {value}\n");
     let decls = decls.iter().filter(|decl| matches!(decl.kind, DeclKind::Const | DeclKind::Type));
-    for (Object { name, .. }, header) in decls.flat_map(|&decl| objects(program, decl)) {
+    for (Object { name, .. }, header) in decls.flat_map(|&decl| objects(program, decl)).filter(|it| it.0.name != "_") {
         match header {
             Header::Const(ty, value) if cx.types.underlying(ty).as_basic().is_some_and(|basic| basic.is_integer()) => {
                 let number = value.to_i64().map_or_else(|| value.to_bits().to_string(), |number| number.to_string());

@@ -94,7 +94,7 @@ pub(crate) fn bound_method(
 ) -> Result<Function, Error> {
     let member = find_method(cx, symbol, receiver, name)?;
     Ok(generate(cx, symbol, cx.method_type(&member, own), FuncFlags::WRAPPER, |this, params| {
-        let closure = Place::Memory(this.context());
+        let closure = Place::Memory(this.b.context());
         let (_, place) = this.follow(bound_closure(receiver), closure, &[1]);
         let value = this.read(receiver, &place);
         this.return_method_call(&member, own, receiver, value, &params);

@@ -13,6 +13,7 @@ mod body;
 mod data;
 mod declared;
 mod emit;
+mod expected;
 mod generated;
 mod model;
 mod program;
@@ -24,6 +25,8 @@ pub use data::{Initialization, define_data, early_initials, init_task, itab, sta
 pub use declared::{assembly_function, assembly_header, declared_symbols};
 #[doc(hidden)]
 pub use emit::FUZZ_COUNTERS;
+#[doc(hidden)]
+pub use expected::runtime_faults;
 pub use ingot_ssa::{Features as Target, Support};
 use ingot_ssa::{FuncFlags, Function, Symbol};
 pub use model::{
@@ -41,7 +44,11 @@ pub fn lower_function(program: &dyn Program, root: Symbol) -> Result<Vec<Functio
     let undefined = Error::Undefined(root.interned_name());
     let Some(Entity::Func(func)) = Entity::of(root) else { return Err(undefined) };
     Ok(match func {
-        Func::Declared(instance) | Func::PrivateCopy(instance) => body::lower_declared(&cx, root, instance)?,
+        Func::Declared(instance) => body::lower_declared(&cx, root, instance)?,
+        Func::StackEntry(instance) => {
+            let own = lower_function(program, cx.callee(instance).symbol)?.swap_remove(0);
+            vec![Function { symbol: root, ..own }]
+        }
         Func::Initializer(decl, place) => body::lower_initializer(&cx, root, decl, place)?,
         Func::Specialized(original, ..) => {
             // Its closures stay the original's.

@@ -18,6 +18,11 @@ pub trait Program: Env {
     }
     fn target(&self) -> Target;
 
+    /// Whether the target has `Prefetch`, `Publish` and atomic operations on single bytes.
+    fn has_runtime_operations(&self) -> bool {
+        false
+    }
+
     fn package(&self, path: Ustr) -> PackageFacts;
 
     /// The symbol that a `//go:linkname` with two arguments gives to a package-level name.
@@ -58,7 +63,7 @@ pub trait Program: Env {
 pub struct PackageFacts {
     /// The name in its package clause.
     pub name: Ustr,
-    /// gc compiles it: the runtime and what that imports.
+    /// gc compiles it, to bisect a fault.
     pub built_by_gc: bool,
 }
 

@@ -3,7 +3,7 @@
 use ingot_ssa::{Pos, Symbol, ValueId};
 
 use crate::code::{Listing, PcTable, PcTables};
-use crate::{Inst, Label, Operand, Reloc, RelocKind, Target};
+use crate::{Inst, Label, Operand, Reloc, RelocKind, STACK_GUARD, Target};
 
 /// What the runtime's tables say at one instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,6 +43,7 @@ pub struct Asm {
     labels: u32,
     pub(crate) notes: Notes,
     pub(crate) flags_live: bool,
+    pub(crate) stack_guard: i64,
     /// The value that the next instructions compute. `None` for moves, stubs and the frame.
     pub(crate) value: Option<ValueId>,
 }
@@ -62,7 +63,15 @@ pub(crate) struct Assembled {
 impl Default for Asm {
     fn default() -> Self {
         let notes = Notes { pos: Pos::default(), frame_depth: 0, unsafe_depth: 0, stack_map: -1, bounds: -1 };
-        Self { items: Vec::new(), emitted: Vec::new(), labels: 0, notes, flags_live: false, value: None }
+        Self {
+            items: Vec::new(),
+            emitted: Vec::new(),
+            labels: 0,
+            notes,
+            flags_live: false,
+            stack_guard: STACK_GUARD,
+            value: None,
+        }
     }
 }
 
@@ -100,6 +109,11 @@ impl Asm {
         let end = self.new_label();
         self.items.push(Item::Loop { end, padding: 0 });
         end
+    }
+
+    /// The offset in `g` of the guard that the function's stack check reads.
+    pub fn stack_guard(&self) -> i64 {
+        self.stack_guard
     }
 
     /// Whether the flags hold something that a later instruction reads.

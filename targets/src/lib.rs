@@ -32,6 +32,8 @@ pub use inst::{Folded, Inst, Label, Operand};
 pub use neighbours::follows;
 pub use reg::{Reg, RegSet};
 pub use rotation::Rotation;
+#[doc(hidden)]
+pub use select::BarrierFacts;
 pub use select::{PORTABLE_RULES, Selected, Selector, select};
 pub use stage::{Fault, Options};
 pub use table::{Accepts, FIRST_TARGET_OP, Input, InstDef, Traits, WHEN};

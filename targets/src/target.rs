@@ -116,7 +116,7 @@ pub struct Frame {
     pub checks_stack: bool,
 }
 
-/// How a prologue compares the stack pointer with `g.stackguard0`, at [`STACK_GUARD`]. The stack must grow if the
+/// How a prologue compares the stack pointer with the guard, at [`Asm::stack_guard`] in `g`. The stack must grow if the
 /// stack pointer, less the amount here, is at or below the guard.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum StackCheck {
@@ -145,6 +145,18 @@ pub trait Target: Send + Sync {
     fn vector_unit(&self) -> Option<&dyn VectorUnit> {
         None
     }
+    /// The register that holds the running goroutine. Without it the runtime cannot be compiled.
+    fn goroutine(&self) -> Option<Reg> {
+        None
+    }
+    /// Whether it has [`Self::prefetch`], [`Self::publish`] and atomic operations on single bytes. Without them the
+    /// runtime calls its assembly.
+    fn has_runtime_operations(&self) -> bool {
+        false
+    }
+    fn prefetch(&self, _asm: &mut Asm, _address: Reg, _is_read_once: bool) {}
+    /// Keeps the stores before it ahead of those after it. That takes nothing where stores are seen in order.
+    fn publish(&self, _asm: &mut Asm) {}
     /// Improves on what the rules made, where that takes values that are no operands of one another.
     fn refine(&self, _func: &mut Function) {}
 

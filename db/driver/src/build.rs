@@ -117,7 +117,9 @@ impl Builds {
 
     fn plan<'a>(&self, db: &'a dyn Db, unit: &Unit, progress: Reporter<'a>) -> Result<Plan<'a>, Errors> {
         let main = if unit.tests { test_program(db, unit)? } else { unit.package(db) };
-        Ok(Plan::new(db, &[main], &self.runtimes, progress)?)
+        // Every program needs the runtime, whether or not it imports it.
+        let runtime = main.sibling(db, ingot_abi::runtime::PACKAGE.into());
+        Ok(Plan::new(db, &[runtime, main], &self.runtimes, progress)?)
     }
 
     fn settle<'a>(&'a self, db: &'a dyn Db, plan: &Plan) -> Result<Bench<'a>, Errors> {

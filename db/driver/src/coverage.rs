@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ingot_queries::cover::covered;
-use ingot_queries::gc_packages::gc_packages;
+use ingot_queries::gc_packages::{gc_packages, runtime_packages};
 use ingot_queries::imports::{import_order, imports};
 use ingot_queries::inputs::Db;
 use ingot_queries::package::{Package, listed};
@@ -38,11 +38,14 @@ pub fn select(db: &dyn Db, units: &[Unit], selectors: &[Selector], mode: &str) -
         {
             continue;
         }
-        if gc_packages(db, package.config(db)).contains(&package.path(db)) {
-            return Err(Failure::lacking(
-                format!("gc builds {path}, so ingot cannot cover it"),
-                "choose other packages",
-            ));
+        let is_among = |paths: &[ustr::Ustr]| paths.contains(&package.path(db));
+        if is_among(runtime_packages(db, package.config(db))) {
+            let lack = format!("{path} is part of the runtime, which ingot cannot cover");
+            return Err(Failure::lacking(lack, "choose other packages"));
+        }
+        if is_among(gc_packages(db, package.config(db))) {
+            let lack = format!("gc builds {path}, so ingot cannot cover it");
+            return Err(Failure::lacking(lack, "choose other packages"));
         }
         let source = ingot_queries::source::Source::Listed(path.into());
         let named = units.iter().find(|unit| unit.import_path() == path).cloned();

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use dashmap::{DashMap, DashSet};
-use ingot_abi::names;
+use ingot_abi::{names, runtime};
 use ingot_link::resident::{Key, Linker, Piece};
 use ingot_lower::path_prefix;
 use ingot_queries::errors::{has_outer_errors, package_errors};
@@ -258,6 +258,12 @@ impl<'a> Round<'a> {
         }
         for variable in variables.into_iter().filter(|&symbol| !is_function(symbol)) {
             self.want(self.declared(variable, path), false, more);
+        }
+        // The linker needs this before it can miss anything.
+        if path == runtime::PACKAGE {
+            for symbol in self.named(db, path, names::linker::DEAD_METHOD) {
+                self.want(self.declared(symbol, path), true, more);
+            }
         }
         Ok(Addition::Started(pieces, renamed))
     }

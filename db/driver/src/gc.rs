@@ -1,12 +1,11 @@
-//! The archives of the packages that gc builds, and their pieces.
+//! The archives of the packages that gc builds under `INGOT_GC`, and their pieces.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use dashmap::DashMap;
-use ingot_abi::object::BUILTINS_SOURCE;
 use ingot_link::resident::{Group, Piece, Platform};
 use ingot_link::{Archive, Fingerprint, ItabHash, Library, check_runtime};
 use ingot_queries::fault::{contain, internal};
@@ -19,6 +18,7 @@ use ingot_toolchain::{
 use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 
+use crate::expected::refuse_faults;
 use crate::progress::{Progress, Reporter};
 
 #[derive(Serialize, Deserialize)]
@@ -46,6 +46,7 @@ struct Exported {
 }
 
 pub(crate) struct Runtime {
+    /// There are none if ingot compiles the runtime.
     pub archives: Archives,
     /// It changes with the archives.
     pub key: Key,
@@ -61,12 +62,21 @@ impl Runtimes {
     pub(crate) fn get(&self, db: &dyn Db, go: &Toolchain, config: Config, progress: Reporter) -> Result<Arc<Runtime>> {
         let wanted = (config.setup(db).clone(), config.recipe(db).profile.as_ref().map(|file| file.digest));
         // With more roots, gc may build packages that people edit.
-        if let Some(known) = self.0.get(&wanted).filter(|known| gc_roots().len() == 1 && known.is_at_hand()) {
+        if let Some(known) = self.0.get(&wanted).filter(|known| gc_roots().len() <= 1 && known.is_at_hand()) {
             return Ok(known.clone());
         }
-        progress(Progress::At { phase: "preparing the runtime".into(), done: 0, total: 1 });
-        let (archives, key) = archives(db, go, config)?;
-        let platform = Platform::of(&archives.header).map_err(|error| Failure::setup(error.to_string()))?;
+        let (archives, key, platform) = if gc_roots().is_empty() {
+            go.supported_release()?;
+            let (target, version) = (config.setup(db).target, go.version().split(' ').next().unwrap_or_default());
+            let platform = Platform::without_gc(target.arch(), version, target.parts().lowering.integer_registers > 0);
+            (Archives::default(), Key::of(&"no archives"), platform)
+        } else {
+            progress(Progress::At { phase: "preparing gc's packages".into(), done: 0, total: 1 });
+            let (archives, key) = archives(db, go, config)?;
+            let platform = Platform::of(&archives.header);
+            (archives, key, platform)
+        };
+        let platform = platform.map_err(|error| Failure::setup(error.to_string()))?;
         let runtime = Arc::new(Runtime { archives, key, platform, pieces: OnceLock::new() });
         self.0.insert(wanted, runtime.clone());
         Ok(runtime)
@@ -83,6 +93,9 @@ impl Runtime {
         if let Some(known) = self.pieces.get() {
             return Ok(known.clone());
         }
+        if self.archives.packages.is_empty() {
+            return Ok(self.pieces.get_or_init(Group::default).clone());
+        }
         let (cache, key) = (&db.world().loader.cache, Key::of(&("gc's pieces", own_identity(), self.key)));
         let pieces = match cache.get(key).map(Bytes::from) {
             Some(mut bytes) => std::iter::from_fn(|| Piece::take_from(&mut bytes)).collect(),
@@ -91,10 +104,22 @@ impl Runtime {
         Ok(self.pieces.get_or_init(|| pieces.into()).clone())
     }
 
+    /// The header line that Go's linker expects of every object.
+    pub(crate) fn header(&self, go: &Toolchain, setup: &Setup) -> Result<String> {
+        /// It has no imports and no code.
+        const SMALLEST: &str = "internal/goarch";
+        if !self.archives.packages.is_empty() {
+            return Ok(self.archives.header.clone());
+        }
+        let files = export(go, setup, None, &[SMALLEST.into()])?;
+        let (_, path) = files.first().ok_or_else(|| Failure::setup(format!("`go list` did not build {SMALLEST}")))?;
+        Ok(parse(path, &read_file(path)?)?.header)
+    }
+
     fn convert(&self, db: &dyn Db) -> Result<Vec<Piece>> {
         let built: Vec<_> = self.archives.packages.iter().collect();
         let libraries = db.map(&built, |_, (package, Built { archive, .. })| {
-            let bytes = std::fs::read(archive).map_err(|error| Failure::io("read", archive, &error))?;
+            let bytes = read_file(archive)?;
             Library::parse(package, &bytes).map_err(|error| internal(&format!("the archive of {package}"), &error))
         });
         let libraries = libraries.into_iter().collect::<Result<Vec<_>>>()?;
@@ -128,7 +153,7 @@ fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Ke
             });
             let files = match shared_key.and_then(|key| borrow(cache, key)) {
                 Some(files) => files,
-                None => export(go, setup, profile)
+                None => export(go, setup, profile, &gc_roots())
                     .inspect(|files| shared_key.into_iter().for_each(|key| lend(cache, key, files)))?,
             };
             let archives = read(go, files)?;
@@ -148,8 +173,7 @@ fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Ke
 type Files = Vec<(String, PathBuf)>;
 
 /// Has gc build them.
-fn export(go: &Toolchain, setup: &Setup, profile: Option<&ProfileFile>) -> Result<Files> {
-    let roots = gc_roots();
+fn export(go: &Toolchain, setup: &Setup, profile: Option<&ProfileFile>, roots: &[Ustr]) -> Result<Files> {
     let mut command = if roots.len() > 1 { go.go(setup.target) } else { go.go_without_module(setup.target) };
     if roots.len() > 1 {
         command.current_dir(&setup.folder);
@@ -177,39 +201,26 @@ fn borrow(cache: &Cache, key: Key) -> Option<Files> {
     contents.into_iter().map(|(package, content)| Some((package, cache.exhibit("archive.a", content)?))).collect()
 }
 
+fn read_file(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|error| Failure::io("read", path, &error))
+}
+
+fn parse(path: &Path, bytes: &[u8]) -> Result<Archive> {
+    Archive::parse(bytes).map_err(|error| Failure::setup(format!("{}: {error}", path.display())))
+}
+
 fn read(go: &Toolchain, files: Files) -> Result<Archives> {
     let (mut archives, mut contents) = (Archives::default(), Vec::new());
     for (package, path) in files {
-        let bytes = std::fs::read(&path).map_err(|error| Failure::io("read", &path, &error))?;
-        let archive = Archive::parse(&bytes).map_err(|error| Failure::setup(format!("{}: {error}", path.display())))?;
+        let bytes = read_file(&path)?;
+        let archive = parse(&path, &bytes)?;
         archives.header = archive.header;
         archives.itabs.extend(archive.itabs);
         archives.packages.insert(package, Built { archive: path, fingerprint: archive.fingerprint });
         archives.digests.push(Key::of_bytes(&bytes));
         contents.push(bytes);
     }
-    check_toolchain(go, &contents.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+    let faults = check_runtime(&contents.iter().map(Vec::as_slice).collect::<Vec<_>>(), go.supported_release()?);
+    refuse_faults(go, faults.map_err(|error| Failure::setup(error.to_string()))?)?;
     Ok(archives)
-}
-
-/// Nothing that ingot shares with the runtime is a stable interface, so even a patch release could change it.
-fn check_toolchain(go: &Toolchain, archives: &[&[u8]]) -> Result<()> {
-    let release = go.supported_release()?;
-    let mut faults = check_runtime(archives, release).map_err(|error| Failure::setup(error.to_string()))?;
-    if let Ok(table) = std::fs::read_to_string(go.root().join(BUILTINS_SOURCE)) {
-        let listed = table.lines().filter_map(|line| line.trim().strip_prefix("{\"")?.split('"').next());
-        if !listed.eq(release.builtins().map(|builtin| builtin.0)) {
-            faults.push(format!("{BUILTINS_SOURCE} numbers other symbols"));
-        }
-    }
-    if faults.is_empty() {
-        return Ok(());
-    }
-    let (version, root, minor, faults) = (go.version(), go.root().display(), release.minor, faults.join("; "));
-    Err(Failure::lacking(
-        format!(
-            "{version} in {root} is not what ingot expects of Go 1.{minor}, so its programs could go wrong ({faults})"
-        ),
-        "install another release of Go or a newer ingot",
-    ))
 }

@@ -1,6 +1,6 @@
 //! From a package to an executable on Go's real runtime: what to compile, what to keep and what to link.
 //!
-//! gc builds `runtime` and its imports. Every other function and datum becomes a piece, and the linker joins them.
+//! Every function and datum, the runtime's included, becomes a piece, and the linker joins them.
 //!
 //! ```text
 //! arguments -> plan -> rebuild -> review -> tasks -> define     packages that people edit: whole, task by task
@@ -18,6 +18,7 @@ mod define;
 mod demand;
 mod entry;
 mod executable;
+mod expected;
 mod gc;
 mod information;
 mod link;

@@ -19,6 +19,7 @@ use crate::code_map::CodeMap;
 use crate::define::Errors;
 use crate::demand::Demand;
 use crate::entry::serialized;
+use crate::expected::check_runtime_source;
 use crate::object::objects;
 use crate::plan::Plan;
 use crate::progress::Progress;
@@ -66,11 +67,12 @@ impl Link<'_> {
     pub(crate) fn identity(&self) -> Result<Key> {
         let Linking { flags, by_go } = self.linking;
         let information = self.build_information(&self.godebug()?);
-        Ok(Key::of(&(self.plan.keys[&"main".into()], information, self.goroot(), flags, by_go)))
+        Ok(Key::of(&(self.plan.program_key(), information, self.goroot(), flags, by_go)))
     }
 
     /// The `bench` has the plan's packages settled.
     pub(crate) fn run(&self, mut bench: Bench, path: &Path) -> Result<(), Errors> {
+        check_runtime_source(self.plan, &mut bench.workshop)?;
         let godebug = self.godebug()?;
         let information = self.build_information(&godebug);
         let godebug = (!godebug.is_empty()).then(|| format!("-X={}={godebug}", linker::GODEBUG));
@@ -118,6 +120,9 @@ impl Link<'_> {
         let mut resident = kept.unwrap_or_else(new);
         let groups = self.gather(bench, &mut resident.linker)?;
         let linked = self.attempt(|| resident.linker.link(&settings))?;
+        if let Some(fault) = &linked.forbidden_barrier {
+            return Err(Failure::code(format!("cannot link: {fault}")).into());
+        }
         if must_compare {
             let mut clean = new().linker;
             self.attempt(|| clean.set_pieces(groups))?;
@@ -180,7 +185,7 @@ impl Link<'_> {
         let table_path = folder.path().join("importcfg");
         write_file(&table_path, table.as_bytes())?;
 
-        let id = Key::of(&(self.plan.keys[&"main".into()], information));
+        let id = Key::of(&(self.plan.program_key(), information));
         let mut command = self.plan.go.tool("link", self.unit.target());
         command.env("GOROOT", self.goroot()).arg("-o").arg(path).arg("-importcfg").arg(table_path);
         // ingot's objects do not say which names `go:linkname` offers to others.

@@ -29,11 +29,12 @@ pub(crate) fn objects(db: &dyn Db, plan: &Plan, workshop: &mut Workshop) -> Resu
     let (cache, key) = (&db.world().loader.cache, |path: Ustr| Key::of(&("object", plan.keys[&path])));
     let mut objects: Vec<_> = plan.packages.iter().map(|package| cache.get_code(key(package.path(db)))).collect();
     let absent: Vec<usize> = (0..objects.len()).filter(|&number| objects[number].is_none()).collect();
+    let header = absent.first().map(|_| plan.runtime.header(plan.go, plan.setup)).transpose()?.unwrap_or_default();
     for (batch, size) in batches(&absent, |&number| size_of(db, plan.packages[number])) {
         workshop.prepare(size);
         let paths: Vec<Ustr> = batch.iter().map(|&number| plan.packages[number].path(db)).collect();
         let made = workshop.db().map(&paths, |db, &path| {
-            object(db, plan, plan.package_in(db, path)).inspect(|object| cache.put(key(path), object))
+            object(db, plan, plan.package_in(db, path), &header).inspect(|object| cache.put(key(path), object))
         });
         for (&number, object) in batch.iter().zip(made) {
             objects[number] = Some(object?);
@@ -42,7 +43,7 @@ pub(crate) fn objects(db: &dyn Db, plan: &Plan, workshop: &mut Workshop) -> Resu
     Ok(objects.into_iter().flatten().collect())
 }
 
-fn object<'db>(db: &'db dyn Db, plan: &Plan, package: Package<'db>) -> Result<Vec<u8>, Errors> {
+fn object<'db>(db: &'db dyn Db, plan: &Plan, package: Package<'db>, header: &str) -> Result<Vec<u8>, Errors> {
     let (view, path, archives) = (View::new(db, package.config(db)), package.path(db), &plan.runtime.archives);
     let Contents { functions, data } = Contents::of(view, package)?;
     let Assembled { objects: mut foreign, funcdata } = assembled(view, plan.go, package)?;
@@ -54,12 +55,12 @@ fn object<'db>(db: &'db dyn Db, plan: &Plan, package: Package<'db>) -> Result<Ve
         let fingerprint = archives.packages.get(path).map(|built| built.fingerprint).unwrap_or_default();
         Import { path: path.into(), fingerprint }
     };
-    let others = imports(db, package).iter().map(Ustr::as_str).filter(|path| *path != "runtime");
-    let imports: Vec<Import> = ["runtime"].into_iter().chain(others).map(import).collect();
+    // Go's linker loads the runtime by itself.
+    let imports: Vec<Import> = imports(db, package).iter().map(Ustr::as_str).map(import).collect();
     let gc_itab = |name: &str| archives.itabs.get(name).copied();
     let names: Vec<String> = (0..foreign.len()).map(|number| format!("{number}.o")).collect();
     let members: Vec<Member> = names.iter().zip(&foreign).map(|(name, bytes)| Member { name, bytes }).collect();
-    let (header, is_main) = (&archives.header, path == "main");
+    let is_main = path == "main";
     let bytes = contain(db, "the object writer", || {
         let mut object = Object::new(ingot_link::Package { header, is_main, imports: &imports, gc_itab: &gc_itab })?;
         object.reserve(functions.len(), data.len());

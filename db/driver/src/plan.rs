@@ -22,7 +22,7 @@ use crate::progress::Reporter;
 pub(crate) struct Plan<'db> {
     /// Of the database that the plan is for.
     world: u64,
-    setup: &'db Setup,
+    pub setup: &'db Setup,
     recipe: &'db Arc<Recipe>,
     subject: &'db Option<Subject>,
     pub go: &'db Toolchain,
@@ -41,14 +41,14 @@ pub(crate) struct Plan<'db> {
 }
 
 impl<'db> Plan<'db> {
-    /// For `roots`, which share a configuration, and all that they import.
+    /// For `roots` and all that they import, as the configuration of the last sees them.
     pub(crate) fn new(
         db: &'db dyn Db,
         roots: &[Package<'db>],
         runtimes: &Runtimes,
         progress: Reporter<'db>,
     ) -> Result<Self> {
-        let (go, config) = (db.world().loader.required_toolchain()?, roots[0].config(db));
+        let (go, config) = (db.world().loader.required_toolchain()?, roots[roots.len() - 1].config(db));
         let (setup, recipe, subject) = (config.setup(db), config.recipe(db), config.subject(db));
         setup.target.require_linux()?;
         recipe.profile.iter().try_for_each(|file| profile(db, file).map(drop))?;
@@ -98,6 +98,11 @@ impl<'db> Plan<'db> {
             edited,
             progress,
         })
+    }
+
+    /// A digest of all the code that its program has.
+    pub(crate) fn program_key(&self) -> Key {
+        Key::of(&["main", ingot_abi::runtime::PACKAGE].map(|path| self.keys.get(&path.into())))
     }
 
     /// In the plan's own database.

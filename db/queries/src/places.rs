@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use ingot_link::resident::{Line, Lines};
-use ingot_ssa::{Pos, Symbol};
+use ingot_ssa::{InlineFrame, Pos, Symbol};
 use ingot_syntax::{LineMap, NodeId, SourceMap};
 use ingot_targets::Code;
 use ingot_toolchain::{Key, normalize};
@@ -107,12 +107,19 @@ pub(crate) fn node_lines<'db>(db: &'db dyn Db, decl: Decl<'db>) -> Vec<i32> {
 /// Physical lines in the function's own file, for a listing. Inlined code has the line of the outermost call.
 pub fn physical_lines<'a>(view: View<'a>, code: &'a Code) -> impl Fn(Pos) -> u32 + 'a {
     let source = Placed::of(view, code.symbol);
-    move |mut pos| {
-        while let Some(frame) = pos.frame.checked_sub(1) {
-            pos = code.inlined[frame as usize].call;
-        }
-        source.as_ref().map_or(1, |source| source.file.lines.line(source.offset(pos.node)))
+    move |pos| outermost_line(source, &code.inlined, pos)
+}
+
+/// The same for one position, in a function that has these frames.
+pub(crate) fn physical_line(view: View, function: Symbol, inlined: &[InlineFrame], pos: Pos) -> u32 {
+    outermost_line(Placed::of(view, function), inlined, pos)
+}
+
+fn outermost_line(source: Option<Placed>, inlined: &[InlineFrame], mut pos: Pos) -> u32 {
+    while let Some(frame) = pos.frame.checked_sub(1) {
+        pos = inlined[frame as usize].call;
     }
+    source.map_or(1, |source| source.file.lines.line(source.offset(pos.node)))
 }
 
 /// Places for the runtime's tables, which follow inlined calls and `//line` directives.

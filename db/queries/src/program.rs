@@ -30,6 +30,10 @@ impl Program for View<'_> {
         self.config.setup(self.db).target.parts().lowering
     }
 
+    fn has_runtime_operations(&self) -> bool {
+        self.config.setup(self.db).target.parts().back_end.has_runtime_operations()
+    }
+
     fn package(&self, path: Ustr) -> PackageFacts {
         package_facts(self.db, self.ask(Topic::Package, self.package_at(path)))
     }

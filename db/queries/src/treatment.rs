@@ -4,6 +4,7 @@ use ingot_ssa::Symbol;
 use ingot_toolchain::{Key, Listed, Tuning};
 use ustr::Ustr;
 
+use crate::gc_packages::runtime_packages;
 use crate::inputs::Db;
 use crate::package::{Package, listed};
 use crate::view::View;
@@ -48,14 +49,16 @@ pub struct Treatment {
 pub fn treatment<'db>(db: &'db dyn Db, package: Package<'db>) -> Treatment {
     let (config, path) = (package.config(db), package.path(db));
     let recipe = config.recipe(db);
+    // Other code in the runtime could need a write barrier, or more stack, where it may not.
+    if runtime_packages(db, config).contains(&path) {
+        return Treatment::default();
+    }
     // External tests and the generated package go with the one under test.
     let subject = config.subject(db).as_ref().filter(|_| package.is_subject(db));
     let own: &Listed = listed(db, subject.map_or(package, |subject| Package::new(db, config, subject.path)));
     Treatment {
         tuning: recipe.tunings.iter().rfind(|(selector, _)| selector.matches(own)).map(|it| it.1).unwrap_or_default(),
-        counts_branches: recipe.fuzzes
-            && !UNCOUNTED.contains(&path.as_str())
-            && !crate::program::package_facts(db, package).built_by_gc,
+        counts_branches: recipe.fuzzes && !UNCOUNTED.contains(&path.as_str()),
         marks: recipe.marks,
         profile: recipe.profile.as_ref().map(|file| file.digest),
     }
@@ -65,11 +68,16 @@ impl View<'_> {
     /// No record is kept of it, since an entry is only ever taken for the treatment that it was made with.
     pub(crate) fn treatment_at(self, path: Ustr) -> Treatment {
         let recipe = self.config.recipe(self.db);
-        if recipe.tunings.is_empty() && !recipe.fuzzes {
-            let profile = recipe.profile.as_ref().map(|file| file.digest);
-            return Treatment { marks: recipe.marks, profile, ..Treatment::default() };
+        if recipe.tunings.is_empty() && !recipe.fuzzes && !recipe.marks && recipe.profile.is_none() {
+            return Treatment::default();
         }
         treatment(self.db, self.package_at(path))
+    }
+
+    /// Whether the function is declared in the runtime or its imports, which no recipe changes.
+    pub(crate) fn is_left_as_it_is(self, function: Symbol) -> bool {
+        ingot_lower::declaration_of(function)
+            .is_some_and(|it| runtime_packages(self.db, self.config).contains(&it.package))
     }
 
     pub(crate) fn tuning_of(self, function: Symbol) -> Tuning {

@@ -62,9 +62,8 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 type Frame<'a> = (&'a str, i64);
 
 impl Profile {
-    /// Instances and copies of a function share their samples. gc and ingot spell type arguments differently.
-    pub fn name_of(symbol: &str) -> Cow<'_, str> {
-        let name = symbol.strip_suffix("·copy").unwrap_or(symbol);
+    /// Instances of a function share their samples. gc and ingot spell type arguments differently.
+    pub fn name_of(name: &str) -> Cow<'_, str> {
         match (name.find('['), name.rfind(']')) {
             (Some(open), Some(close)) if open < close => [&name[..open], &name[close + 1..]].concat().into(),
             _ => name.into(),

@@ -5,7 +5,7 @@ use crate::layout::{
     ListDescriptor, MapHeader, MapIterator, Method, MethodsHeader, SelectCase, StructField, SwitchSite,
 };
 use crate::names::{self, Comparable, linker};
-use crate::{Prototype, Release, Role, Runtime, ValueKind, WORD};
+use crate::{Prototype, Release, Role, Runtime, ValueKind, WORD, runtime};
 
 impl Release {
     /// The functions that compiled code calls by Go's convention.
@@ -32,6 +32,8 @@ impl Release {
             names::PANIC_BOUNDS,
             names::MORE_STACK,
             names::MORE_STACK_NO_CONTEXT,
+            runtime::SWITCH_STACK,
+            runtime::WRONG_STACK,
             linker::DEAD_METHOD,
             linker::READ_MEMORY_PROFILE,
             linker::FIRST_MODULE,
@@ -40,7 +42,7 @@ impl Release {
             linker::NO_MEMORY_PROFILE,
         ];
         let made = [names::write_barrier(8), Comparable::Bytes(16).equal(), Comparable::AnyBytes.hash()];
-        fixed.into_iter().chain(names::KEEP_NOTHING.iter().copied()).map(str::to_owned).chain(made)
+        fixed.into_iter().map(str::to_owned).chain(made)
     }
 
     /// The runtime's types that ingot lays out by itself, each with its size.

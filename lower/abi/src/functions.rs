@@ -255,4 +255,10 @@ runtime_functions! {
     HashString = strhash(Pointer, Int) -> (Int);
     HashInterface = interhash(Pointer, Int) -> (Int);
     HashEmptyInterface = nilinterhash(Pointer, Int) -> (Int);
+
+    /// For the runtime's type `hex`, and the next for its type `quoted`.
+    PrintHex = printhex(Int);
+    PrintQuoted = printquoted(String);
+    /// For a pointer that the collector must not see.
+    PrintAddress = printuintptr(Int);
 }

@@ -86,7 +86,7 @@ records! {
     /// An entry of an `embed.FS`.
     EmbeddedFile { NAME: String, CONTENT: String, HASH: Block(16) }
     /// The start of the runtime's `g`.
-    Goroutine { STACK_LOW: Word, STACK_HIGH: Word, STACK_GUARD: Word }
+    Goroutine { STACK_LOW: Word, STACK_HIGH: Word, STACK_GUARD: Word, SYSTEM_STACK_GUARD: Word }
 }
 
 // A type switch reads the hash without knowing which of the two it has.

@@ -13,6 +13,7 @@ pub mod names;
 pub mod object;
 mod record;
 mod release;
+pub mod runtime;
 
 pub use architecture::{
     Architecture, LINUX, OTHER_PORTS, SYSTEMS, UNPORTED_ARCHITECTURES, UNPORTED_SYSTEMS, implied_system_tags,

@@ -51,7 +51,8 @@ pub fn write_barrier(entries: usize) -> String {
     format!("runtime.gcWriteBarrier{entries}")
 }
 
-/// The runtime's functions that keep no pointer to their arguments.
+/// Some of the runtime's functions that keep no pointer to their arguments.
+#[deprecated = "the runtime's functions have escape summaries, like any others"]
 pub const KEEP_NOTHING: &[&str] = &["runtime.Callers", "runtime.ReadMemStats", "runtime.(*Func).FileLine"];
 
 /// The kinds of value for which the runtime has the functions that a descriptor points to.

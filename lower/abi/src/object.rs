@@ -182,7 +182,7 @@ pub mod reloc {
     }
 }
 
-/// The `FuncID` of generated functions. The other special ones are all in the runtime, which gc compiles.
+/// The `FuncID` of generated functions. The [other special ones](crate::runtime::function_id) go by name.
 pub const WRAPPER_ID: u8 = 23;
 
 records! {

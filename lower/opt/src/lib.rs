@@ -36,6 +36,8 @@ pub use ingot_ssa::Features as Machine;
 #[doc(hidden)]
 pub use self::altering::{drop_bounds_checks, mark_entry};
 pub use self::context::{Observer, Options, Program, Summaries};
+#[doc(hidden)]
+pub use self::escape::unwritten_allocation;
 pub use self::escape::{FlowGraph, flow_graph, solve_component};
 pub use self::inline::inline_body;
 #[doc(hidden)]

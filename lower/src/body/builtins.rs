@@ -1,6 +1,6 @@
 //! The predeclared functions, and those of package `unsafe`.
 
-use ingot_abi::Runtime;
+use ingot_abi::{Runtime, runtime};
 use ingot_ssa::{FuncFlags, Op, Ty, ValueId};
 use ingot_syntax::NodeId;
 use ingot_types::{Basic, Builtin, Meaning, Type, TypeKind};
@@ -213,7 +213,12 @@ impl Body<'_> {
             if line && index > 0 {
                 self.b.runtime(Runtime::PrintSpace, &[]);
             }
+            let own_name =
+                ty.as_named().filter(|it| it.name.package == runtime::PACKAGE).map(|it| it.name.name.as_str());
             let function = match *self.cx.kind(*ty) {
+                TypeKind::Basic(Basic::Uint64) if own_name == Some("hex") => Runtime::PrintHex,
+                TypeKind::Basic(Basic::String) if own_name == Some("quoted") => Runtime::PrintQuoted,
+                TypeKind::Pointer(_) if self.b.ty(value.scalar()) == Ty::I64 => Runtime::PrintAddress,
                 TypeKind::Basic(basic) if basic.is_integer() => {
                     let wide = self.b.resize(value.scalar(), !basic.is_unsigned(), Ty::I64);
                     self.b.runtime(if basic.is_unsigned() { Runtime::PrintUint } else { Runtime::PrintInt }, &[wide]);

@@ -59,7 +59,7 @@ impl Body<'_> {
     }
 
     pub(super) fn make_call(&mut self, mut call: Prepared) -> Vals {
-        if matches!(call.target, Target::Declared(callee) if callee.intrinsic.is_some_and(|it| it.looks_at_caller())) {
+        if matches!(call.target, Target::Declared(callee) if callee.reads_frame()) {
             self.b.func.flags |= FuncFlags::NO_INLINE;
         }
         self.convert_pointer_arguments(&mut call);

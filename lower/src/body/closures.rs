@@ -62,7 +62,7 @@ impl Body<'_> {
         let name = self.s.namer.name(self.s.view, inner, node);
         let symbol = Entity::Func(Func::Closure(self.s.root)).named(&name, SymbolKind::Func(Abi::Internal));
         let flags = if matches!(inner, Inner::Defer | Inner::Go) { FuncFlags::WRAPPER } else { FuncFlags::LITERAL };
-        let flags = flags | self.b.func.flags & FuncFlags::NO_VECTORS;
+        let flags = flags | self.b.func.flags & (FuncFlags::NO_VECTORS | FuncFlags::RUNTIME);
         let outer_builder =
             std::mem::replace(&mut self.b, Builder::new(new_function(self.cx, symbol, ty, node, flags)));
         self.b.counts_branches = outer_builder.counts_branches;
@@ -126,7 +126,7 @@ impl Body<'_> {
         if repr.layout().size == 0 {
             return Val::of(&[]);
         }
-        let context = self.s.frame.closure.context.unwrap_or_else(|| self.context());
+        let context = self.s.frame.closure.context.unwrap_or_else(|| self.b.context());
         let closure = &mut self.s.frame.closure;
         let start = closure.size.next_multiple_of(repr.layout().align.into());
         (closure.context, closure.size) = (Some(context), start + repr.layout().size);

@@ -279,7 +279,8 @@ impl Body<'_> {
             _ => self.read(ty, &place),
         };
         let fixed = !matches!(self.cx.kind(ty), TypeKind::Slice(_));
-        self.cut(whole.scalars(), self.cx.size(self.cx.elem(ty)), fixed, SliceBounds { low, high, max })
+        let part = self.cut(whole.scalars(), self.cx.size(self.cx.elem(ty)), fixed, SliceBounds { low, high, max });
+        self.retyped(self.ty(node), part)
     }
 
     /// `T(operand)`

@@ -26,6 +26,7 @@ mod usage;
 
 use buffers::Buffers;
 use closures::Closure;
+use ingot_abi::runtime;
 use ingot_ssa::{BlockId, FuncFlags, Function, Pos, SlotId, Symbol};
 use ingot_syntax::{NodeId, Pragmas};
 use ingot_types::{DeclKey, LocalId, Type};
@@ -134,8 +135,8 @@ pub(crate) fn lower_declared(cx: &Context, symbol: Symbol, instance: Instance) -
 
     let needs_frame =
         Pragmas::NOINLINE | Pragmas::UINTPTRESCAPES | Pragmas::UINTPTRKEEPALIVE | Pragmas::CGO_UNSAFE_ARGS;
-    let mut flags = FuncFlags::empty();
-    flags.set(FuncFlags::NO_INLINE, header.pragmas.intersects(needs_frame));
+    let mut flags = runtime_flags(instance, symbol, header.pragmas);
+    flags |= if header.pragmas.intersects(needs_frame) { FuncFlags::NO_INLINE } else { FuncFlags::empty() };
     flags.set(FuncFlags::NO_SPLIT, header.pragmas.contains(Pragmas::NOSPLIT));
     // The others mark code that runs where the frame must stay small, or without a goroutine's usual state.
     let stays_scalar = Pragmas::NOVECTORIZE | Pragmas::NOSPLIT | Pragmas::SYSTEMSTACK | Pragmas::NORACE;
@@ -152,6 +153,22 @@ pub(crate) fn lower_declared(cx: &Context, symbol: Symbol, instance: Instance) -
     let params = body.parameters(&cx.func(ty).params);
     body.function_body(header.receiver, header.ty, block, params);
     Ok(body.into_functions())
+}
+
+/// What the runtime asks of its own functions.
+fn runtime_flags(instance: Instance, symbol: Symbol, pragmas: Pragmas) -> FuncFlags {
+    if !runtime::is_runtime_package(&instance.decl.package) {
+        return FuncFlags::empty();
+    }
+    let asked = [
+        (Pragmas::SYSTEMSTACK, FuncFlags::SYSTEM_STACK),
+        (Pragmas::NOWRITEBARRIER, FuncFlags::NO_BARRIER),
+        (Pragmas::NOWRITEBARRIERREC, FuncFlags::NO_BARRIER | FuncFlags::NO_BARRIER_BELOW),
+        (Pragmas::YESWRITEBARRIERREC, FuncFlags::ALLOWS_BARRIERS | FuncFlags::NO_INLINE),
+    ];
+    let asked = asked.into_iter().filter(|pair| pragmas.contains(pair.0)).map(|pair| pair.1);
+    let has_own_id = runtime::function_id(symbol.name()).map(|_| FuncFlags::NO_INLINE);
+    asked.chain(has_own_id).chain([FuncFlags::RUNTIME]).collect()
 }
 
 /// gc counts these as cheap, and the standard library is written to be just cheap enough with that.
@@ -171,7 +188,8 @@ pub(crate) fn lower_initializer(
     let view = source.view(cx);
     let initial = view.initial(place).ok_or(Error::Undefined(symbol.interned_name()))?;
     let usage = Usage::of_expression(view, initial.value);
-    let func = new_function(cx, symbol, Type::func(&[], &[], false), initial.names[0], FuncFlags::PACKAGE_INIT);
+    let flags = FuncFlags::PACKAGE_INIT | runtime_flags(view.instance, symbol, Pragmas::empty());
+    let func = new_function(cx, symbol, Type::func(&[], &[], false), initial.names[0], flags);
     let frame = Frame { runs_once: true, ..Frame::default() };
     let mut body = Body::start(view, &usage, func, frame, Namer::of_initializer(symbol, initial.literals));
     if !view.is_static_initial(initial) {

@@ -10,7 +10,10 @@ use super::{Body, Val};
 impl Body<'_> {
     pub(super) fn unary_expr(&mut self, node: NodeId, op: UnaryOp, operand: NodeId) -> Val {
         match op {
-            UnaryOp::Address => return Val::one(self.address_of(node, operand)),
+            UnaryOp::Address => {
+                let address = self.address_of(node, operand);
+                return self.retyped(self.ty(node), Val::one(address));
+            }
             UnaryOp::Receive => self.hoist(operand),
             _ => {}
         }

@@ -35,28 +35,29 @@ pub(crate) fn type_hash(descriptor: Symbol) -> u32 {
 pub(super) fn write(w: &mut Writer, ty: Type) {
     let cx = w.cx;
     let repr = cx.repr(ty);
-    let named = ty.as_named();
+    let is_named = ty.as_named().is_some() || ty.as_basic().is_some();
     let methods = if cx.is_interface(ty) { [].into() } else { cx.types.method_set(ty) };
-    let has_header = named.is_some() || !methods.is_empty();
+    let has_header = is_named || !methods.is_empty();
     let spelled = reflect_name(cx.program, ty);
     let starred = spelled.starts_with('*');
 
     let flags = flag(has_header, type_flag::HAS_METHODS_HEADER)
         | flag(!starred, type_flag::EXTRA_STAR)
-        | flag(named.is_some(), type_flag::NAMED)
+        | flag(is_named, type_flag::NAMED)
         | flag(repr.plain, type_flag::REGULAR_MEMORY)
         | flag(repr.is_direct(), type_flag::DIRECT_INTERFACE);
     write_memory_facts(w, ty, flags, kind_number(cx.kind(ty)));
     w.link(Descriptor::EQUAL, cx.types.comparable(ty).then(|| equal_closure(cx, ty)));
     // `T` and `*T` share one name.
-    let is_public = ty.as_pointer().unwrap_or(ty).as_named().is_some_and(|named| is_exported(&named.name.name));
+    let base = ty.as_pointer().unwrap_or(ty);
+    let is_public = base == Type::UNSAFE_POINTER || base.as_named().is_some_and(|named| is_exported(&named.name.name));
     let name_flags = flag(is_public, name_flag::EXPORTED);
     w.link(Descriptor::NAME, name(&if starred { spelled } else { format!("*{spelled}") }, name_flags, &[]));
     let pointer = Type::pointer(ty);
-    let pointer_matters = named.is_some() || (ty.as_struct().is_some() && !cx.types.method_set(pointer).is_empty());
+    let pointer_matters = is_named || (ty.as_struct().is_some() && !cx.types.method_set(pointer).is_empty());
     w.link(Descriptor::POINTER_TO_THIS, pointer_matters.then(|| cx.repr(pointer).descriptor));
 
-    let package = package_of(ty);
+    let package = if ty == Type::UNSAFE_POINTER { Some("unsafe".into()) } else { package_of(ty) };
     let header_size = if has_header { MethodsHeader::BYTES } else { 0 };
     let list_size = write_kind_part(w, ty, header_size);
     if has_header {
@@ -71,7 +72,7 @@ pub(super) fn write(w: &mut Writer, ty: Type) {
     for method in methods.iter() {
         write_method(w, ty, method, package);
     }
-    w.data.flags.set(DataFlags::TYPE_LINK, named.is_none() && !cx.is_interface(ty));
+    w.data.flags.set(DataFlags::TYPE_LINK, !is_named && !cx.is_interface(ty));
 }
 
 /// The fields of the common header that `reflect` reads most.

@@ -2,6 +2,7 @@
 //!
 //! Each is either static data, whole, or a function of its own, so an edit recompiles only that one.
 
+use ingot_abi::runtime;
 use ingot_ssa::{Abi, Symbol, SymbolKind};
 use ingot_syntax::{Decl, NodeId, Spec};
 use ingot_types::{DeclKey, Object, Type};
@@ -71,8 +72,10 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn is_static_initial(&self, Initial { names, value, .. }: Initial) -> bool {
-        let copies_early =
-            || self.is_static(value, Lifetime::Start) && self.cx.program.is_early_initial(self.instance.decl, value);
+        let decl = self.instance.decl;
+        // The runtime reads and writes its variables long before their initializers run.
+        let is_early = || runtime::is_runtime_package(&decl.package) || self.cx.program.is_early_initial(decl, value);
+        let copies_early = || self.is_static(value, Lifetime::Start) && is_early();
         names.len() == 1 && (self.is_static(value, Lifetime::Program) || copies_early())
     }
 

@@ -5,7 +5,7 @@ use ingot_ssa::{Aux, CallInfo, Intern, Likely, Op, Symbol, Ty, ValueId};
 use smallvec::smallvec;
 
 use super::{Builder, Emit, Scalars};
-use crate::{Support, Target};
+use crate::{Program, Support};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Intrinsic {
@@ -20,14 +20,21 @@ pub(crate) enum Intrinsic {
     /// An operation on a pointer that gives only the next memory state.
     KeepAlive,
     CallerSp,
+    /// The closure that the function was called through, as a number.
+    ClosureAddress,
+    Goroutine,
+    /// One that gives only the next memory state, with its `imm`.
+    Effect(Op, i64),
     /// `Select(v, x, y)` of `crypto/internal/constanttime`.
     SelectNonZero,
 }
 
 impl Intrinsic {
-    pub(crate) fn find(package: &str, name: &str, target: &Target) -> Option<Self> {
+    pub(crate) fn find(package: &str, name: &str, program: &dyn Program) -> Option<Self> {
+        let target = program.target();
         let family = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let pure = |op| Some(Self::Pure(op));
+        let for_runtime = |op, imm| program.has_runtime_operations().then_some(Self::Effect(op, imm));
         let given = |support, op| match support {
             Support::Yes => Some(Self::Pure(op)),
             Support::If(flag) => Some(Self::Guarded(op, flag)),
@@ -38,12 +45,19 @@ impl Intrinsic {
             ("math/bits", "Sub" | "Sub64") => Some(Self::Pair(Op::SubBorrow, Op::BorrowOut)),
             ("math/bits" | "internal/runtime/math", "Mul" | "Mul64") => Some(Self::Pair(Op::UMulHigh, Op::MulLow)),
             ("math/bits", "Div" | "Div64") => (target.wide_divide == Support::Yes).then_some(Self::WideDivide),
-            ("math/bits", _) => match family {
+            ("internal/runtime/math", "MulUintptr") => Some(Self::Pair(Op::Mul, Op::UMulOverflows)),
+            ("internal/runtime/sys", "GetCallerPC") => pure(Op::CallerPc),
+            ("internal/runtime/sys", "GetCallerSP") => Some(Self::CallerSp),
+            ("internal/runtime/sys", "GetClosurePtr") => Some(Self::ClosureAddress),
+            ("internal/runtime/sys", "Prefetch") => for_runtime(Op::Prefetch, 0),
+            ("internal/runtime/sys", "PrefetchStreamed") => for_runtime(Op::Prefetch, 1),
+            ("runtime", "publicationBarrier") => for_runtime(Op::Publish, 0),
+            ("math/bits" | "internal/runtime/sys", _) => match family {
                 "TrailingZeros" if target.count_zeros => pure(Op::TrailingZeros),
                 "Len" if target.count_zeros => pure(Op::BitLen),
                 "OnesCount" => given(target.pop_count, Op::PopCount),
                 "RotateLeft" => pure(Op::Rotl),
-                "ReverseBytes" => pure(Op::ByteSwap),
+                "ReverseBytes" | "Bswap" => pure(Op::ByteSwap),
                 "Reverse" => given(target.bit_reverse, Op::BitReverse),
                 _ => None,
             },
@@ -58,24 +72,18 @@ impl Intrinsic {
             ("math", "FMA") => given(target.multiply_add, Op::FMulAdd),
             ("math", "Float32bits" | "Float64bits" | "Float32frombits" | "Float64frombits") => pure(Op::Bitcast),
             ("sync/atomic", _) => atomic(name).map(Self::Atomic),
+            ("internal/runtime/atomic", _) if name.ends_with('8') && !program.has_runtime_operations() => None,
+            ("internal/runtime/atomic", _) => runtime_atomic(family).map(Self::Atomic),
             // On mips64 their assembly does not link: gc never calls it.
-            ("internal/runtime/atomic", "LoadAcq" | "LoadAcq64" | "LoadAcquintptr")
-            | ("sync", "runtime_LoadAcquintptr") => Some(Self::Atomic(Op::AtomicLoad)),
-            ("internal/runtime/atomic", "StoreRel" | "StoreRel64" | "StoreReluintptr")
-            | ("sync", "runtime_StoreReluintptr") => Some(Self::Atomic(Op::AtomicStore)),
+            ("sync", "runtime_LoadAcquintptr") => Some(Self::Atomic(Op::AtomicLoad)),
+            ("sync", "runtime_StoreReluintptr") => Some(Self::Atomic(Op::AtomicStore)),
+            ("runtime", "getg") => Some(Self::Goroutine),
             ("runtime", "KeepAlive") => Some(Self::KeepAlive),
             ("internal/abi", "NoEscape") => pure(Op::Hide),
-            ("internal/runtime/sys", "GetCallerPC") => pure(Op::CallerPc),
-            ("internal/runtime/sys", "GetCallerSP") => Some(Self::CallerSp),
             ("crypto/internal/constanttime", "boolToUint8") => pure(Op::ZExt),
             ("crypto/internal/constanttime", "Select") => Some(Self::SelectNonZero),
             _ => None,
         }
-    }
-
-    /// Whether a function that uses it needs a frame of its own.
-    pub(crate) fn looks_at_caller(self) -> bool {
-        matches!(self, Self::Pure(Op::CallerPc) | Self::CallerSp)
     }
 }
 
@@ -97,6 +105,21 @@ fn atomic(name: &str) -> Option<Op> {
     })
 }
 
+/// `family` is a name without its width. Those that ask only for acquiring or releasing get the full order.
+fn runtime_atomic(family: &str) -> Option<Op> {
+    let verb = ["uintptr", "uint", "int"].iter().find_map(|ty| family.strip_suffix(ty)).unwrap_or(family);
+    Some(match verb {
+        "Load" | "Loadp" | "LoadAcq" => Op::AtomicLoad,
+        "Store" | "StorepNoWB" | "StoreRel" => Op::AtomicStore,
+        "Xchg" => Op::AtomicSwap,
+        "Xadd" => Op::AtomicAdd,
+        "And" => Op::AtomicAnd,
+        "Or" => Op::AtomicOr,
+        "Cas" | "Casp" | "CasRel" => Op::AtomicCas,
+        _ => return None,
+    })
+}
+
 impl Builder {
     /// Does what the call `info` would do.
     pub(crate) fn intrinsic(&mut self, intrinsic: Intrinsic, info: Intern<CallInfo>, args: &[ValueId]) -> Scalars {
@@ -114,7 +137,10 @@ impl Builder {
                     |b| b.call(Op::Call, info, args),
                 )
             }
-            Intrinsic::Pair(first, second) => smallvec![self.value(first, ty, args), self.value(second, ty, args)],
+            Intrinsic::Pair(first, second) => {
+                let second_ty = if second == Op::UMulOverflows { Ty::Bool } else { ty };
+                smallvec![self.value(first, ty, args), self.value(second, second_ty, args)]
+            }
             Intrinsic::WideDivide => {
                 let not_zero = self.compare_imm(Op::Ne, args[2], 0);
                 self.check(not_zero, Runtime::PanicDivide);
@@ -132,6 +158,15 @@ impl Builder {
                 Scalars::new()
             }
             Intrinsic::CallerSp => smallvec![self.with_memory(Op::CallerSp, ty, &[], 0, Aux::None)],
+            Intrinsic::Goroutine => smallvec![self.with_memory(Op::Goroutine, ty, &[], 0, Aux::None)],
+            Intrinsic::Effect(op, imm) => {
+                self.with_memory(op, Ty::Mem, args, imm, Aux::None);
+                Scalars::new()
+            }
+            Intrinsic::ClosureAddress => {
+                let closure = self.context();
+                smallvec![self.pointer_to_int(closure)]
+            }
             Intrinsic::SelectNonZero => {
                 let chosen = self.compare_imm(Op::Ne, args[0], 0);
                 smallvec![self.value(Op::Select, ty, &[chosen, args[1], args[2]])]

@@ -164,6 +164,12 @@ impl Builder {
         self.with_memory(Op::PtrToInt, Ty::I64, &[pointer], 0, Aux::None)
     }
 
+    /// The closure that the function was called through.
+    pub(crate) fn context(&mut self) -> ValueId {
+        self.func.flags |= ingot_ssa::FuncFlags::NEEDS_CONTEXT;
+        self.at_entry(|b| b.value(Op::Context, Ty::Ptr, &[]))
+    }
+
     pub(crate) fn pick(&mut self, from: ValueId, index: usize, ty: Ty) -> ValueId {
         self.value_with(Op::Pick, ty, &[from], index as i64, Aux::None)
     }

@@ -1,7 +1,7 @@
 //! All that a caller knows of a declared function, and the code behind each method of a type.
 
-use ingot_abi::names::KEEP_NOTHING;
-use ingot_ssa::{Abi, CallFlags, CallInfo, Intern, Leak, Signature, Symbol, SymbolKind};
+use ingot_abi::runtime::{self, is_runtime_package};
+use ingot_ssa::{Abi, CallFlags, CallInfo, Intern, Leak, Op, Signature, Symbol, SymbolKind};
 use ingot_syntax::{DeclKind, Pragmas};
 use ingot_types::{DeclKey, Member, MemberName, MethodTarget, Type};
 
@@ -10,23 +10,6 @@ use super::{Context, Entity, Func, Instance, path_prefix};
 use crate::Program;
 use crate::emit::Intrinsic;
 use crate::model::OwnArgs;
-
-/// Packages that gc builds whose functions keep no state that needs the runtime's special treatment.
-/// Callers use private copies, which can be inlined and whose leaks are known.
-const COPIED: &[&str] = &[
-    "internal/abi",
-    "internal/asan",
-    "internal/bytealg",
-    "internal/byteorder",
-    "internal/msan",
-    "internal/race",
-    "internal/runtime/math",
-    "internal/strconv",
-    "internal/stringslite",
-];
-
-/// The methods of this type of gc's keep no pointer to their receiver, so `reflect` can walk a map from the stack.
-const MAP_ITERATOR: &str = "internal/runtime/maps.(*Iter).";
 
 /// Functions that only a compiler can provide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,6 +46,16 @@ pub struct Callee {
 }
 
 impl Callee {
+    /// Whether it gives the place or the stack pointer from which its caller was called.
+    pub(crate) fn looks_at_caller(&self) -> bool {
+        matches!(self.intrinsic, Some(Intrinsic::Pure(Op::CallerPc) | Intrinsic::CallerSp))
+    }
+
+    /// Whether a function that calls it needs a frame of its own, though no operation shows that to the inliner.
+    pub(crate) fn reads_frame(&self) -> bool {
+        self.intrinsic == Some(Intrinsic::ClosureAddress) || runtime::READ_FRAME_POINTER.contains(&self.symbol.name())
+    }
+
     /// The function's own symbol, under the register ABI.
     pub fn symbol(&self) -> Symbol {
         self.symbol
@@ -86,10 +79,6 @@ pub fn compute_callee(program: &dyn Program, instance: Instance) -> Intern<Calle
     let declared = |abi| Entity::Func(Func::Declared(instance)).named(&name, SymbolKind::Func(abi));
     let in_assembly = (!has_body && !by_gc).then(|| program.assembly(decl.package, name.as_str().into()).defined);
     let (symbol, direct) = match in_assembly {
-        None if has_body && by_gc && !generic && COPIED.contains(&decl.package.as_str()) => {
-            let copy = Entity::Func(Func::PrivateCopy(instance));
-            (declared(Abi::Internal), copy.named(&format!("{name}·copy"), SymbolKind::Func(Abi::Internal)))
-        }
         None => (declared(Abi::Internal), declared(Abi::Internal)),
         Some(Some(Abi::Stack)) => {
             let bridge = Entity::Func(Func::AbiBridge(instance)).named(&name, SymbolKind::Func(Abi::Internal));
@@ -98,22 +87,18 @@ pub fn compute_callee(program: &dyn Program, instance: Instance) -> Intern<Calle
         Some(_) => (Symbol::func(&name), Symbol::func(&name)),
     };
 
-    let keeps_nothing = (!has_body && pragmas.contains(Pragmas::NOESCAPE)) || KEEP_NOTHING.contains(&name.as_str());
-    let all_but_receiver = || {
-        let to_heap = |param| Leak { param, result: None, derefs: u8::from(param == 0) };
-        (0..cx.func(ty).params.len() as u16).map(to_heap).collect()
-    };
-    let leaks =
-        keeps_nothing.then(Box::<[Leak]>::default).or_else(|| name.starts_with(MAP_ITERATOR).then(all_but_receiver));
-    let call = CallInfo { callee: Some(direct), signature: cx.signature(ty), leaks, flags: CallFlags::empty() };
     let plain_name = if receiver.is_none() { decl.name.as_str() } else { "" };
+    let leaks = (!has_body && pragmas.contains(Pragmas::NOESCAPE)).then(Box::<[Leak]>::default);
+    let never_returns = plain_name == runtime::THROW && is_runtime_package(&decl.package);
+    let flags = if never_returns { CallFlags::NO_RETURN } else { CallFlags::empty() };
+    let call = CallInfo { callee: Some(direct), signature: cx.signature(ty), leaks, flags };
     Intern::new(Callee {
         ty,
         symbol,
         call: Intern::new(call),
         // math/bits passes no pointers, so it does not matter whose compilation of it runs.
         visible: has_body && (!by_gc || generic || decl.package == "math/bits"),
-        intrinsic: Intrinsic::find(&decl.package, plain_name, &cx.target),
+        intrinsic: Intrinsic::find(&decl.package, plain_name, program),
         special: match (decl.package.as_str(), plain_name) {
             ("internal/abi", "FuncPCABI0") => Some(Special::CodeAddress(Abi::Stack)),
             ("internal/abi", "FuncPCABIInternal") => Some(Special::CodeAddress(Abi::Internal)),
@@ -201,6 +186,10 @@ impl Context<'_> {
     pub(crate) fn interface_code(&self, concrete: Type, member: &Member) -> Symbol {
         let repr = self.repr(concrete);
         match (repr.is_direct(), &repr.param.parts) {
+            // A pointer that the collector must not see is boxed, and a pointer to it has no methods.
+            (false, _) if concrete.as_pointer().is_some() => {
+                Entity::Func(Func::Unboxer(concrete, member.name)).symbol()
+            }
             (false, _) => self.method_code(Type::pointer(concrete), member, OwnArgs::NONE),
             (true, Some(_)) => self.method_code(concrete, member, OwnArgs::NONE),
             (true, None) => Entity::Func(Func::Unboxer(concrete, member.name)).symbol(),

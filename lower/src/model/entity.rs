@@ -104,8 +104,8 @@ pub(crate) struct InitialPlace {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Func {
     Declared(Instance),
-    /// Our own compilation of a function that gc also builds, so that we know what it leaks.
-    PrivateCopy(Instance),
+    /// A second compilation of a function, under the stack ABI. It looks at its caller, so no bridge may come between.
+    StackEntry(Instance),
     /// A copy of a declared function, for calls in which this scalar argument is a closure of this code.
     Specialized(Symbol, u16, Symbol),
     /// A function literal, a range body or a `go` or `defer` wrapper, which is lowered with its root.
@@ -114,7 +114,7 @@ pub(crate) enum Func {
     Initializer(DeclKey, InitialPlace),
     /// Adapts a receiver of this type to a method that is promoted or declared on another.
     Forwarder(Type, MemberName, OwnArgs),
-    /// Takes an interface's data word, for a receiver that is one pointer and yet travels on the stack.
+    /// Takes an interface's data word, for a receiver that is one pointer and yet is boxed, or travels on the stack.
     Unboxer(Type, MemberName),
     /// The code of a method value, which takes the receiver from its closure.
     Bound(Type, MemberName, OwnArgs),
@@ -307,17 +307,14 @@ pub fn definer(program: &dyn Program, symbol: Symbol) -> Definer {
     match Entity::of(symbol) {
         None if symbol.content().is_some() => Definer::AnyObject,
         None => Definer::Elsewhere,
-        Some(Entity::Func(Func::Declared(instance) | Func::AbiBridge(instance))) if instance.args.is_none() => {
+        Some(Entity::Func(Func::Declared(instance) | Func::AbiBridge(instance) | Func::StackEntry(instance)))
+            if instance.args.is_none() =>
+        {
             package(instance.decl.package)
         }
         Some(Entity::Func(Func::Initializer(decl, _))) => package(decl.package),
         Some(Entity::Global(var) | Entity::Embedded(var) | Entity::EmbeddedText(var)) => package(var.decl.package),
-        Some(Entity::Descriptor(ty)) if ty.as_basic().is_some() => Definer::Elsewhere,
-        Some(Entity::Descriptor(ty)) => match home(ty) {
-            Some(path) if path.is_empty() => Definer::Elsewhere,
-            Some(path) => package(path),
-            None => Definer::AnyObject,
-        },
+        Some(Entity::Descriptor(ty)) => home(ty).map_or(Definer::AnyObject, package),
         Some(_) => Definer::AnyObject,
     }
 }
@@ -331,14 +328,15 @@ pub fn holds_files(symbol: Symbol) -> bool {
 /// The package that declares a type or what it points to, if that is one type for the whole program.
 fn home(ty: Type) -> Option<Ustr> {
     let named = ty.as_pointer().unwrap_or(ty).as_named()?;
-    (named.args.is_empty() && named.name.local.is_none()).then_some(named.name.package)
+    (named.args.is_empty() && named.name.local.is_none() && !named.name.package.is_empty())
+        .then_some(named.name.package)
 }
 
 /// Whether the code that runs under this symbol is compiled from SSA that lowering can give.
 pub fn has_visible_body(program: &dyn Program, symbol: Symbol) -> bool {
     match Entity::of(symbol) {
         Some(Entity::Func(Func::Declared(instance))) => program.callee(instance).visible,
-        Some(Entity::Func(Func::AbiBridge(_))) => false,
+        Some(Entity::Func(Func::AbiBridge(_) | Func::StackEntry(_))) => false,
         Some(Entity::Func(_)) => true,
         _ => false,
     }
@@ -370,7 +368,7 @@ pub fn root_of(symbol: Symbol) -> Symbol {
 /// The declaration whose nodes a function's positions name. `None` for generated code and for data.
 pub fn declaration_of(symbol: Symbol) -> Option<DeclKey> {
     match Entity::of(root_of(symbol))? {
-        Entity::Func(Func::Declared(instance) | Func::PrivateCopy(instance)) => Some(instance.decl),
+        Entity::Func(Func::Declared(instance) | Func::StackEntry(instance)) => Some(instance.decl),
         Entity::Func(Func::Specialized(original, ..)) => declaration_of(original),
         Entity::Func(Func::Initializer(decl, _)) => Some(decl),
         _ => None,
@@ -380,7 +378,7 @@ pub fn declaration_of(symbol: Symbol) -> Option<DeclKey> {
 /// As [`declaration_of`], but `None` for an instance and its closures, which their type arguments decide too.
 pub fn plain_declaration_of(symbol: Symbol) -> Option<DeclKey> {
     match Entity::of(root_of(symbol))? {
-        Entity::Func(Func::Declared(instance) | Func::PrivateCopy(instance)) => instance.as_plain(),
+        Entity::Func(Func::Declared(instance) | Func::StackEntry(instance)) => instance.as_plain(),
         Entity::Func(Func::Initializer(decl, _)) => Some(decl),
         _ => None,
     }

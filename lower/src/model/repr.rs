@@ -1,7 +1,7 @@
 //! How values of a type are held: their layout, their scalars and how they compare.
 
 use ingot_abi::layout::Descriptor;
-use ingot_abi::{Shape, WORD};
+use ingot_abi::{Shape, WORD, runtime};
 use ingot_ssa::{Intern, Layout, Param, Part, Symbol, Ty};
 use ingot_types::{Basic, MemberName, StructField, Type, TypeKind, Types};
 
@@ -48,22 +48,20 @@ impl Repr {
 pub fn compute_repr(program: &dyn Program, ty: Type) -> Intern<Repr> {
     let (types, target, ty) = (Types::new(program), program.target(), ty.defaulted());
     let (underlying, sizes) = (types.underlying(ty), types.layout(ty));
+    let pointer_bytes = pointer_bytes(&types, ty);
     let descriptor = Entity::Descriptor(ty).symbol();
     let composite = matches!(ty.kind(), TypeKind::Struct(_) | TypeKind::Array(..));
-    let shape = if composite && sizes.pointer_bytes <= Descriptor::MASK_MOST_BYTES {
-        Entity::Shape(ty).symbol()
-    } else {
-        descriptor
-    };
+    let shape =
+        if composite && pointer_bytes <= Descriptor::MASK_MOST_BYTES { Entity::Shape(ty).symbol() } else { descriptor };
 
-    let mut mask = vec![0; sizes.pointer_bytes.min(LAYOUT_MASK_MOST_BYTES).div_ceil(64) as usize];
+    let mut mask = vec![0; pointer_bytes.min(LAYOUT_MASK_MOST_BYTES).div_ceil(64) as usize];
     mark_pointers(&types, ty, 0, &mut mask);
     let layout = Intern::new(Layout {
         size: sizes.size,
         align: sizes.align as u8,
-        pointer_bytes: sizes.pointer_bytes,
+        pointer_bytes,
         pointer_mask: mask.into(),
-        descriptor: (sizes.pointer_bytes > 0).then_some(shape),
+        descriptor: (pointer_bytes > 0).then_some(shape),
     });
 
     let mut parts = Vec::new();
@@ -122,12 +120,48 @@ pub(crate) fn scalar_ty(basic: Basic) -> Ty {
     }
 }
 
+/// Whether values of the type live only in memory that the runtime manages by itself. To the collector, a pointer to
+/// one is a number: it is in no mask or stack map, and needs no write barrier.
+///
+/// The checker's layouts cannot ask this, since the size of a pointer may be part of the type that it points to.
+fn is_not_in_heap(types: &Types, ty: Type) -> bool {
+    match ty.kind() {
+        TypeKind::Named(named) if runtime::may_stay_out_of_heap(&named.name.package) => {
+            (named.name.package.as_str(), named.name.name.as_str()) == runtime::NOT_IN_HEAP
+                || is_not_in_heap(types, types.underlying(ty))
+        }
+        TypeKind::Struct(fields) => fields.iter().any(|field| is_not_in_heap(types, field.ty)),
+        &TypeKind::Array(_, elem) => is_not_in_heap(types, elem),
+        _ => false,
+    }
+}
+
+/// The length of the prefix that holds all the pointers which the collector sees.
+fn pointer_bytes(types: &Types, ty: Type) -> u64 {
+    let layout = types.layout(ty);
+    if layout.pointer_bytes == 0 {
+        return 0;
+    }
+    let after = |offset: u64, part| Some(pointer_bytes(types, part)).filter(|&own| own > 0).map(|own| offset + own);
+    match *types.underlying(ty).kind() {
+        TypeKind::Struct(ref fields) => {
+            let offsets = types.field_offsets(ty);
+            fields.iter().zip(offsets.iter()).rev().find_map(|(field, &offset)| after(offset, field.ty)).unwrap_or(0)
+        }
+        TypeKind::Array(_, elem) => after(layout.size - types.layout(elem).size, elem).unwrap_or(0),
+        TypeKind::Pointer(elem) | TypeKind::Slice(elem) if is_not_in_heap(types, elem) => 0,
+        _ => layout.pointer_bytes,
+    }
+}
+
 /// The scalars of a type that is neither a struct nor an array. They are all of one size.
-fn leaf_scalars(kind: &TypeKind, mut visit: impl FnMut(u64, Ty)) {
+fn leaf_scalars(types: &Types, kind: &TypeKind, mut visit: impl FnMut(u64, Ty)) {
     let scalars: &[Ty] = match *kind {
         TypeKind::Basic(basic) if basic.is_string() => &[Ty::Ptr, Ty::I64],
         TypeKind::Basic(basic) if basic.is_complex() => &[scalar_ty(basic); 2],
         TypeKind::Basic(basic) => &[scalar_ty(basic)],
+        TypeKind::Pointer(elem) if is_not_in_heap(types, elem) => &[Ty::I64],
+        TypeKind::Slice(elem) if is_not_in_heap(types, elem) => &[Ty::I64; 3],
         TypeKind::Slice(_) => &[Ty::Ptr, Ty::I64, Ty::I64],
         // Descriptors and itabs are never freed, so the collector skips the first word.
         TypeKind::Interface(_) => &[Ty::I64, Ty::Ptr],
@@ -145,7 +179,7 @@ fn split(types: &Types, ty: Type, base: u64, parts: &mut Vec<Part>) -> bool {
         }
         TypeKind::Array(len, elem) => len == 0 || (len == 1 && split(types, elem, base, parts)),
         ref leaf => {
-            leaf_scalars(leaf, |offset, ty| parts.push(Part { offset: (base + offset) as u32, ty }));
+            leaf_scalars(types, leaf, |offset, ty| parts.push(Part { offset: (base + offset) as u32, ty }));
             true
         }
     }
@@ -168,7 +202,7 @@ fn mark_pointers(types: &Types, ty: Type, base: u64, mask: &mut [u8]) {
                 mark_pointers(types, elem, offset, mask);
             }
         }
-        ref leaf => leaf_scalars(leaf, |offset, ty| {
+        ref leaf => leaf_scalars(types, leaf, |offset, ty| {
             let word = ((base + offset) / WORD) as usize;
             if let Some(byte) = mask.get_mut(word / 8).filter(|_| ty == Ty::Ptr) {
                 *byte |= 1 << (word % 8);

@@ -99,12 +99,6 @@ impl<S> Lowerer<'_, S> {
         types.iter().enumerate().map(&mut parameter).collect()
     }
 
-    /// The closure that the function was called through.
-    pub(crate) fn context(&mut self) -> ValueId {
-        self.b.func.flags |= ingot_ssa::FuncFlags::NEEDS_CONTEXT;
-        self.b.at_entry(|b| b.value(Op::Context, Ty::Ptr, &[]))
-    }
-
     pub(crate) fn return_values(&mut self, types: &[Type], values: &[Val]) {
         let mut scalars = Scalars::new();
         for (index, (&ty, value)) in types.iter().zip(values).enumerate() {

@@ -38,6 +38,8 @@ impl<S> Lowerer<'_, S> {
                 let convert = if is_bytes(elem) { Runtime::StringToBytes } else { Runtime::StringToRunes };
                 self.build_in_buffer(convert, BUFFER_LEN * cx.size(elem), value.scalars())
             }
+            (TypeKind::Pointer(_), TypeKind::Basic(_) | TypeKind::Pointer(_))
+            | (TypeKind::Basic(_), TypeKind::Pointer(_)) => self.retyped(to, value),
             (TypeKind::Slice(_), &TypeKind::Pointer(array)) => {
                 self.check_fills_array(&value, array);
                 Val::one(value.scalar())

@@ -107,6 +107,19 @@ impl<S> Lowerer<'_, S> {
         }
     }
 
+    /// A pointer or a slice, whose address becomes the kind of word that `ty` has. It may have been the other kind if
+    /// it was made from a pointer of another type: only some are numbers to the collector.
+    pub(crate) fn retyped(&mut self, ty: Type, mut value: Val) -> Val {
+        if let (Val::Scalars(scalars), Some([first, ..])) = (&mut value, self.cx.repr(ty).scalars()) {
+            scalars[0] = match (self.b.ty(scalars[0]), first.ty) {
+                (Ty::Ptr, Ty::I64) => self.b.pointer_to_int(scalars[0]),
+                (Ty::I64, Ty::Ptr) => self.b.with_memory(Op::IntToPtr, Ty::Ptr, &[scalars[0]], 0, Aux::None),
+                _ => scalars[0],
+            };
+        }
+        value
+    }
+
     pub(crate) fn zero_value(&mut self, ty: Type) -> Val {
         match self.cx.repr(ty).scalars() {
             Some(parts) => Val::Scalars(parts.iter().map(|part| self.b.constant(part.ty, 0)).collect()),

@@ -102,7 +102,7 @@ impl<S> Lowerer<'_, S> {
                 (elem, self.read(elem, &place))
             }
             (TypeKind::Pointer(_), true) | (_, false) => (ty, self.read(ty, &place)),
-            (_, true) => (Type::pointer(ty), Val::one(place.address())),
+            (_, true) => (Type::pointer(ty), self.retyped(Type::pointer(ty), Val::one(place.address()))),
         }
     }
 }

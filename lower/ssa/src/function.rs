@@ -109,6 +109,16 @@ bitflags! {
         const NO_VECTORS = 1 << 9;
         /// It makes pointers with package `unsafe`, so an access without a bounds check may lie outside any object.
         const RAW_POINTERS = 1 << 10;
+        /// Part of Go's runtime. It is never preempted by a signal, and no pass adds a call or a vector to it.
+        const RUNTIME = 1 << 11;
+        /// `go:systemstack`: its stack check fails on any goroutine's stack.
+        const SYSTEM_STACK = 1 << 12;
+        /// `go:nowritebarrier`: it is an error for it to need a write barrier.
+        const NO_BARRIER = 1 << 13;
+        /// `go:nowritebarrierrec`: the same holds for all that it calls.
+        const NO_BARRIER_BELOW = 1 << 14;
+        /// `go:yeswritebarrierrec`: no caller's `NO_BARRIER_BELOW` holds for it, or for what it calls.
+        const ALLOWS_BARRIERS = 1 << 15;
     }
 }
 

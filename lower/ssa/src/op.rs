@@ -256,6 +256,13 @@ generic_ops! {
     CallerPc(0) FIXED;
     /// The caller's stack pointer, an `I64`.
     CallerSp(1) MEMORY;
+    /// The running goroutine's `g`, at this state of memory: the runtime switches it in calls.
+    Goroutine(1) MEMORY;
+    /// `address, memory`. Asks the processor to start reading there, and never faults. `imm` is 1 for data that is
+    /// read only once.
+    Prefetch(2) IMM MEMORY;
+    /// Other threads see the stores before it no later than those after it.
+    Publish(1) MEMORY;
 
     /// `address, memory`. Like every atomic operation it is sequentially consistent, makes a new memory
     /// state, gives its result as `Pick [0]` and has no write barrier. `imm` is the width in bytes.

@@ -117,7 +117,7 @@ pub(crate) fn typing(op: Op) -> Typing {
         Op::AtomicStore | Op::AtomicSwap | Op::AtomicAdd | Op::AtomicAnd | Op::AtomicOr => {
             (MEM, &[Of(WORD), Of(SCALAR), Of(MEM)])
         }
-        Op::Zero | Op::Leak | Op::KeepAlive | Op::AtomicLoad => (MEM, &[Of(WORD), Of(MEM)]),
+        Op::Zero | Op::Leak | Op::KeepAlive | Op::Prefetch | Op::AtomicLoad => (MEM, &[Of(WORD), Of(MEM)]),
         Op::Move => (MEM, &[Of(WORD), Of(WORD), Of(MEM)]),
         Op::SlotDef => (MEM, &[Of(MEM)]),
         Op::AtomicCas => (MEM, &[Of(WORD), Peer(EXACT), Peer(EXACT), Of(MEM)]),
@@ -127,6 +127,8 @@ pub(crate) fn typing(op: Op) -> Typing {
         Op::Length => (VOID, &[Of(I64), Of(I64)]),
         Op::CallerPc => (I64, &[]),
         Op::CallerSp => (I64, &[Of(MEM)]),
+        Op::Goroutine => (PTR, &[Of(MEM)]),
+        Op::Publish => (MEM, &[Of(MEM)]),
         Op::VSplat => (VECTOR, &[Of(NUMBER)]),
         Op::VFirst => (I64, &[Of(V128)]),
         Op::VAny => (BOOL, &[Of(VECTOR)]),

@@ -94,7 +94,13 @@ impl<'a> Object<'a> {
     fn runtime_tables(&mut self, code: &Code, source: &dyn SourceMap) -> Vec<(u8, Option<Id>)> {
         let places = self.places(code, source);
         let mut tables = Vec::with_capacity(18);
-        let info = func_info(code.frame.args_size, code.frame.size, code.flags, source.start_line(0), &places);
+        let info = func_info(
+            code.frame.args_size,
+            code.frame.size,
+            func_id(code.symbol, code.flags),
+            source.start_line(0),
+            &places,
+        );
         tables.push((aux::FUNC_INFO, Some(self.push(info))));
 
         // Funcdata and pcdata are known by position. The linker fills in those of the inline tree.
@@ -155,13 +161,14 @@ impl<'a> Object<'a> {
     /// that: every call may have been inlined. So it gets a stand-in that has those three and no code.
     fn inlined_callee(&mut self, frame: &InlineFrame, source: &dyn SourceMap, start_line: u32) -> Id {
         let name = source.runtime_name(frame.callee).unwrap_or(frame.callee.name());
-        let key = (frame.callee, func_id(frame.flags), start_line);
+        let kind = func_id(frame.callee, frame.flags);
+        let key = (frame.callee, kind, start_line);
         if let Some(&id) = self.stand_ins.get(&key) {
             return id;
         }
-        let identity = [b"inlined".as_slice(), &[func_id(frame.flags)], &start_line.to_le_bytes(), name.as_bytes()];
+        let identity = [b"inlined".as_slice(), &[kind], &start_line.to_le_bytes(), name.as_bytes()];
         let id = self.shared(&identity, |object| {
-            let info = object.push(func_info(0, 0, frame.flags, start_line, &Places::default()));
+            let info = object.push(func_info(0, 0, kind, start_line, &Places::default()));
             Entry { name, aux: vec![(aux::FUNC_INFO, Some(info))], ..Entry::new(kind::TEXT, Vec::new()) }
         });
         self.stand_ins.insert(key, id);
@@ -183,12 +190,12 @@ impl<'a> Object<'a> {
     }
 }
 
-fn func_info(args_size: u32, frame_size: u32, flags: FuncFlags, start_line: u32, places: &Places) -> Entry<'static> {
+fn func_info(args_size: u32, frame_size: u32, id: u8, start_line: u32, places: &Places) -> Entry<'static> {
     let mut files: Vec<u32> = places.files.iter().map(|&(_, file)| file as u32).collect();
     files.sort_unstable();
     files.dedup();
     let mut bytes = Vec::with_capacity(24 + 4 * files.len() + 24 * places.tree.len());
-    put_words(&mut bytes, [args_size, frame_size, func_id(flags).into(), start_line, files.len() as u32]);
+    put_words(&mut bytes, [args_size, frame_size, id.into(), start_line, files.len() as u32]);
     put_words(&mut bytes, files.into_iter().chain([places.tree.len() as u32]));
     let mut embedded = Vec::with_capacity(places.tree.len());
     for node in &places.tree {

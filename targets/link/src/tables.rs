@@ -19,8 +19,11 @@ pub(crate) fn flags(code: &Code) -> u16 {
     ])
 }
 
-pub(crate) fn func_id(flags: FuncFlags) -> u8 {
-    if flags.intersects(FuncFlags::WRAPPER | FuncFlags::ABI_WRAPPER) { WRAPPER_ID } else { 0 }
+pub(crate) fn func_id(function: Symbol, flags: FuncFlags) -> u8 {
+    match flags.intersects(FuncFlags::WRAPPER | FuncFlags::ABI_WRAPPER) {
+        true => WRAPPER_ID,
+        false => ingot_abi::runtime::function_id(function.name()).unwrap_or(0),
+    }
 }
 
 /// The kind, target and addend of the relocation without bytes that stands for a marker.

@@ -54,7 +54,15 @@ pub(crate) fn is_hidden(name: &[u8]) -> bool {
 
 /// Where no argument travels in a register, a function has no second entry, and both ABIs name the one.
 pub(crate) fn has_one_abi(header: &str) -> bool {
-    !header.contains("regabiwrappers")
+    !header.contains(TWO_ABIS)
+}
+
+const TWO_ABIS: &str = "regabiwrappers";
+
+/// A header line with all that ingot's own linker reads of one.
+pub(crate) fn header(arch: &str, version: &str, has_two_abis: bool) -> String {
+    let (start, experiments) = (format::HEADER_PREFIX, if has_two_abis { TWO_ABIS } else { "" });
+    format!("{start}{} {arch} {version} X:{experiments}", ingot_abi::LINUX)
 }
 
 /// What equal symbols agree in: 96 bits made from the name and ABI, or from the hash of the content.

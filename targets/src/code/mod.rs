@@ -10,6 +10,7 @@ use ingot_ssa::{Abi, FuncFlags, InlineFrame, Intern, Layout, Marker, Pos, Symbol
 
 pub(crate) use listing::Listing;
 
+use crate::select::BarrierFacts;
 use crate::{Frame, Inst, Operand, Target};
 
 /// Go's relocation kinds, by the names of `cmd/internal/objabi`.
@@ -97,6 +98,8 @@ pub struct Code {
     /// exactly the frame's `call` as its position. The other frames are unused.
     pub inlined: Box<[InlineFrame]>,
     pub markers: Box<[Marker]>,
+    #[doc(hidden)]
+    pub barrier_facts: BarrierFacts,
     /// The variables in the frame that have names, with their offsets from the stack pointer.
     pub(crate) variables: Box<[(Range<i64>, &'static str)]>,
     pub(crate) listing: Listing,

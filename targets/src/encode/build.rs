@@ -335,12 +335,17 @@ impl Builder<'_> {
                 let var = self.var(id);
                 self.add_def(var, machine.int_regs);
             }
+            (Op::Goroutine, _) => {
+                let var = self.var(id);
+                self.add_def(var, machine.int_regs);
+            }
+            (Op::Prefetch, _) => self.add_use(value.args[0], machine.int_regs, Need::Reg),
             (BARRIER, _) => {
                 let clobbers = machine.barrier_clobbers | machine.barrier_buffer | machine.scratch;
                 node.clobbers = clobbers & (machine.int_regs | machine.float_regs);
                 self.use_anywhere(&value.args);
             }
-            (Op::KeepAlive | Op::SlotDef | Op::Exit | Op::Recoverable | BARRIER_END, _) => {
+            (Op::KeepAlive | Op::SlotDef | Op::Publish | Op::Exit | Op::Recoverable | BARRIER_END, _) => {
                 self.use_anywhere(&value.args);
             }
             _ => return Err(self.unselected(id)),

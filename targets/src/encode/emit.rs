@@ -1,6 +1,7 @@
 //! Walks the allocated function in its final order, and has the target emit each step.
 
-use ingot_ssa::{Abi, Aux, Op, Pos, Symbol, SymbolKind, Ty};
+use ingot_abi::layout::Goroutine;
+use ingot_ssa::{Abi, Aux, FuncFlags, Op, Pos, Symbol, SymbolKind, Ty};
 use smallvec::SmallVec;
 
 use super::allocate::{Allocation, Loc, Step};
@@ -79,6 +80,11 @@ impl<'a> Emitter<'a> {
     fn prologue(&mut self, start: Label, grow: Label) {
         let (func, frame, target) = (&self.function.selected.func, self.function.frame, self.target);
         self.asm.notes.pos = func.pos;
+        // The runtime hides pointers in numbers, and counts on staying with its thread.
+        self.asm.notes.unsafe_depth = func.flags.contains(FuncFlags::RUNTIME).into();
+        if func.flags.contains(FuncFlags::SYSTEM_STACK) {
+            self.asm.stack_guard = Goroutine::SYSTEM_STACK_GUARD.offset as i64;
+        }
         self.asm.bind(start);
         if abi_of(func.symbol) == Abi::Stack {
             self.asm.uninterruptible(|asm| target.restore_fixed_registers(asm));
@@ -224,6 +230,15 @@ impl<'a> Emitter<'a> {
         match node.op {
             Op::Phi | Op::SlotDef | Op::KeepAlive => {}
             Op::Copy => self.copy(Loc::Reg(program.defs_of(node)[0].reg), location(&program.uses_of(node)[0])),
+            Op::Goroutine => {
+                let g = target.goroutine().expect("a target that compiles the runtime has a register for `g`");
+                target.copy(&mut self.asm, Ty::I64, program.defs_of(node)[0].reg, g);
+            }
+            Op::Prefetch => {
+                let is_read_once = self.function.selected.func[node.value].imm != 0;
+                target.prefetch(&mut self.asm, program.uses_of(node)[0].reg, is_read_once);
+            }
+            Op::Publish => target.publish(&mut self.asm),
             Op::Jump | Op::Recoverable => self.jump(succ(0), next),
             Op::If => {
                 let frequency = |index: usize| program.blocks[succs[index] as usize].frequency;

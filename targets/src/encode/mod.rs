@@ -77,6 +77,7 @@ fn encode_observed(
         jump_tables: jump_tables.into(),
         inlined: func.inlined[..].into(),
         markers: func.markers[..].into(),
+        barrier_facts: selected.barrier_facts.clone(),
         variables: frame.variables(func).collect(),
         listing: assembled.listing,
     })

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use ingot_abi::layout::tables::BOUNDS_KINDS;
-use ingot_abi::{WORD, names};
+use ingot_abi::{WORD, names, runtime};
 use ingot_ssa::{Abi, Aux, FuncFlags, Op, Symbol, SymbolKind, Ty};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -137,9 +137,13 @@ impl Emitter<'_> {
         (self.asm.notes.pos, self.asm.notes.stack_map) = (func.pos, -1);
         self.asm.set_frame_depth(0);
         self.asm.bind(grow);
+        let callee = match func.flags.contains(FuncFlags::SYSTEM_STACK) {
+            true => Symbol::func(runtime::WRONG_STACK),
+            false => MORE_STACK[usize::from(func.flags.contains(FuncFlags::NEEDS_CONTEXT))],
+        };
         self.asm.uninterruptible(|asm| {
             saved().for_each(|(scalar, address)| target.store(asm, scalar.ty, scalar.reg, address));
-            target.call_morestack(asm, MORE_STACK[usize::from(func.flags.contains(FuncFlags::NEEDS_CONTEXT))]);
+            target.call_morestack(asm, callee);
         });
         saved().for_each(|(scalar, address)| target.load(&mut self.asm, scalar.ty, scalar.reg, address));
         target.jump(&mut self.asm, start);

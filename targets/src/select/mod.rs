@@ -4,6 +4,7 @@ mod barriers;
 mod calls;
 mod carries;
 mod cursor;
+mod runtime;
 mod sharing;
 mod slots;
 
@@ -13,6 +14,7 @@ use ingot_ssa::{
 };
 
 pub(crate) use barriers::Record;
+pub use runtime::BarrierFacts;
 
 use crate::{Fault, Options, Target, WHEN};
 
@@ -66,6 +68,7 @@ pub struct Selected {
     pub(crate) func: Function,
     pub(crate) areas: Areas,
     pub(crate) barriers: Vec<Vec<Record>>,
+    pub(crate) barrier_facts: BarrierFacts,
 }
 
 impl Selected {
@@ -80,6 +83,7 @@ pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Res
     calls::detour_results(&mut func);
     sharing::share(&mut func);
     let barriers = barriers::insert(&mut func);
+    let barrier_facts = runtime::barrier_facts(&func);
     let areas = calls::expand(&mut func, machine)?;
     eliminate_copies(&mut func);
     slots::complete_definitions(&mut func);
@@ -108,7 +112,7 @@ pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Res
     if options.verify {
         verify(&func, ops).map_err(|error| Fault::Internal(format!("after selection: {error}")))?;
     }
-    Ok(Selected { func, areas, barriers })
+    Ok(Selected { func, areas, barriers, barrier_facts })
 }
 
 /// Whether two choices in a row have the same condition.

@@ -14,6 +14,7 @@
 pub mod escape;
 pub mod inlining;
 pub mod profile;
+mod runtime_rules;
 pub mod show;
 mod stages;
 pub mod stop;

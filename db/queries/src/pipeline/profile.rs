@@ -30,7 +30,8 @@ pub fn profile<'db>(db: &'db dyn Db, file: &ProfileFile) -> Result<&'db Profile>
 impl<'db> View<'db> {
     /// No record is kept of it, since an entry is only ever taken for the profile that it was made with.
     pub(crate) fn profile_of(self, function: Symbol) -> Option<&'db FunctionProfile> {
-        profile(self.db, self.config.recipe(self.db).profile.as_ref()?).ok()?.of(unspecialized(function).name())
+        let file = self.config.recipe(self.db).profile.as_ref().filter(|_| !self.is_left_as_it_is(function))?;
+        profile(self.db, file).ok()?.of(unspecialized(function).name())
     }
 
     pub(super) fn follow_profile(self, function: &mut Function) {

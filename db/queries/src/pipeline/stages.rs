@@ -12,6 +12,7 @@ use ingot_toolchain::{Failure, Result};
 use crate::fault::{contain, internal};
 use crate::package_check::may_instantiate_forever;
 use crate::pipeline::inlining::Inlinable;
+use crate::pipeline::runtime_rules;
 use crate::pipeline::stop::Stop;
 use crate::rule_files::Stage;
 use crate::rules::with_rules;
@@ -121,7 +122,8 @@ impl<'a> Run<'a> {
         let (mut prepared, view, tuning) = (self.prepared(symbol)?, self.view, self.view.tuning_of(symbol));
         // A function in an initializer has another name at run time, and counts as having run.
         let is_in_variable = || ingot_lower::declaration_of(symbol).is_some_and(|decl| decl.kind == DeclKind::Var);
-        if view.config.recipe(view.db).marks && !prepared.flags.contains(FuncFlags::ABI_WRAPPER) && !is_in_variable() {
+        let is_marked = || !prepared.flags.contains(FuncFlags::ABI_WRAPPER) && !view.is_left_as_it_is(symbol);
+        if view.config.recipe(view.db).marks && is_marked() && !is_in_variable() {
             let name = ingot_lower::unspecialized(symbol).name();
             ingot_opt::mark_entry(&mut prepared, Symbol::variable(MARKS), mark_of(name.as_bytes()));
         }
@@ -138,6 +140,7 @@ impl<'a> Run<'a> {
             return self.view.after_rewrite(symbol);
         }
         let inlined = self.inlined(symbol)?;
+        runtime_rules::check_allocations(self.view, &inlined)?;
         self.optimizer(|options| match self.view.tuning_of(symbol).no_optimizing {
             true => ingot_opt::optimize_least(inlined, &Inlinable::offered(self.view), &self.view, options),
             false => self.watcher.optimize(inlined, self.view, options),
@@ -157,7 +160,9 @@ impl<'a> Run<'a> {
     pub(super) fn encoded(&self, symbol: Symbol) -> Result<Code, Stop> {
         let selected = self.selected(symbol)?;
         let target = self.view.config.setup(self.view.db).target.parts().back_end;
-        self.back_end("code generation", |_, options| self.watcher.encode(&selected, target, options))
+        let code = self.back_end("code generation", |_, options| self.watcher.encode(&selected, target, options))?;
+        runtime_rules::check_barriers(self.view, &code)?;
+        Ok(code)
     }
 
     fn optimizer<T>(&self, stage: impl FnOnce(&ingot_opt::Options) -> Result<T, ingot_opt::Fault>) -> Result<T, Stop> {

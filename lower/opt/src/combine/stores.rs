@@ -1,7 +1,7 @@
 //! Merges stores to adjacent bytes: of constants, of the parts of one number, or of what adjacent loads gave.
 //! Neighbours that stay two stores are put next to each other, for the targets that can store a pair.
 
-use ingot_ssa::{Function, Op, Ty, ValueId};
+use ingot_ssa::{FuncFlags, Function, Op, Ty, ValueId};
 use smallvec::SmallVec;
 
 use super::{Change, Combiner, Piece, Whole, bit_offset, covered_size};
@@ -45,7 +45,10 @@ impl Combiner {
             rest = &rest[count..];
         }
         run.retain(|piece| !merged.contains(&piece.access));
-        self.join_neighbours(func, run);
+        // The runtime's signal handlers see its stores one by one.
+        if !func.flags.contains(FuncFlags::RUNTIME) {
+            self.join_neighbours(func, run);
+        }
     }
 
     /// The stores up to `last`, latest first, between which nothing can look at memory and whose order does not matter.

@@ -24,7 +24,7 @@ struct Cleared {
 
 pub(crate) fn run(func: &mut Function, _: &Context) {
     // A call would need more stack.
-    if func.flags.contains(FuncFlags::NO_SPLIT) {
+    if func.flags.intersects(FuncFlags::NO_SPLIT | FuncFlags::RUNTIME) {
         return;
     }
     let loops: Vec<Loop> = func.block_ids().filter_map(|body| loop_that_writes_zeros(func, body)).collect();

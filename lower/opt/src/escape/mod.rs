@@ -13,11 +13,13 @@ mod graph;
 mod loops;
 mod place;
 
-use ingot_ssa::{Function, Op, Symbol};
+use ingot_abi::Runtime;
+use ingot_ssa::{Aux, Function, Op, Pos, Symbol, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::build::Flows;
 use self::graph::{Graph, HEAP, Walker};
+use crate::address::closure_code;
 use crate::context::Context;
 use crate::edit::holds;
 use crate::{Summaries, Summary};
@@ -75,16 +77,35 @@ pub fn solve_component(members: &[(Symbol, &FlowGraph)], outside: &dyn Summaries
 
 /// Replaces every `Alloc`, `Leak` and `Hide`.
 pub(crate) fn run(func: &mut Function, cx: &Context) {
-    let mut on_heap = FxHashSet::default();
-    if holds(func, |op| op == Op::Alloc) {
-        let mut flows = Flows::new(func);
-        flows.graph.keep_downstream(flows.allocations.iter().map(|&(_, object)| object));
-        let new_walker = || Walker::new(&flows.graph, |callee| cx.summaries.leaks(callee));
-        let forced = flows.too_big(func).chain(loops::outliving(func, &flows, new_walker)).collect();
-        let mut walker = new_walker();
-        walker.solve(&flows.graph, forced);
-        on_heap
-            .extend(flows.allocations.iter().filter(|&&(_, object)| walker.escapes(object)).map(|&(alloc, _)| alloc));
-    }
+    let on_heap = escaping(func, cx.summaries);
     place::run(func, &on_heap, cx);
+}
+
+/// The `Alloc`s whose objects go to the heap.
+fn escaping(func: &Function, summaries: &dyn Summaries) -> FxHashSet<ValueId> {
+    if !holds(func, |op| op == Op::Alloc) {
+        return FxHashSet::default();
+    }
+    let mut flows = Flows::new(func);
+    flows.graph.keep_downstream(flows.allocations.iter().map(|&(_, object)| object));
+    let new_walker = || Walker::new(&flows.graph, |callee| summaries.leaks(callee));
+    let forced = flows.too_big(func).chain(loops::outliving(func, &flows, new_walker)).collect();
+    let mut walker = new_walker();
+    walker.solve(&flows.graph, forced);
+    flows.allocations.iter().filter(|&&(_, object)| walker.escapes(object)).map(|&(alloc, _)| alloc).collect()
+}
+
+/// The first variable or closure of an inlined function that goes to the heap, where no `new`, `make` or `&T{}` shows
+/// an allocation: its place, and whether it is a closure. Method values and `go` statements do not count.
+pub fn unwritten_allocation(func: &Function, summaries: &dyn Summaries) -> Option<(Pos, bool)> {
+    let on_heap = Some(escaping(func, summaries)).filter(|all| !all.is_empty())?;
+    let alloc_of = |object: ValueId| (func[object].op == Op::Pick).then(|| func[object].args[0]);
+    let literals = func.listed().filter_map(|it| closure_code(func, it)).filter(|it| !it.1.name().ends_with("-fm"));
+    let mut closures: FxHashSet<ValueId> = literals.filter_map(|it| alloc_of(it.0)).collect();
+    for start in func.listed().filter(|&call| func[call].runtime_callee() == Some(Runtime::Go)) {
+        alloc_of(func.arg(start, 0)).map(|closure| closures.remove(&closure));
+    }
+    let is_variable = |alloc: ValueId| matches!(func[alloc].aux, Aux::Allocation(it) if !it.implicit);
+    let first = func.listed().find(|it| on_heap.contains(it) && (closures.contains(it) || is_variable(*it)))?;
+    Some((func[first].pos, closures.contains(&first)))
 }

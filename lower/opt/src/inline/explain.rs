@@ -13,7 +13,7 @@ pub enum Refusal {
     UnknownCallee,
     /// The callee offers no body. If it has one, [`refusal_of_body`] says why.
     NoBody(Symbol),
-    /// It is marked so, or it defers, recovers, starts a goroutine or looks at its caller.
+    /// It is marked so, or it defers, recovers, starts a goroutine or looks at its caller, or it is the runtime's.
     NeedsFrame,
     /// `calls` is the part of the cost that comes from the functions that it calls.
     Costly {
@@ -64,6 +64,9 @@ impl Inliner<'_> {
         }
         let Some(body) = self.cx.program.inline_body(callee) else { return Refusal::NoBody(callee) };
         let budget = if body.func.flags.contains(FuncFlags::LITERAL) { LITERAL_BUDGET } else { self.budget_for(call) };
+        if super::stays_in_runtime(callee, func) {
+            return Refusal::NeedsFrame;
+        }
         // The inliner itself stops adding once it is over the budget.
         let of_call = |&inner| self.costs.within(inner, CALL_COST).total.min(CALL_COST);
         let calls: u32 = body.callees.iter().map(of_call).sum();

@@ -8,6 +8,7 @@ mod itabs;
 mod specialize;
 mod splice;
 
+use ingot_abi::names;
 use ingot_ssa::{
     Abi, Aux, BlockId, CallFlags, CallInfo, Dominators, FuncFlags, Function, Handover, Intern, Loops, Op, Symbol,
     SymbolKind, ValueId, compact,
@@ -55,6 +56,11 @@ pub(crate) fn run(func: &mut Function, cx: &Context) {
         func.markers.retain(|&marker| seen.insert(marker));
         compact(func);
     }
+}
+
+/// The code of package `runtime` counts on not being preempted, which holds only in the runtime's own functions.
+fn stays_in_runtime(callee: Symbol, caller: &Function) -> bool {
+    !caller.flags.contains(FuncFlags::RUNTIME) && callee.name().starts_with(names::RUNTIME)
 }
 
 struct Inliner<'a> {
@@ -187,7 +193,7 @@ impl<'a> Inliner<'a> {
     /// The body to put in the place of `value`, if that is a call worth inlining.
     fn body_for(&mut self, func: &Function, value: ValueId) -> Option<&'a Function> {
         let info = func[value].call_info().filter(|info| !info.flags.contains(CallFlags::NO_INLINE))?;
-        let callee = info.callee?;
+        let callee = info.callee.filter(|&callee| !stays_in_runtime(callee, func))?;
         let body = &self.cx.program.inline_body(callee)?.func;
         let budget = match self.closure_calls.get(&callee) {
             _ if func.values.len() > HUGE => BUDGET_WHEN_HUGE,

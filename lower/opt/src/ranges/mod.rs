@@ -155,7 +155,9 @@ impl Analysis<'_> {
             Op::NilCheck => {
                 let pointer = self.facts.recorded(func, value.args[0]);
                 self.facts.narrow(func, value.args[0], pointer.clip_unsigned(Ty::Ptr, 1, i128::MAX));
-                return pointer.umin == 0 && !windows::is_element(func, value.args[0]);
+                // The runtime asks for itself where a thread may have no goroutine.
+                let is_trusted = is_never_nil(func, value.args[0]) || func[value.args[0]].op == Op::Goroutine;
+                return pointer.umin == 0 && !is_trusted && !windows::is_element(func, value.args[0]);
             }
             Op::Check | Op::CheckBounds => {
                 if value.op == Op::CheckBounds && reports_length(value.imm) {

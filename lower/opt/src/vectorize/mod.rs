@@ -118,7 +118,8 @@ fn along(func: &mut Function, shape: &Shape, unit: &dyn VectorUnit) -> Outcome<u
 fn is_turned_off(func: &Function, pos: Pos) -> bool {
     let frame = |pos: Pos| pos.frame.checked_sub(1).map(|index| &func.inlined[index as usize]);
     let callees = std::iter::successors(frame(pos), |inner| frame(inner.call)).map(|frame| frame.flags);
-    callees.chain([func.flags]).any(|flags| flags.contains(FuncFlags::NO_VECTORS))
+    func.flags.contains(FuncFlags::RUNTIME)
+        || callees.chain([func.flags]).any(|flags| flags.contains(FuncFlags::NO_VECTORS))
 }
 
 /// In simple operations. A vector costs as much as a scalar.

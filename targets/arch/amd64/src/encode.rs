@@ -106,6 +106,7 @@ pub(crate) fn encode(inst: &Inst, out: &mut Encoder) {
         }
         (Encoding::Set, &[to]) => writer.modrm(0, &[0x0f, 0x90 + condition], 0, to, NO_IMMEDIATE),
         (Encoding::Padding, &[address]) => writer.modrm(0, &[0x0f, 0x1f], 0, address, NO_IMMEDIATE),
+        (Encoding::Prefetch(kind), &[address]) => writer.modrm(0, &[0x0f, 0x18], kind, address, NO_IMMEDIATE),
         (Encoding::Branch, _) if inst.ty == x86::SHORT => writer.jump(&[0x70 + condition], 1),
         (Encoding::Branch, _) => writer.jump(&[0x0f, 0x80 + condition], 4),
         (Encoding::Jump, [Label(_)]) if inst.ty == x86::SHORT => writer.jump(&[0xeb], 1),

@@ -1,7 +1,7 @@
 //! Entering and leaving a function, and the other sequences that the runtime prescribes.
 
 use ingot_ssa::Ty;
-use ingot_targets::{CheckStack, Emit, Frame, Label, Reg, STACK_GUARD, barrier_flag};
+use ingot_targets::{CheckStack, Emit, Frame, Label, Reg, barrier_flag};
 
 use crate::emit::Emitter;
 use crate::regs::{BP, G, MACHINE, SP, ZERO};
@@ -21,7 +21,8 @@ impl CheckStack for Emitter<'_> {
     }
 
     fn compare_with_guard(&mut self, lowest: Reg, grow: Label) {
-        self.two(x86::CMP, Ty::I64, lowest, MACHINE.at(G, STACK_GUARD));
+        let guard = MACHINE.at(G, self.asm().stack_guard());
+        self.two(x86::CMP, Ty::I64, lowest, guard);
         self.jump_if(cc::LS, grow);
     }
 }

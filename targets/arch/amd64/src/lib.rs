@@ -185,6 +185,19 @@ impl Target for Amd64 {
         frame::branch_on_barrier(&mut Emitter(asm), when, to);
     }
 
+    fn has_runtime_operations(&self) -> bool {
+        true
+    }
+
+    fn prefetch(&self, asm: &mut Asm, address: Reg, is_read_once: bool) {
+        let op = if is_read_once { x86::PREFETCHNTA } else { x86::PREFETCHT0 };
+        Emitter(asm).one(op, Ty::I32, MACHINE.at(address, 0));
+    }
+
+    fn goroutine(&self) -> Option<Reg> {
+        Some(regs::G)
+    }
+
     fn stack_check(&self, asm: &mut Asm, check: StackCheck, grow: Label) {
         Emitter(asm).check_stack(check, MACHINE.stack_pointer, grow);
     }

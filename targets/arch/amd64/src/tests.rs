@@ -73,7 +73,7 @@ fn forms(op: Op, ty: Ty) -> Vec<Vec<Vec<Operand>>> {
         Encoding::Store(..) => vec![vec![reg, any]],
         Encoding::MultiplyConstant => vec![vec![imm, any, reg]],
         Encoding::InOpcode(_) => vec![vec![reg]],
-        Encoding::Padding => vec![vec![addresses()]],
+        Encoding::Padding | Encoding::Prefetch(_) => vec![vec![addresses()]],
         Encoding::Branch => vec![vec![label]],
         Encoding::Jump => vec![vec![label], vec![any]],
         Encoding::Call => vec![vec![reg]],
@@ -162,7 +162,7 @@ fn go_text(decoded: &Instruction, out: &Encoder) -> String {
         _ if condition("CMOV").is_some() => format!("CMOV{}{}", letter(0), condition("CMOV").unwrap()),
         _ if condition("SET").is_some() => format!("SET{}", condition("SET").unwrap()),
         _ if condition("J").is_some() => format!("J{}", condition("J").unwrap()),
-        "JMP" | "CALL" | "MOVQ" => intel.clone(),
+        "JMP" | "CALL" | "MOVQ" | "PREFETCHNTA" | "PREFETCHT0" => intel.clone(),
         _ if (0..decoded.op_count()).any(|index| decoded.op_register(index).is_xmm()) => intel.clone(),
         _ => format!("{intel}{}", letter(0)),
     };

@@ -68,6 +68,8 @@ pub(crate) enum Encoding {
     ConditionalMove,
     Set,
     Padding,
+    /// The extension that tells how long the data is to stay.
+    Prefetch(u8),
     Branch,
     Jump,
     Call,
@@ -181,6 +183,8 @@ rows! {
     // The symbol-less address with no registers is the thread's slot for `g`.
     LOAD_G "MOVQ": Wide, Load(0x64, &[0x8b]);
 
+    PREFETCHNTA: Plain, Prefetch(0);
+    PREFETCHT0: Plain, Prefetch(1);
     LOCK: Plain, Bytes(&[0xf0]);
     XCHG: Int, Store(0, &[0x87]);
     XADD: Int, Store(0, &[0x0f, 0xc1]);

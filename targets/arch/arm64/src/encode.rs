@@ -97,6 +97,7 @@ pub(crate) fn encode(inst: &Inst, out: &mut Encoder) {
             }
         },
         Form::Fixed(word) => word,
+        Form::Prefetch(word) => word | reg(0) << 5 | imm,
     };
     put(out, word);
 }

@@ -4,7 +4,7 @@
 //! each frame leaves free at its top. A signal may walk the stack at any instruction, so the stack pointer moves
 //! in one step, and the return address is in its place by then.
 
-use ingot_targets::{CheckStack, Emit, Frame, Label, Reg, STACK_GUARD};
+use ingot_targets::{CheckStack, Emit, Frame, Label, Reg};
 
 use crate::emit::{Emitter, at, folded};
 use crate::regs::{BARRIER_BUFFER, FP, G, LR, R16, SP, TMP};
@@ -15,7 +15,8 @@ const MAX_PUSH: i64 = 240;
 
 impl CheckStack for Emitter<'_> {
     fn load_guard_early(&mut self) {
-        self.load(8, R16, at(G, STACK_GUARD));
+        let guard = at(G, self.asm().stack_guard());
+        self.load(8, R16, guard);
     }
 
     fn subtract(&mut self, amount: i64) -> Reg {

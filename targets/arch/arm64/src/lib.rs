@@ -159,6 +159,22 @@ impl Target for Arm64 {
         asm.effect(if when { table::CBNZW } else { table::CBZW }, &[MACHINE.scratch.into(), to.into()]);
     }
 
+    fn has_runtime_operations(&self) -> bool {
+        true
+    }
+
+    fn prefetch(&self, asm: &mut Asm, address: Reg, is_read_once: bool) {
+        Emitter(asm).op_imm(table::PRFM, is_read_once.into(), Reg::NONE, &[address.into()]);
+    }
+
+    fn publish(&self, asm: &mut Asm) {
+        Emitter(asm).effect(table::DMB, &[]);
+    }
+
+    fn goroutine(&self) -> Option<Reg> {
+        Some(regs::G)
+    }
+
     fn stack_check(&self, asm: &mut Asm, check: StackCheck, grow: Label) {
         Emitter(asm).check_stack(check, MACHINE.stack_pointer, grow);
     }

@@ -51,6 +51,8 @@ pub(crate) enum Form {
     /// To a label, a symbol or a register.
     Jump(u32, u32),
     Fixed(u32),
+    /// A base register. `imm` is 1 for data that is read only once.
+    Prefetch(u32),
 }
 
 pub(crate) const CONDITIONS: [&str; 14] =
@@ -320,6 +322,9 @@ instructions! { Form;
     CALL: EMITTED, Jump(0x9400_0000, 0xd63f_0000);
     RET: EMITTED, Fixed(0xd65f_03c0);
     HINT: EMITTED, Fixed(0xd503_201f);
+    /// The one that orders stores.
+    DMB: EMITTED, Fixed(0xd503_3ebf);
+    PRFM: EMITTED, Prefetch(0xf980_0000);
 }
 
 /// Whether the instruction with this word works on 64 bits.

@@ -59,6 +59,10 @@ pub(crate) fn text(inst: &Inst) -> String {
         },
         Form::Jump(..) if inst.operands[0].reg().is_some() => operands[0] = format!("({})", operands[0]),
         Form::Jump(..) => {}
+        Form::Prefetch(_) => {
+            operands = vec![format!("({})", operands[0]), ["PLDL1KEEP", "PLDL1STRM"][inst.imm as usize].into()]
+        }
+        Form::Fixed(_) if inst.op == table::DMB => operands.push(constant(14)),
         Form::Fixed(_) => operands.push(if inst.op == table::RET { "(R30)" } else { "$0" }.to_owned()),
     }
     operands.extend(result);

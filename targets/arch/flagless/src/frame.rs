@@ -4,7 +4,7 @@
 //! pointer moves in one step, and the return address is in its place by then.
 
 use ingot_ssa::Ty;
-use ingot_targets::{CheckStack, Frame, Label, Reg, STACK_GUARD};
+use ingot_targets::{CheckStack, Frame, Label, Reg};
 
 use crate::{Conventions, Emitter, fits_signed, table};
 
@@ -25,7 +25,7 @@ impl CheckStack for Emitter<'_> {
 
     fn compare_with_guard(&mut self, lowest: Reg, grow: Label) {
         let Conventions { machine, g, .. } = *self.conventions;
-        self.load(Ty::I64, machine.scratch, machine.at(g, STACK_GUARD));
+        self.load(Ty::I64, machine.scratch, machine.at(g, self.asm.stack_guard()));
         self.branch_if(table::GEU, [machine.scratch, lowest], grow);
     }
 }

@@ -177,6 +177,10 @@ impl<I: Isa> Target for Flagless<I> {
         emit.branch_if(if when { table::NE } else { table::EQ }, [machine.scratch, ZERO], to);
     }
 
+    fn goroutine(&self) -> Option<Reg> {
+        Some(self.0.conventions().g)
+    }
+
     fn stack_check(&self, asm: &mut Asm, check: StackCheck, grow: Label) {
         self.on(asm).check_stack(check, self.machine().stack_pointer, grow);
     }

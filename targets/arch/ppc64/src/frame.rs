@@ -4,7 +4,7 @@
 //! both puts it there and moves the stack pointer.
 
 use ingot_targets::rows::fits;
-use ingot_targets::{CheckStack, Emit, Frame, Label, Reg, STACK_GUARD};
+use ingot_targets::{CheckStack, Emit, Frame, Label, Reg};
 
 use crate::emit::{Emitter, at, indexed};
 use crate::regs::{G, LR, R12, SP, TMP};
@@ -12,7 +12,8 @@ use crate::table;
 
 impl CheckStack for Emitter<'_> {
     fn load_guard_early(&mut self) {
-        self.load(8, R12, at(G, STACK_GUARD));
+        let guard = at(G, self.asm().stack_guard());
+        self.load(8, R12, guard);
     }
 
     fn subtract(&mut self, amount: i64) -> Reg {

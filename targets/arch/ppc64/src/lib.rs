@@ -179,6 +179,10 @@ impl Target for Power {
         emitter.branch_if(if when { table::NE } else { table::EQ }, to);
     }
 
+    fn goroutine(&self) -> Option<Reg> {
+        Some(regs::G)
+    }
+
     fn stack_check(&self, asm: &mut Asm, check: StackCheck, grow: Label) {
         self.on(asm).check_stack(check, SP, grow);
     }

@@ -3,7 +3,7 @@
 //! A frame holds the return address at `0(R15)`. A signal may walk the stack at any instruction, so the stack
 //! pointer moves in one step, and the return address is in its place by then.
 
-use ingot_targets::{CheckStack, Emit, Frame, Label, Reg, STACK_GUARD};
+use ingot_targets::{CheckStack, Emit, Frame, Label, Reg};
 
 use crate::emit::Emitter;
 use crate::regs::{BASE, G, LR, MACHINE, R1, SP};
@@ -11,7 +11,8 @@ use crate::table::{self, EQ, LT};
 
 impl CheckStack for Emitter<'_> {
     fn load_guard_early(&mut self) {
-        self.load(8, R1, MACHINE.at(G, STACK_GUARD));
+        let guard = MACHINE.at(G, self.asm().stack_guard());
+        self.load(8, R1, guard);
     }
 
     fn subtract(&mut self, amount: i64) -> Reg {

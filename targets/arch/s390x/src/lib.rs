@@ -126,6 +126,10 @@ impl Target for Z13 {
         expand::branch(asm, &Inst::new(table::CRJ, Ty::I32, &[R1.into(), 0.into()]).with_imm(table::NE), when, to);
     }
 
+    fn goroutine(&self) -> Option<Reg> {
+        Some(regs::G)
+    }
+
     fn stack_check(&self, asm: &mut Asm, check: StackCheck, grow: Label) {
         Emitter(asm).check_stack(check, MACHINE.stack_pointer, grow);
     }

@@ -3,6 +3,7 @@
 //! Invariant: the executable follows from the live pieces alone. It does not depend on their order, on the dead ones,
 //! or on what was linked before.
 
+mod barriers;
 mod elf;
 mod fips;
 mod fold;
@@ -101,6 +102,8 @@ pub struct Linked<'a> {
     pub changed: Vec<Range<usize>>,
     /// How many functions and data were copied to their places.
     pub pieces_written: usize,
+    /// Why the program must not run, if the runtime has a write barrier where it forbids one. It counts as an error.
+    pub forbidden_barrier: Option<String>,
 }
 
 /// What every step after pruning looks at.
@@ -223,13 +226,14 @@ impl Linker {
             (touched, self.folds) = (self.reach.live().collect(), Folds::default());
         }
         stack::check(program, &touched)?;
+        let forbidden_barrier = barriers::check(program, &touched);
         self.folds.update(program, &mut touched);
         touched.sort_unstable();
         touched.dedup();
         let image = self.image.insert(kept.unwrap_or_else(|| Image::new(program, &presets, &settings)));
         let (changed, pieces_written) =
             image.update(program, &self.folds, &touched, &presets, &self.init, &settings)?;
-        Ok(Linked { bytes: image.bytes(), changed, pieces_written })
+        Ok(Linked { bytes: image.bytes(), changed, pieces_written, forbidden_barrier })
     }
 
     /// The first by name, so that every link names the same.

@@ -41,8 +41,8 @@ impl<'s> Presets<'s> {
                 None => {}
             }
         }
-        let reader = program.find(linker::READ_MEMORY_PROFILE, abi::INTERNAL);
-        let no_profile = reader.filter(|&sym| !program.reach.contains(sym)).and(variable(linker::NO_MEMORY_PROFILE));
+        let reader = program.find_live(linker::READ_MEMORY_PROFILE, abi::INTERNAL);
+        let no_profile = variable(linker::NO_MEMORY_PROFILE).filter(|_| reader.is_none());
         let module = variable(linker::FIRST_MODULE)
             .filter(|&sym| u64::from(program.symbols.extent(sym).0) == program.platform.release.module.bytes())
             .ok_or(Error::Malformed("the runtime's module data is not that of its release"))?;

@@ -10,7 +10,10 @@ use ingot_targets::{Code, JumpTable, StackObject};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::function::{InlinedCall, set_at};
-use super::{Area, Draft, Funcdata, Function, Piece, Place, Position, Reloc, TYPE_OF_VARIABLE, own_flag, own_kind};
+use super::{
+    Area, CALL_ON_SYSTEM_STACK, Draft, Funcdata, Function, Piece, Place, Position, Reloc, TYPE_OF_VARIABLE, own_flag,
+    own_kind,
+};
 use crate::arch::Arch;
 use crate::format::{self, abi, flag, kind, put_varint, reloc};
 use crate::tables::{self, InlineTree};
@@ -126,6 +129,11 @@ impl Platform {
         Ok(Self { arch, release, header: header.to_owned(), has_one_abi: unit::has_one_abi(header) })
     }
 
+    /// For a program that has no archive of gc's. `version` is such as `go1.26.3`.
+    pub fn without_gc(arch: &str, version: &str, has_two_abis: bool) -> Result<Self, Error> {
+        Self::of(&unit::header(arch, version, has_two_abis))
+    }
+
     pub fn key(&self, symbol: Symbol) -> Key {
         let is_internal = symbol.kind() == SymbolKind::Func(Abi::Internal);
         self.key_of(symbol.name(), if is_internal { abi::INTERNAL } else { abi::STACK })
@@ -187,6 +195,7 @@ impl Platform {
         let has_twin = self.has_twins() && code.flags.contains(FuncFlags::ABI_WRAPPER);
         let has_twin = has_twin && code.symbol.kind() == SymbolKind::Func(Abi::Stack);
         draft.flags = u32::from(tables::flags(code)) | own_flag::LISTED | if has_twin { own_flag::HAS_TWIN } else { 0 };
+        draft.flags |= barrier_flags(code, home);
         home.settle(&mut draft);
         if lines.is_hot() && draft.area != Area::Sealed {
             draft.area = Area::Hot;
@@ -226,7 +235,8 @@ impl Platform {
         if !tree.calls.is_empty() {
             let call = |&(frame, caller_offset): &(u32, u32)| {
                 let inlined = &code.inlined[frame as usize - 1];
-                let (name, id) = (lines.name(inlined.callee).as_bytes(), tables::func_id(inlined.flags));
+                let (name, id) =
+                    (lines.name(inlined.callee).as_bytes(), tables::func_id(inlined.callee, inlined.flags));
                 InlinedCall { name, id, caller_offset, start: position(&mut draft, lines.start(frame)) }
             };
             let calls = tree.calls.iter().map(call).collect();
@@ -237,7 +247,7 @@ impl Platform {
         let function = Function {
             args_size: code.frame.args_size,
             resume,
-            id_and_flags: tables::func_id(code.flags).into(),
+            id_and_flags: tables::func_id(code.symbol, code.flags).into(),
             start: position(&mut draft, lines.start(0)),
             places,
             frame_depth: &encode(&code.tables.frame_depth),
@@ -267,6 +277,12 @@ impl Platform {
             let (offset, size, addend) = (from.offset, from.size, from.addend);
             draft.relocs.push(Reloc { offset, size, kind, is_weak: false, addend, target });
         }
+        let on_system_stack = code.barrier_facts.on_system_stack.iter().map(|&callee| {
+            let target = Some(draft.target(self.key(callee), false, || &[]));
+            Reloc { offset: 0, size: 0, kind: CALL_ON_SYSTEM_STACK, is_weak: false, addend: 0, target }
+        });
+        let on_system_stack: Vec<Reloc> = on_system_stack.collect();
+        draft.relocs.splice(..0, on_system_stack);
         let may_resume = |to: &Symbol| to.name() == Runtime::DeferReturn.name();
         self.resume(code.relocs.iter().filter_map(|from| {
             Some((tables::reloc_kind(from.kind), from.offset, self.key(from.target.filter(may_resume)?)))
@@ -313,6 +329,21 @@ impl Platform {
         }
         (places, files, bytes)
     }
+}
+
+/// A ban on barriers ends where a call leaves package `runtime`, as it does with gc.
+fn barrier_flags(code: &Code, home: Home) -> u32 {
+    let is_in_package = || match home {
+        Home::Package { path, .. } => path == ingot_abi::runtime::PACKAGE,
+        _ => code.symbol.name().starts_with(ingot_abi::names::RUNTIME),
+    };
+    let flags = [
+        (code.flags.contains(FuncFlags::RUNTIME) && is_in_package(), own_flag::RUNTIME),
+        (code.barrier_facts.first.is_some(), own_flag::HAS_BARRIER),
+        (code.flags.contains(FuncFlags::NO_BARRIER_BELOW), own_flag::NO_BARRIER_BELOW),
+        (code.flags.contains(FuncFlags::ALLOWS_BARRIERS), own_flag::ALLOWS_BARRIERS),
+    ];
+    flags.iter().filter(|choice| choice.0).fold(0, |all, choice| all | choice.1)
 }
 
 /// Keeps the keys of frames' masks apart from those of names and of gc's hashes.

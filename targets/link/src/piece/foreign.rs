@@ -69,7 +69,8 @@ impl<'a> Converter<'a> {
                 other: String::from_utf8_lossy(other).into_owned(),
             };
             for (member, unit) in members.iter().enumerate() {
-                if unit.header != platform.header {
+                // The assembler has just been run for the platform, whose header line may not be whole.
+                if !is_assembly && unit.header != platform.header {
                     return Err(mismatch(libraries[0].path.as_bytes()));
                 }
                 for (import, fingerprint) in unit.imports() {

@@ -38,6 +38,13 @@ pub(crate) mod own_flag {
     pub(crate) const NOTABLE: u32 = 1 << 19;
     /// It holds a function's coverage counters, which the runtime finds by walking over all such variables.
     pub(crate) const COUNTERS: u32 = 1 << 20;
+    /// It is a function of package `runtime` that ingot has compiled. The next three count only for those.
+    pub(crate) const RUNTIME: u32 = 1 << 21;
+    pub(crate) const HAS_BARRIER: u32 = 1 << 22;
+    /// Nothing that it calls may have a write barrier.
+    pub(crate) const NO_BARRIER_BELOW: u32 = 1 << 23;
+    /// No caller's ban holds for it.
+    pub(crate) const ALLOWS_BARRIERS: u32 = 1 << 24;
 }
 
 /// Within a section, pieces stand in this order, and then by rank.
@@ -84,6 +91,9 @@ const NO_TARGET: u32 = u32::MAX;
 
 /// A relocation without bytes, by which a variable names the descriptor of its type.
 pub(crate) const TYPE_OF_VARIABLE: u16 = reloc::USE_TYPE;
+
+/// The same, by which a function names one that it runs on the system stack.
+pub(crate) const CALL_ON_SYSTEM_STACK: u16 = reloc::USE_TYPE;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Reloc {

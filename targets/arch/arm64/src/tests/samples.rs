@@ -143,6 +143,13 @@ impl Maker<'_> {
                     self.add(Reg::NONE, &[Label(0).into()], 0, format!("{mnemonic} #{distance}")).distance = distance;
                 }
             }
+            Form::Prefetch(_) => {
+                for (imm, policy) in [(0, "keep"), (1, "strm")] {
+                    let base = self.ints[0];
+                    self.add(Reg::NONE, &[base.into()], imm, format!("prfm pldl1{policy}, [{}]", arm(base, 8)));
+                }
+            }
+            Form::Fixed(_) if self.op == table::DMB => _ = self.add(Reg::NONE, &[], 0, "dmb st".to_owned()),
             Form::Fixed(_) => {
                 let is_return = self.op == table::RET;
                 self.add(Reg::NONE, &[], 0, if is_return { "ret" } else { "nop" }.to_owned()).suits_go = !is_return;

@@ -1,0 +1,87 @@
+//! What a compiler must know to compile the runtime itself.
+
+use crate::names::RUNTIME;
+use crate::object::WRAPPER_ID;
+
+pub const PACKAGE: &str = "runtime";
+
+/// Runs its argument, a func value, on the thread's own stack.
+pub const SWITCH_STACK: &str = "runtime.systemstack";
+/// Where the stack check of a `//go:systemstack` function goes when it fails. It does not return.
+pub const WRONG_STACK: &str = "runtime.morestackc";
+/// Does not return, in any of the [runtime's packages](is_runtime_package).
+pub const THROW: &str = "throw";
+/// These give the frame pointer of their caller, or of its caller.
+pub const READ_FRAME_POINTER: &[&str] = &["runtime.getfp", "runtime.getcallerfp"];
+
+/// The package and the name of the type that keeps whatever holds it out of the collected heap.
+pub const NOT_IN_HEAP: (&str, &str) = ("internal/runtime/sys", "nih");
+
+/// Whether a package's code may run where no goroutine can be preempted, grow its stack or allocate.
+pub fn is_runtime_package(path: &str) -> bool {
+    const INTERNAL: &[&str] = &[
+        "abi",
+        "bytealg",
+        "byteorder",
+        "chacha8rand",
+        "coverage/rtcov",
+        "cpu",
+        "goarch",
+        "godebugs",
+        "goexperiment",
+        "goos",
+        "profilerecord",
+        "runtime/atomic",
+        "runtime/cgroup",
+        "runtime/exithook",
+        "runtime/gc",
+        "runtime/gc/scan",
+        "runtime/maps",
+        "runtime/math",
+        "runtime/sys",
+        "runtime/syscall/linux",
+        "runtime/syscall/windows",
+        "strconv",
+        "stringslite",
+    ];
+    path == PACKAGE || path.strip_prefix("internal/").is_some_and(|rest| INTERNAL.contains(&rest))
+}
+
+/// Whether a package's types may hold [`NOT_IN_HEAP`].
+pub fn may_stay_out_of_heap(path: &str) -> bool {
+    matches!(path, PACKAGE | "runtime_test" | "runtime/cgo") || path.starts_with("internal/runtime/")
+}
+
+/// The `FuncID` by which the runtime knows one of its own functions in a traceback.
+pub fn function_id(symbol: &str) -> Option<u8> {
+    // Numbered from 1.
+    const KNOWN: [&str; WRAPPER_ID as usize - 1] = [
+        "abort",
+        "asmcgocall",
+        "asyncPreempt",
+        "cgocallback",
+        "corostart",
+        "debugCallV2",
+        "gcBgMarkWorker",
+        "goexit",
+        "gogo",
+        "gopanic",
+        "handleAsyncEvent",
+        "mcall",
+        "morestack",
+        "mstart",
+        "panicwrap",
+        "rt0_go",
+        "main",
+        "runFinalizers",
+        "runCleanups",
+        "sigpanic",
+        "systemstack",
+        "systemstack_switch",
+    ];
+    match symbol.strip_prefix(RUNTIME)? {
+        // `recover` must see through it.
+        "deferreturn" => Some(WRAPPER_ID),
+        name => KNOWN.iter().position(|&known| known == name).map(|index| index as u8 + 1),
+    }
+}
