@@ -23,6 +23,11 @@ pub trait Program: Env {
         false
     }
 
+    /// Whether the target has `HashWord`.
+    fn hashes_words(&self) -> bool {
+        false
+    }
+
     fn package(&self, path: Ustr) -> PackageFacts;
 
     /// The symbol that a `//go:linkname` with two arguments gives to a package-level name.

@@ -2,8 +2,8 @@
 //!
 //! Rules must turn every generic operation into machine operations, except these, which stay:
 //! `Phi`, `Copy`, `Trunc`, `Pick`, `EntryMemory`, `Arg`, `Context`, `Const`, `Addr`, `SlotAddr`, `PtrToInt`,
-//! `IntToPtr`, `FRounded`, `SlotDef`, `KeepAlive`, `Goroutine`, `Prefetch`, `Publish`, `Check`, `CheckBounds`, the calls
-//! and the terminators.
+//! `IntToPtr`, `FRounded`, `SlotDef`, `KeepAlive`, `Goroutine`, `Prefetch`, `Publish`, `HashWord`, `Check`,
+//! `CheckBounds`, the calls and the terminators.
 //! `CallerPc` and `CallerSp` are gone before the rules run, and write barriers are already in place.
 //!
 //! Constants and addresses are made where they are needed and never spilled. An [`Input`] says which of them

@@ -157,6 +157,12 @@ pub trait Target: Send + Sync {
     fn prefetch(&self, _asm: &mut Asm, _address: Reg, _is_read_once: bool) {}
     /// Keeps the stores before it ahead of those after it. That takes nothing where stores are seen in order.
     fn publish(&self, _asm: &mut Asm) {}
+    /// Whether it has [`Self::hash_word`].
+    fn hashes_words(&self) -> bool {
+        false
+    }
+    /// Emits a `HashWord`, with a float register to work in.
+    fn hash_word(&self, _asm: &mut Asm, _operands: [Reg; 3], _state: Reg, _result: Reg) {}
     /// Improves on what the rules made, where that takes values that are no operands of one another.
     fn refine(&self, _func: &mut Function) {}
 

@@ -29,8 +29,8 @@ var kept *int
 // ingot:filecheck after=escape
 // CHECK: slot s0 local
 // CHECK-NOT: Alloc
-// CHECK: {func "runtime.newobject"
-// CHECK-NOT: {{Alloc|newobject}}
+// CHECK: {func "runtime.mallocgc
+// CHECK-NOT: {{Alloc|newobject|mallocgc}}
 func oneOfTwoEscapes() int {
 	a, b := new(int), new(int)
 	kept = a

@@ -159,7 +159,7 @@ func runNow(f func()) { f() }
 // Only what name points to leaks.
 //
 // ingot:filecheck after=escape
-// CHECK-NOT: newobject
+// CHECK-NOT: {{newobject|mallocgc}}
 func oneCaptureLeaks(name string) (count int) {
 	runNow(func() {
 		count++
@@ -171,7 +171,7 @@ func oneCaptureLeaks(name string) (count int) {
 // The same where the closure is inlined, and yet has to exist.
 //
 // ingot:filecheck after=escape
-// CHECK-NOT: newobject
+// CHECK-NOT: {{newobject|mallocgc}}
 func oneDeferredCaptureLeaks(name string) (count int) {
 	defer func() {
 		count++

@@ -2,9 +2,11 @@
 
 use ingot_abi::object::BUILTINS_SOURCE;
 use ingot_abi::runtime;
+use ingot_lower::Program;
 use ingot_queries::errors::{has_outer_errors, package_errors};
 use ingot_queries::fault::contain;
 use ingot_queries::gc_packages::runtime_packages;
+use ingot_queries::includes::assembly_inputs;
 use ingot_queries::program::linknames;
 use ingot_queries::view::View;
 use ingot_toolchain::{Failure, Key, Result, Toolchain};
@@ -34,9 +36,20 @@ pub(crate) fn check_runtime_source(plan: &Plan, workshop: &mut Workshop) -> Resu
             names.filter(|it| it.1.is_some_and(|name| name == symbol)).find_map(|it| view.lookup(path, *it.0))
         })
     };
-    refuse_faults(plan.go, contain(db, "the check of the runtime", || ingot_lower::runtime_faults(&view, &renamed))?)?;
+    let mut faults = contain(db, "the check of the runtime", || ingot_lower::runtime_faults(&view, &renamed))?;
+    faults.extend(hash_fault(view));
+    refuse_faults(plan.go, faults)?;
     db.world().loader.cache.put(key, b"yes");
     Ok(())
+}
+
+/// The code of maps must hash a key in line as the assembly does, which it calls when a map grows.
+fn hash_fault(view: View) -> Option<String> {
+    let (db, hash) = (view.db, &view.release().word_hash);
+    let files = assembly_inputs(db, view.config.package(db, hash.package.into())).iter();
+    let text: String = files.map(|file| String::from_utf8_lossy(file.text(db))).collect();
+    let [short, long] = hash.routines;
+    (view.hashes_words() && !hash.is_known(&text)).then(|| format!("{}.{short} or {long} has other instructions", hash.package))
 }
 
 /// `faults` are the ways in which the runtime differs from its release.

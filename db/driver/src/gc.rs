@@ -13,7 +13,7 @@ use ingot_queries::gc_packages::{gc_packages, gc_roots};
 use ingot_queries::inputs::Db;
 use ingot_queries::package::Config;
 use ingot_toolchain::{
-    Cache, Failure, Key, ProfileFile, Result, Setup, Stamp, Toolchain, digest, output, own_identity,
+    Failure, Key, ProfileFile, Result, Setup, Stamp, Toolchain, output, own_identity,
 };
 use serde::{Deserialize, Serialize};
 use ustr::Ustr;
@@ -145,18 +145,7 @@ fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Ke
     let archives = match recalled.filter(|archives| archives.packages.values().all(|built| built.archive.is_file())) {
         Some(archives) => archives,
         None => {
-            let is_shared = cache.is_shared() && gc_roots().len() == 1 && go.settings.overlay.is_empty();
-            let shared_key = is_shared.then(|| {
-                let contents: Vec<u64> = sources.iter().map(|path| digest(path)).collect();
-                let root = (!go.settings.trims_paths()).then(|| go.root());
-                Key::of(&("gc's archives", go.code_identity, root, manner, contents))
-            });
-            let files = match shared_key.and_then(|key| borrow(cache, key)) {
-                Some(files) => files,
-                None => export(go, setup, profile, &gc_roots())
-                    .inspect(|files| shared_key.into_iter().for_each(|key| lend(cache, key, files)))?,
-            };
-            let archives = read(go, files)?;
+            let archives = read(go, export(go, setup, profile, &gc_roots())?)?;
             if !stamps.contains(&None)
                 && let Ok(bytes) = serde_json::to_vec(&archives)
             {
@@ -184,21 +173,6 @@ fn export(go: &Toolchain, setup: &Setup, profile: Option<&ProfileFile>, roots: &
     let packages = serde_json::Deserializer::from_slice(&listing).into_iter().collect::<Result<Vec<Exported>, _>>();
     let packages = packages.map_err(|error| Failure::setup(format!("cannot understand `go list`: {error}")))?;
     Ok(packages.into_iter().filter_map(|package| Some((package.import_path, package.export?))).collect())
-}
-
-/// Offers them to other machines.
-fn lend(cache: &Cache, key: Key, files: &Files) {
-    let contents = files.iter().map(|(package, file)| Some((package, std::fs::read(file).ok()?)));
-    if let Some(contents) = contents.collect::<Option<Vec<_>>>() {
-        cache.put(key, &crate::entry::serialized(&contents));
-        cache.share(key);
-    }
-}
-
-fn borrow(cache: &Cache, key: Key) -> Option<Files> {
-    let bytes = cache.get_shared(key)?;
-    let contents: Vec<(String, &[u8])> = postcard::from_bytes(&bytes).ok()?;
-    contents.into_iter().map(|(package, content)| Some((package, cache.exhibit("archive.a", content)?))).collect()
 }
 
 fn read_file(path: &Path) -> Result<Vec<u8>> {

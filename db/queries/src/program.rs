@@ -34,6 +34,10 @@ impl Program for View<'_> {
         self.config.setup(self.db).target.parts().back_end.has_runtime_operations()
     }
 
+    fn hashes_words(&self) -> bool {
+        self.config.setup(self.db).target.parts().back_end.hashes_words()
+    }
+
     fn package(&self, path: Ustr) -> PackageFacts {
         package_facts(self.db, self.ask(Topic::Package, self.package_at(path)))
     }

@@ -4,6 +4,7 @@ use crate::Shape::{Block, Slice, String, U8, U32, Word};
 use crate::layout::Descriptor;
 use crate::object::flag;
 use crate::object::reloc::{self, loong64, mips64};
+use crate::runtime::WordHash;
 use crate::{Record, Shape, WORD};
 
 #[derive(Debug)]
@@ -23,6 +24,7 @@ pub struct Release {
     pub joins_line_names: bool,
     /// The events of `go test -json` tell the lines that frame a test from its own output.
     pub marks_test_frames: bool,
+    pub word_hash: WordHash,
     /// The kinds of [`reloc`] that its objects know by another number, each with that number.
     renumbered: &'static [(u16, u16)],
     /// The same for the bits of [`flag`]. If a flag has two, the first is written.
@@ -222,6 +224,16 @@ const MAP_START: &[(MapField, Shape)] = {
     ]
 };
 
+const POINTER_ALLOCATORS: &[(u64, &str)] = &[
+        (8, "runtime.mallocgcSmallScanNoHeaderSC1"),
+        (16, "runtime.mallocgcSmallScanNoHeaderSC2"),
+        (24, "runtime.mallocgcSmallScanNoHeaderSC3"),
+        (32, "runtime.mallocgcSmallScanNoHeaderSC4"),
+        (48, "runtime.mallocgcSmallScanNoHeaderSC5"),
+        (64, "runtime.mallocgcSmallScanNoHeaderSC6"),
+        (80, "runtime.mallocgcSmallScanNoHeaderSC7"),
+    ];
+
 const GO_1_26: Release = Release {
     minor: 26,
     module: {
@@ -251,8 +263,31 @@ const GO_1_26: Release = Release {
     marks_test_frames: false,
     renumbered: &[],
     moved_flags: &[],
-    scalar_allocators: &[],
-    pointer_allocators: &[],
+    scalar_allocators: &[
+        (1, "runtime.mallocgcTinySize1"),
+        (2, "runtime.mallocgcTinySize2"),
+        (3, "runtime.mallocgcTinySize3"),
+        (4, "runtime.mallocgcTinySize4"),
+        (5, "runtime.mallocgcTinySize5"),
+        (6, "runtime.mallocgcTinySize6"),
+        (7, "runtime.mallocgcTinySize7"),
+        (8, "runtime.mallocgcTinySize8"),
+        (9, "runtime.mallocgcTinySize9"),
+        (10, "runtime.mallocgcTinySize10"),
+        (11, "runtime.mallocgcTinySize11"),
+        (12, "runtime.mallocgcTinySize12"),
+        (13, "runtime.mallocgcTinySize13"),
+        (14, "runtime.mallocgcTinySize14"),
+        (15, "runtime.mallocgcTinySize15"),
+        (16, "runtime.mallocgcSmallNoScanSC2"),
+        (24, "runtime.mallocgcSmallNoScanSC3"),
+        (32, "runtime.mallocgcSmallNoScanSC4"),
+        (48, "runtime.mallocgcSmallNoScanSC5"),
+        (64, "runtime.mallocgcSmallNoScanSC6"),
+        (80, "runtime.mallocgcSmallNoScanSC7"),
+    ],
+    pointer_allocators: POINTER_ALLOCATORS,
+    word_hash: WordHash { package: "runtime", routines: ["memhash32", "memhash64"], digest: 0x241d_0b1e_c2a0_a6ac, keys: "runtime.aeskeysched" },
     builtins: include_str!("builtins-1.26.txt"),
 };
 
@@ -313,14 +348,12 @@ const GO_1_27: Release = Release {
         (64, "runtime.mallocgcSmallNoScanSC6"),
         (80, "runtime.mallocgcSmallNoScanSC7"),
     ],
-    pointer_allocators: &[
-        (8, "runtime.mallocgcSmallScanNoHeaderSC1"),
-        (16, "runtime.mallocgcSmallScanNoHeaderSC2"),
-        (24, "runtime.mallocgcSmallScanNoHeaderSC3"),
-        (32, "runtime.mallocgcSmallScanNoHeaderSC4"),
-        (48, "runtime.mallocgcSmallScanNoHeaderSC5"),
-        (64, "runtime.mallocgcSmallScanNoHeaderSC6"),
-        (80, "runtime.mallocgcSmallScanNoHeaderSC7"),
-    ],
+    pointer_allocators: POINTER_ALLOCATORS,
+    word_hash: WordHash {
+        package: "internal/runtime/maps",
+        routines: ["memHash32AES", "memHash64AES"],
+        digest: 0x5f2b_b981_85db_7cda,
+        keys: "internal/runtime/maps.aeskeysched",
+    },
     builtins: include_str!("builtins-1.27.txt"),
 };

@@ -1,5 +1,6 @@
 //! What a compiler must know to compile the runtime itself.
 
+use crate::Runtime;
 use crate::names::RUNTIME;
 use crate::object::WRAPPER_ID;
 
@@ -83,5 +84,44 @@ pub fn function_id(symbol: &str) -> Option<u8> {
         // `recover` must see through it.
         "deferreturn" => Some(WRAPPER_ID),
         name => KNOWN.iter().position(|&known| known == name).map(|index| index as u8 + 1),
+    }
+}
+
+/// The package that holds the code of maps.
+pub const MAPS: &str = "internal/runtime/maps";
+/// The field of a map's descriptor that holds the hash function of its keys.
+pub const HASHER: &str = "Hasher";
+/// With Go 1.26, a boolean that tells whether the runtime hashes with the processor's AES instructions.
+pub const HASHES_WITH_AES: &str = "runtime.useAeshash";
+
+/// What [`HASHER`] holds in every map that a function of [`MAPS`] is given, if that serves one kind of key.
+pub fn hasher_in(function: &str) -> Option<Runtime> {
+    let kinds = [("fast32", Runtime::Hash32), ("fast64", Runtime::Hash64), ("faststr", Runtime::HashString)];
+    let function = function.to_ascii_lowercase();
+    kinds.into_iter().find(|kind| function.contains(kind.0)).map(|kind| kind.1)
+}
+
+/// The assembly that hashes a key of 4 or 8 bytes with AES. On amd64, the code of maps does its work in line.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct WordHash {
+    pub package: &'static str,
+    pub routines: [&'static str; 2],
+    /// The variable with the round keys.
+    pub keys: &'static str,
+    /// Of the routines' instructions on amd64.
+    pub(crate) digest: u64,
+}
+
+impl WordHash {
+    /// Whether the routines, in the text of their package's assembly for amd64, are those whose work ingot knows.
+    pub fn is_known(&self, assembly: &str) -> bool {
+        let code_of = |name: &'static str| {
+            let starts = move |line: &&str| line.starts_with("TEXT") && line.contains(&format!("·{name}<"));
+            let lines = assembly.lines().skip_while(move |line| !starts(line)).skip(1);
+            lines.map(|line| line.split("//").next().unwrap_or_default().trim()).take_while(|&line| line != "RET")
+        };
+        let bytes = self.routines.into_iter().flat_map(code_of).flat_map(str::bytes).filter(u8::is_ascii_graphic);
+        bytes.fold(0, |digest: u64, byte| digest.wrapping_mul(1_000_003).wrapping_add(byte.into())) == self.digest
     }
 }

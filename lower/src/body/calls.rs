@@ -37,6 +37,9 @@ impl Body<'_> {
             }
             _ => {}
         }
+        if let Some(hasher) = self.known_hasher(callee) {
+            return smallvec![Val::one(self.hash_key(node, hasher, args))];
+        }
         self.glimpse_interned(callee, args);
         let prepared = self.prepare_call(node);
         self.at(node);

@@ -10,6 +10,7 @@ mod closures;
 mod defers;
 mod expr;
 mod functions;
+mod hashers;
 mod idioms;
 mod literals;
 mod naming;

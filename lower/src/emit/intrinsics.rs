@@ -1,6 +1,6 @@
 //! Library functions that become operations.
 
-use ingot_abi::Runtime;
+use ingot_abi::{Runtime, runtime};
 use ingot_ssa::{Aux, CallInfo, Intern, Likely, Op, Symbol, Ty, ValueId};
 use smallvec::smallvec;
 
@@ -23,6 +23,8 @@ pub(crate) enum Intrinsic {
     /// The closure that the function was called through, as a number.
     ClosureAddress,
     Goroutine,
+    /// Takes a key and a seed. The round keys are in this variable.
+    HashWord(&'static str),
     /// One that gives only the next memory state, with its `imm`.
     Effect(Op, i64),
     /// `Select(v, x, y)` of `crypto/internal/constanttime`.
@@ -77,6 +79,10 @@ impl Intrinsic {
             // On mips64 their assembly does not link: gc never calls it.
             ("sync", "runtime_LoadAcquintptr") => Some(Self::Atomic(Op::AtomicLoad)),
             ("sync", "runtime_StoreReluintptr") => Some(Self::Atomic(Op::AtomicStore)),
+            (runtime::MAPS, _) if program.hashes_words() => {
+                let hash = &program.release().word_hash;
+                (hash.package == package && hash.routines.contains(&name)).then_some(Self::HashWord(hash.keys))
+            }
             ("runtime", "getg") => Some(Self::Goroutine),
             ("runtime", "KeepAlive") => Some(Self::KeepAlive),
             ("internal/abi", "NoEscape") => pure(Op::Hide),
@@ -121,6 +127,12 @@ fn runtime_atomic(family: &str) -> Option<Op> {
 }
 
 impl Builder {
+    /// What the runtime's assembly gives for a key of 4 or 8 bytes, if the processor has AES.
+    pub(crate) fn hash_word(&mut self, key: ValueId, seed: ValueId, keys: &str) -> ValueId {
+        let (key, keys) = (self.resize(key, false, Ty::I64), self.address(Symbol::variable(keys)));
+        self.with_memory(Op::HashWord, Ty::I64, &[seed, key, keys], 0, Aux::None)
+    }
+
     /// Does what the call `info` would do.
     pub(crate) fn intrinsic(&mut self, intrinsic: Intrinsic, info: Intern<CallInfo>, args: &[ValueId]) -> Scalars {
         let first_result = info.signature.results.first().and_then(|result| result.parts.as_ref()?.first());
@@ -159,6 +171,7 @@ impl Builder {
             }
             Intrinsic::CallerSp => smallvec![self.with_memory(Op::CallerSp, ty, &[], 0, Aux::None)],
             Intrinsic::Goroutine => smallvec![self.with_memory(Op::Goroutine, ty, &[], 0, Aux::None)],
+            Intrinsic::HashWord(keys) => smallvec![self.hash_word(args[0], args[1], keys)],
             Intrinsic::Effect(op, imm) => {
                 self.with_memory(op, Ty::Mem, args, imm, Aux::None);
                 Scalars::new()

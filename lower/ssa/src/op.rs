@@ -263,6 +263,8 @@ generic_ops! {
     Prefetch(2) IMM MEMORY;
     /// Other threads see the stores before it no later than those after it.
     Publish(1) MEMORY;
+    /// `seed, key, round keys, memory`. The first half of what three rounds of AES make of the two `I64`s.
+    HashWord(4) MEMORY GUARDED;
 
     /// `address, memory`. Like every atomic operation it is sequentially consistent, makes a new memory
     /// state, gives its result as `Pick [0]` and has no write barrier. `imm` is the width in bytes.

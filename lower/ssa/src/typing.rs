@@ -128,6 +128,7 @@ pub(crate) fn typing(op: Op) -> Typing {
         Op::CallerPc => (I64, &[]),
         Op::CallerSp => (I64, &[Of(MEM)]),
         Op::Goroutine => (PTR, &[Of(MEM)]),
+        Op::HashWord => (I64, &[Of(I64), Of(I64), Of(WORD), Of(MEM)]),
         Op::Publish => (MEM, &[Of(MEM)]),
         Op::VSplat => (VECTOR, &[Of(NUMBER)]),
         Op::VFirst => (I64, &[Of(V128)]),

@@ -340,6 +340,14 @@ impl Builder<'_> {
                 self.add_def(var, machine.int_regs);
             }
             (Op::Prefetch, _) => self.add_use(value.args[0], machine.int_regs, Need::Reg),
+            (Op::HashWord, _) => {
+                for &arg in &value.args[..3] {
+                    self.add_use(arg, machine.int_regs, Need::Reg);
+                }
+                let var = self.var(id);
+                self.add_def(var, machine.int_regs);
+                self.add_temp(machine.float_regs);
+            }
             (BARRIER, _) => {
                 let clobbers = machine.barrier_clobbers | machine.barrier_buffer | machine.scratch;
                 node.clobbers = clobbers & (machine.int_regs | machine.float_regs);

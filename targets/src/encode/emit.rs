@@ -80,8 +80,8 @@ impl<'a> Emitter<'a> {
     fn prologue(&mut self, start: Label, grow: Label) {
         let (func, frame, target) = (&self.function.selected.func, self.function.frame, self.target);
         self.asm.notes.pos = func.pos;
-        // The runtime hides pointers in numbers, and counts on staying with its thread.
-        self.asm.notes.unsafe_depth = func.flags.contains(FuncFlags::RUNTIME).into();
+        // Such code hides pointers in numbers, and counts on staying with its thread.
+        self.asm.notes.unsafe_depth = func.flags.intersects(FuncFlags::RUNTIME | FuncFlags::NO_SPLIT).into();
         if func.flags.contains(FuncFlags::SYSTEM_STACK) {
             self.asm.stack_guard = Goroutine::SYSTEM_STACK_GUARD.offset as i64;
         }
@@ -237,6 +237,10 @@ impl<'a> Emitter<'a> {
             Op::Prefetch => {
                 let is_read_once = self.function.selected.func[node.value].imm != 0;
                 target.prefetch(&mut self.asm, program.uses_of(node)[0].reg, is_read_once);
+            }
+            Op::HashWord => {
+                let (uses, defs) = (program.uses_of(node), program.defs_of(node));
+                target.hash_word(&mut self.asm, [0, 1, 2].map(|index| uses[index].reg), defs[1].reg, defs[0].reg);
             }
             Op::Publish => target.publish(&mut self.asm),
             Op::Jump | Op::Recoverable => self.jump(succ(0), next),

@@ -31,7 +31,7 @@ pub(super) fn judge_check(db: &dyn Db, file: File, check: &Check, line: u32, com
         let instructions: Vec<&Instruction> = all.filter(|instruction| instruction.line == line).collect();
         let texts: Vec<&str> = instructions.iter().map(|instruction| instruction.text.as_str()).collect();
         judgement.seen.push(texts.join("\n"));
-        let Err(failure) = check.evaluate(&texts) else { continue };
+        let Err(failure) = evaluate(check, &texts) else { continue };
         let is_shown = |index: &usize| !instructions[*index].is_bookkeeping() || failure.matched.contains(index);
         let (shown, name): (Vec<&str>, _) =
             ((0..texts.len()).filter(is_shown).map(|at| texts[at]).collect(), &copy[0].0);
@@ -42,6 +42,17 @@ pub(super) fn judge_check(db: &dyn Db, file: File, check: &Check, line: u32, com
         judgement.complaint.get_or_insert(Complaint { notes: vec![note], ..Complaint::new(failure.to_string()) });
     }
     judgement
+}
+
+/// A call of an allocator for one size class counts as a call of `newobject` too, which is what patterns name.
+fn evaluate(check: &Check, texts: &[&str]) -> Result<(), ingot_check::Failure> {
+    let is_sized = |text: &str| text.strip_prefix("CALL ").is_some_and(ingot_abi::names::is_sized_allocator);
+    let general: Vec<&str> = texts.iter().map(|&it| if is_sized(it) { "CALL runtime.newobject(SB)" } else { it }).collect();
+    match check.evaluate(texts) {
+        Ok(()) if check.expect == Expect::None => check.evaluate(&general),
+        Err(unmet) if check.expect != Expect::None => check.evaluate(&general).or(Err(unmet)),
+        verdict => verdict,
+    }
 }
 
 pub(super) fn judge_group(db: &dyn Db, group: &Ordered, compiled: &Compiled) -> Result<Judgement, Complaint> {

@@ -103,7 +103,7 @@ fn describe_refusal(view: View, refusal: &Refusal) -> String {
     match *refusal {
         Refusal::UnknownCallee => "it goes through an interface or a func value that could be any".into(),
         Refusal::NoBody(callee) if !has_visible_body(&view, callee) => {
-            "its body is assembly, or belongs to the part of the runtime that gc builds".into()
+            "its body is assembly, or lies in another package under another name".into()
         }
         Refusal::NoBody(callee) => {
             let header =
@@ -117,7 +117,7 @@ fn describe_refusal(view: View, refusal: &Refusal) -> String {
             }
         }
         Refusal::NeedsFrame => {
-            "it needs a frame of its own: it defers, recovers, starts a goroutine or looks at its caller".into()
+            "it needs a frame of its own: it defers, recovers, starts a goroutine, looks at its caller or is the runtime's".into()
         }
         Refusal::Costly { cost, calls: 0, budget } => format!("its cost is {cost}, over the budget of {budget}"),
         Refusal::Costly { cost, calls, budget } => {

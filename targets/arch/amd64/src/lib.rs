@@ -194,6 +194,20 @@ impl Target for Amd64 {
         Emitter(asm).one(op, Ty::I32, MACHINE.at(address, 0));
     }
 
+    fn hashes_words(&self) -> bool {
+        true
+    }
+
+    fn hash_word(&self, asm: &mut Asm, [seed, key, round_keys]: [Reg; 3], state: Reg, result: Reg) {
+        let mut emitter = Emitter(asm);
+        emitter.two(x86::MOV_TO_VECTOR, Ty::I64, seed, state);
+        emitter.inst(Inst::new(x86::PINSRQ, Ty::I64, &[1.into(), key.into(), state.into()]));
+        for round in 0..3 {
+            emitter.two(x86::AESENC, Ty::I64, MACHINE.at(round_keys, 16 * round), state);
+        }
+        emitter.two(x86::MOV_FROM_VECTOR, Ty::I64, state, result);
+    }
+
     fn goroutine(&self) -> Option<Reg> {
         Some(regs::G)
     }

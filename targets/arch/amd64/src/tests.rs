@@ -40,7 +40,7 @@ fn constants(values: &[i64], ty: Ty) -> Vec<Operand> {
 fn forms(op: Op, ty: Ty) -> Vec<Vec<Vec<Operand>>> {
     let row = x86::row(op);
     let is_float = |part: &str| row.size == Size::Scalar || row.name.contains(part);
-    let all_vector = ["PS", "PAND", "POR", "PXOR", "UCOMIS", "ROUND", "VFMADD"].into_iter().any(is_float);
+    let all_vector = ["PS", "PAND", "POR", "PXOR", "UCOMIS", "ROUND", "VFMADD", "AES"].into_iter().any(is_float);
     let vector_reg = all_vector || row.name.ends_with("2SS") || row.name.ends_with("2SD");
     let reg = registers(vector_reg || [x86::MOV_TO_VECTOR, x86::MOV_FROM_VECTOR].contains(&op));
     let other = registers(all_vector || row.name.contains("SS2") || row.name.contains("SD2"));
@@ -54,6 +54,7 @@ fn forms(op: Op, ty: Ty) -> Vec<Vec<Vec<Operand>>> {
         _ if op == x86::LEA || op == x86::MOVBE_LOAD => vec![vec![addresses(), reg]],
         _ if op == x86::MOVBE_STORE || op == x86::XCHG => vec![vec![reg, addresses()]],
         _ if op == x86::CMP => vec![vec![any.clone(), imm], vec![any, reg.clone()], vec![reg, addresses()]],
+        _ if op == x86::PINSRQ => vec![vec![count, any, registers(true)]],
         _ if row.name.starts_with("ROUND") => vec![vec![count, any, reg]],
         Encoding::Arithmetic(_) => vec![vec![imm, any.clone()], vec![reg.clone(), any], vec![addresses(), reg]],
         Encoding::Move => vec![
