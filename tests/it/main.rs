@@ -29,6 +29,7 @@ mod programs;
 mod random_edits;
 mod recorded_reads;
 mod releases;
+mod runtime;
 mod served;
 mod shared_cache;
 mod small_edits;

@@ -209,12 +209,17 @@ impl Body<'_> {
 
     fn print(&mut self, operands: &[(Type, Val)], line: bool) {
         self.b.runtime(Runtime::PrintLock, &[]);
+        // Each call is a write, so constant text is joined.
+        let mut text = Vec::new();
         for (index, (ty, value)) in operands.iter().enumerate() {
-            if line && index > 0 {
-                self.b.runtime(Runtime::PrintSpace, &[]);
-            }
+            text.extend((line && index > 0).then_some(b' '));
             let own_name =
                 ty.as_named().filter(|it| it.name.package == runtime::PACKAGE).map(|it| it.name.name.as_str());
+            if let Some(bytes) = self.constant_text(*ty, value).filter(|_| own_name.is_none()) {
+                text.extend_from_slice(bytes);
+                continue;
+            }
+            self.print_text(&std::mem::take(&mut text));
             let function = match *self.cx.kind(*ty) {
                 TypeKind::Basic(Basic::Uint64) if own_name == Some("hex") => Runtime::PrintHex,
                 TypeKind::Basic(Basic::String) if own_name == Some("quoted") => Runtime::PrintQuoted,
@@ -237,9 +242,26 @@ impl Body<'_> {
             };
             self.b.runtime(function, value.scalars());
         }
-        if line {
-            self.b.runtime(Runtime::PrintNewline, &[]);
-        }
+        text.extend(line.then_some(b'\n'));
+        self.print_text(&text);
         self.b.runtime(Runtime::PrintUnlock, &[]);
+    }
+
+    fn constant_text(&self, ty: Type, value: &Val) -> Option<&'static [u8]> {
+        let [start, len] = *self.cx.is_string(ty).then(|| value.scalars())? else { return None };
+        let start = Some(&self.b.func[start]).filter(|start| start.op == Op::Addr && start.imm == 0)?;
+        start.symbol()?.content()?.get(..self.b.known(len)? as usize)
+    }
+
+    fn print_text(&mut self, text: &[u8]) {
+        match text {
+            b"" => {}
+            b" " => _ = self.b.runtime(Runtime::PrintSpace, &[]),
+            b"\n" => _ = self.b.runtime(Runtime::PrintNewline, &[]),
+            _ => {
+                let text = self.string(text);
+                self.b.runtime(Runtime::PrintString, text.scalars());
+            }
+        }
     }
 }

@@ -17,7 +17,7 @@ type Place = (PathBuf, usize);
 pub(super) fn run(tools: &Tools, ingot: &Path) -> Result<()> {
     let root = tools.goroot()?.join("src");
     let list = |args: &[&str]| text(tools.command("go").env("CGO_ENABLED", "0").arg("list").args(args));
-    // gc builds the runtime and its imports for both.
+    // ingot's `-gcflags` do not reach the runtime and its imports.
     let (all, of_runtime) =
         (list(&["-f", "{{if .GoFiles}}{{.ImportPath}}{{end}}", "std"])?, list(&["-deps", "runtime"])?);
     let packages: Vec<&str> = all.lines().filter(|&package| !of_runtime.lines().any(|it| it == package)).collect();

@@ -83,12 +83,11 @@ pub(super) struct Checkout<'a> {
 }
 
 impl<'a> Checkout<'a> {
-    /// Only the runtime has been built, for both sides.
+    /// Only gc's runtime has been built.
     pub(super) fn new(tools: &'a Tools, program: &Program) -> Result<Self> {
         let gopath = debian_gopath(program.name, program.packages)?;
         let own =
             Self { tools, module: gopath.join("src").join(program.module), gopath, scratch: tempfile::tempdir()? };
-        text(own.command("go".as_ref()).args(["build", "runtime"]))?;
         text(own.command("go".as_ref()).arg("build").args(WITHOUT_DWARF).arg("runtime"))?;
         Ok(own)
     }

@@ -124,9 +124,8 @@ impl<'a> Runner<'a> {
         Ok(names)
     }
 
-    /// The public packages that ingot compiles and whose tests need nothing but themselves.
+    /// The public packages whose tests need nothing but themselves.
     fn packages(&self) -> Result<Vec<String>> {
-        let left_to_gc = self.go_list(&self.goroot, &["-deps", "runtime"])?;
         let format = "{{.ImportPath}}{{range .TestGoFiles}} {{.}}{{end}}{{range .XTestGoFiles}} {{.}}{{end}}";
         let applies = |line: &str| {
             let (path, files) = line.split_once(' ')?;
@@ -134,7 +133,7 @@ impl<'a> Runner<'a> {
                 files.split(' ').map(|name| read(&self.goroot.join("src").join(path).join(name))).collect();
             let is_apart = path.split('/').any(|part| ["internal", "vendor", "runtime", "net"].contains(&part));
             let needs_more = OUTSIDE_WORLD.iter().any(|sign| sources.contains(sign));
-            (!is_apart && !needs_more && !left_to_gc.lines().any(|other| other == path)).then(|| path.to_owned())
+            (!is_apart && !needs_more).then(|| path.to_owned())
         };
         Ok(self.go_list(&self.goroot, &["-f", format, "std"])?.lines().filter_map(applies).collect())
     }

@@ -157,7 +157,9 @@ impl Analysis<'_> {
                 self.facts.narrow(func, value.args[0], pointer.clip_unsigned(Ty::Ptr, 1, i128::MAX));
                 // The runtime asks for itself where a thread may have no goroutine.
                 let is_trusted = is_never_nil(func, value.args[0]) || func[value.args[0]].op == Op::Goroutine;
-                return pointer.umin == 0 && !is_trusted && !windows::is_element(func, value.args[0]);
+                let (object, offset) = crate::address::split_offset(func, value.args[0]);
+                let is_field = offset > 0 && self.facts.recorded(func, object).umin > 0;
+                return pointer.umin == 0 && !is_trusted && !is_field && !windows::is_element(func, value.args[0]);
             }
             Op::Check | Op::CheckBounds => {
                 if value.op == Op::CheckBounds && reports_length(value.imm) {
