@@ -50,8 +50,11 @@ fn steps_are_printed_and_a_build_may_start_from_nothing() {
     project.ingot("build -n").expect(0, &["# compile and link example.com/p"]);
     assert!(!project.path("p").exists());
     project.ingot("build -x -p 1").expect(0, &["# move it to p"]);
-    assert_eq!(project.ingot("build -v").stderr, "");
-    assert_eq!(project.ingot("build -v -a").stderr, "example.com/p/lib\nexample.com/p\n");
+    assert_eq!(project.ingot("build -v").expect(0, &[]).compiled(), [""; 0]);
+    assert_eq!(
+        project.ingot("build -v -a").expect(0, &["\nruntime\n"]).compiled(),
+        ["example.com/p/lib", "example.com/p"]
+    );
 
     project.edit("lib/lib.go", "s[i]", "absent");
     let events = project.ingot("build -json ./lib").expect(1, &[]).json_lines();

@@ -107,7 +107,7 @@ fn a_server_stops_cleanly_and_a_killed_one_is_no_obstacle() {
     served.ingot("serve").expect(2, &["already up"]);
     served.ingot("build").expect(0, &[]);
     assert_eq!((served.server.terminate(), socket.exists()), (Some(0), false));
-    assert_eq!(served.ingot("build -v").expect(0, &[]).stderr, "", "the server should have saved its objects");
+    assert_eq!(served.ingot("build -v").expect(0, &[]).compiled(), [""; 0], "the server should have saved its objects");
 
     drop(serve(&served.project));
     assert!(socket.exists());

@@ -21,7 +21,7 @@ fn only_changed_packages_and_those_that_read_the_change_are_compiled_again() {
     let project = two_packages();
     let compiled = || {
         let mut names: Vec<String> =
-            project.ingot("build -v").expect(0, &[]).stderr.lines().map(str::to_owned).collect();
+            project.ingot("build -v").expect(0, &[]).compiled().into_iter().map(str::to_owned).collect();
         names.sort();
         (names.join(" "), finish(&mut Command::new(project.path("p"))).stderr)
     };

@@ -20,7 +20,7 @@ fn what_other_programs_have_reached_changes_no_executable() {
     let project = Project::module(&[("few/main.go", &few), ("more/main.go", &more)]);
     let build = |name: &str, cache: &str| {
         let mut command = project.command(&format!("build -v -o out ./{name}"));
-        let compiled = finish(command.env("INGOT_CACHE", project.path(cache))).expect(0, &[]).stderr;
+        let compiled = finish(command.env("INGOT_CACHE", project.cache(cache))).expect(0, &[]).stderr;
         (fs::read(project.path("out")).unwrap(), compiled.lines().any(|line| line == "strings"))
     };
     let (few_first, _) = build("few", ".one");
@@ -39,7 +39,7 @@ fn a_linkname_reaches_into_a_library() {
                 //go:linkname repeat strings.Repeat\nfunc repeat(string, int) string\n\n\
                 func main() { println(spaces[' '], repeat(\"ab\", 2)) }\n";
     let project = Project::module(&[("main.go", main)]);
-    finish(project.command("run .").env("INGOT_CACHE", project.path(".cache"))).expect(0, &["1 abab\n"]);
+    finish(project.command("run .").env("INGOT_CACHE", project.cache(".cache"))).expect(0, &["1 abab\n"]);
 }
 
 #[test]

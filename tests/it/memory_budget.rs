@@ -28,14 +28,14 @@ fn chain() -> Project {
 fn a_build_in_batches_and_a_server_without_room_give_the_same_bytes() {
     let project = chain();
     let build = |mut command: std::process::Command, cache: &str, megabytes: &str| {
-        finish(command.env("INGOT_CACHE", project.path(cache)).env("INGOT_MEMORY_MB", megabytes)).expect(0, &[]);
+        finish(command.env("INGOT_CACHE", project.cache(cache)).env("INGOT_MEMORY_MB", megabytes)).expect(0, &[]);
         fs::read(project.path("p")).unwrap()
     };
     let whole = build(project.command("build"), ".whole", "2048");
     assert!(build(project.command("build"), ".batches", "1") == whole);
 
     let mut serve = client(&project, "serve");
-    let mut server = Running::start(serve.env("INGOT_CACHE", project.path(".served")).env("INGOT_MEMORY_MB", "1"));
+    let mut server = Running::start(serve.env("INGOT_CACHE", project.cache(".served")).env("INGOT_MEMORY_MB", "1"));
     server.wait_for("serving");
     assert!(build(client(&project, "build"), ".served", "1") == whole);
     finish(&mut client(&project, "serve --status")).expect(0, &["for lack of memory"]);

@@ -78,7 +78,11 @@ const EDITS: &[(&str, &str, bool)] = &[
 ];
 
 fn compiled(said: &str) -> Vec<String> {
-    said.lines().map(|line| line.replace("example.com/p", "p")).collect()
+    said.lines()
+        .map(str::trim)
+        .filter(|line| line.starts_with("example.com/"))
+        .map(|line| line.replace("example.com/p", "p"))
+        .collect()
 }
 
 /// `build` gives the packages that it compiled.
@@ -100,8 +104,8 @@ fn a_server_revalidates_only_the_importers_that_read_a_change() {
     try_each_edit(&served.project, || {
         served.ingot("build").expect(0, &[]);
         let status = served.ingot("serve --status").stdout;
-        let lines = compiled(&status).into_iter().skip(3);
-        lines.map(|line| line.trim().split(':').next().unwrap().to_owned()).collect()
+        let lines = compiled(&status).into_iter();
+        lines.map(|line| line.split(':').next().unwrap().to_owned()).collect()
     });
 }
 

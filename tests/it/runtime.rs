@@ -1,7 +1,5 @@
 //! ingot compiles Go's runtime, and holds it to the runtime's own rules.
 
-use std::path::PathBuf;
-
 use serde_json::json;
 
 use crate::support::{Finished, Project, TARGETS, finish};
@@ -85,18 +83,9 @@ fn it_holds_under_a_busy_collector_and_a_profiling_signal() {
 fn with_file(added: &str) -> Project {
     let main = "package main\n\nimport \"runtime\"\n\nfunc main() { println(runtime.Added()) }\n";
     let project = Project::module(&[("main.go", main), (".added.go", &format!("package runtime\n\n{added}"))]);
-    replace(&project, "added.go");
+    let place = format!("{}/src/runtime/added.go", project.go("env GOROOT").stdout.trim());
+    project.write(".overlay.json", json!({ "Replace": { place: project.path(".added.go") } }).to_string());
     project
-}
-
-fn source(project: &Project, name: &str) -> PathBuf {
-    PathBuf::from(project.go("env GOROOT").stdout.trim()).join("src/runtime").join(name)
-}
-
-/// Puts the project's file `.name` in the runtime.
-fn replace(project: &Project, name: &str) {
-    let overlay = json!({ "Replace": { source(project, name).to_str().unwrap(): project.path(&format!(".{name}")) } });
-    project.write(".overlay.json", overlay.to_string());
 }
 
 /// Each edit compiles the runtime again, which the verifier would make slow.
@@ -140,13 +129,9 @@ fn a_function_allocates_and_has_barriers_only_where_it_may() {
 }
 
 #[test]
-fn maps_hash_in_line_only_as_the_assembly_does() {
-    let project = Project::module(&[("main.go", "package main\n\nfunc main() {}\n")]);
+fn maps_hash_a_word_in_line() {
+    let project = Project::module(&[]);
     project.ingot("asm --target amd64 internal/runtime/maps --func runtime_mapaccess1_fast64").expect(0, &["AESENC"]);
-    let assembly = std::fs::read_to_string(source(&project, "asm_amd64.s")).unwrap();
-    project.write(".asm_amd64.s", assembly.replace("aeskeysched+32(SB), X0", "aeskeysched+48(SB), X0"));
-    replace(&project, "asm_amd64.s");
-    overlaid(&project, "build --target amd64").expect(2, &["memhash64 has other instructions"]);
 }
 
 #[test]

@@ -81,7 +81,8 @@ impl Served {
     pub(crate) fn rebuild(&self) -> Vec<String> {
         self.assert_equals_clean_build("");
         let status = self.ingot("serve --status").expect(0, &["memory: "]).stdout;
-        status.lines().skip(3).map(|line| line.trim().replace("example.com/p", "p")).collect()
+        let own = status.lines().skip(3).filter(|line| !line.contains("library packages"));
+        own.map(|line| line.trim().replace("example.com/p", "p")).collect()
     }
 
     /// Gives whether the build succeeds. The server's objects reach no cache that the clean build reads.
@@ -89,7 +90,7 @@ impl Served {
     pub(crate) fn assert_equals_clean_build(&self, flags: &str) -> bool {
         let served = self.ingot(&format!("build -o served {flags}"));
         let mut clean = self.project.command(&format!("build -o clean {flags}"));
-        let clean = finish(clean.env("INGOT_CACHE", self.project.path(".cache")));
+        let clean = finish(clean.env("INGOT_CACHE", self.project.cache(".cache")));
         assert_eq!((served.status, &served.stderr), (clean.status, &clean.stderr));
         assert!(served.status < Some(2), "{}", served.stderr);
         assert!(fs::read(self.project.path("served")).ok() == fs::read(self.project.path("clean")).ok());

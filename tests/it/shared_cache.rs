@@ -68,6 +68,8 @@ fn a_second_machine_compiles_nothing_and_a_bad_cache_changes_nothing() {
     let on_a_new_machine = |program: &str| -> (Finished, Vec<u8>, Project) {
         let project = Project::module(&files);
         let mut command = project.command("build -v -trimpath");
+        // Most of these machines compile the runtime, which the verifier would make slow.
+        command.env_remove("INGOT_VERIFY");
         let finished =
             finish(command.env("INGOT_CACHE", project.path(".cache")).env("GOCACHEPROG", program)).expect(0, &[]);
         (finished, fs::read(project.path("p")).unwrap(), project)
@@ -83,6 +85,7 @@ fn a_second_machine_compiles_nothing_and_a_bad_cache_changes_nothing() {
     assert_eq!((&*second.stderr, executable == wanted), ("", true));
     project.edit("lib/lib.go", "ToUpper(s)", "ToUpper(s + s)");
     let mut command = project.command("run -trimpath .");
+    command.env_remove("INGOT_VERIFY");
     finish(command.env("INGOT_CACHE", project.path(".cache")).env("GOCACHEPROG", program("none"))).expect(0, &["AA\n"]);
 
     for (program, note) in [

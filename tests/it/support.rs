@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -41,6 +42,21 @@ impl Project {
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.0.path().canonicalize().unwrap().join(name).components().collect()
+    }
+
+    /// A cache of the project's own. It starts with only the runtime, which would take each test seconds to compile.
+    pub(crate) fn cache(&self, name: &str) -> PathBuf {
+        static SEED: LazyLock<PathBuf> = LazyLock::new(|| {
+            let seed = Path::new(env!("CARGO_TARGET_TMPDIR")).join("seed");
+            _ = fs::remove_dir_all(&seed);
+            let empty = Project::module(&[("main.go", "package main\n\nfunc main() {}\n")]);
+            finish(empty.command("build").env("INGOT_CACHE", &seed)).expect(0, &[]);
+            seed
+        });
+        if !self.path(name).exists() {
+            finish(Command::new("cp").arg("-R").arg(&*SEED).arg(self.path(name))).expect(0, &[]);
+        }
+        self.path(name)
     }
 
     pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -109,6 +125,11 @@ impl Finished {
             assert!(said.contains(word), "{word:?} is not in:\n{said:.3000}");
         }
         self
+    }
+
+    /// The module's packages that `-v` names. Which of Go's own it names depends on what other tests have compiled.
+    pub(crate) fn compiled(&self) -> Vec<&str> {
+        self.stderr.lines().filter(|line| line.starts_with("example.com/")).collect()
     }
 
     pub(crate) fn json_lines(&self) -> Vec<Value> {

@@ -49,7 +49,8 @@ fn hash_fault(view: View) -> Option<String> {
     let files = assembly_inputs(db, view.config.package(db, hash.package.into())).iter();
     let text: String = files.map(|file| String::from_utf8_lossy(file.text(db))).collect();
     let [short, long] = hash.routines;
-    (view.hashes_words() && !hash.is_known(&text)).then(|| format!("{}.{short} or {long} has other instructions", hash.package))
+    (view.hashes_words() && !hash.is_known(&text))
+        .then(|| format!("{}.{short} or {long} has other instructions", hash.package))
 }
 
 /// `faults` are the ways in which the runtime differs from its release.

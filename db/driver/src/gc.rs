@@ -12,9 +12,7 @@ use ingot_queries::fault::{contain, internal};
 use ingot_queries::gc_packages::{gc_packages, gc_roots};
 use ingot_queries::inputs::Db;
 use ingot_queries::package::Config;
-use ingot_toolchain::{
-    Failure, Key, ProfileFile, Result, Setup, Stamp, Toolchain, output, own_identity,
-};
+use ingot_toolchain::{Failure, Key, ProfileFile, Result, Setup, Stamp, Toolchain, output, own_identity};
 use serde::{Deserialize, Serialize};
 use ustr::Ustr;
 

@@ -33,7 +33,7 @@ const UNCOUNTED: &[&str] = &[
 
 /// A function's place in [`MARKS`]. If two have the same, one may seem to have run when it has not.
 pub fn mark_of(name: &[u8]) -> u32 {
-    1 + xxhash_rust::xxh3::xxh3_64(name) as u32 % (MARKS_SIZE - 1)
+    1 + (xxhash_rust::xxh3::xxh3_64(name) >> 32) as u32 % (MARKS_SIZE - 1)
 }
 
 /// All that the recipe changes in a package's code, apart from its sources.
@@ -49,9 +49,15 @@ pub struct Treatment {
 pub fn treatment<'db>(db: &'db dyn Db, package: Package<'db>) -> Treatment {
     let (config, path) = (package.config(db), package.path(db));
     let recipe = config.recipe(db);
-    // Other code in the runtime could need a write barrier, or more stack, where it may not.
+    let common = Treatment {
+        marks: recipe.marks,
+        profile: recipe.profile.as_ref().map(|file| file.digest),
+        ..Treatment::default()
+    };
+    // Other code in the runtime could need a write barrier, or more stack, where it may not. Marks and profiles still
+    // reach the wrappers that its packages hold.
     if runtime_packages(db, config).contains(&path) {
-        return Treatment::default();
+        return common;
     }
     // External tests and the generated package go with the one under test.
     let subject = config.subject(db).as_ref().filter(|_| package.is_subject(db));
@@ -59,8 +65,7 @@ pub fn treatment<'db>(db: &'db dyn Db, package: Package<'db>) -> Treatment {
     Treatment {
         tuning: recipe.tunings.iter().rfind(|(selector, _)| selector.matches(own)).map(|it| it.1).unwrap_or_default(),
         counts_branches: recipe.fuzzes && !UNCOUNTED.contains(&path.as_str()),
-        marks: recipe.marks,
-        profile: recipe.profile.as_ref().map(|file| file.digest),
+        ..common
     }
 }
 

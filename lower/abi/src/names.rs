@@ -43,7 +43,8 @@ pub const BOXING: &str = "runtime.convT";
 
 /// Whether a function is one of a release's [allocators for one class of sizes](crate::Release::sized_allocator).
 pub fn is_sized_allocator(name: &str) -> bool {
-    name.strip_prefix(crate::Runtime::Allocate.name()).is_some_and(|class| class.contains("SC") || class.starts_with("TinySize"))
+    name.strip_prefix(crate::Runtime::Allocate.name())
+        .is_some_and(|class| class.contains("SC") || class.starts_with("TinySize"))
 }
 
 /// The routine that makes room for 1 to 8 entries in the write barrier's buffer.

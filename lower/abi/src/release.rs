@@ -225,14 +225,14 @@ const MAP_START: &[(MapField, Shape)] = {
 };
 
 const POINTER_ALLOCATORS: &[(u64, &str)] = &[
-        (8, "runtime.mallocgcSmallScanNoHeaderSC1"),
-        (16, "runtime.mallocgcSmallScanNoHeaderSC2"),
-        (24, "runtime.mallocgcSmallScanNoHeaderSC3"),
-        (32, "runtime.mallocgcSmallScanNoHeaderSC4"),
-        (48, "runtime.mallocgcSmallScanNoHeaderSC5"),
-        (64, "runtime.mallocgcSmallScanNoHeaderSC6"),
-        (80, "runtime.mallocgcSmallScanNoHeaderSC7"),
-    ];
+    (8, "runtime.mallocgcSmallScanNoHeaderSC1"),
+    (16, "runtime.mallocgcSmallScanNoHeaderSC2"),
+    (24, "runtime.mallocgcSmallScanNoHeaderSC3"),
+    (32, "runtime.mallocgcSmallScanNoHeaderSC4"),
+    (48, "runtime.mallocgcSmallScanNoHeaderSC5"),
+    (64, "runtime.mallocgcSmallScanNoHeaderSC6"),
+    (80, "runtime.mallocgcSmallScanNoHeaderSC7"),
+];
 
 const GO_1_26: Release = Release {
     minor: 26,
@@ -287,7 +287,12 @@ const GO_1_26: Release = Release {
         (80, "runtime.mallocgcSmallNoScanSC7"),
     ],
     pointer_allocators: POINTER_ALLOCATORS,
-    word_hash: WordHash { package: "runtime", routines: ["memhash32", "memhash64"], digest: 0x241d_0b1e_c2a0_a6ac, keys: "runtime.aeskeysched" },
+    word_hash: WordHash {
+        package: "runtime",
+        routines: ["memhash32", "memhash64"],
+        digest: 0x241d_0b1e_c2a0_a6ac,
+        keys: "runtime.aeskeysched",
+    },
     builtins: include_str!("builtins-1.26.txt"),
 };
 

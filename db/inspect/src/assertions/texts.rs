@@ -47,7 +47,8 @@ pub(super) fn judge_check(db: &dyn Db, file: File, check: &Check, line: u32, com
 /// A call of an allocator for one size class counts as a call of `newobject` too, which is what patterns name.
 fn evaluate(check: &Check, texts: &[&str]) -> Result<(), ingot_check::Failure> {
     let is_sized = |text: &str| text.strip_prefix("CALL ").is_some_and(ingot_abi::names::is_sized_allocator);
-    let general: Vec<&str> = texts.iter().map(|&it| if is_sized(it) { "CALL runtime.newobject(SB)" } else { it }).collect();
+    let general: Vec<&str> =
+        texts.iter().map(|&it| if is_sized(it) { "CALL runtime.newobject(SB)" } else { it }).collect();
     match check.evaluate(texts) {
         Ok(()) if check.expect == Expect::None => check.evaluate(&general),
         Err(unmet) if check.expect != Expect::None => check.evaluate(&general).or(Err(unmet)),

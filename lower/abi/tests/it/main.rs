@@ -62,3 +62,11 @@ fn an_allocator_takes_exactly_its_class_of_sizes() {
         release.sized_allocators().all(names::is_sized_allocator) && !names::is_sized_allocator("runtime.mallocgc")
     );
 }
+
+#[test]
+fn a_change_in_the_assembly_that_hashes_a_word_is_noticed() {
+    let text = std::fs::read_to_string(format!("{}/src/runtime/asm_amd64.s", go(&["env", "GOROOT"]).trim())).unwrap();
+    let hash = &Release::of("go1.26").unwrap().word_hash;
+    assert!(hash.is_known(&text) && hash.is_known(&text.replace("// data", "")));
+    assert!(!hash.is_known(&text.replace("aeskeysched+32(SB), X0", "aeskeysched+48(SB), X0")) && !hash.is_known(""));
+}
