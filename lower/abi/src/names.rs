@@ -43,7 +43,8 @@ pub const BOXING: &str = "runtime.convT";
 
 /// Whether a function is one of a release's [allocators for one class of sizes](crate::Release::sized_allocator).
 pub fn is_sized_allocator(name: &str) -> bool {
-    name.strip_prefix(crate::Runtime::Allocate.name()).is_some_and(|class| class.contains("SC"))
+    name.strip_prefix(crate::Runtime::Allocate.name())
+        .is_some_and(|class| class.contains("SC") || class.starts_with("TinySize"))
 }
 
 /// The routine that makes room for 1 to 8 entries in the write barrier's buffer.
@@ -51,7 +52,8 @@ pub fn write_barrier(entries: usize) -> String {
     format!("runtime.gcWriteBarrier{entries}")
 }
 
-/// The runtime's functions that keep no pointer to their arguments.
+/// Some of the runtime's functions that keep no pointer to their arguments.
+#[deprecated = "the runtime's functions have escape summaries, like any others"]
 pub const KEEP_NOTHING: &[&str] = &["runtime.Callers", "runtime.ReadMemStats", "runtime.(*Func).FileLine"];
 
 /// The kinds of value for which the runtime has the functions that a descriptor points to.

@@ -37,6 +37,9 @@ impl Body<'_> {
             }
             _ => {}
         }
+        if let Some(hasher) = self.known_hasher(callee) {
+            return smallvec![Val::one(self.hash_key(node, hasher, args))];
+        }
         self.glimpse_interned(callee, args);
         let prepared = self.prepare_call(node);
         self.at(node);
@@ -59,7 +62,7 @@ impl Body<'_> {
     }
 
     pub(super) fn make_call(&mut self, mut call: Prepared) -> Vals {
-        if matches!(call.target, Target::Declared(callee) if callee.intrinsic.is_some_and(|it| it.looks_at_caller())) {
+        if matches!(call.target, Target::Declared(callee) if callee.reads_frame()) {
             self.b.func.flags |= FuncFlags::NO_INLINE;
         }
         self.convert_pointer_arguments(&mut call);
