@@ -67,3 +67,25 @@ func printsAConstantVariable() {
 	width := 2000
 	fmt.Println(width) // amd64:-"CALL runtime.convT" arm64:-"CALL runtime.convT"
 }
+
+// A product is not fused with a sum that the next trip waits for.
+func runningSums(a, b []float64, total *float64) (n float64) {
+	for i, v := range a {
+		n += v * b[i] // amd64/v3:"MULSD","ADDSD",-"VFMADD" arm64:"FMADDD"
+	}
+	for i, v := range a {
+		*total += v * b[i] // amd64/v3:"MULSD","ADDSD",-"VFMADD"
+	}
+	return n
+}
+
+// Here the next trip waits for the product too, or for nothing.
+func fusedInLoops(a, b []float64, x float64) (n float64) {
+	for _, v := range a {
+		n = n*x + v // amd64/v3:"VFMADD",-"MULSD"
+	}
+	for i, v := range a {
+		b[i] += v * x // amd64/v3:"VFMADD",-"MULSD"
+	}
+	return n
+}

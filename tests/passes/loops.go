@@ -108,3 +108,15 @@ func addedInVectors(d, s []int32) {
 		d[i] += v
 	}
 }
+
+// Only the product that need not wait for the last trip is kept apart.
+//
+// ingot:filecheck amd64/v3 after=sums
+// CHECK: FRounded
+// CHECK-NOT: FRounded
+func smoothed(s []float64, a, b float64) (y float64) {
+	for _, v := range s {
+		y = b*v + a*y
+	}
+	return y
+}

@@ -26,6 +26,7 @@ mod readers;
 mod select;
 mod simplify;
 mod summaries;
+mod sums;
 mod trail;
 mod twins;
 mod variables;

@@ -74,6 +74,8 @@ const OPTIMIZE: &[Pass] = &[
     code("stores", memory::remove_dead_stores),
     code("combine", combine::run),
     code("late-cse", cse),
+    // Before vectorize, which must know what the scalar loop fuses.
+    code("sums", crate::sums::run),
     // After everything that simplifies a loop's body, and before its counters are hidden. No other pass knows vectors.
     code("vectorize", crate::vectorize::run),
     // Last, since it hides loop counters, and a value that it moves may be part of a pattern.

@@ -13,6 +13,11 @@ pub trait VectorUnit: Sync {
     /// The operands of a scalar `FAdd` or `FSub` at which the rules fuse an `FMul`, in the order in which they try
     /// them. A vector loop must round as the scalar one does.
     fn fused_operands(&self, op: Op) -> &'static [usize];
+
+    /// Whether a fused sum comes later after its addend than a plain one, and products are to stay out of running sums.
+    fn fusing_delays_sums(&self) -> bool {
+        false
+    }
 }
 
 /// Whether the machine has an instruction.

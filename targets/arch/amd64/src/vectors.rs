@@ -114,6 +114,11 @@ impl VectorUnit for Amd64 {
     fn fused_operands(&self, op: Op) -> &'static [usize] {
         if op == Op::FAdd && self.level >= 3 { &[0, 1] } else { &[] }
     }
+
+    /// Recent processors add in two cycles, and take four with a product.
+    fn fusing_delays_sums(&self) -> bool {
+        self.level >= 3
+    }
 }
 
 pub(crate) fn extend(vocabulary: &mut Vocabulary, level: u8) {
