@@ -44,3 +44,28 @@ func skipQuoted(s []byte) int {
 	}
 	return i
 }
+
+//go:noinline
+func effect() {}
+
+func branchOnBoth(a, b, c int) {
+	if a < b && c != 9 { // arm64:"CCMP LT",1"B(EQ|NE)",-"B(GE|LT)"
+		effect()
+	}
+}
+
+func branchOnAny(a, b, c uint32) {
+	if a == b || b > c || c == 31 { // arm64:2"CCMPW",1"B(EQ|NE)"
+		effect()
+	}
+}
+
+// The constant would take an instruction of its own, and the load may not run early.
+func branchTwice(a, b int, p *int) {
+	if a < b && b != 99 { // arm64:-"CCMP"
+		effect()
+	}
+	if a > b && *p != 9 { // arm64:-"CCMP"
+		effect()
+	}
+}

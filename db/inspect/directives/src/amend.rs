@@ -47,7 +47,7 @@ fn holding(written: &str, copies: &[Vec<&str>]) -> Option<Pattern> {
 }
 
 fn nearest_first<'a>(source: &str, texts: &[&'a str], neighbours: &[Pattern]) -> Vec<&'a str> {
-    let is_real = |text: &&str| !["PCDATA", "FUNCDATA", "NOP"].iter().any(|name| text.starts_with(name));
+    let is_real = |text: &&str| !["PCDATA", "FUNCDATA", "NOP", "HINT"].iter().any(|name| text.starts_with(name));
     let mut texts: Vec<&str> = texts.iter().copied().filter(is_real).collect();
     let first_word = |text: &str| text.split([' ', '\t']).next().unwrap_or_default().to_owned();
     texts.sort_by_cached_key(|text| {

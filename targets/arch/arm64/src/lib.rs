@@ -5,6 +5,7 @@
 
 mod atomic;
 mod block;
+mod chains;
 mod emit;
 mod encode;
 mod expand;
@@ -100,6 +101,7 @@ impl Target for Arm64 {
                 func.values[index].pos = func[flags].pos;
             }
         }
+        chains::join_branches(func);
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {
@@ -186,6 +188,16 @@ impl Target for Arm64 {
 
     fn widen(&self, asm: &mut Asm, inst: &Inst) {
         expand::widen(&mut Emitter(asm), inst);
+    }
+
+    fn fetch_width(&self) -> Option<u32> {
+        Some(32)
+    }
+
+    fn pad(&self, asm: &mut Asm, bytes: u32) {
+        for _ in 0..bytes / 4 {
+            self.filler(asm);
+        }
     }
 
     fn encode(&self, inst: &Inst, out: &mut Encoder) {

@@ -64,7 +64,7 @@ fn mirror(condition: i64) -> i64 {
 }
 
 /// Values of the flags N, Z, C and V, from the highest bit down, under which the condition holds.
-fn flags_for(condition: i64) -> i64 {
+pub(crate) fn flags_for(condition: i64) -> i64 {
     match table::CONDITIONS[condition as usize] {
         "MI" | "LT" | "LE" => 0b1000,
         "EQ" => 0b0100,
