@@ -36,7 +36,7 @@ impl TypeSet {
 
     /// The only member, if there is just one.
     pub(crate) fn single(self) -> Option<Ty> {
-        self.0.is_power_of_two().then(|| Ty::ALL[self.0.trailing_zeros() as usize])
+        self.0.is_power_of_two().then(|| Ty::WITH_VECTORS[self.0.trailing_zeros() as usize])
     }
 }
 

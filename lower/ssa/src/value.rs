@@ -42,9 +42,13 @@ pub enum Ty {
 }
 
 impl Ty {
-    pub const ALL: [Ty; 14] = {
+    /// All but the vectors.
+    pub const ALL: [Ty; 12] = *Ty::WITH_VECTORS.first_chunk().expect("the vectors come last");
+
+    /// Each at the index of its number.
+    pub const WITH_VECTORS: &[Ty] = {
         use Ty::*;
-        [Bool, I8, I16, I32, I64, Ptr, F32, F64, Mem, Flags, Tuple, Void, V128, V256]
+        &[Bool, I8, I16, I32, I64, Ptr, F32, F64, Mem, Flags, Tuple, Void, V128, V256]
     };
 
     /// As spelled in rules and in the text form.
@@ -54,7 +58,7 @@ impl Ty {
     }
 
     pub fn named(name: &str) -> Option<Ty> {
-        Ty::ALL.into_iter().find(|ty| ty.name() == name)
+        Ty::WITH_VECTORS.iter().copied().find(|ty| ty.name() == name)
     }
 
     /// The integer type of this many bytes.

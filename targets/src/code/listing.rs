@@ -125,7 +125,9 @@ impl Reader<'_> {
 
     fn inst(&mut self) -> Option<(u32, Inst)> {
         let (op, size, types, counts) = (self.op()?, self.byte()?, usize::from(self.byte()?), self.byte()?);
-        let mut inst = Inst::new(op, Ty::ALL[types >> 4], &[]).with_from(Ty::ALL[types & 15]).with_imm(self.number()?);
+        let mut inst = Inst::new(op, Ty::WITH_VECTORS[types >> 4], &[])
+            .with_from(Ty::WITH_VECTORS[types & 15])
+            .with_imm(self.number()?);
         for result in &mut inst.results[..usize::from(counts & 15)] {
             *result = Reg(self.byte()?);
         }

@@ -124,7 +124,7 @@ impl Vocabulary {
             ("Float", TypeSet::FLOAT),
             ("Vector", TypeSet::VECTOR),
         ];
-        let types = Ty::ALL.into_iter().map(|ty| (ty.name(), TypeSet::of(&[ty])));
+        let types = Ty::WITH_VECTORS.iter().copied().map(|ty| (ty.name(), TypeSet::of(&[ty])));
         let mut vocabulary = Self {
             ops,
             op_names: ops.ops().map(|op| (ops.info(op).name.into(), op)).collect(),
@@ -132,7 +132,9 @@ impl Vocabulary {
             constants: UstrMap::default(),
             helpers: UstrMap::default(),
         };
-        Ty::ALL.into_iter().for_each(|ty| vocabulary.constant(ty.name(), ty));
+        for &ty in Ty::WITH_VECTORS {
+            vocabulary.constant(ty.name(), ty);
+        }
         vocabulary.constant("true", true);
         vocabulary.constant("false", false);
         vocabulary.constant("none", Aux::None);
