@@ -23,12 +23,10 @@ enum Item {
     /// The start of a hot loop, which reaches to `end`. Until all branches are settled, its padding is only a number.
     Loop {
         end: Label,
+        most_blocks: u32,
         padding: u32,
     },
 }
-
-/// A loop that is longer than this many of the blocks in which code is fetched gains nothing from alignment.
-const LONGEST_ALIGNED: u32 = 2;
 
 struct Emitted {
     inst: Inst,
@@ -95,10 +93,11 @@ impl Asm {
         self.items.push(Item::Label(label));
     }
 
-    /// What is emitted from here to the label that this gives is a loop that is worth aligning.
-    pub(crate) fn start_loop(&mut self) -> Label {
+    /// What is emitted from here to the label that this gives is a loop that is worth aligning, if it fits in so many
+    /// of the blocks in which code is fetched.
+    pub(crate) fn start_loop(&mut self, most_blocks: u32) -> Label {
         let end = self.new_label();
-        self.items.push(Item::Loop { end, padding: 0 });
+        self.items.push(Item::Loop { end, most_blocks, padding: 0 });
         end
     }
 
@@ -187,15 +186,15 @@ impl Asm {
             match self.items[place] {
                 Item::Label(label) => offsets[label.0 as usize] = offset,
                 Item::Inst(index) => offset += draft.pieces[index as usize].size,
-                Item::Loop { end, .. } => {
+                Item::Loop { end, most_blocks, .. } => {
                     let (size, mut padding) = (self.size_up_to(place, end, draft), 0);
-                    if let Some(width) = fetch_width.filter(|width| (1..=LONGEST_ALIGNED * width).contains(&size)) {
+                    if let Some(width) = fetch_width.filter(|width| (1..=most_blocks * width).contains(&size)) {
                         align = width;
                         if (offset % width + size).div_ceil(width) > size.div_ceil(width) {
                             padding = width - offset % width;
                         }
                     }
-                    self.items[place] = Item::Loop { end, padding };
+                    self.items[place] = Item::Loop { end, most_blocks, padding };
                     offset += padding;
                 }
             }

@@ -3,6 +3,7 @@
 mod assertions;
 mod bad_input;
 mod benchmark_loops;
+mod branches;
 mod build_flags;
 mod build_server;
 mod builds;

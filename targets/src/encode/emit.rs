@@ -52,7 +52,7 @@ pub(super) fn emit(function: Allocated, abi: &Assignment, target: &dyn Target) -
     let mut following = layout.blocks.iter().skip(1);
     let tight_loop = |block: u32| layout.tight_loop[block as usize];
     for run in layout.blocks.chunk_by(|&a, &b| tight_loop(a) == tight_loop(b)) {
-        let end = tight_loop(run[0]).map(|_| emitter.asm.start_loop());
+        let end = tight_loop(run[0]).map(|tight| emitter.asm.start_loop(tight.most_blocks));
         for &block in run {
             emitter.block(block as usize, following.next().map(|&next| own_labels[next as usize]));
         }

@@ -10,8 +10,15 @@ pub(super) struct Layout {
     pub blocks: Vec<u32>,
     /// By block: where a jump to it really goes.
     pub destination: Vec<u32>,
-    /// By block: the header of its loop, if the block is not cold, and the loop has no other inside and seldom calls.
-    pub tight_loop: Vec<Option<u32>>,
+    /// By block: its loop, if the block is not cold and the loop has no other inside.
+    pub tight_loop: Vec<Option<TightLoop>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct TightLoop {
+    header: u32,
+    /// In how many of the blocks in which code is fetched it may lie, and still gain from alignment.
+    pub most_blocks: u32,
 }
 
 impl Layout {
@@ -47,19 +54,24 @@ impl Layout {
     }
 }
 
-fn tight_loops(program: &Program) -> Vec<Option<u32>> {
-    let mut is_loose = vec![false; program.blocks.len()];
+fn tight_loops(program: &Program) -> Vec<Option<TightLoop>> {
+    let mut holds_loop = vec![false; program.blocks.len()];
+    let mut calls = vec![0; program.blocks.len()];
     for block in &program.blocks {
         let Some(header) = block.header else { continue };
-        is_loose[header as usize] |=
-            !block.is_cold && program.nodes[span(&block.nodes)].iter().any(|node| node.is_call);
+        if !block.is_cold {
+            calls[header as usize] += program.nodes[span(&block.nodes)].iter().filter(|node| node.is_call).count();
+        }
         if let Some(outer) = program.blocks[header as usize].outer {
-            is_loose[outer as usize] = true;
+            holds_loop[outer as usize] = true;
         }
     }
-    program
-        .blocks
-        .iter()
-        .map(|block| block.header.filter(|&header| !block.is_cold && !is_loose[header as usize]))
-        .collect()
+    let tight = |header: u32| match calls[header as usize] {
+        _ if holds_loop[header as usize] => None,
+        0 => Some(TightLoop { header, most_blocks: 2 }),
+        // The callee may be as short as the loop.
+        1 => Some(TightLoop { header, most_blocks: 1 }),
+        _ => None,
+    };
+    program.blocks.iter().map(|block| block.header.filter(|_| !block.is_cold).and_then(tight)).collect()
 }
