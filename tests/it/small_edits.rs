@@ -119,3 +119,43 @@ fn a_long_group_of_variables_follows_what_each_of_them_reads() {
         assert!(served.assert_equals_clean_build(""));
     }
 }
+
+#[test]
+fn inlined_code_follows_its_lines_wherever_they_move() {
+    let library = "package lib\n\nimport \"runtime\"\n\n// Above.\n\
+                   func Line() int { return line() }\n\n\
+                   //go:noinline\nfunc line() int {\n\t_, _, n, _ := runtime.Caller(1)\n\treturn n\n}\n";
+    let main = "package main\n\nimport \"example.com/p/lib\"\n\nfunc main() { println(lib.Line()) }\n";
+    let served = Served::new(&[("lib/lib.go", library), ("main.go", main)]);
+    let mut line = 6;
+    // The larger steps make the tables of lines longer.
+    for step in [0, 1, 2, 100, 1, 9000] {
+        served.edit("lib/lib.go", "// Above.\n", &format!("{}// Above.\n", "\n".repeat(step)));
+        line += step;
+        assert_eq!(served.ingot("run .").stderr, format!("{line}\n"));
+    }
+    assert!(served.assert_equals_clean_build(""));
+}
+
+/// Only the field's type leads to the method `Inner.Name`, which must come and go with the field.
+#[test]
+fn the_methods_that_a_program_keeps_follow_a_structs_fields() {
+    let main = "package main\n\ntype Inner int\n\nfunc (Inner) Name() string { return \"inner\" }\n\n\
+                type Outer struct{ a int }\n\nfunc (Outer) Name() string { return \"outer\" }\n\n\
+                var held any = Outer{}\n\n\
+                func main() { println(held.(interface{ Name() string }).Name()) }\n";
+    let served = Served::new(&[("main.go", main)]);
+    for (old, new, keeps_inner) in [
+        ("", "", false),
+        ("{ a int }", "{ b, a int }", false),
+        ("{ b, a int }", "{ b Inner }", true),
+        ("{ b Inner }", "{ c bool; b Inner }", true),
+        ("{ c bool; b Inner }", "{ c bool }", false),
+    ] {
+        served.edit("main.go", old, new);
+        served.ingot("build -o program").expect(0, &[]);
+        let names = served.project.go("tool nm program").expect(0, &["Outer).Name"]).stdout;
+        assert_eq!(names.contains("Inner).Name"), keeps_inner, "with {new}");
+    }
+    assert!(served.assert_equals_clean_build(""));
+}

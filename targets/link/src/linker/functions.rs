@@ -11,7 +11,7 @@ use ingot_abi::layout::tables::{BUCKET_SIZE, HEADER_SIZE, MAGIC};
 use super::image::Cursor;
 use super::layout::{Bin, Layout, Run, Section};
 use super::relocate::Relocator;
-use super::share::{Base, Share};
+use super::share::{Base, Lines, Share};
 use super::symbols::{Sym, Symbols};
 use super::workers::map;
 use crate::arch::{Arch, Order};
@@ -57,6 +57,8 @@ struct Placement {
 pub(super) struct Filed {
     share: Share,
     is_current: bool,
+    /// The functions whose anchors have changed since the share was made.
+    shifted: Vec<Sym>,
     placement: Placement,
     is_written: bool,
 }
@@ -68,6 +70,19 @@ impl Filed {
 
     pub(super) fn outdate(&mut self) {
         self.is_current = false;
+    }
+
+    pub(super) fn note_shift(&mut self, function: Sym) {
+        self.shifted.push(function);
+    }
+
+    /// Gives whether the share is current now.
+    fn renumber(&mut self, symbols: &Symbols, arch: &Arch) -> bool {
+        let (mut shifted, mut lines) = (std::mem::take(&mut self.shifted), Lines::new(symbols, arch));
+        shifted.sort_unstable();
+        shifted.dedup();
+        self.is_written = false;
+        self.is_current && shifted.into_iter().all(|sym| self.share.renumber(sym, &mut lines).is_some())
     }
 
     /// `None` stands for any symbol.
@@ -91,9 +106,13 @@ pub(super) struct Tables {
 impl Tables {
     /// Makes the shares that are out of date.
     pub(super) fn renew(&mut self, symbols: &Symbols, runs: &mut [Run], arch: &Arch, goroot: &str) {
-        let outdated: Vec<&mut Run> = runs.iter_mut().filter(|run| !run.functions.is_current).collect();
+        let is_outdated = |run: &&mut Run| !run.functions.is_current || !run.functions.shifted.is_empty();
+        let outdated: Vec<&mut Run> = runs.iter_mut().filter(is_outdated).collect();
         let work = outdated.iter().map(|run| 4 * run.used as usize).sum();
         let has_new_paths = map(outdated, work, |run| {
+            if run.functions.renumber(symbols, arch) {
+                return false;
+            }
             let share = Share::of(symbols, run, arch);
             // A run that is new may have taken the place of others.
             let is_same = !run.functions.share.words.is_empty() && run.functions.share.paths == share.paths;

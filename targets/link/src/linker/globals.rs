@@ -86,7 +86,7 @@ fn mark(program: Program, sym: Sym, first: u64, mask: &mut [u64], read: &mut FxH
     Some(())
 }
 
-fn byte_of(descriptor: &Piece, field: Field) -> u8 {
+pub(super) fn byte_of(descriptor: &Piece, field: Field) -> u8 {
     bytes_at::<1>(descriptor.data(), field.offset as usize)[0]
 }
 

@@ -152,7 +152,7 @@ impl Image {
         common.extend(values.map(|(address, bytes)| ((address - arch.base_address) as usize, bytes)));
 
         self.resize(cursor.at());
-        let pieces_written = self.perform(program, jobs)?;
+        let pieces_written = self.perform(program, jobs, &moved)?;
         for gap in cursor.gaps {
             self.put(gap.start, &vec![0; gap.len()]);
         }
@@ -183,11 +183,13 @@ impl Image {
         for &sym in touched.iter().filter(|&&sym| symbols.get(sym).is_none_or(|piece| !piece.is_function())) {
             let is_anchor = symbols.get(sym).is_some_and(|piece| piece.kind() == own_kind::ANCHOR);
             for user in symbols.users(sym) {
-                // Assembly borrows its funcdata.
-                if let Some((Bin::Text, run)) = self.layout.home(user)
-                    && (is_anchor || symbols.piece(user).has(own_flag::FOREIGN))
-                {
-                    self.layout.bins[Bin::Text as usize][run].functions.outdate();
+                let Some((Bin::Text, run)) = self.layout.home(user) else { continue };
+                let functions = &mut self.layout.bins[Bin::Text as usize][run].functions;
+                if is_anchor {
+                    functions.note_shift(user);
+                } else if symbols.piece(user).has(own_flag::FOREIGN) {
+                    // Assembly borrows its funcdata.
+                    functions.outdate();
                 }
             }
         }
@@ -277,7 +279,7 @@ impl Image {
     }
 
     /// Gives how many pieces it wrote.
-    fn perform(&mut self, program: Program, mut jobs: Vec<(Range<usize>, Job)>) -> Result<usize, Error> {
+    fn perform(&mut self, program: Program, mut jobs: Vec<(Range<usize>, Job)>, moved: &[Sym]) -> Result<usize, Error> {
         jobs.retain(|job| !job.0.is_empty());
         jobs.sort_unstable_by_key(|job| job.0.start);
         self.changed.extend(jobs.iter().map(|job| job.0.clone()));
@@ -291,12 +293,16 @@ impl Image {
         }
         let (layout, tables) = (&self.layout, &self.tables);
         let relocator = Relocator::new(program, layout, &self.arch);
+        let mut has_moved = vec![false; program.symbols.count()];
+        for sym in moved {
+            has_moved[sym.index()] = true;
+        }
         let written = map(carved, total, |(job, out)| match job {
             Job::Run(bin, number) => {
                 let run = &layout.runs(bin)[number];
                 relocator.write_run(bin, run, out).map(|()| run.members.len())
             }
-            Job::Piece(bin, run, sym) => relocator.write(&layout.runs(bin)[run], sym, out).map(|()| 1),
+            Job::Piece(bin, run, sym) => relocator.patch(&layout.runs(bin)[run], sym, &has_moved, out).map(|()| 1),
             Job::Table(run, table) => {
                 tables.write(&relocator, &layout.runs(Bin::Text)[run].functions, table, out);
                 Ok(0)

@@ -7,11 +7,13 @@ use std::collections::BinaryHeap;
 
 use ingot_abi::layout::InitTask;
 use ingot_abi::names;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Program;
 use super::symbols::Sym;
 use crate::format::{abi, reloc};
+use crate::piece::Piece;
+use crate::unit::Key;
 
 /// The init tasks that have something to run.
 #[derive(Default)]
@@ -19,16 +21,29 @@ pub(super) struct Order {
     /// The runtime runs its own and those of its imports early, from a list of their own.
     pub runtime: Vec<Sym>,
     pub program: Vec<Sym>,
+    /// The tasks that it follows from, and those that were looked for in vain.
+    basis: Vec<(Key, Option<Piece>)>,
 }
 
 impl Order {
     pub(super) fn of(program: Program) -> Self {
-        Self { runtime: schedule(program, "runtime"), program: schedule(program, "main") }
+        let mut keys = FxHashSet::default();
+        let [runtime, main] = ["runtime", "main"].map(|package| schedule(program, package, &mut keys));
+        let basis = keys.into_iter().map(|key| (key, piece_of(program, key).cloned())).collect();
+        Self { runtime, program: main, basis }
+    }
+
+    pub(super) fn is_current(&self, program: Program) -> bool {
+        !self.basis.is_empty() && self.basis.iter().all(|(key, old)| piece_of(program, *key) == old.as_ref())
     }
 
     pub(super) fn tasks(&self) -> impl Iterator<Item = Sym> {
         self.runtime.iter().chain(&self.program).copied()
     }
+}
+
+fn piece_of(program: Program<'_>, key: Key) -> Option<&Piece> {
+    program.symbols.get(program.symbols.number(key)?)
 }
 
 #[derive(Default)]
@@ -39,9 +54,14 @@ struct Node {
     follows_work: bool,
 }
 
-fn schedule(program: Program, package: &str) -> Vec<Sym> {
+/// Notes the key of each task that it has `sought`.
+fn schedule(program: Program, package: &str, sought: &mut FxHashSet<Key>) -> Vec<Sym> {
     let symbols = program.symbols;
-    let mut pending = Vec::from_iter(program.find(&names::init_task(package), abi::STACK));
+    let mut find = |key| {
+        sought.insert(key);
+        symbols.find(key)
+    };
+    let mut pending = Vec::from_iter(find(program.platform.key_of(&names::init_task(package), abi::STACK)));
     let mut nodes: FxHashMap<Sym, Node> = pending.iter().map(|&root| (root, Node::default())).collect();
     let mut ready = BinaryHeap::new();
     let has_work = |task: Sym| u64::from(symbols.piece(task).size()) > InitTask::BYTES;
@@ -49,7 +69,7 @@ fn schedule(program: Program, package: &str) -> Vec<Sym> {
     while let Some(task) = pending.pop() {
         let piece = symbols.piece(task);
         let edges = piece.relocs().filter(|reloc| reloc.kind == reloc::INIT_ORDER);
-        let imports = edges.filter_map(|reloc| symbols.find(piece.target(reloc.target?)));
+        let imports = edges.filter_map(|reloc| find(piece.target(reloc.target?)));
         let mut count = 0;
         for import in imports {
             if !nodes.contains_key(&import) {

@@ -157,13 +157,15 @@ impl Linker {
         let changes = self.symbols.change(added.iter().flat_map(|it| &**it), old.values().flat_map(|it| &**it));
         self.replaced.extend(changes.iter().map(|change| change.sym));
 
+        if !self.init.is_current(self.program()) {
+            self.init = init::Order::of(self.program());
+        }
         let program = self.program();
-        let init = init::Order::of(program);
         let stand_ins =
             [linker::DEAD_METHOD, linker::DEAD_INITIALIZER].map(|name| program.require(name, abi::INTERNAL));
         let mut roots = stand_ins.into_iter().chain([program.entry()]).collect::<Result<Vec<_>, _>>()?;
-        roots.extend(init.tasks().chain(self.symbols.marks()));
-        (self.init, self.roots) = (init, roots.clone());
+        roots.extend(self.init.tasks().chain(self.symbols.marks()));
+        self.roots = roots.clone();
         self.reach.update(&mut self.symbols, roots, &changes);
         Ok(())
     }

@@ -7,13 +7,15 @@
 //! through which it was found, any earlier user can take over. What is said of methods is never taken back: where
 //! that would be needed, the search starts again.
 
-use ingot_abi::layout::Itab;
+use ingot_abi::layout::{Descriptor, Itab, kind};
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::globals::byte_of;
 use super::symbols::{Change, Sym, Symbols};
 use crate::format::{flag, reloc, take_blob};
 use crate::piece::{Piece, Reloc, own_flag};
+use crate::unit::Key;
 
 #[derive(Clone, Copy, Default)]
 struct State {
@@ -113,7 +115,7 @@ impl Reach {
         let mut lost = Vec::new();
         for &Change { sym, ref old } in changes {
             let Some(old) = old.as_ref().filter(|_| self.contains(sym)) else { continue };
-            says_no_less(symbols.get(sym), old).then_some(())?;
+            (says_no_less(symbols.get(sym), old) || self.is_reshaped_struct(symbols, sym, old)).then_some(())?;
             symbols.resolve(sym);
             self.pending.push(sym);
             let kept: FxHashSet<Sym> = symbols.edges(sym).iter().filter_map(|edge| edge.strong()).collect();
@@ -148,6 +150,19 @@ impl Reach {
             self.live_user(symbols, sym, u32::MAX).inspect(|&user| self.reach(sym, user));
         }
         Some(())
+    }
+
+    /// Whether a struct's descriptor has other fields than the `old` one, but takes back nothing that was said of it.
+    fn is_reshaped_struct(&self, symbols: &Symbols, sym: Sym, old: &Piece) -> bool {
+        let is_struct = |piece: &Piece| piece.has(flag::GO_TYPE) && byte_of(piece, Descriptor::KIND) == kind::STRUCT;
+        let Some(new) = symbols.get(sym).filter(|new| is_struct(old) && is_struct(new)) else { return false };
+        let is_in_interface = |sym: Sym| self.states.get(sym.index()).is_some_and(|state| state.is_in_interface);
+        if !is_in_interface(sym) {
+            return true;
+        }
+        let kept: FxHashSet<Key> = mentions(new).collect();
+        let mut dropped = mentions(old).filter(|key| !kept.contains(key)).filter_map(|key| symbols.number(key));
+        methods(old).eq(methods(new)) && !dropped.any(is_in_interface)
     }
 
     /// One that keeps it alive, and was found before `turn`.
@@ -265,7 +280,7 @@ impl Reach {
 
 /// Whether `new` says of interfaces and methods all that `old` did.
 fn says_no_less(new: Option<&Piece>, old: &Piece) -> bool {
-    fn described(piece: &Piece) -> impl Iterator<Item = (Reloc, Option<crate::unit::Key>)> {
+    fn described(piece: &Piece) -> impl Iterator<Item = (Reloc, Option<Key>)> {
         piece.relocs().map(|reloc| (Reloc { target: None, ..reloc }, reloc.target.map(|number| piece.target(number))))
     }
     // Others read these for themselves.
@@ -278,6 +293,20 @@ fn says_no_less(new: Option<&Piece>, old: &Piece) -> bool {
             let now: FxHashSet<_> = said(new).collect();
             new.has(flag::REFLECT_METHOD) >= old.has(flag::REFLECT_METHOD) && said(old).all(|it| now.contains(&it))
         })
+}
+
+/// The targets of a descriptor that are in an interface if it is, as far as they are types.
+fn mentions(descriptor: &Piece) -> impl Iterator<Item = Key> {
+    descriptor.relocs().filter(Reloc::is_strong).filter_map(|reloc| Some(descriptor.target(reloc.target?)))
+}
+
+/// What a descriptor says of methods, wherever it does: each such relocation, with what the field before it points to.
+fn methods(descriptor: &Piece) -> impl Iterator<Item = [Option<(Reloc, Option<Key>)>; 2]> {
+    let placeless = |reloc: Reloc| {
+        (Reloc { offset: 0, target: None, ..reloc }, reloc.target.map(|number| descriptor.target(number)))
+    };
+    let with_name = |reloc: Reloc| [Some(reloc), descriptor.reloc_at(reloc.offset.wrapping_sub(4))];
+    descriptor.relocs().filter(Reloc::is_notable).map(with_name).map(move |pair| pair.map(|it| it.map(placeless)))
 }
 
 /// A digest of the name that a field of a descriptor points to, and whether it is exported.

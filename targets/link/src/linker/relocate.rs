@@ -58,17 +58,37 @@ impl<'a> Relocator<'a> {
     }
 
     /// `out` is the piece's own part of `run`.
-    pub(super) fn write(&self, run: &Run, sym: Sym, out: &mut [u8]) -> Result<(), Error> {
-        let (piece, address) = (self.program.symbols.piece(sym), self.layout.address(sym));
+    fn write(&self, run: &Run, sym: Sym, out: &mut [u8]) -> Result<(), Error> {
+        let piece = self.program.symbols.piece(sym);
         out[..piece.data().len()].copy_from_slice(piece.data());
+        piece.relocs().filter(|reloc| reloc.size != 0).try_for_each(|reloc| self.fill(run, sym, &reloc, out))
+    }
+
+    /// As [`write`](Self::write), where `out` is right but for the targets that have moved.
+    pub(super) fn patch(&self, run: &Run, sym: Sym, has_moved: &[bool], out: &mut [u8]) -> Result<(), Error> {
+        let (piece, edges) = (self.program.symbols.piece(sym), self.program.symbols.edges(sym));
+        let mut end = 0;
         for reloc in piece.relocs().filter(|reloc| reloc.size != 0) {
-            let field = out.get_mut(reloc.offset as usize..).and_then(|rest| rest.get_mut(..reloc.size.into()));
-            let (address, order) = ((address + u64::from(reloc.offset)) as i64, self.arch.order);
-            let site = field.map(|field| Site { kind: reloc.kind, field, address, target: reloc.addend, order });
-            site.and_then(|site| self.apply(run, sym, &reloc, site))
-                .ok_or_else(|| Error::Relocation { user: self.program.symbols.name(sym), kind: reloc.kind })?;
+            let field = reloc.offset as usize..reloc.offset as usize + usize::from(reloc.size);
+            if field.start < std::mem::replace(&mut end, field.end) || field.end > piece.data().len() {
+                return self.write(run, sym, out);
+            }
+            // A weak one may lead to a stand-in.
+            if reloc.is_weak || reloc.target.is_some_and(|number| has_moved[edges[number as usize].sym().index()]) {
+                out[field.clone()].copy_from_slice(&piece.data()[field]);
+                self.fill(run, sym, &reloc, out)?;
+            }
         }
         Ok(())
+    }
+
+    #[inline]
+    fn fill(&self, run: &Run, sym: Sym, reloc: &Reloc, out: &mut [u8]) -> Result<(), Error> {
+        let field = out.get_mut(reloc.offset as usize..).and_then(|rest| rest.get_mut(..reloc.size.into()));
+        let (address, order) = ((self.layout.address(sym) + u64::from(reloc.offset)) as i64, self.arch.order);
+        let site = field.map(|field| Site { kind: reloc.kind, field, address, target: reloc.addend, order });
+        site.and_then(|site| self.apply(run, sym, reloc, site))
+            .ok_or_else(|| Error::Relocation { user: self.program.symbols.name(sym), kind: reloc.kind })
     }
 
     #[inline]

@@ -2,6 +2,8 @@
 //!
 //! It follows from the run's functions and their anchors, and from no address.
 
+use std::ops::Range;
+
 use ingot_abi::layout::tables::{BARE_RECORD_SIZE, NO_FUNCDATA};
 use ingot_abi::names::linker;
 use rustc_hash::FxHashMap;
@@ -10,7 +12,7 @@ use super::layout::Run;
 use super::symbols::{Sym, Symbols, natural_alignment};
 use crate::arch::Arch;
 use crate::format::take_varint;
-use crate::piece::{Funcdata, Function, Place, Position};
+use crate::piece::{Funcdata, Function, Piece, Place, Position};
 use crate::tables::encode_pc_table;
 
 /// The table that a word of a record is an offset into.
@@ -41,7 +43,23 @@ pub(super) struct Share {
     pub name_fields: Vec<u32>,
     /// Those that hold the offset of a symbol in read-only data.
     pub mask_fields: Vec<(u32, Sym)>,
+    /// For the functions whose lines count from anchors.
+    anchored: FxHashMap<Sym, Anchored>,
 }
+
+/// Where a share holds what follows from a function's anchors.
+struct Anchored {
+    /// In `pc_tables`. No other function shares it.
+    lines: Range<u32>,
+    /// In `files`.
+    files: u32,
+    /// In `words`: its first line, and the offsets of its funcdata.
+    start_line: u32,
+    funcdata: u32,
+}
+
+/// An entry of an inline tree has four words, of which the callee's first line is the last.
+const INLINED_CALL_SIZE: usize = 16;
 
 impl Share {
     pub(super) fn of(symbols: &Symbols, run: &Run, arch: &Arch) -> Self {
@@ -55,8 +73,7 @@ impl Share {
             funcdata: FxHashMap::with_capacity_and_hasher(2 * count, <_>::default()),
             paths: FxHashMap::default(),
             lists: FxHashMap::default(),
-            lines: Vec::new(),
-            encoded: Vec::new(),
+            lines: Lines::new(symbols, arch),
         };
         for (&function, &offset) in run.members.iter().zip(&run.offsets) {
             builder.record(function, offset);
@@ -68,6 +85,68 @@ impl Share {
             builder.add_record(offset as u32, [(name, Base::Names)].into_iter().chain(rest));
         }
         builder.out
+    }
+
+    /// Gives a function the lines that its anchors have now. `None` if that takes more than new numbers in the old
+    /// places: then the share must be made anew.
+    pub(super) fn renumber(&mut self, sym: Sym, lines: &mut Lines) -> Option<()> {
+        let (at, function) = (self.anchored.get(&sym)?, lines.symbols.piece(sym).function());
+        let old_paths = self.files[at.files as usize..].iter().map(|&number| &*self.paths[number as usize]);
+        function.places.iter().zip(old_paths).all(|(&place, old)| lines.path(sym, place) == old).then_some(())?;
+        let table = Some(lines.table(sym, &function)).filter(|table| table.len() == at.lines.len())?;
+        self.pc_tables[at.lines.start as usize..at.lines.end as usize].copy_from_slice(table);
+        self.words[at.start_line as usize] = lines.line(sym, function.start);
+        for (funcdata, &start) in function.funcdata.iter().zip(&self.words[at.funcdata as usize..]) {
+            let Funcdata::InlineTree(calls) = funcdata else { continue };
+            for (call, entry) in calls.iter().zip(self.funcdata[start as usize..].chunks_mut(INLINED_CALL_SIZE)) {
+                entry[INLINED_CALL_SIZE - 4..].copy_from_slice(&lines.arch.order.word(lines.line(sym, call.start)));
+            }
+        }
+        Some(())
+    }
+}
+
+/// Turns positions into files and lines, by what the anchors say.
+pub(super) struct Lines<'a> {
+    symbols: &'a Symbols,
+    arch: &'a Arch,
+    /// Scratch for a table.
+    steps: Vec<(u32, i32)>,
+    encoded: Vec<u8>,
+}
+
+impl<'a> Lines<'a> {
+    pub(super) fn new(symbols: &'a Symbols, arch: &'a Arch) -> Self {
+        Self { symbols, arch, steps: Vec::new(), encoded: Vec::new() }
+    }
+
+    #[inline]
+    fn anchor(&self, function: Sym, number: u32) -> &'a Piece {
+        self.symbols.piece(self.symbols.edges(function)[number as usize].sym())
+    }
+
+    #[inline]
+    fn line(&self, function: Sym, Position { anchor, line }: Position) -> u32 {
+        line + anchor.map_or(0, |number| self.anchor(function, number).size())
+    }
+
+    fn path(&self, function: Sym, place: Place<'a>) -> &'a [u8] {
+        match place {
+            Place::File(path) => path,
+            Place::Anchor(number) => self.anchor(function, number).name(),
+        }
+    }
+
+    /// Only for a function with anchors.
+    fn table(&mut self, sym: Sym, function: &Function) -> &[u8] {
+        let (mut runs, mut end) = (function.lines, 0);
+        self.steps.clear();
+        while let (Some(position), Some(length)) = (Position::take(&mut runs), take_varint(&mut runs)) {
+            self.steps.push((end, self.line(sym, position) as i32));
+            end += length;
+        }
+        encode_pc_table(&self.steps, end, self.arch.pc_quantum, &mut self.encoded);
+        &self.encoded
     }
 }
 
@@ -81,9 +160,7 @@ struct Builder<'a> {
     funcdata: FxHashMap<(&'a [u8], u32), u32>,
     paths: FxHashMap<&'a [u8], u32>,
     lists: FxHashMap<Vec<u32>, u32>,
-    /// Scratch for a table of lines.
-    lines: Vec<(u32, i32)>,
-    encoded: Vec<u8>,
+    lines: Lines<'a>,
 }
 
 impl<'a> Builder<'a> {
@@ -99,13 +176,21 @@ impl<'a> Builder<'a> {
             plain(function.resume),
             self.pc_table(function.frame_depth),
             self.pc_table(function.files),
-            self.lines(sym, &function),
-            plain(function.pcdata.len() as u32),
-            (self.files(sym, &function.places), Base::Files),
-            plain(self.line(sym, function.start)),
-            plain(self.arch.order.packed(counted)),
         ]);
+        let lines_start = self.out.pc_tables.len() as u32;
+        words.push(self.line_table(sym, &function));
+        let lines = lines_start..self.out.pc_tables.len() as u32;
+        let files = self.files(sym, &function.places);
+        words.extend([plain(function.pcdata.len() as u32), (files, Base::Files)]);
+        // The record will start with the function's entry.
+        let first_word = self.out.words.len() + 1;
+        let start_line = (first_word + words.len()) as u32;
+        words.extend([plain(self.lines.line(sym, function.start)), plain(self.arch.order.packed(counted))]);
         words.extend(function.pcdata.iter().map(|table| self.pc_table(table)));
+        if function.has_anchors() {
+            let funcdata = (first_word + words.len()) as u32;
+            self.out.anchored.insert(sym, Anchored { lines, files, start_line, funcdata });
+        }
         for funcdata in &function.funcdata {
             words.push(self.funcdata(sym, funcdata).map_or(plain(NO_FUNCDATA), |offset| (offset, Base::Funcdata)));
         }
@@ -127,11 +212,6 @@ impl<'a> Builder<'a> {
         self.symbols.edges(function)[number as usize].sym()
     }
 
-    #[inline]
-    fn line(&self, function: Sym, Position { anchor, line }: Position) -> u32 {
-        line + anchor.map_or(0, |number| self.symbols.piece(self.target(function, number)).size())
-    }
-
     fn name(&mut self, name: &'a [u8]) -> u32 {
         let names = &mut self.out.names;
         *self.names.entry(name).or_insert_with(|| {
@@ -148,27 +228,17 @@ impl<'a> Builder<'a> {
         (*self.pc_tables.entry(table).or_insert_with(|| append(&mut self.out.pc_tables, table, 1)), Base::PcTables)
     }
 
-    fn lines(&mut self, sym: Sym, function: &Function<'a>) -> (u32, Base) {
+    fn line_table(&mut self, sym: Sym, function: &Function<'a>) -> (u32, Base) {
         if !function.has_anchors() {
             return self.pc_table(function.lines);
         }
-        let (mut runs, mut end) = (function.lines, 0);
-        self.lines.clear();
-        while let (Some(position), Some(length)) = (Position::take(&mut runs), take_varint(&mut runs)) {
-            self.lines.push((end, self.line(sym, position) as i32));
-            end += length;
-        }
-        encode_pc_table(&self.lines, end, self.arch.pc_quantum, &mut self.encoded);
-        (append(&mut self.out.pc_tables, &self.encoded, 1), Base::PcTables)
+        (append(&mut self.out.pc_tables, self.lines.table(sym, function), 1), Base::PcTables)
     }
 
     /// Gives where the list starts.
     fn files(&mut self, function: Sym, places: &[Place<'a>]) -> u32 {
-        let number = |place: &Place<'a>| {
-            let path = match *place {
-                Place::File(path) => path,
-                Place::Anchor(number) => self.symbols.piece(self.target(function, number)).name(),
-            };
+        let number = |&place: &Place<'a>| {
+            let path = self.lines.path(function, place);
             *self.paths.entry(path).or_insert_with(|| {
                 self.out.paths.push(path.into());
                 self.out.paths.len() as u32 - 1
@@ -203,7 +273,7 @@ impl<'a> Builder<'a> {
                 let (start, order) = (append(&mut self.out.funcdata, &[], 4), self.arch.order);
                 for call in calls {
                     let (id, name) = (order.packed(call.id.into()), self.name(call.name));
-                    let fields = [id, name, call.caller_offset, self.line(function, call.start)];
+                    let fields = [id, name, call.caller_offset, self.lines.line(function, call.start)];
                     self.out.name_fields.push(self.out.funcdata.len() as u32 + 4);
                     order.put_words(&mut self.out.funcdata, fields);
                 }
