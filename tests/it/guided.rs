@@ -168,6 +168,20 @@ fn a_wrong_profile_is_named_and_one_of_another_program_changes_no_result() {
 }
 
 #[test]
+fn a_profile_guides_gc_in_the_packages_that_it_builds() {
+    let library = LIBRARY.to_owned() + "\n//go:noinline\nfunc Outer(n int) int {\n\treturn Long(n)\n}\n";
+    let main = "package main\n\nimport \"example.com/p/lib\"\n\nfunc main() { println(lib.Outer(1)) }\n";
+    let project = Project::module(&[("lib/lib.go", &library), ("main.go", main)]);
+    let calls_long = || {
+        finish(project.command("build --target amd64").env("INGOT_GC", "example.com/p/lib")).expect(0, &[]);
+        code_of(&project, "example.com/p/lib.Outer").contains("lib.Long(SB)")
+    };
+    assert!(calls_long());
+    project.write("default.pgo", profile(&[&[("example.com/p/lib.Long", 1), ("example.com/p/lib.Outer", 1)]]));
+    assert!(!calls_long());
+}
+
+#[test]
 fn a_sort_takes_in_its_comparison_and_follows_edits_of_it() {
     let main = "package main\n\nimport \"slices\"\n\nvar numbers = make([]int, 99)\n\nfunc main() {\n\
                 \tfor i := range numbers {\n\t\tnumbers[i] = i * 37 % 99\n\t}\n\
@@ -185,4 +199,60 @@ fn a_sort_takes_in_its_comparison_and_follows_edits_of_it() {
         assert!(served.assert_equals_clean_build(""));
         served.ingot("run .").expect(0, &["98\n"]);
     }
+}
+
+const LOOPS: &str = "package main
+
+//go:noinline
+func limit(s []int32) {
+	for i, v := range s {
+		if v > 1000 {
+			v = v>>4 + 7
+		}
+		s[i] = v + 1
+	}
+}
+
+func scramble(v int32) int32 {
+	return SCRAMBLED
+}
+
+//go:noinline
+func total(s []int32) (n int32) {
+	for _, v := range s {
+		n += scramble(v)
+	}
+	return n
+}
+
+func main() {
+	var digest int32
+	for length := range 200 {
+		s := make([]int32, length)
+		for i := range s {
+			s[i] = int32(i * i * length % 1013)
+		}
+		limit(s)
+		digest = 31*digest + total(s)
+	}
+	println(digest)
+}
+";
+
+#[test]
+fn loops_are_vectorized_around_a_profiles_rare_arms_and_hot_calls() {
+    // Too long to inline without a profile.
+    let terms: Vec<String> = (1..60).map(|term| format!("(v+{})>>{}", term % 8, term % 7)).collect();
+    let project = Project::module(&[("main.go", &LOOPS.replace("SCRAMBLED", &terms.join(" ^ ")))]);
+    let printed = project.go("run .").expect(0, &[]).stderr;
+    let vectorized = || {
+        project.ingot("build --target amd64/v1").expect(0, &[]);
+        assert_eq!(finish(&mut Command::new(project.path("p"))).expect(0, &[]).stderr, printed);
+        let [limit, total] = ["main.limit", "main.total"].map(|function| code_of(&project, function));
+        // Vectors leave the trips through a rare arm to the scalar loop, and so must test their lanes.
+        [limit.contains("PADD"), total.contains("PADD"), limit.contains("PMOVMSKB")]
+    };
+    assert_eq!(vectorized(), [true, false, false]);
+    project.write("default.pgo", profile(&[&[("main.limit", 2)], &[("main.scramble", 1), ("main.total", 2)]]));
+    assert_eq!(vectorized(), [true, true, true]);
 }

@@ -9,10 +9,12 @@ use dashmap::DashMap;
 use ingot_abi::object::BUILTINS_SOURCE;
 use ingot_link::resident::{Group, Piece, Platform};
 use ingot_link::{Archive, Fingerprint, ItabHash, Library, check_runtime};
+use ingot_lower::path_prefix;
 use ingot_queries::fault::{contain, internal};
 use ingot_queries::gc_packages::{gc_packages, gc_roots};
 use ingot_queries::inputs::Db;
 use ingot_queries::package::Config;
+use ingot_queries::pipeline::profile::profile;
 use ingot_toolchain::{
     Cache, Failure, Key, ProfileFile, Result, Setup, Stamp, Toolchain, digest, output, own_identity,
 };
@@ -103,6 +105,13 @@ impl Runtime {
     }
 }
 
+/// Otherwise gc would take its time to build the same code again.
+fn concerns_gc(db: &dyn Db, config: Config, file: &ProfileFile) -> bool {
+    let prefixes: Vec<String> = gc_packages(db, config).iter().map(|&path| path_prefix(path) + ".").collect();
+    let is_gcs = |name: &str| prefixes.iter().any(|prefix| name.starts_with(prefix));
+    profile(db, file).is_ok_and(|profile| profile.names().any(is_gcs))
+}
+
 /// The archives, and a key that changes with them. Runs `go` only if their sources changed or Go's cache lost them.
 fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Key)> {
     let (setup, cache) = (config.setup(db), &db.world().loader.cache);
@@ -113,7 +122,7 @@ fn archives(db: &dyn Db, go: &Toolchain, config: Config) -> Result<(Archives, Ke
         sources.extend(names.map(|name| listed.dir.join(name)));
     }
     let stamps: Vec<_> = sources.iter().map(|path| Stamp::settled(path)).collect();
-    let profile = config.recipe(db).profile.as_ref();
+    let profile = config.recipe(db).profile.as_ref().filter(|file| concerns_gc(db, config, file));
     let manner = (setup.target, &setup.tags, profile.map(|file| file.digest));
     let key = Key::of(&("gc", own_identity(), go.identity, manner, &stamps));
     let recalled = cache.get(key).and_then(|bytes| serde_json::from_slice::<Archives>(&bytes).ok());
@@ -156,6 +165,10 @@ fn export(go: &Toolchain, setup: &Setup, profile: Option<&ProfileFile>) -> Resul
     }
     command.args(["list", "-export", "-deps", "-json=ImportPath,Export"]).args(setup.tags_flag());
     command.arg("-pgo").arg(profile.map_or("off".as_ref(), |file| file.path.as_path()));
+    if let Some(file) = profile {
+        // `go list` does without a profile, and says nothing, unless some build has put it in Go's cache.
+        output(go.go_without_module(setup.target).args(["build", "-pgo"]).arg(&file.path).arg("math/bits"))?;
+    }
     let listing = output(command.arg("--").args(roots.iter().map(Ustr::as_str)))?;
     let packages = serde_json::Deserializer::from_slice(&listing).into_iter().collect::<Result<Vec<Exported>, _>>();
     let packages = packages.map_err(|error| Failure::setup(format!("cannot understand `go list`: {error}")))?;

@@ -71,6 +71,11 @@ impl Profile {
         }
     }
 
+    /// Those of the functions that it has samples of, in no order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.functions.keys().map(String::as_str)
+    }
+
     pub fn of(&self, symbol: &str) -> Option<&FunctionProfile> {
         self.functions.get(&*Self::name_of(symbol))
     }
