@@ -1,7 +1,8 @@
 //! Ordered checks: the project's tests of its passes, and LLVM's FileCheck as a second opinion on them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 
@@ -13,12 +14,12 @@ fn passes() -> &'static Path {
 
 #[test]
 fn each_pass_does_its_job() {
-    finish(ingot().args(["codegen-test", "--target", "amd64/v1,arm64/v8.0"]).arg(passes()))
+    finish(ingot().args(["codegen-test", "--target", "amd64/v1,amd64/v3,arm64/v8.0"]).arg(passes()))
         .expect(0, &[" 0 failed, 0 skipped"]);
 }
 
 /// The lines of a group, its pass and its function.
-fn groups(lines: &[String]) -> Vec<(std::ops::Range<usize>, &str, &str)> {
+fn groups(lines: &[String]) -> Vec<(Range<usize>, &str, &str)> {
     let group = |(header, line): (usize, &'_ String)| {
         line.strip_prefix("// ingot:filecheck")?;
         let count = lines[header + 1..].iter().take_while(|line| line.starts_with("// CHECK")).count();
@@ -51,9 +52,12 @@ fn llvm_gives_the_same_verdicts_on_the_pass_tests_and_on_damaged_ones() {
     for path in paths {
         let original: Vec<String> = fs::read_to_string(path).unwrap().lines().map(str::to_owned).collect();
         let (project, groups) = (Project::loose(&[("p.go", &original.join("\n"))]), groups(&original));
-        for (number, (_, pass, function)) in groups.iter().enumerate() {
+        let target_of =
+            |group: &Range<usize>| if original[group.start - 1].contains("amd64/v3") { "amd64/v3" } else { "amd64/v1" };
+        for (number, (range, pass, function)) in groups.iter().enumerate() {
+            let target = target_of(range);
             let ssa = project
-                .ingot(&format!("ssa --target amd64 --after {pass} --func {function} p.go"))
+                .ingot(&format!("ssa --target {target} --after {pass} --func {function} p.go"))
                 .expect(0, &[])
                 .stdout;
             project.write(&format!("{number}.ssa"), ssa.replace("\n\n", "\n"));
@@ -62,8 +66,11 @@ fn llvm_gives_the_same_verdicts_on_the_pass_tests_and_on_damaged_ones() {
             let mut lines = original.clone();
             groups.iter().filter(|_| round > 0).for_each(|group| damage(&mut lines[group.0.clone()], &mut random));
             project.write("p.go", lines.join("\n"));
-            let rows = project.ingot("codegen-test --json --target amd64/v1 p.go").json_lines();
+            let mut rows_by_target = BTreeMap::new();
             for (number, (range, ..)) in groups.iter().enumerate() {
+                let rows = rows_by_target.entry(target_of(range)).or_insert_with_key(|target| {
+                    project.ingot(&format!("codegen-test --json --target {target} p.go")).json_lines()
+                });
                 let directives = lines[range.clone()].join("\n");
                 project.write("checks", &directives);
                 let mut command = Command::new(&llvm);
