@@ -4,6 +4,7 @@ mod assembly;
 mod assertions;
 mod bad_input;
 mod benchmark_loops;
+mod branches;
 mod build_flags;
 mod build_server;
 mod builds;
