@@ -192,23 +192,6 @@ records! {
     InlineNode { PARENT: U32, FILE: U32, LINE: U32, CALLEE_TABLE: U32, CALLEE_INDEX: U32, CALL_OFFSET: U32 }
 }
 
-/// The `FuncID`s of the runtime's functions that are written in assembly.
-pub const ASSEMBLY_FUNCTION_IDS: &[(&str, u8)] = &[
-    ("runtime.abort", 1),
-    ("runtime.asmcgocall", 2),
-    ("runtime.asyncPreempt", 3),
-    ("runtime.cgocallback", 4),
-    ("runtime.debugCallV2", 6),
-    ("runtime.goexit", 8),
-    ("runtime.gogo", 9),
-    ("runtime.mcall", 12),
-    ("runtime.morestack", 13),
-    ("runtime.mstart", 14),
-    ("runtime.rt0_go", 16),
-    ("runtime.systemstack", 21),
-    ("runtime.systemstack_switch", 22),
-];
-
 /// What [`FuncInfo::FLAGS`] tells the code that walks a stack.
 pub mod function_flag {
     pub const TOP_FRAME: u8 = 1;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ingot_abi::object::{ASSEMBLY_FUNCTION_IDS, WRAPPER_ID, flag as symbol_flag, function_flag, kind};
+use ingot_abi::object::{WRAPPER_ID, flag as symbol_flag, function_flag, kind};
 use ingot_link::described::{self, Definition, Relocation};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -104,7 +104,7 @@ fn function_id(text: &Text) -> u8 {
     if text.has(flag::WRAPPER | flag::ABI_WRAPPER) {
         return WRAPPER_ID;
     }
-    ASSEMBLY_FUNCTION_IDS.iter().find(|entry| text.symbol.name == entry.0).map_or(0, |entry| entry.1)
+    ingot_abi::runtime::function_id(&text.symbol.name).unwrap_or(0)
 }
 
 /// A function of the package itself borrows what the compiler says of the arguments in its declaration.

@@ -53,7 +53,7 @@ impl Pass for Writer<'_> {
     fn statement(&mut self, Statement { mnemonic, operands }: &Statement) -> Outcome {
         let locals = if self.frame == 0 { 0 } else { self.text.frame_size + 8 };
         let operands = on_stack(operands, RSP, self.frame + 8, locals);
-        if mnemonic == &"RET" {
+        if *mnemonic == "RET" {
             return self.leave(&operands);
         }
         self.instruction(mnemonic, &operands)?;

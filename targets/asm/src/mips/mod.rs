@@ -143,7 +143,7 @@ impl Writer<'_> {
     fn load_constant(&mut self, value: i64, to: Register, add: &str) -> Outcome {
         match value {
             -0x8000..0x8000 => put!(self, add, value, ZERO, to),
-            0..=0xffff => put!(self, "OR", value, ZERO, to),
+            0x8000..=0xffff => put!(self, "OR", value, ZERO, to),
             _ if value & 0xffff == 0 => put!(self, "LUI", value >> 16, to),
             _ => self.load_halves(value, to)?,
         }

@@ -87,6 +87,8 @@ fn number_in(operand: &Operand) -> Option<i64> {
         Operand::Integer(offset) | Operand::Memory(Address { base: Base::Absolute, offset, index: None }) => {
             Some(offset)
         }
+        // Older code names the first bit so.
+        Operand::Word(word) if word == "LT" => Some(0),
         _ => None,
     }
 }

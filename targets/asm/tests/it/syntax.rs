@@ -69,6 +69,7 @@ fn branches_that_do_not_reach_are_lengthened_as_go_does() {
         (LOONG64, "BLT R4, R5,", "MOVV $0x123456789abcdef, R4", 8200),
         (RISCV64, "BLT X5, X6,", "WORD $0", 1030),
         (PPC64LE, "BLT", "DWORD $0", 4100),
+        (PPC64LE, "BC 16, LT,", "DWORD $0", 1),
         (S390X, "CMPBLT R1, $1,", "DWORD $0", 8200),
     ];
     for (target, branch, filler, count) in cases {
