@@ -57,7 +57,8 @@ fn lower_in(cx: Context, root: Symbol) -> Result<Vec<Function>, Error> {
     Ok(match func {
         Func::Declared(instance) => body::lower_declared(&cx, root, instance)?,
         Func::StackEntry(instance) => {
-            let own = lower_function(program, cx.callee(instance).symbol)?.swap_remove(0);
+            let symbol = cx.callee(instance).symbol;
+            let own = lower_in(cx, symbol)?.swap_remove(0);
             vec![Function { symbol: root, ..own }]
         }
         Func::Initializer(decl, place) => body::lower_initializer(&cx, root, decl, place)?,
