@@ -1,6 +1,7 @@
 //! `ingot serve`: a thread for each connection, all on one database.
 
 use std::convert::Infallible;
+use std::fs::File;
 use std::io::{self, BufReader};
 use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -23,6 +24,7 @@ const GRACE: Duration = Duration::from_secs(2);
 
 struct Server {
     address: Address,
+    lock: File,
     keeper: Keeper,
     worked: Sender<()>,
     /// It ends after this long without a job.
@@ -33,13 +35,12 @@ struct Server {
 
 /// Serves until a signal or `--stop` ends the process, or its `patience` does.
 pub(crate) fn serve(address: Address, patience: Option<Duration>, console: &mut Console) -> Result<Infallible> {
-    let (worked, jobs) = mpsc::channel();
-    let server =
-        &Server { address, keeper: Keeper::default(), worked, patience, activity: Mutex::new((0, Instant::now())) };
-    server.keeper.read(Database::require_go)?;
+    let (keeper, (worked, jobs)) = (Keeper::default(), mpsc::channel());
+    keeper.read(Database::require_go)?;
     let no_signals = |error| Failure::setup(format!("cannot handle signals: {error}"));
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM]).map_err(no_signals)?;
-    let (listener, _lock) = server.address.listen()?;
+    let (listener, lock) = address.listen()?;
+    let server = &Server { address, lock, keeper, worked, patience, activity: Mutex::new((0, Instant::now())) };
     console.say(format_args!("serving {}", server.address.module.display()));
     thread::scope(|scope| {
         scope.spawn(move || signals.forever().next().map(|_| server.stop()));
@@ -158,6 +159,8 @@ impl Server {
     /// Clients in mid-job see their connection end, and do the job themselves.
     fn stop(&self) -> ! {
         self.address.remove();
+        // At exit, the connection of `--stop` may close before the lock does, and the next server would be refused.
+        _ = self.lock.unlock();
         thread::spawn(|| {
             thread::sleep(GRACE);
             std::process::exit(0)

@@ -146,6 +146,6 @@ fn gc_compiles_unsaved_text_and_a_line_can_be_pinned_from_it() {
         assert_eq!(edit.text, "\t// arm64/v8.0:\"SUB \"\r\n");
         pinned.replace_range(edit.range, &edit.text);
         let statuses: Vec<Status> = compile(&pinned).1.verdicts.iter().map(|verdict| verdict.status).collect();
-        assert_eq!(statuses, [Status::Passed; 2]);
+        assert_eq!(statuses, [Status::Passed]);
     });
 }

@@ -111,6 +111,8 @@ pub(crate) fn differences(path: &Path, prefix: &str, target: Target, go_asm: &st
     let scratch = tempfile::tempdir().unwrap();
     std::fs::write(scratch.path().join("go_asm.h"), go_asm).unwrap();
     let mut command = target.command(&*ASSEMBLER);
+    // Only then does it write `$GOROOT` in file names.
+    command.env("GOROOT", &*GOROOT);
     command.args(["-p", prefix, "-I"]).arg(scratch.path()).arg("-I").arg(GOROOT.join("pkg/include"));
     command.args(target.macros().iter().map(|name| format!("-D={name}"))).arg("-o").arg(scratch.path().join("o"));
     let output = command.arg(path).current_dir(path.parent().unwrap()).output().unwrap();
