@@ -102,7 +102,8 @@ fn escaping(body: &str) -> usize {
         m = KeepAlive <Mem> outer m3
         {body}"#
     );
-    remains(&text).matches("runtime.newobject").count()
+    let text = remains(&text);
+    text.matches("runtime.newobject").count() + text.matches("runtime.mallocgc").count()
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn a_huge_frame_is_the_programs_fault() {
 #[test]
 fn neighbouring_stores_share_an_uninterruptible_barrier() {
     let code = compile(
-        r#"func "f" (Ptr, Ptr) () NO_SPLIT
+        r#"func "f" (Ptr, Ptr) ()
 b0:
   v0 = EntryMemory <Mem>
   v1 = Arg <Ptr> [0]
@@ -105,11 +105,13 @@ b0:
     let lines = code.instructions(ingot_amd64::target(1)).into_iter();
     let marked = lines.map(|line| format!("{} {}\n", if is_unsafe(line.offset) { '!' } else { '.' }, line.text));
     expect![[r#"
-        . TEXT f(SB), NOSPLIT|ABIInternal, $8-16
+        ! TEXT f(SB), ABIInternal, $8-16
+        ! CMPQ SP, 16(R14)
+        ! JLS 57
         . PUSHQ BP
         . MOVQ SP, BP
         ! CMPL runtime.writeBarrier(SB), $0
-        ! JNE 26
+        ! JNE 32
         ! MOVQ BX, (AX)
         ! MOVQ $0, 8(AX)
         . POPQ BP
@@ -120,7 +122,13 @@ b0:
         ! MOVQ 8(AX), R12
         ! MOVQ R12, 8(R11)
         ! MOVQ BX, 16(R11)
-        ! JMP 13
+        ! JMP 19
+        ! MOVQ AX, 8(SP)
+        ! MOVQ BX, 16(SP)
+        ! CALL runtime.morestack_noctxt(SB)
+        . MOVQ 8(SP), AX
+        . MOVQ 16(SP), BX
+        . JMP 0
     "#]]
     .assert_eq(&marked.collect::<String>());
 }
