@@ -24,7 +24,8 @@ const GRACE: Duration = Duration::from_secs(2);
 
 struct Server {
     address: Address,
-    lock: File,
+    /// While it holds this, the address is its own.
+    lock: Mutex<Option<File>>,
     keeper: Keeper,
     worked: Sender<()>,
     /// It ends after this long without a job.
@@ -40,7 +41,8 @@ pub(crate) fn serve(address: Address, patience: Option<Duration>, console: &mut 
     let no_signals = |error| Failure::setup(format!("cannot handle signals: {error}"));
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM]).map_err(no_signals)?;
     let (listener, lock) = address.listen()?;
-    let server = &Server { address, lock, keeper, worked, patience, activity: Mutex::new((0, Instant::now())) };
+    let (lock, activity) = (Mutex::new(Some(lock)), Mutex::new((0, Instant::now())));
+    let server = &Server { address, lock, keeper, worked, patience, activity };
     console.say(format_args!("serving {}", server.address.module.display()));
     thread::scope(|scope| {
         scope.spawn(move || signals.forever().next().map(|_| server.stop()));
@@ -158,9 +160,10 @@ impl Server {
 
     /// Clients in mid-job see their connection end, and do the job themselves.
     fn stop(&self) -> ! {
-        self.address.remove();
         // At exit, the connection of `--stop` may close before the lock does, and the next server would be refused.
-        _ = self.lock.unlock();
+        if let Some(_lock) = self.lock.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            self.address.remove();
+        }
         thread::spawn(|| {
             thread::sleep(GRACE);
             std::process::exit(0)

@@ -225,4 +225,13 @@ step('the pane closes', function()
   expect('vim.fn.bufexists("ingot://assembly")', '^0$')
 end)
 
+step('a file of assembly has errors and bytes', function()
+  press(':new add_amd64.s<CR>iTEXT ·add(SB), 4, $0<CR>ADDQ AX, QX<CR>RET<Esc>')
+  expect('Problems()', 'QX')
+  press('2GfQ;rB')
+  expect('Problems()', '^$')
+  press('K')
+  expect('Floats()', '4801c3 +ADDQ')
+end)
+
 vim.fn.jobstop(editor)

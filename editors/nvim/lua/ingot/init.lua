@@ -114,8 +114,14 @@ function M.setup(options)
   vim.filetype.add({ pattern = { ['.*%.rules'] = rules_filetype } })
   vim.lsp.config('ingot', {
     cmd = options.cmd or { 'ingot', 'lsp' },
-    filetypes = { 'go', 'ingot_rules' },
-    root_markers = { 'go.work', 'go.mod' },
+    filetypes = { 'go', 'asm', 'ingot_rules' },
+    root_dir = function(buffer, start)
+      local root = vim.fs.root(buffer, { 'go.work', 'go.mod' })
+      -- Other languages have `.s` files too.
+      if root or vim.bo[buffer].filetype ~= 'asm' then
+        start(root)
+      end
+    end,
     -- One server sees all buffers, so an edit in one reaches the others.
     reuse_client = function(client)
       return client.name == 'ingot' and not client:is_stopped()

@@ -49,7 +49,7 @@ fn compare(before: &Function, after: &Function, random: &mut Random) -> bool {
 
 /// For the rules that instances do not reach: mostly those about memory and addresses.
 const ADDRESSES: &str = r#"
-func "f" (Ptr, I64, Bool) (I64, Bool, Bool, Bool, Bool, Ptr, Ptr, Ptr, Ptr, I64, F64)
+func "f" (Ptr, I64, Bool) (I64, Bool, Bool, Bool, Bool, Ptr, Ptr, Ptr, Ptr, I64, F64, I64, Ptr, I64)
   slot s local 16/8
 b0:
   m = EntryMemory <Mem>
@@ -89,6 +89,10 @@ b0:
   any = Ne <Bool> n first
   CheckBounds [0] any first n m
   zero = PtrToInt <I64> nil m
+  place = PtrToInt <I64> text m
+  descriptor = IntToPtr <Ptr> a m
+  made = IntToPtr <Ptr> n m
+  unmade = PtrToInt <I64> made m
   old = Load <F64> p m
   rounded = FRounded <F64> old
   m1 = Store <Mem> p old m
@@ -98,10 +102,10 @@ b0:
   next = Add <I64> n two
   If not -> b1 b2
 b1:
-  Return word is_nil is_same is_a is_start again further nearer farthest zero rounded m1
+  Return word is_nil is_same is_a is_start again further nearer farthest zero rounded place descriptor unmade m1
 b2:
   is_two = Eq <Bool> next two
-  Return none is_two c c c p p p p n old m1
+  Return none is_two c c c p p p p n old n p n m1
 "#;
 
 /// Tries one alternative of a rule until it has held at each type. Gives the types of its instances' first operands,
