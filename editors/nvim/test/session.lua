@@ -152,7 +152,10 @@ end)
 
 step('the lenses of a benchmark profile it, and compare it with gc', function()
   press(':split hot_test.go<CR>')
-  expect('Lenses()', 'profile\ncompare with gc\ncompare with HEAD')
+  -- Neovim keeps no order among the lenses of a line.
+  for _, title in ipairs({ 'profile', 'compare with gc', 'compare with HEAD' }) do
+    expect('Lenses()', title)
+  end
   run('vim.o.cmdheight = 5; Click("compare with gc")')
   expect('Lenses()', 'against gc: BenchmarkSum.*95%% within')
   run('Click("profile")')
