@@ -11,11 +11,11 @@ use crate::source::Source;
 use crate::{Instance, Program};
 
 /// The names that a `const`, `var` or `type` declaration gives to its package, with what each means.
-fn objects(program: &dyn Program, decl: DeclKey) -> Vec<(Object, Header)> {
+fn objects(program: &dyn Program, decl: DeclKey, with_aliases: bool) -> Vec<(Object, Header)> {
     let header = |object| program.header(HeaderKey { object, part: HeaderPart::Meaning });
     let tree = program.tree(decl);
     let is_alias = |spec| matches!(tree.spec(spec), Spec::Type { alias: true, .. });
-    let names = tree.declared_names().iter().filter(|declared| !is_alias(declared.spec));
+    let names = tree.declared_names().iter().filter(|declared| with_aliases || !is_alias(declared.spec));
     names.map(|declared| Object { decl, name: declared.name }).map(|object| (object, header(object))).collect()
 }
 
@@ -52,11 +52,11 @@ pub fn declared_symbols(program: &dyn Program, decl: DeclKey) -> Vec<Symbol> {
             }
         }
         DeclKind::Var => {
-            symbols.extend(objects(program, decl).into_iter().map(|(var, _)| cx.global(var)));
+            symbols.extend(objects(program, decl, false).into_iter().map(|(var, _)| cx.global(var)));
             symbols.extend(initializers(&cx, decl).into_iter().map(|initializer| initializer.symbol));
         }
         DeclKind::Type => {
-            for (_, header) in objects(program, decl) {
+            for (_, header) in objects(program, decl, false) {
                 if let Header::Type { ty, type_params } = header
                     && is_value_type(&cx, ty, type_params)
                 {
@@ -95,7 +95,8 @@ pub fn assembly_header(program: &dyn Program, decls: &[DeclKey]) -> String {
     let (cx, mut text) = (Context::new(program), String::new());
     let mut define = |name: String, value: String| text += &format!("#define {name} {value}\n");
     let decls = decls.iter().filter(|decl| matches!(decl.kind, DeclKind::Const | DeclKind::Type));
-    for (Object { name, .. }, header) in decls.flat_map(|&decl| objects(program, decl)).filter(|it| it.0.name != "_") {
+    let all = decls.flat_map(|&decl| objects(program, decl, true));
+    for (Object { name, .. }, header) in all.filter(|it| it.0.name != "_") {
         match header {
             Header::Const(ty, value) if cx.types.underlying(ty).as_basic().is_some_and(|basic| basic.is_integer()) => {
                 let number = value.to_i64().map_or_else(|| value.to_bits().to_string(), |number| number.to_string());

@@ -111,3 +111,11 @@ fn an_edit_assembles_only_the_functions_that_it_changes() {
     assert_eq!(encoded(&text.replace("INCQ AX", "INCQ AX\nINCQ AX")), ["main.f"]);
     assert_eq!(encoded(&text.replace("INCQ AX", "INCQ AX\n\n// Again.\nINCQ AX").replace("N 1", "N 2")), ["main.g"]);
 }
+
+#[test]
+fn the_generated_header_has_aliases_of_structs() {
+    let types = "package main\n\ntype Pair[T any] struct{ a, b T }\ntype Narrow = Pair[int16]\ntype Plain = struct{ x, y int }\n";
+    let assembly = ADD.replace("$const_bonus", "$(Narrow_b+Plain__size)");
+    let project = Project::module(&[FILES[0], ("types.go", types), ("add_amd64.s", &assembly)]);
+    project.ingot("run --target amd64 .").expect(0, &["21\n"]);
+}

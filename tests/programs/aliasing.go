@@ -180,7 +180,25 @@ func clears() {
 	fmt.Println(stays)
 }
 
+type quad [4]int
+
+var shared quad
+
+// Each of these makes an address in one object from the address of another.
+//
+//go:noinline
+func rebased(element *int, from *quad, mask uintptr) [3]int {
+	type P = unsafe.Pointer
+	var own, left, right, model quad
+	*(*int)(P(uintptr(P(element)) + uintptr(P(&own)) - uintptr(P(from)))) = 7
+	(*quad)(P(uintptr(P(&left)) + (uintptr(P(&right))-uintptr(P(&left)))&mask))[1] = 8
+	shared[1] = 1
+	*(*int)(P(uintptr(P(&shared)) + uintptr(P(&model[1])) - uintptr(P(&model)))) = 9
+	return [3]int{own[1], right[1], shared[1]}
+}
+
 func main() {
+	fmt.Println(rebased(&shared[1], &shared, ^uintptr(0)))
 	embedded()
 	overlapping()
 	appends()

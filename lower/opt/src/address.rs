@@ -1,9 +1,32 @@
 //! Takes addresses apart, and says which cannot overlap.
 
-use ingot_ssa::{Function, Op, SlotId, SlotKind, Symbol, SymbolKind, ValueId};
+use ingot_ssa::{Function, Op, SlotId, SlotKind, Symbol, SymbolKind, Ty, ValueId};
+use smallvec::{SmallVec, smallvec};
 
 use crate::Program;
 use crate::allocators::is_new_object;
+
+/// Whether no address but that of `base` goes into a number. If one does, their sum may point into that other object.
+pub(crate) fn is_offset(func: &Function, number: ValueId, base: ValueId) -> bool {
+    const MOST_TERMS: usize = 64;
+    let mut terms: SmallVec<[ValueId; 16]> = smallvec![number];
+    for next in 0..MOST_TERMS {
+        let Some(&term) = terms.get(next) else { return true };
+        match func[term].op {
+            Op::Addr | Op::SlotAddr => return false,
+            Op::PtrToInt if func.arg(term, 0) != base => return false,
+            Op::Load => {}
+            _ => {
+                for &arg in &func[term].args {
+                    if func[arg].ty == Ty::I64 && !terms.contains(&arg) {
+                        terms.push(arg);
+                    }
+                }
+            }
+        }
+    }
+    false
+}
 
 /// A pointer as another plus a constant.
 pub(crate) fn split_offset(func: &Function, address: ValueId) -> (ValueId, i64) {

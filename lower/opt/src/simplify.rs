@@ -7,6 +7,7 @@ use ingot_ssa::{
 };
 
 use crate::Machine;
+use crate::address::is_offset;
 use crate::allocators::is_new_object;
 use crate::context::Context;
 
@@ -59,6 +60,7 @@ pub fn vocabulary(machine: Machine) -> Vocabulary {
         (!known_zeros(site.func, x) & ty.mask()) as i64
     });
     vocabulary.site_helper("is_never_nil", |site: &Site, x: ValueId| is_never_nil(site.func, x));
+    vocabulary.site_helper("is_offset", |site: &Site, x: ValueId, p: ValueId| is_offset(site.func, x, p));
     vocabulary.helper("are_distinct", are_distinct);
     vocabulary.helper("has_bytes", move |s: Aux, at: i64, t: Ty| read(s, at, t, machine).is_some());
     vocabulary.helper("bytes", move |s: Aux, at: i64, t: Ty| read(s, at, t, machine).unwrap_or(0));
