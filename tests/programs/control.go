@@ -57,7 +57,23 @@ missing:
 
 func bump(p *int) int { *p++; return *p }
 
+// Each arm knows how the second test goes, which complements a number and not a truth value.
+//
+//go:noinline
+func complemented(first bool) string {
+	n := 1
+	if first {
+		n = 2
+		fmt.Print("first ")
+	}
+	if ^n == -2 {
+		return "one"
+	}
+	return "two"
+}
+
 func main() {
+	fmt.Println(complemented(false), complemented(true))
 	println(first, second)
 	plain, shared, large := results()
 	println(plain, shared, large[2], search(3), search(9))

@@ -1,6 +1,6 @@
 //! Jump threading: sends an edge into a block without effects straight to where that block would send it.
 
-use ingot_ssa::{BlockId, Function, Op, Ty, ValueId, evaluate};
+use ingot_ssa::{BlockId, Function, Op, ValueId, evaluate};
 use smallvec::SmallVec;
 
 use super::{phi_args, successor_for};
@@ -104,7 +104,7 @@ fn constant_along(func: &Function, block: BlockId, pred: usize, value: ValueId) 
     }
     let args: SmallVec<[i64; 2]> =
         own.args.iter().map(|&arg| constant_along(func, block, pred, arg)).collect::<Option<_>>()?;
-    evaluate(own.op, Ty::Bool, func[own.args[0]].ty, &args)
+    evaluate(own.op, own.ty, func[own.args[0]].ty, &args)
 }
 
 impl Threader {
