@@ -64,7 +64,7 @@ func complemented(first bool) string {
 	n := 1
 	if first {
 		n = 2
-		fmt.Print("first ")
+		print("first ")
 	}
 	if ^n == -2 {
 		return "one"
@@ -73,7 +73,7 @@ func complemented(first bool) string {
 }
 
 func main() {
-	fmt.Println(complemented(false), complemented(true))
+	println(complemented(false), complemented(true))
 	println(first, second)
 	plain, shared, large := results()
 	println(plain, shared, large[2], search(3), search(9))
