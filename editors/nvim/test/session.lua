@@ -144,7 +144,10 @@ end)
 
 step('the loop view shows a trip, and says what a mnemonic does', function()
   press(':IngotLoops<CR>')
-  expect('Pane()', 'loop L%d+, lines 10 to 11\n  a trip: %d+ instructions.*cycles on skylake.*╭.*=k.*cold: a failed check')
+  expect(
+    'Pane()',
+    'loop L%d+, lines 10 to 11\n  a trip: %d+ instructions.*cycles on skylake.*╭.*=k.*cold: a failed check'
+  )
   press('<C-w>lgg/MOVBLZX<CR>K')
   expect('Floats()', 'MOVBLZX: Widens a byte')
   press('<C-w>h')

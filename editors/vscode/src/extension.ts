@@ -68,10 +68,7 @@ async function pickTarget(server: Server): Promise<void> {
 
 async function pickProfile(): Promise<void> {
   const found = await vscode.workspace.findFiles("**/*.{pprof,prof,pgo,out,pb.gz}", undefined, 100);
-  const items = found.map((uri) => ({
-    label: vscode.workspace.asRelativePath(uri),
-    uri: uri as vscode.Uri | undefined,
-  }));
+  const items = found.map((uri) => ({ label: vscode.workspace.asRelativePath(uri), uri }));
   const picked = await vscode.window.showQuickPick([...items, { label: "Another file...", uri: undefined }], {
     placeHolder: "CPU profile",
   });
