@@ -236,6 +236,8 @@ impl Builder {
     fn phi(&mut self, block: BlockId, ty: Ty, var: Option<Var>) -> ValueId {
         let phi = self.func.create(block, self.pos, Op::Phi, ty, &[]);
         self.phis.push((phi, var));
+        // Before any other variable can be given its value, and with that a claim to the name.
+        self.func.fired.extend(var.and_then(|var| self.var_names.get(&var)).map(|&name| (phi, name)));
         phi
     }
 
@@ -259,7 +261,6 @@ impl Builder {
         let mut next = 0;
         while let Some(&(phi, var)) = self.phis.get(next) {
             next += 1;
-            self.func.fired.extend(var.and_then(|var| self.var_names.get(&var)).map(|&name| (phi, name)));
             let block = self.func[phi].block;
             self.pos = self.func[phi].pos;
             for index in 0..self.func[block].preds.len() {
