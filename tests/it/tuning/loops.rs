@@ -167,7 +167,7 @@ fn every_mnemonic_of_the_samples_has_a_meaning() {
 
 #[test]
 fn a_loops_variable_keeps_its_name_until_it_is_handed_on() {
-    let text = "package p\n\nfunc Turn(older, newer uint) uint {\n\tfor older < 1000 {\n\
+    let text = "func Turn(older, newer uint) uint {\n\tfor older < 1000 {\n\
                 \t\tnext := newer * newer\n\t\tolder, newer = newer, next\n\t}\n\treturn older\n}\n";
     let listed = module(text).ingot("asm --target arm64").expect(0, &[]).stdout;
     let product = listed.lines().find(|line| line.contains("MUL")).unwrap();
