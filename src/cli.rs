@@ -312,6 +312,9 @@ pub(crate) struct Building {
     /// -N not to optimize, -l not to inline, -B for no bounds checks; -m prints decisions, and -S assembly
     #[arg(long, value_name = "[PATTERN=]FLAGS", allow_hyphen_values = true)]
     pub gcflags: Vec<String>,
+    /// What to make of a main package
+    #[arg(long, value_parser = ["default", "exe", "pie", "c-archive", "c-shared"], default_value = "default")]
+    pub buildmode: String,
     /// Compile everything anew
     #[arg(short = 'a')]
     pub anew: bool,

@@ -101,6 +101,10 @@ fn build(
         false => failure,
     })?;
     setup.target.require_linux()?;
+    let is_library = ingot_db::internal::BuildMode::named(&building.buildmode).is_some_and(|mode| mode.is_library());
+    if is_library && matches!(command, Command::Run(_) | Command::Test(_)) {
+        return Err(Failure::setup(format!("-buildmode={} makes nothing that can be run", building.buildmode)));
+    }
     building.parallel.inspect(|count| ingot_db::internal::choose_thread_count(count.get()));
     if building.anew {
         ingot_db::internal::Cache::distrust_code();

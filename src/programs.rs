@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use ingot_db::internal::BuildMode;
 use ingot_db::{Blame, Failure, Result, Unit};
 
 use crate::building::{Builder, Linked};
@@ -26,12 +27,17 @@ pub(crate) fn build(compiler: &mut Compiler, arguments: &cli::Build, console: &m
     }
     // As with `go build`, several packages are only compiled unless -o says where programs go.
     let is_linked = |it: &Found| is_one_file || it.is_program && (output.is_some() || is_alone);
-    produce(builder, &found, |it| is_linked(it).then(|| destination(output, &it.unit)), console)
+    let is_named_archive = builder.recipe.mode == BuildMode::Archive && output.is_none_or(is_folder);
+    let place = |it: &Found| destination(output, &it.unit).with_added_extension(if is_named_archive { "a" } else { "" });
+    produce(builder, &found, |it| is_linked(it).then(|| place(it)), console)
 }
 
 pub(crate) fn install(compiler: &mut Compiler, arguments: &cli::Install, console: &mut Console) -> Result<()> {
     compiler.verbose = arguments.verbose;
     let (builder, found) = find_buildable(compiler, &arguments.building, &arguments.packages, console)?;
+    if builder.recipe.mode.is_library() {
+        return Err(Failure::lacking("ingot installs no libraries", "use `ingot build -o`"));
+    }
     let folder = if found.iter().any(|it| it.is_program) { bin_folder(builder.compiler)? } else { PathBuf::new() };
     produce(builder, &found, |it| it.is_program.then(|| folder.join(it.unit.executable_name())), console)
 }

@@ -197,7 +197,7 @@ impl Line {
                 (FlagRole::Test, _) => passed_on.push(flag.to_string().replacen('-', "-test.", 1).into()),
                 (_, "exec") => for_command.extend(flag.words()?.iter().map(|word| format!("--exec={word}").into())),
                 // These say nothing to a command that builds no program.
-                (_, "p" | "buildvcs") if self.go_command.is_none() => {}
+                (_, "p" | "buildvcs" | "buildmode") if self.go_command.is_none() => {}
                 (_, "gcflags") if self.go_command.is_none() && ["", "all="].contains(&value) => {}
                 (_, "buildvcs" | "gcflags" | "ldflags") => for_command.push(format!("--{name}={value}").into()),
                 (FlagRole::Command, _) if flag.is_switch() => {

@@ -26,6 +26,12 @@ fn generate(
 }
 
 impl Lowerer<'_> {
+    /// The race detector treats a wrapper as it does the package of the receiver's type.
+    fn watch_method_of(&mut self, receiver: Type) {
+        let named = receiver.as_pointer().unwrap_or(receiver).as_named();
+        self.b.start_watching(self.cx.race_entry(named.map_or("", |named| &named.name.package)));
+    }
+
     fn return_call(&mut self, target: Target, ty: Type, args: &[Val]) {
         let results = self.call(target, ty, args);
         self.return_values(&self.cx.func(ty).results, &results);
@@ -58,6 +64,7 @@ pub(crate) fn forwarder(
         cx.with_receiver(outer, cx.method_type(&member, own)),
         FuncFlags::WRAPPER,
         |this, params| {
+            this.watch_method_of(outer);
             if member.path.is_empty()
                 && own == OwnArgs::NONE
                 && matches!(member.method, Some(MethodTarget::Declared { .. }))
@@ -74,6 +81,7 @@ pub(crate) fn forwarder(
 pub(crate) fn unboxer(cx: &Context, symbol: Symbol, concrete: Type, name: MemberName) -> Result<Function, Error> {
     let member = find_method(cx, symbol, concrete, name)?;
     Ok(generate(cx, symbol, cx.with_receiver(Type::UNSAFE_POINTER, member.ty), FuncFlags::WRAPPER, |this, params| {
+        this.watch_method_of(concrete);
         let value = this.unbox(concrete, params[0].scalar());
         let (ty, receiver) = this.receiver(concrete, value.into(), &member);
         this.return_method_call(&member, OwnArgs::NONE, ty, receiver, &params[1..]);
@@ -94,6 +102,7 @@ pub(crate) fn bound_method(
 ) -> Result<Function, Error> {
     let member = find_method(cx, symbol, receiver, name)?;
     Ok(generate(cx, symbol, cx.method_type(&member, own), FuncFlags::WRAPPER, |this, params| {
+        this.watch_method_of(receiver);
         let closure = Place::Memory(this.b.context());
         let (_, place) = this.follow(bound_closure(receiver), closure, &[1]);
         let value = this.read(receiver, &place);

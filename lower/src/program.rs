@@ -48,6 +48,11 @@ pub trait Program: Env {
         false
     }
 
+    /// Whether it is built with `-race`.
+    fn detects_races(&self) -> bool {
+        false
+    }
+
     /// What the package's `.s` files do with a symbol.
     fn assembly(&self, package: Ustr, symbol: Ustr) -> AssemblyUse;
 

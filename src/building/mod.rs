@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::Arc;
 
-use ingot_db::internal::{Cover, Key, ProfileFile, Provenance, Recipe, Selector, normalize};
+use ingot_db::internal::{BuildMode, Cover, Key, ProfileFile, Provenance, Recipe, Selector, normalize};
 use ingot_db::{Executable, Failure, Linking, Result, Unit};
 
 pub(crate) use events::Events;
@@ -59,6 +59,17 @@ impl<'a> Builder<'a> {
         let ldflags = PerPackage::read("ldflags", &flags.ldflags, found, &compiler.setup.folder)?;
         let gcflags = PerPackage::read("gcflags", &flags.gcflags, found, &compiler.setup.folder)?;
         let mut recipe = Recipe::default();
+        recipe.mode = BuildMode::named(&flags.buildmode).unwrap_or_default();
+        if recipe.mode.is_library() && found.iter().filter(|it| it.is_program).count() != 1 {
+            return Err(Failure::setup(format!("-buildmode={} needs exactly one main package", flags.buildmode)));
+        }
+        let detects_races = compiler.db.toolchain()?.settings.detects_races();
+        if detects_races && recipe.mode == BuildMode::PositionIndependent {
+            return Err(Failure::setup("the race detector cannot run in what -buildmode=pie makes: leave one out"));
+        }
+        if let Some(mode) = flags.covermode.as_ref().filter(|&mode| detects_races && mode != "atomic") {
+            return Err(Failure::setup(format!("with -race, -covermode must be atomic, not {mode}")));
+        }
         for (selector, words) in &gcflags.0 {
             recipe.tunings.push((selector.clone(), CompilerFlags::read(words)?.tuning));
         }
@@ -74,7 +85,8 @@ impl<'a> Builder<'a> {
     /// The mode, if a flag asks for coverage.
     pub(crate) fn cover_mode(&self) -> Option<&'a str> {
         let cli::Building { cover, covermode, coverpkg, .. } = self.flags;
-        covermode.as_deref().or((*cover || coverpkg.is_some()).then_some("set"))
+        let usual = if self.compiler.db.toolchain().is_ok_and(|go| go.settings.detects_races()) { "atomic" } else { "set" };
+        covermode.as_deref().or((*cover || coverpkg.is_some()).then_some(usual))
     }
 
     /// Those of `units` and of their imports that `-coverpkg` selects, or else that `usual` does, with their descriptions.

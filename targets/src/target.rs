@@ -204,6 +204,10 @@ pub trait Target: Send + Sync {
     /// Zeroes whole words at an offset from the stack pointer, just after the prologue.
     /// May also change [`Machine::barrier_buffer`], unless that is an argument register.
     fn clear_frame(&self, asm: &mut Asm, offset: i64, size: i64);
+    /// The back end to encode with if only the loader knows where `g` is in thread-local storage, unless it is this.
+    fn for_library(&self) -> Option<&'static dyn Target> {
+        None
+    }
     /// Sets the registers that the register ABI fixes and assembly may have changed.
     fn restore_fixed_registers(&self, _asm: &mut Asm) {}
 

@@ -1,8 +1,10 @@
 //! Builds and test builds, and what one leaves for the next.
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use ingot_abi::{cgo, race, runtime};
+use ingot_queries::cgo::off::needed_by;
 use ingot_queries::errors::check_units;
 use ingot_queries::gc_packages::gc_packages;
 use ingot_queries::inputs::{Db, file};
@@ -16,7 +18,9 @@ use crate::define::Errors;
 use crate::demand::Demand;
 use crate::gc::Runtimes;
 use crate::handed::Handed;
+use crate::host::{compile_c, refuse_unknown_c};
 use crate::link::{Link, Linking, Provenance};
+use crate::link_flags::LinkMode;
 use crate::plan::Plan;
 use crate::progress::Reporter;
 use crate::rebuild::Rebuild;
@@ -75,12 +79,14 @@ impl Builds {
         }
         let compile = |roots: &Vec<Package>| -> Result<(), Errors> {
             let plan = Plan::new(db, roots, &self.runtimes, progress)?;
+            refuse_unknown_c(db, &plan)?;
             let (mut bench, mut demand) = (self.settle(db, &plan)?, Demand::new(&plan));
             let paths = roots.iter().map(|root| root.path(db));
             let libraries: Vec<_> =
                 paths.filter(|path| plan.keys.contains_key(path) && plan.is_library(*path)).collect();
             demand.whole(&mut bench.shelf, &mut bench.workshop, &libraries)?;
             bench.note_libraries(demand.grown.len());
+            compile_c(db, &plan)?;
             let first = units.iter().find(|unit| unit.package(db) == roots[0]);
             first.map_or(Ok(()), |unit| self.handed.gather(db, &plan, unit))
         };
@@ -105,25 +111,48 @@ impl Builds {
             return Err(if errors.is_empty() { not_main.into() } else { errors });
         }
         let link = || {
-            let plan = self.plan(db, unit, progress)?;
-            let link = Link { db, plan: &plan, unit, linking, provenance, residents: &self.residents };
+            let (plan, own) = self.plan(db, unit, linking, progress)?;
+            let link = Link { db, plan: &plan, unit: &own, linking, provenance, residents: &self.residents };
             link.run(self.settle(db, &plan)?, output)?;
             self.handed.gather(db, &plan, unit)
         };
         link().map_err(|errors| as_written(db, std::slice::from_ref(unit), errors))
     }
 
-    /// A digest of all that the unit's executable would follow from. It compiles nothing.
+    /// A digest of all that the unit's executable would follow from. It compiles no Go.
     pub fn identify(&self, db: &dyn Db, unit: &Unit, (linking, provenance): (&Linking, &Provenance)) -> Option<Key> {
-        let plan = self.plan(db, unit, &|_| {}).ok()?;
-        Link { db, plan: &plan, unit, linking, provenance, residents: &self.residents }.identity().ok()
+        let (plan, unit) = self.plan(db, unit, linking, &|_| {}).ok()?;
+        Link { db, plan: &plan, unit: &unit, linking, provenance, residents: &self.residents }.identity().ok()
     }
 
-    fn plan<'a>(&self, db: &'a dyn Db, unit: &Unit, progress: Reporter<'a>) -> Result<Plan<'a>, Errors> {
+    /// With the unit as it is built: `net` and `os/user` use C if the program does anyway.
+    fn plan<'a>(
+        &self,
+        db: &'a dyn Db,
+        unit: &Unit,
+        linking: &Linking,
+        progress: Reporter<'a>,
+    ) -> Result<(Plan<'a>, Unit), Errors> {
+        let (settings, mode) = (&db.world().loader.required_toolchain()?.settings, unit.recipe.mode);
+        let is_external = mode.is_library() || linking.mode()? == LinkMode::External;
+        if is_external && !settings.uses_cgo(unit.target()) {
+            let asker = if mode.is_library() { format!("-buildmode={}", mode.name()) } else { "-linkmode=external".into() };
+            return Err(needed_by(&asker).into());
+        }
         let main = if unit.tests { test_program(db, unit)? } else { unit.package(db) };
         // Every program needs the runtime, whether or not it imports it.
-        let runtime = main.sibling(db, ingot_abi::runtime::PACKAGE.into());
-        Ok(Plan::new(db, &[runtime, main], &self.runtimes, progress)?)
+        let implied = [(runtime::PACKAGE, true), (cgo::SUPPORT, is_external), (race::PACKAGE, settings.detects_races())];
+        let implied = implied.into_iter().filter(|it| it.1).map(|(path, _)| main.sibling(db, path.into()));
+        let plan = Plan::new(db, &implied.chain([main]).collect::<Vec<_>>(), &self.runtimes, progress)?;
+        refuse_unknown_c(db, &plan)?;
+        let has = |path: &str| plan.package(path.into()).is_some();
+        let does_without_c = settings.spares_c_library(unit.target()) && !unit.recipe.uses_c_library;
+        if does_without_c && has(cgo::SUPPORT) && cgo::OPTIONAL_USERS.iter().any(|user| has(user.0)) {
+            let mut unit = unit.clone();
+            Arc::make_mut(&mut unit.recipe).uses_c_library = true;
+            return self.plan(db, &unit, linking, progress);
+        }
+        Ok((plan, unit.clone()))
     }
 
     fn settle<'a>(&'a self, db: &'a dyn Db, plan: &Plan) -> Result<Bench<'a>, Errors> {

@@ -48,11 +48,23 @@ impl Executable {
                 output.display()
             )));
         }
-        self.copy_to(output).map_err(|error| Failure::io("write", output, &error))
+        copy(&self.path, output).map_err(|error| Failure::io("write", output, &error))?;
+        // A library comes with a header.
+        let (header, beside) = (header_of(&self.path), output.with_extension("h"));
+        match header.exists() && output.is_file() {
+            true => copy(&header, &beside).map_err(|error| Failure::io("write", &beside, &error)),
+            false => Ok(()),
+        }
     }
+}
 
-    fn copy_to(&self, output: &Path) -> io::Result<()> {
-        let mut source = File::open(&self.path)?;
+/// Where a build leaves the C header of a library.
+pub(crate) fn header_of(library: &Path) -> PathBuf {
+    library.with_added_extension("h")
+}
+
+fn copy(from: &Path, output: &Path) -> io::Result<()> {
+        let mut source = File::open(from)?;
         if fs::metadata(output).is_ok_and(|existing| !existing.is_file()) {
             return io::copy(&mut source, &mut File::options().write(true).open(output)?).map(drop);
         }
@@ -63,7 +75,7 @@ impl Executable {
         let mut beside = tempfile::Builder::new();
         beside.prefix(".ingot-");
         // Within one file system, a second name spares the copy.
-        if let Ok(link) = beside.make_in(folder, |name| fs::hard_link(&self.path, name)) {
+        if let Ok(link) = beside.make_in(folder, |name| fs::hard_link(from, name)) {
             return Ok(link.into_temp_path().persist(output)?);
         }
         let mut copy = beside.tempfile_in(folder)?;
@@ -71,5 +83,4 @@ impl Executable {
         copy.as_file().set_permissions(source.metadata()?.permissions())?;
         // Closed first: a file that is open for writing cannot be run.
         Ok(copy.into_temp_path().persist(output)?)
-    }
 }

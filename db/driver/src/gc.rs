@@ -174,6 +174,8 @@ fn export(go: &Toolchain, setup: &Setup, profile: Option<&ProfileFile>, roots: &
     if roots.len() > 1 {
         command.current_dir(&setup.folder);
     }
+    // gc's `net` must be the one that the listing describes.
+    command.envs(go.settings.spares_c_library(setup.target).then_some(("CGO_ENABLED", "0")));
     command.args(["list", "-export", "-deps", "-json=ImportPath,Export"]).args(setup.tags_flag());
     command.arg("-pgo").arg(profile.map_or("off".as_ref(), |file| file.path.as_path()));
     if let Some(file) = profile {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use ingot_queries::cgo::declarations;
 use ingot_queries::package::{files, listed};
 use ingot_queries::source::Source;
 use ingot_queries::syntax::outline;
@@ -30,7 +31,8 @@ impl Link<'_> {
         }
         // `go` must be asked about the files that the user wrote.
         let unit = &Unit { recipe: Default::default(), ..unit.clone() };
-        let own: Vec<_> = unit.packages(db).into_iter().flat_map(|package| files(db, package)).collect();
+        let written = |package| files(db, package).iter().filter(move |&&it| Some(it) != declarations(db, package));
+        let own: Vec<_> = unit.packages(db).into_iter().flat_map(written).collect();
         let directives = own.iter().flat_map(|&&file| &outline(db, file).directives);
         let settings: Vec<&String> = directives.filter(|it| it.verb == "debug").map(|it| &it.arguments).collect();
         let (go, folder) = (self.plan.go, &unit.setup.folder);
@@ -83,22 +85,25 @@ impl Link<'_> {
         let profile = unit.recipe.profile.as_ref().map(|it| it.path.as_path());
         let profile = profile.and_then(|path| if is_trimmed { path.file_name() } else { Some(path.as_os_str()) });
         let profile = profile.unwrap_or_default().to_string_lossy();
+        let c = self.plan.go.settings.c.as_ref().filter(|_| self.plan.go.settings.uses_cgo(unit.target()));
         let settings = [
-            ("-buildmode", "exe"),
+            ("-buildmode", unit.recipe.mode.name()),
             ("-compiler", "ingot"),
             ("-cover", if unit.recipe.cover.is_some() { "true" } else { "" }),
             ("-gcflags", &self.provenance.gcflags),
             // They may hold paths.
             ("-ldflags", if is_trimmed { "" } else { &self.linking.flags }),
             ("-pgo", &profile),
+            ("-race", if self.plan.go.settings.detects_races() { "true" } else { "" }),
             ("-tags", &tags),
             ("-trimpath", if is_trimmed { "true" } else { "" }),
             ("DefaultGODEBUG", godebug),
-            ("CGO_ENABLED", "0"),
-            ("GOEXPERIMENT", self.plan.go.settings.get("GOEXPERIMENT")),
+            ("CGO_ENABLED", if c.is_some() { "1" } else { "0" }),
         ];
         let stamps = self.provenance.stamps.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let mut settings = Vec::from(settings);
+        settings.extend(c.filter(|_| !is_trimmed).into_iter().flat_map(|c| c.flag_variables()));
+        settings.push(("GOEXPERIMENT", self.plan.go.settings.get("GOEXPERIMENT")));
         settings.extend(unit.target().environment());
         for (name, value) in settings.into_iter().chain(stamps).filter(|setting| !setting.1.is_empty()) {
             let needs_quotes = value.contains([' ', '\t', '\r', '\n', '"', '`']);

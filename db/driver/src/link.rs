@@ -4,14 +4,14 @@ use std::fmt::Write;
 use std::path::Path;
 
 use ingot_abi::names::linker;
-use ingot_link::resident::Linker;
+use ingot_link::resident::{Group, Linker};
 use ingot_link::{Error, Settings};
 use ingot_queries::fault::{contain, internal};
 use ingot_queries::inputs::Db;
 use ingot_queries::package::{Package, files, listed};
 use ingot_queries::syntax::outline;
 use ingot_queries::unit::Unit;
-use ingot_toolchain::{Failure, Key, Result, output, scratch_folder, split_words, write_file};
+use ingot_toolchain::{Failure, Key, Result, output, scratch_folder, write_file};
 use serde::{Deserialize, Serialize};
 
 use crate::build::Bench;
@@ -19,11 +19,15 @@ use crate::code_map::CodeMap;
 use crate::define::Errors;
 use crate::demand::Demand;
 use crate::entry::serialized;
+use crate::executable::header_of;
 use crate::expected::check_runtime_source;
+use crate::external::External;
+use crate::host::Host;
+use crate::link_flags::{LinkFlags, LinkMode, needs_go, split_flags};
 use crate::object::objects;
 use crate::plan::Plan;
 use crate::progress::Progress;
-use crate::resident::{Files, Resident, Residents};
+use crate::resident::{Files, Resident, Residents, write_executable};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Linking {
@@ -37,8 +41,13 @@ impl Linking {
     /// An error if the linker would refuse the flags.
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
+        self.mode().map(drop)
+    }
+
+    /// Go's linker reads its flags by itself.
+    pub(crate) fn mode(&self) -> Result<LinkMode> {
         let flags = split_flags(&self.flags)?;
-        if self.by_go { Ok(()) } else { read_flags(&flags).map(drop) }
+        if self.by_go { Ok(LinkMode::Auto) } else { LinkFlags::read(&flags).map(|flags| flags.mode) }
     }
 }
 
@@ -64,10 +73,17 @@ pub(crate) struct Link<'a> {
 
 impl Link<'_> {
     /// A digest of all that the executable follows from.
-    pub(crate) fn identity(&self) -> Result<Key> {
+    pub(crate) fn identity(&self) -> Result<Key, Errors> {
+        Ok(self.identity_with(&self.build_information(&self.godebug()?), self.host()?.as_ref()))
+    }
+
+    fn identity_with(&self, information: &[u8], host: Option<&Host>) -> Key {
         let Linking { flags, by_go } = self.linking;
-        let information = self.build_information(&self.godebug()?);
-        Ok(Key::of(&(self.plan.program_key(), information, self.goroot(), flags, by_go)))
+        Key::of(&(self.plan.program_key(), information, self.goroot(), flags, by_go, host.map(Host::digest)))
+    }
+
+    fn host(&self) -> Result<Option<Host>, Errors> {
+        Host::of(self.db, self.plan, self.unit.recipe.mode, self.linking.mode()?)
     }
 
     /// The `bench` has the plan's packages settled.
@@ -85,6 +101,9 @@ impl Link<'_> {
         if self.unit.recipe.cover.is_some() || self.unit.recipe.fuzzes {
             return Err(Failure::setup("coverage and fuzzing need ingot's linker: leave out --linker=go").into());
         }
+        if self.host()?.is_some_and(|host| host.is_external || host.objects.is_empty()) {
+            return Err(Failure::setup("C, -race and -buildmode need ingot's linker: leave out --linker=go").into());
+        }
         let objects = objects(self.db, self.plan, &mut bench.workshop)?;
         drop(bench);
         (self.plan.progress)(Progress::At { phase: "linking".into(), done: 0, total: 1 });
@@ -97,28 +116,26 @@ impl Link<'_> {
     }
 
     fn by_ingot(&self, bench: Bench, flags: &[&str], information: &[u8], path: &Path) -> Result<(), Errors> {
-        if self
-            .plan
-            .packages
-            .iter()
-            .any(|&package| !listed(self.db, package).standard && !listed(self.db, package).syso_files.is_empty())
-        {
-            return Err(needs_go(".syso files").into());
-        }
-        let (mut strings, strip) = read_flags(flags)?;
-        strings.insert(0, (linker::BUILD_INFO.to_owned(), information));
+        let (flags, host) = (LinkFlags::read(flags)?, self.host()?);
+        // The usual ID is a digest of Go's code alone.
+        let id = host.as_ref().map(|host| self.identity_with(information, Some(host)).to_string());
+        let mut strings = vec![(linker::BUILD_INFO.to_owned(), information)];
+        strings.extend(id.iter().map(|id| (linker::BUILD_ID.to_owned(), id.as_bytes())));
+        strings.extend_from_slice(&flags.strings);
         let settings = Settings {
             goroot: &self.goroot().to_string_lossy(),
             strings: &strings.iter().map(|(name, value)| (name.as_str(), *value)).collect::<Vec<_>>(),
-            strip,
+            strip: flags.strips,
             call_reach: None,
         };
         let (runtime, options) = (&self.plan.runtime, self.db.world().options);
         let kept = self.residents.take(self.unit, runtime.key);
         let must_compare = kept.is_some() && options.verify;
-        let new = || Resident { linker: Linker::new(runtime.platform.clone()), files: Files::default() };
+        let platform = runtime.platform.clone();
+        let platform = if self.plan.go.settings.detects_races() { platform.with_races() } else { platform };
+        let new = || Resident { linker: Linker::new(platform.clone()), files: Files::default() };
         let mut resident = kept.unwrap_or_else(new);
-        let groups = self.gather(bench, &mut resident.linker)?;
+        let groups = self.gather(bench, &mut resident.linker, host.as_ref().map(|it| platform.hosting(&it.hosting)))?;
         let linked = self.attempt(|| resident.linker.link(&settings))?;
         if let Some(fault) = &linked.forbidden_barrier {
             return Err(Failure::code(format!("cannot link: {fault}")).into());
@@ -130,25 +147,53 @@ impl Link<'_> {
                 return Err(internal("the linker", &"a patched executable differs from a clean one").into());
             }
         }
-        resident.files.write(&linked, path).map_err(|error| Failure::io("write", path, &error))?;
+        match &host {
+            None => resident.files.write(&linked, path).map_err(|error| Failure::io("write", path, &error))?,
+            Some(host) => self.finish_hosted(&resident.linker, host, &flags, path)?,
+        }
         if self.unit.recipe.marks {
-            let map = CodeMap::of(self.db, &resident.linker, &runtime.platform, Key::of(&(&strings, settings.goroot)));
+            let others = Key::of(&(information, &flags.strings, settings.goroot, host.as_ref().map(Host::digest)));
+            let map = CodeMap::of(self.db, &resident.linker, &runtime.platform, others);
             write_file(&CodeMap::path(path), &serialized(&map))?;
         }
         if options.editable {
             // Each executable has a folder of its own.
-            self.residents.put_back(self.unit, runtime.key, resident, path.ancestors().nth(2));
+            let folder = path.ancestors().nth(2).filter(|_| host.is_none());
+            self.residents.put_back(self.unit, runtime.key, resident, folder);
         }
         Ok(())
     }
 
+    /// Makes the file from a linked program that is not static, or not all Go.
+    fn finish_hosted(&self, linker: &Linker, host: &Host, flags: &LinkFlags, path: &Path) -> Result<()> {
+        if let Some(settings) = self.plan.go.settings.c.as_ref().filter(|_| host.is_external) {
+            if linker.reaches(ingot_abi::cgo::OPEN_PLUGIN) {
+                return Err(Failure::lacking("ingot's programs cannot load plugins", "set CGO_ENABLED=0"));
+            }
+            let own = self.attempt(|| linker.relocatable(&host.hosting, !flags.strips))?;
+            External { settings, host, flags, folder: &self.unit.setup.folder }.finish(&own, path)?;
+            return if host.header.is_empty() { Ok(()) } else { write_file(&header_of(path), &host.header) };
+        }
+        let objects: Vec<&[u8]> = host.objects.iter().map(|object| &*object.bytes).collect();
+        let loaders = self.plan.runtime.platform.loaders();
+        let installed = loaders.iter().find(|loader| Path::new(loader).exists());
+        let loader = flags.loader.unwrap_or(installed.unwrap_or(&loaders[0]));
+        if flags.search_path.is_some() {
+            return Err(needs_go("the flag -r"));
+        }
+        let bytes = contain(self.db, "the linker", || linker.loadable(&host.hosting, &objects, loader))?;
+        let bytes = bytes.map_err(|error| Failure::lacking(format!("ingot's linker fails: {error}"), "mend that"))?;
+        write_executable(path, &bytes).map_err(|error| Failure::io("write", path, &error))
+    }
+
     /// Gives the linker all that the program reaches, which libraries compile as it asks for it.
-    fn gather(&self, mut bench: Bench, linker: &mut Linker) -> Result<Vec<ingot_link::resident::Group>, Errors> {
+    fn gather(&self, mut bench: Bench, linker: &mut Linker, hosting: Option<Group>) -> Result<Vec<Group>, Errors> {
         let (Bench { shelf, workshop, .. }, mut demand) = (&mut bench, Demand::new(self.plan));
         demand.start(shelf, workshop)?;
         loop {
             let mut groups = shelf.groups(self.plan);
             groups.insert(0, self.plan.runtime.pieces(self.db)?);
+            groups.extend(hosting.clone());
             self.attempt(|| linker.set_pieces(groups.iter().cloned()))?;
             if !demand.missing(linker, shelf, workshop)? {
                 bench.note_libraries(demand.grown.len());
@@ -212,7 +257,7 @@ impl Link<'_> {
             let listed = listed(db, package);
             let has_directives =
                 |&file| outline(db, file).directives.iter().any(|it| it.is_linkname() || it.verb == "nosplit");
-            !listed.standard && (!listed.s_files.is_empty() || files(db, package).iter().any(has_directives))
+            !listed.standard && (!listed.s_files.is_empty() || listed.cgo.is_some() || files(db, package).iter().any(has_directives))
         };
         if self.plan.packages.iter().any(is_unchecked) {
             Failure::code(format!("cannot link: {words}"))
@@ -220,49 +265,4 @@ impl Link<'_> {
             internal("linking", &words)
         }
     }
-}
-
-fn needs_go(what: &str) -> Failure {
-    Failure::lacking(format!("ingot's linker does not know {what}"), "use --linker=go")
-}
-
-/// Values by the name of their variable.
-type Strings<'a> = Vec<(String, &'a [u8])>;
-
-/// The values that the flags give, and whether they leave out the symbol table.
-fn read_flags<'a>(flags: &[&'a str]) -> Result<(Strings<'a>, bool)> {
-    let (mut strings, mut strip, mut flags) = (Vec::new(), false, flags.iter().copied());
-    while let Some(flag) = flags.next() {
-        let word = flag.trim_start_matches('-');
-        let (name, given) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
-        let mut value = || given.or_else(|| flags.next()).unwrap_or_default();
-        match (name, given) {
-            ("X", _) => strings.push(definition(value())?),
-            ("buildid", _) => strings.push((linker::BUILD_ID.to_owned(), value().as_bytes())),
-            ("s", None | Some("true" | "1" | "false" | "0")) => strip = !matches!(given, Some("false" | "0")),
-            // It writes no DWARF anyway, lets linknames reach everything, and calls no other linker.
-            ("w", _) | ("checklinkname", Some("0")) => {}
-            ("extld" | "extldflags", _) => _ = value(),
-            ("linkmode", _) if ["auto", "internal"].contains(&value()) => {}
-            _ => return Err(needs_go(&format!("the flag {flag}"))),
-        }
-    }
-    Ok((strings, strip))
-}
-
-/// The symbol and the value of `-X path.name=value`.
-fn definition(text: &str) -> Result<(String, &[u8])> {
-    let parts = text.split_once('=').and_then(|(variable, value)| Some((variable.rsplit_once('.')?, value)));
-    let ((path, name), value) =
-        parts.ok_or_else(|| Failure::setup(format!("-X needs `path.name=value`, not `{text}`")))?;
-    Ok((format!("{}.{name}", ingot_lower::path_prefix(path.into())), value.as_bytes()))
-}
-
-/// The words of `-ldflags`, which may start with a pattern for the programs that they are for.
-fn split_flags(flags: &str) -> Result<Vec<&str>> {
-    let flags = flags.strip_prefix("all=").unwrap_or(flags).trim();
-    if !flags.is_empty() && !flags.starts_with(['-', '"', '\'']) {
-        return Err(Failure::setup(format!("-ldflags takes flags, after no pattern but `all=`, not `{flags}`")));
-    }
-    split_words(flags).map_err(|failure| Failure::setup(format!("in -ldflags, {failure}")))
 }

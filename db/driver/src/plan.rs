@@ -102,7 +102,8 @@ impl<'db> Plan<'db> {
 
     /// A digest of all the code that its program has.
     pub(crate) fn program_key(&self) -> Key {
-        Key::of(&["main", ingot_abi::runtime::PACKAGE].map(|path| self.keys.get(&path.into())))
+        let roots = ["main", ingot_abi::runtime::PACKAGE, ingot_abi::cgo::SUPPORT, ingot_abi::race::PACKAGE];
+        Key::of(&roots.map(|path| self.keys.get(&path.into())))
     }
 
     /// In the plan's own database.

@@ -45,7 +45,7 @@ impl Files {
             system::give_name(&spare, path).then_some(())
         };
         if self.spare.take().and_then(patch).is_none() {
-            write_whole(&File::options().write(true).create(true).truncate(true).mode(0o777).open(path)?, bytes)?;
+            write_executable(path, bytes)?;
         }
         self.earlier = [self.earlier[1].take(), File::open(path).ok()];
         Ok(())
@@ -62,6 +62,10 @@ fn joined(ranges: &[Range<usize>]) -> Vec<Range<usize>> {
         is_near
     });
     ranges
+}
+
+pub(crate) fn write_executable(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    write_whole(&File::options().write(true).create(true).truncate(true).mode(0o777).open(path)?, bytes)
 }
 
 fn write_whole(file: &File, bytes: &[u8]) -> io::Result<()> {

@@ -33,6 +33,7 @@ fn surroundings<'a>(db: &dyn Db, package: Package, go_asm: &'a dyn Fn() -> Optio
     let (target, path) = (package.config(db).setup(db).target, package.path(db));
     let dialect = Dialect::new(target.os(), target.arch(), target.variant(), db.world().loader.release());
     let dialect = dialect.ok_or_else(|| Failure::ingot(format!("ingot has no assembler for {target}")))?;
+    let dialect = if package.config(db).recipe(db).mode.is_library() { dialect.for_library() } else { dialect };
     Ok(Surroundings { dialect, macros: macros(db, target, &path), path, go_asm })
 }
 

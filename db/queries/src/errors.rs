@@ -83,7 +83,7 @@ pub fn package_errors(db: &dyn Db, package: Package) -> Vec<Diagnostic> {
         report.syntax.append(&mut report.others);
     }
     let mut errors = loading_error(db, package, !report.syntax.is_empty()).map_or(report.syntax, |error| vec![error]);
-    cgo::explain(db, package, &mut errors);
+    cgo::off::explain(db, package, &mut errors);
     sort_diagnostics(&mut errors);
     errors
 }
@@ -95,8 +95,7 @@ pub fn has_outer_errors(db: &dyn Db, package: Package) -> bool {
         report.file(number);
     }
     report.surroundings();
-    let is_loaded = loading_error(db, package, false).is_none() && cgo::demanded(db, package).is_none();
-    !report.syntax.is_empty() || !report.others.is_empty() || !is_loaded
+    !report.syntax.is_empty() || !report.others.is_empty() || loading_error(db, package, false).is_some()
 }
 
 /// What `go list` finds wrong with the package, unless the compiler's own errors say it better.
@@ -159,7 +158,9 @@ impl<'db> Report<'db> {
         for error in &outline(db, file).errors {
             self.add_syntax(file, error.range.clone(), error);
         }
-        for import in &outline(db, file).imports {
+        // What keeps cgo from a package is reported once.
+        let is_cgos = |path: ustr::Ustr| path == ingot_abi::cgo::IMPORT && listed(db, package).cgo.is_some();
+        for import in outline(db, file).imports.iter().filter(|import| !is_cgos(import.path)) {
             let resolved = resolve_import(db, package, import.path).clone();
             if let Err(failure) = resolved.and_then(|(path, _)| refuse_cycle(db, package, path)) {
                 self.add(file, import.path_range.clone(), failure);
@@ -219,6 +220,9 @@ impl<'db> Report<'db> {
         let Self { db, package, .. } = *self;
         if let Some(error) = listed(db, package).error.as_ref().filter(|_| files(db, package).is_empty()) {
             self.others.push(Failure::code(error.err.trim()).into());
+        }
+        if listed(db, package).cgo.is_some() {
+            self.others.extend_from_slice(cgo::errors(db, package));
         }
         if !listed(db, package).standard {
             self.others.extend_from_slice(&survey_assembly(db, package).errors);

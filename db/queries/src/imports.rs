@@ -58,8 +58,12 @@ fn narrowest_config<'db>(db: &'db dyn Db, package: Package<'db>) -> Config<'db> 
 /// The package that `written` means in an import of `importer`, and the name in its package clause.
 #[salsa::tracked]
 pub fn resolve_import<'db>(db: &'db dyn Db, importer: Package<'db>, written: Ustr) -> Result<(Ustr, Ustr)> {
-    if written == "C" {
-        return Err(cgo::lacking("this file"));
+    if written == ingot_abi::cgo::IMPORT {
+        let refusal = || match cgo::is_on(db, importer.config(db).setup(db).target) {
+            true => Failure::code("\"C\" cannot be imported here: `go` does not count this among the files that use cgo"),
+            false => cgo::off::needed_by("this file"),
+        };
+        return cgo::declarations(db, importer).map(|_| (written, written)).ok_or_else(refusal);
     }
     let config = importer.config(db);
     let from = listed(db, importer);
@@ -80,8 +84,8 @@ pub fn resolve_import<'db>(db: &'db dyn Db, importer: Package<'db>, written: Ust
     let found = listed(db, imported);
     let refuse = |reason: &str| Err(Failure::code(format!("cannot import {:?}: {reason}", written.as_str())));
     match &found.error {
-        Some(_) if found.go_files.is_empty() && !cgo::files(db, imported).is_empty() => {
-            Err(cgo::lacking(&format!("package {written}")))
+        Some(_) if found.go_files.is_empty() && !cgo::off::files(db, imported).is_empty() => {
+            Err(cgo::off::needed_by(&format!("package {written}")))
         }
         Some(error) if found.name.is_empty() => refuse(&error.err.split_whitespace().collect::<Vec<_>>().join(" ")),
         _ if found.name == "main" && !imported.is_subject(db) => refuse("it is a program, not a package"),
@@ -135,7 +139,7 @@ pub fn file_scope<'db>(db: &'db dyn Db, package: Package<'db>, file: File) -> Ar
     Arc::new(FileScope { imports: preamble.imports.iter().map(import).collect(), version })
 }
 
-/// The packages that this one imports, by path, without `unsafe` and those that cannot be found.
+/// The packages that this one imports, by path, without `unsafe`, `C` and those that cannot be found.
 #[salsa::tracked(returns(deref))]
 pub fn imports<'db>(db: &'db dyn Db, package: Package<'db>) -> Vec<Ustr> {
     let listed = listed(db, package);
@@ -151,7 +155,7 @@ pub fn imports<'db>(db: &'db dyn Db, package: Package<'db>) -> Vec<Ustr> {
         let scopes = files(db, package).iter().map(|&file| file_scope(db, package, file));
         scopes.flat_map(|scope| scope.imports.iter().filter_map(|import| import.package)).collect()
     };
-    paths.retain(|path| *path != "unsafe");
+    paths.retain(|path| *path != "unsafe" && *path != ingot_abi::cgo::IMPORT);
     paths.sort_unstable();
     paths.dedup();
     paths

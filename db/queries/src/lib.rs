@@ -19,6 +19,7 @@ pub mod facts;
 pub mod fault;
 pub mod gc_packages;
 pub mod godebug;
+pub mod host_directives;
 pub mod imports;
 pub mod includes;
 pub mod index;

@@ -68,7 +68,11 @@ impl Subject {
 pub fn listed<'db>(db: &'db dyn Db, package: Package<'db>) -> Arc<Listed> {
     let (config, path) = (package.config(db), package.path(db));
     let Some(subject) = config.subject(db).as_ref().filter(|_| package.is_subject(db)) else {
-        return loader(db).find(config.setup(db), &path);
+        let may_use_c = ingot_abi::cgo::OPTIONAL_USERS.iter().any(|user| path == user.0);
+        return match may_use_c && config.recipe(db).uses_c_library {
+            true => loader(db).find_with_c(config.setup(db), &path),
+            false => loader(db).find(config.setup(db), &path),
+        };
     };
     let mut own = Arc::unwrap_or_clone(subject.source.listed(db, config.setup(db)));
     if let (Source::Listed(path), true) = (&subject.source, subject.tests && !own.standard) {
@@ -107,7 +111,13 @@ pub fn files<'db>(db: &'db dyn Db, package: Package<'db>) -> Vec<File> {
     let covered =
         package.config(db).recipe(db).cover.as_ref().and_then(|_| covered(db, package).as_ref().ok()?.as_ref());
     let own = names.filter(|name| covered.is_none() || is_test_file(name)).map(|name| file(db, &listed.dir.join(name)));
-    covered.into_iter().flat_map(|covered| covered.files.iter().copied()).chain(own).collect()
+    let mut files: Vec<File> = covered.into_iter().flat_map(|it| it.files.iter().copied()).chain(own).collect();
+    if let Some(cgo) = &listed.cgo {
+        // `go` compiles these last, and so they are initialized last.
+        files.sort_by_key(|file| cgo.cgo_files.iter().any(|name| name.file_name() == file.path(db).file_name()));
+        files.extend(crate::cgo::declarations(db, package));
+    }
+    files
 }
 
 /// What stands for the package's folder in an executable under `-trimpath`. `None` without that flag.

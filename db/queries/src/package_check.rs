@@ -34,11 +34,15 @@ pub fn check_package_given<'a>(
     let outline = PackageOutline {
         path: package.path(db),
         files: files(db, package).iter().enumerate().map(describe).collect(),
-        allows_missing_bodies: listed.standard || !listed.s_files.is_empty() || !listed.syso_files.is_empty(),
+        allows_missing_bodies: listed.standard || !listed.s_files.is_empty() || !listed.syso_files.is_empty() || listed.cgo.is_some(),
         standard: listed.standard,
     };
     let summary = |decl| imports(decl).map_or_else(|| view.summary(decl), |used| Summary::of_imports(used).into());
-    contain(db, "the type checker", || ingot_types::check_package_with(&view, &outline, &summary))
+    let mut errors = contain(db, "the type checker", || ingot_types::check_package_with(&view, &outline, &summary))?;
+    // Only the file that cgo adds may have its directives.
+    let generated = crate::cgo::declarations(db, package);
+    errors.retain(|it| !matches!(it.place, ingot_types::Place::File(at, _) if Some(files(db, package)[at]) == generated));
+    Ok(errors)
 }
 
 /// Whether `decl` is generic and its package may have an instantiation cycle, whose instances would never end.

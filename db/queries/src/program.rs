@@ -59,6 +59,10 @@ impl Program for View<'_> {
         self.treatment_at(package).counts_branches
     }
 
+    fn detects_races(&self) -> bool {
+        matches!(self.db.world().loader.toolchain(), Ok(Some(go)) if go.settings.detects_races())
+    }
+
     fn assembly(&self, package: Ustr, symbol: Ustr) -> AssemblyUse {
         let uses = assembly_uses(self.db, self.ask(Topic::Directives, self.package_at(package)));
         uses.get(&symbol).copied().unwrap_or_default()

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ingot_toolchain::{ListError, Listed, Setup, header, sources};
+use ingot_toolchain::{Cgo, ListError, Listed, Setup, header, sources};
 use serde::{Deserialize, Serialize};
 
 use crate::inputs::{Db, file, loader};
@@ -28,7 +28,8 @@ impl Source {
             Source::Listed(path) => loader(db).find(setup, path),
             Source::Files(paths) => {
                 let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
-                Arc::new(Listed { import_map: loader(db).import_map(setup, &names), ..loose_package(db, paths) })
+                let (import_map, cgo) = (loader(db).import_map(setup, &names), loose_c(db, setup, paths));
+                Arc::new(Listed { import_map, cgo, ..loose_package(db, paths) })
             }
             Source::Folder(folder) => {
                 let tags = loader(db).tags(setup);
@@ -42,7 +43,7 @@ impl Source {
                 let (built, ignored_go_files): (Vec<_>, _) = go_files(db, folder).into_iter().partition(is_built);
                 let listed = match built[..] {
                     [] => Listed::missing(LOOSE, format!("no Go files for {} in {}", setup.target, folder.display())),
-                    _ => loose_package(db, &built),
+                    _ => Listed { cgo: loose_c(db, setup, &built), ..loose_package(db, &built) },
                 };
                 let [s_files, syso_files] = ["s", "syso"].map(|wanted| {
                     let is_wanted = |path: &PathBuf| path.extension().is_some_and(|end| end == wanted);
@@ -65,6 +66,14 @@ fn is_go_file(path: &Path) -> bool {
 
 pub fn is_test_file(path: &Path) -> bool {
     path.as_os_str().as_encoded_bytes().ends_with(b"_test.go")
+}
+
+/// Only `go` reads `#cgo` lines.
+fn loose_c(db: &dyn Db, setup: &Setup, paths: &[PathBuf]) -> Option<Box<Cgo>> {
+    let imports_c = |path: &&PathBuf| preamble(db, file(db, path)).imports.iter().any(|it| it.1 == ingot_abi::cgo::IMPORT);
+    let names: Vec<String> = paths.iter().filter(imports_c).map(|path| path.display().to_string()).collect();
+    let go = loader(db).toolchain().ok()?.filter(|go| !names.is_empty() && go.settings.uses_cgo(setup.target))?;
+    loader(db).matching(go, setup, &names).ok()?.pop()?.cgo.clone()
 }
 
 fn loose_package(db: &dyn Db, paths: &[PathBuf]) -> Listed {

@@ -4,7 +4,6 @@ use ingot_syntax::DeclKind;
 use ingot_toolchain::Key;
 use ingot_types::DeclKey;
 
-use crate::cgo;
 use crate::facts::spelled;
 use crate::imports::{file_scope, imports};
 use crate::includes::assembly_inputs;
@@ -22,8 +21,6 @@ pub fn source_key<'db>(db: &'db dyn Db, package: Package<'db>) -> Key {
     let listed = listed(db, package);
     let mut inputs = [files(db, package), assembly_inputs(db, package)].concat();
     inputs.extend(listed.syso_files.iter().map(|name| file(db, &listed.dir.join(name))));
-    // An entry in the cache spares its package the checks, so whatever would fail one must change the key.
-    inputs.extend(cgo::demanded(db, package));
     let mut matches = Vec::new();
     let mentions_embed = |&file: &_| outline(db, file).directives.iter().any(|directive| directive.verb == "embed");
     if imports(db, package).contains(&"embed".into()) && files(db, package).iter().any(mentions_embed) {
@@ -62,7 +59,7 @@ pub fn outline_key<'db>(db: &'db dyn Db, package: Package<'db>) -> Key {
     };
     let files: Vec<_> = files(db, package).iter().map(describe).collect();
     let assembly: Vec<_> = assembly_inputs(db, package).iter().map(|&file| file_key(db, file)).collect();
-    let about = (&listed.name, listed.standard, listed.syso_files.is_empty());
+    let about = (&listed.name, listed.standard, listed.syso_files.is_empty(), listed.cgo.is_none());
     Key::of(&(about, index_key(db, package), scopes_key(db, package), files, assembly))
 }
 

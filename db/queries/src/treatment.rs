@@ -43,6 +43,7 @@ pub struct Treatment {
     pub counts_branches: bool,
     pub marks: bool,
     pub profile: Option<Key>,
+    pub is_for_library: bool,
 }
 
 #[salsa::tracked(returns(copy))]
@@ -52,6 +53,7 @@ pub fn treatment<'db>(db: &'db dyn Db, package: Package<'db>) -> Treatment {
     let common = Treatment {
         marks: recipe.marks,
         profile: recipe.profile.as_ref().map(|file| file.digest),
+        is_for_library: recipe.mode.is_library(),
         ..Treatment::default()
     };
     // Other code in the runtime could need a write barrier, or more stack, where it may not. Marks and profiles still

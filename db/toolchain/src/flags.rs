@@ -57,6 +57,7 @@ const TEST: &[&str] = &["test"];
 const SWITCH: Kind = Kind::Switch(&[]);
 const OFF: &[&str] = &["false"];
 const EMPTY: &[&str] = &[""];
+const BUILD_MODES: &[&str] = &["default", "exe", "pie", "c-archive", "c-shared"];
 /// These may come several times, each for other packages.
 const PER_PACKAGE: &[&str] = &["gcflags", "ldflags"];
 
@@ -66,6 +67,7 @@ const TABLE: &[Row] = {
     &[
         row("C", Text, ALL, Command),
         row("a", SWITCH, ALL, Command),
+        row("buildmode", Text, ALL, Command).only(BUILD_MODES, "other build modes"),
         row("buildvcs", Switch(&["auto"]), ALL, Command),
         row("c", SWITCH, TEST, Command),
         row("cover", SWITCH, ALL, Command),
@@ -87,17 +89,16 @@ const TABLE: &[Row] = {
         row("modcacherw", SWITCH, ALL, Database),
         row("modfile", Text, ALL, Database),
         row("overlay", Text, ALL, Database),
+        row("race", SWITCH, ALL, Database),
         row("trimpath", SWITCH, ALL, Database),
         // These change which files are compiled, so not even a listing or the editor can go on without them.
         row("asan", SWITCH, ALL, Database).only(OFF, "address sanitizer"),
         row("compiler", Text, ALL, Database).only(&["gc"], "runtime but gc's"),
         row("msan", SWITCH, ALL, Database).only(OFF, "memory sanitizer"),
-        row("race", SWITCH, ALL, Database).only(OFF, "race detector"),
-        // `go` has no use for these two either, when gc compiles and nothing is installed.
+                // `go` has no use for these two either, when gc compiles and nothing is installed.
         row("gccgoflags", Text, ALL, None),
         row("installsuffix", Text, ALL, None),
         row("asmflags", Text, ALL, None).only(&["", "all="], "flags for the assembler"),
-        row("buildmode", Text, ALL, None).only(&["default", "exe"], "other build modes"),
         row("debug-actiongraph", Text, ALL, None).only(EMPTY, "action graph"),
         row("debug-runtime-trace", Text, ALL, None).only(EMPTY, "trace of a build"),
         row("debug-trace", Text, ALL, None).only(EMPTY, "trace of a build"),

@@ -140,6 +140,7 @@ impl Toolchain {
         let mut command = self.command();
         command.envs(self.settings.environment()).envs(target.environment());
         command.env("GOFLAGS", self.settings.goflags(|_| true));
+        command.env("CGO_ENABLED", if self.settings.uses_cgo(target) { "1" } else { "0" });
         command
     }
 
@@ -194,7 +195,7 @@ fn ask(go: &Path, folder: &Path, more_names: &[&str]) -> Result<(Answer, Vec<u8>
     let mut command = Command::new(go);
     // GOFLAGS may hold flags that `go env` would take for its own.
     command.args(["env", "-json", "-u=false", "-w=false"]).args(settings::names()).args(more_names);
-    let text = output(command.env("CGO_ENABLED", "0").current_dir(folder))?;
+    let text = output(command.current_dir(folder))?;
     let unreadable = |_| Failure::setup(format!("cannot understand what `{} env` prints", go.display()));
     Ok((serde_json::from_slice(&text).map_err(unreadable)?, text))
 }
@@ -205,7 +206,9 @@ fn recall_or_ask(cache: &Cache, go: &Path, binary: &Path, folder: &Path) -> Resu
     let variables: Vec<Option<OsString>> = settings::names().chain(ALSO_READ.iter().copied()).map(variable).collect();
     let may_switch = variable("GOTOOLCHAIN").is_none_or(|choice| choice != "local");
     let wanted = may_switch.then(|| modules::toolchain_lines(folder));
-    let key = Key::of(&("go env", go, Stamp::of(go), binary, Stamp::of(binary), variables, wanted));
+    // Whether cgo is on by default depends on these.
+    let compilers = ["gcc", "clang"].map(|name| variable("CGO_ENABLED").is_none() && find_program(name).is_some());
+    let key = Key::of(&("go env", go, Stamp::of(go), binary, Stamp::of(binary), variables, wanted, compilers));
     let sources = |answer: &Answer| {
         let roots = [answer.path("GOROOT"), binary.ancestors().nth(2).unwrap_or(binary)];
         [roots[0].join("VERSION"), roots[0].join("go.env"), roots[1].join("go.env"), answer.path("GOENV").into()]

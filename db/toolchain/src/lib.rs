@@ -3,6 +3,7 @@
 //! It also has the errors that every crate under `db` gives. It knows nothing of salsa.
 
 mod assembler;
+pub mod c;
 mod cache;
 mod diagnostic;
 mod embed;
@@ -38,14 +39,14 @@ pub use embed::Embeds;
 pub use failure::{Blame, Failure, Result};
 pub use flags::{FlagRole, GoFlag, split_words};
 pub use go::{Toolchain, choose_go_among, current_folder, find_program, output};
-pub use listed::{ListError, Listed, Module};
+pub use listed::{Cgo, ListError, Listed, Module};
 pub use listing::digest;
 pub use loader::{Loader, Staleness, pattern_for};
 pub use modules::module_root;
 pub use paths::{normalize, scratch_folder, write_file};
 #[doc(hidden)]
 pub use profile::{FunctionProfile, Profile, ProfileFile};
-pub use recipe::{Cover, Recipe, Selector, Tuning};
+pub use recipe::{BuildMode, Cover, Recipe, Selector, Tuning};
 pub use remote::finish_sharing;
 pub use setup::Setup;
 pub use stamp::{Stamp, changed_at, sources};

@@ -11,12 +11,15 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::cache::{Cache, Key};
 use crate::failure::{Failure, Result};
 use crate::go::{Toolchain, output};
-use crate::listed::{FIELDS, Listed};
+use crate::listed::{Cgo, FIELDS, Listed};
 use crate::paths::normalize;
 use crate::setup::Setup;
 use crate::stamp::{FolderState, changed_at, source_folders, sources};
 use crate::surroundings::Surroundings;
 use crate::watch::Watch;
+
+/// A tag that changes nothing for `go`, since it sets it whenever cgo is on.
+pub(super) const WITH_C_LIBRARY: &str = "cgo";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Listing {
@@ -83,12 +86,10 @@ impl Question {
         if !self.is_standard() {
             command.current_dir(&setup.folder).env("PWD", &setup.folder);
         }
-        command.args(["list", "-e", "-deps", "-pgo=off", FIELDS]).args(setup.tags_flag());
+        command.args(["list", "-e", "-deps", "-pgo=off", FIELDS]).args(self.tags_flag(go));
         let answer = output(command.args(tests.then_some("-test")).arg("--").args(patterns))?;
-        let mut packages: Vec<Listed> = serde_json::Deserializer::from_slice(&answer)
-            .into_iter()
-            .collect::<Result<_, _>>()
-            .map_err(|error| Failure::setup(format!("cannot understand `go list`: {error}")))?;
+        let halves = std::iter::zip(objects::<Listed>(&answer)?, objects::<Cgo>(&answer)?);
+        let mut packages: Vec<Listed> = halves.map(|(package, cgo)| package.with_c(cgo)).collect();
         packages.retain(|package| !(package.standard && package.dep_only) || package.import_path.starts_with("cmd/"));
         if *tests {
             fold_test_variants(&mut packages);
@@ -97,6 +98,19 @@ impl Question {
             Arc::new(Listed { state: FolderState::of(&package.dir, !go.owns(&package.dir)), ..package })
         };
         Ok(packages.into_iter().map(with_state).collect())
+    }
+
+    /// Where cgo is on only by default, the standard library does without it, unless [`WITH_C_LIBRARY`] is among the tags.
+    fn tags_flag(&self, go: &Toolchain) -> Option<String> {
+        let setup = &self.setup;
+        if !self.is_standard() || !go.settings.spares_c_library(setup.target) {
+            return setup.tags_flag();
+        }
+        let mut tags = go.settings.tags(setup);
+        if !tags.iter().any(|tag| tag == WITH_C_LIBRARY) {
+            tags.extend(ingot_abi::cgo::OPTIONAL_USERS.map(|(_, tag)| tag.to_owned()));
+        }
+        Setup { tags, ..setup.clone() }.tags_flag()
     }
 
     /// The folders that the wildcards search. `None` if one of them is not a plain path.
@@ -110,6 +124,11 @@ impl Question {
         };
         self.patterns.iter().filter(is_wild).map(root).collect()
     }
+}
+
+fn objects<T: serde::de::DeserializeOwned>(answer: &[u8]) -> Result<Vec<T>> {
+    let objects = serde_json::Deserializer::from_slice(answer).into_iter().collect::<Result<_, _>>();
+    objects.map_err(|error| Failure::setup(format!("cannot understand `go list`: {error}")))
 }
 
 /// Leaves only ordinary packages, of which those under test learn what the imports of their tests mean.

@@ -16,7 +16,7 @@ use crate::failure::{Failure, Result};
 use crate::flags::GoFlag;
 use crate::go::{Toolchain, supported_releases};
 use crate::listed::Listed;
-use crate::listing::{Listing, Question};
+use crate::listing::{Listing, Question, WITH_C_LIBRARY};
 use crate::setup::Setup;
 use crate::target::Target;
 use crate::watch::Watch;
@@ -114,11 +114,7 @@ impl Loader {
 
     /// The build tags in force: the set-up's, or else those of GOFLAGS.
     pub fn tags(&self, setup: &Setup) -> Vec<String> {
-        let default = self.toolchain().ok().flatten().and_then(|go| go.settings.flag("tags"));
-        match default.filter(|_| setup.tags.is_empty()) {
-            Some(tags) => tags.split([',', ' ']).filter(|tag| !tag.is_empty()).map(str::to_owned).collect(),
-            None => setup.tags.clone(),
-        }
+        self.toolchain().ok().flatten().map_or_else(|| setup.tags.clone(), |go| go.settings.tags(setup))
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
@@ -128,6 +124,11 @@ impl Loader {
     /// The package with this resolved import path. If there is none, the answer says why.
     pub fn find(&self, setup: &Setup, path: &str) -> Arc<Listed> {
         self.try_find(setup, path).unwrap_or_else(|failure| Arc::new(Listed::missing(path, failure.message)))
+    }
+
+    /// As [`Loader::find`], for a standard package that [would do without C](crate::Recipe::uses_c_library).
+    pub fn find_with_c(&self, setup: &Setup, path: &str) -> Arc<Listed> {
+        self.find(&Setup { tags: [self.tags(setup), vec![WITH_C_LIBRARY.into()]].concat(), ..setup.clone() }, path)
     }
 
     fn try_find(&self, setup: &Setup, path: &str) -> Result<Arc<Listed>> {

@@ -20,6 +20,38 @@ pub struct Recipe {
     pub marks: bool,
     /// That of `-pgo`.
     pub profile: Option<ProfileFile>,
+    pub mode: BuildMode,
+    /// `net` and `os/user` use C even if cgo is on only by default, since the program needs C anyway.
+    pub uses_c_library: bool,
+}
+
+/// What `-buildmode` asks for.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum BuildMode {
+    #[default]
+    Executable,
+    PositionIndependent,
+    Archive,
+    SharedLibrary,
+}
+
+impl BuildMode {
+    const ALL: [Self; 4] = [Self::Executable, Self::PositionIndependent, Self::Archive, Self::SharedLibrary];
+
+    /// `None` for `default` too.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|mode| mode.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        ["exe", "pie", "c-archive", "c-shared"][self as usize]
+    }
+
+    /// Whether another program starts it.
+    pub fn is_library(self) -> bool {
+        matches!(self, Self::Archive | Self::SharedLibrary)
+    }
 }
 
 /// What is left out for one package.

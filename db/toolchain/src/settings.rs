@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::c::CSettings;
 use crate::cache::Key;
 use crate::failure::{Failure, Result};
 use crate::flags::{FlagRole, GoFlag};
 use crate::overlay::Overlay;
+use crate::setup::Setup;
 use crate::system;
 use crate::target::Target;
 
@@ -29,6 +31,10 @@ const OTHERS: &[&str] = &[
     "GO386",
     "GOARM",
     "GOMIPS",
+    "CGO_ENABLED",
+    "CC",
+    "CXX",
+    "AR",
 ];
 
 /// The experiments that change what a compiler must do, beside those that only choose among the library's files.
@@ -54,7 +60,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 
 /// The answer of `go env -json`.
 #[derive(PartialEq, serde::Deserialize)]
-pub(super) struct Answer(BTreeMap<String, String>);
+pub(crate) struct Answer(BTreeMap<String, String>);
 
 impl Answer {
     pub(crate) fn get(&self, name: &str) -> &str {
@@ -72,8 +78,10 @@ pub struct Settings {
     /// The flags that the database obeys, by name: those of GOFLAGS, and over them those of the command line.
     flags: BTreeMap<&'static str, String>,
     pub overlay: Overlay,
-    /// CGO_ENABLED, if the user has set it. Its default only says whether a C compiler is installed.
-    pub wants_cgo: bool,
+    /// The user has set CGO_ENABLED. Its default only says whether a C compiler is installed.
+    has_chosen_cgo: bool,
+    /// `None` if cgo is off.
+    pub c: Option<CSettings>,
 }
 
 impl Settings {
@@ -96,20 +104,25 @@ impl Settings {
             *file = std::path::absolute(&file).unwrap_or_default().to_string_lossy().into_owned();
         }
         let overlay = flags.get("overlay").map(|file| Overlay::read(file.as_ref())).transpose()?.unwrap_or_default();
-        let wants_cgo = user_setting("CGO_ENABLED").is_some_and(|setting| setting == "1");
-        Ok(Self { answer, flags, overlay, wants_cgo })
+        let c = (answer.get("CGO_ENABLED") == "1").then(|| CSettings::new(&answer)).transpose()?;
+        if c.is_none() && flags.contains_key("race") {
+            return Err(Failure::setup("-race needs cgo: install a C compiler, and set CGO_ENABLED=1"));
+        }
+        let has_chosen_cgo = c.is_some() && user_setting("CGO_ENABLED").is_some();
+        Ok(Self { answer, flags, overlay, has_chosen_cgo, c })
     }
 
     /// Covers all that code depends on, apart from its sources and the target.
     pub(super) fn code_digest(&self) -> Key {
-        Key::of(&(self.get("GOVERSION"), self.get("GOEXPERIMENT"), self.trims_paths()))
+        Key::of(&(self.get("GOVERSION"), self.get("GOEXPERIMENT"), self.trims_paths(), self.detects_races()))
     }
 
     /// Covers all that results depend on, apart from the target.
     pub(super) fn digest(&self) -> Key {
         let values: Vec<&str> = BUILDING.iter().map(|name| self.get(name)).collect();
         let workspace = std::env::var_os("GOWORK").filter(|file| !file.is_empty());
-        Key::of(&(values, workspace, &self.flags, self.overlay.digest, self.wants_cgo, self.embeds_links()))
+        let cgo = self.c.as_ref().map(|c| (c, self.has_chosen_cgo, self.get("GOOS"), self.get("GOARCH")));
+        Key::of(&(values, workspace, &self.flags, self.overlay.digest, cgo, self.embeds_links()))
     }
 
     /// Empty if it has no value.
@@ -123,6 +136,29 @@ impl Settings {
 
     pub fn trims_paths(&self) -> bool {
         self.flag("trimpath").is_some()
+    }
+
+    pub fn detects_races(&self) -> bool {
+        self.flag("race").is_some()
+    }
+
+    /// `go` turns cgo on by default only for the machine's own architecture.
+    pub fn uses_cgo(&self, target: Target) -> bool {
+        let is_as_asked = || (target.os(), target.arch()) == (self.get("GOOS"), self.get("GOARCH"));
+        self.c.is_some() && (self.has_chosen_cgo || is_as_asked())
+    }
+
+    /// Whether `net` and `os/user` stay pure Go although cgo is on, so that an executable can stay static.
+    pub fn spares_c_library(&self, target: Target) -> bool {
+        self.uses_cgo(target) && !self.has_chosen_cgo && !self.detects_races()
+    }
+
+    /// The build tags in force: the set-up's, or else those of GOFLAGS.
+    pub(super) fn tags(&self, setup: &Setup) -> Vec<String> {
+        match self.flag("tags").filter(|_| setup.tags.is_empty()) {
+            Some(tags) => tags.split([',', ' ']).filter(|tag| !tag.is_empty()).map(str::to_owned).collect(),
+            None => setup.tags.clone(),
+        }
     }
 
     pub fn embeds_links(&self) -> bool {

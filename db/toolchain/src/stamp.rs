@@ -14,6 +14,11 @@ use crate::header;
 /// File systems round times to a tick, within which a second write would leave no trace.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
 
+const SOURCE_EXTENSIONS: &[&str] = &[
+    "go", "s", "h", "c", "syso", "S", "sx", "cc", "cpp", "cxx", "hh", "hpp", "hxx", "m", "f", "F", "for", "f90", "swig",
+    "swigcxx",
+];
+
 /// A digest of a file's identity, size and times. A missing file has one too.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct Stamp(u64);
@@ -106,8 +111,7 @@ pub fn sources(folder: &Path) -> Vec<PathBuf> {
 
 fn source_entries(folder: &Path) -> impl Iterator<Item = (OsString, fs::DirEntry)> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| (entry.file_name(), entry));
-    let is_source =
-        |name: &Path| name.extension().is_some_and(|end| ["go", "s", "h", "c", "syso"].iter().any(|e| end == *e));
+    let is_source = |name: &Path| name.extension().is_some_and(|end| SOURCE_EXTENSIONS.iter().any(|it| end == *it));
     entries.filter(move |(name, _)| is_source(name.as_ref()))
 }
 
@@ -125,7 +129,12 @@ fn stamps(folder: &Path, mut seen: impl FnMut(&OsStr, Stamp)) -> Option<u64> {
 fn headers(folder: &Path) -> u64 {
     source_entries(folder).fold(0, |digest, (name, entry)| {
         let text = fs::read(entry.path()).unwrap_or_default();
-        fold(digest, &name, xxh3_64(header::scan(&text).text))
+        let header = header::scan(&text);
+        if name.as_encoded_bytes().ends_with(b".go") {
+            return fold(digest, &name, xxh3_64(header.text));
+        }
+        let constraints: Vec<&str> = header.constraint.into_iter().chain(header.old_constraints).collect();
+        fold(digest, &name, xxh3_64(constraints.join("\n").as_bytes()))
     })
 }
 

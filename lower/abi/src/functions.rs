@@ -212,6 +212,7 @@ runtime_functions! {
     ChanCap = chancap(Pointer) -> (Int);
     TrySend = selectnbsend(Pointer, Pointer) -> (Bool) [copied(1)] Borrows;
     TryReceive = selectnbrecv(Pointer, Pointer) -> (Bool, Bool) Borrows;
+    NoteSelectCase = selectsetpc(Pointer);
     Select = selectgo(Pointer, Pointer, Pointer, Int, Int, Bool) -> (Int, Bool) [Flow { derefs: 2, ..kept(0) }];
     Block = block() NeverReturns;
 

@@ -6,11 +6,13 @@
 //! Knows nothing of syntax, types or SSA.
 
 mod architecture;
+pub mod cgo;
 mod expected;
 mod functions;
 pub mod layout;
 pub mod names;
 pub mod object;
+pub mod race;
 mod record;
 mod release;
 pub mod runtime;

@@ -26,7 +26,7 @@ pub(crate) fn allocator(callee: Symbol, scalars: &[Ty]) -> Intern<CallInfo> {
     Intern::new(CallInfo { callee: Some(callee), signature, leaks: None, flags: CallFlags::NO_INLINE })
 }
 
-fn param(scalars: &[Ty]) -> Param {
+pub(crate) fn param(scalars: &[Ty]) -> Param {
     let parts: Box<[Part]> =
         scalars.iter().zip((0..).step_by(WORD as usize)).map(|(&ty, offset)| Part { offset, ty }).collect();
     let size = parts.last().map_or(0, |last| last.offset + last.ty.size());

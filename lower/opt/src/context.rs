@@ -38,6 +38,11 @@ pub trait Program {
         None
     }
 
+    /// Whether it is built with `-race`.
+    fn detects_races(&self) -> bool {
+        false
+    }
+
     fn inline_body(&self, callee: Symbol) -> Option<&InlineBody>;
 
     #[doc(hidden)]

@@ -21,6 +21,7 @@ mod pipeline;
 #[doc(hidden)]
 pub mod profile;
 mod promote;
+mod races;
 mod ranges;
 mod readers;
 mod select;

@@ -45,6 +45,8 @@ const INLINE: &[Pass] = &[code("inline", crate::inline::run)];
 const OPTIMIZE: &[Pass] = &[
     // First, so that it judges the very function that callers have a summary of.
     code("escape", escape::run),
+    // Once it is known what stays in the frame, and before any access is merged or removed.
+    code("races", crate::races::run),
     rules("simplify", Phase::Early),
     code("branches", |func, _| branches::tidy(func)),
     // Indices have become constants, and objects slots.
@@ -140,7 +142,7 @@ pub fn optimize_least(
     options: &Options,
 ) -> Result<Function, Fault> {
     let is_needed = |pass: &&Pass| {
-        ["escape", "simplify", "branches", "ranges", "rebranch", "expand", "strength", "optimize"].contains(&pass.name)
+        ["escape", "races", "simplify", "branches", "ranges", "rebranch", "expand", "strength", "optimize"].contains(&pass.name)
     };
     run(OPTIMIZE.iter().filter(is_needed), func, &Context { options, program, summaries })
 }

@@ -27,7 +27,11 @@ fn is_reader(func: &Function, call: ValueId) -> bool {
         )
 }
 
-pub(crate) fn run(func: &mut Function, _: &Context) {
+pub(crate) fn run(func: &mut Function, cx: &Context) {
+    // The conversion is what tells the detector that the bytes are read.
+    if cx.program.detects_races() {
+        return;
+    }
     let is_conversion =
         |call: ValueId| func[call].runtime_callee() == CONVERT && func[func[call].args[0]].op == Op::SlotAddr;
     let calls: Vec<_> =

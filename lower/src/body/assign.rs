@@ -93,6 +93,7 @@ impl Body<'_> {
             }
             if view.elements(value).next().is_none() && self.map_element(target).is_none() {
                 let address = self.place(target).address();
+                self.watch(ingot_ssa::Watch::Write, ty, address);
                 return self.b.zero(address, self.cx.repr(ty).layout());
             }
         }

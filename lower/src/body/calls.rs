@@ -19,6 +19,8 @@ pub(super) struct Prepared {
     pub args: Vals,
     /// The arguments that are pointers until the very call, since the stack may move before then.
     pub pointers: Vec<(Argument, ValueId)>,
+    /// What the runtime must look at before C does.
+    pub checks: Vec<[Val; 2]>,
 }
 
 impl Body<'_> {
@@ -64,6 +66,9 @@ impl Body<'_> {
     pub(super) fn make_call(&mut self, mut call: Prepared) -> Vals {
         if matches!(call.target, Target::Declared(callee) if callee.reads_frame()) {
             self.b.func.flags |= FuncFlags::NO_INLINE;
+        }
+        for check in &call.checks {
+            self.check_pointer(check);
         }
         self.convert_pointer_arguments(&mut call);
         self.keep_for_benchmark(&call.args);
@@ -113,7 +118,9 @@ impl Body<'_> {
             None => (Argument::Fixed(index + usize::from(receiver.is_some())), pointer),
         };
         let pointers = self.pointer_arguments(treatment, args).into_iter().map(locate).collect();
+        let checks = self.plan_pointer_checks(callee, args);
         let mut values = self.arguments(node, func, args, forwarded, spread);
+        let checks = checks.into_iter().map(|(at, it)| self.pointer_check(func.params[at], &values[at], it)).collect();
         // A nil interface panics only after the arguments have been evaluated.
         if let Some((member, receiver_ty, value)) = receiver {
             self.at(node);
@@ -121,7 +128,7 @@ impl Body<'_> {
             (target, ty) = (Some(method), method_ty);
             values.insert(0, first);
         }
-        Prepared { target: target.expect("a call has a callee or a receiver"), ty, args: values, pointers }
+        Prepared { target: target.expect("a call has a callee or a receiver"), ty, args: values, pointers, checks }
     }
 
     fn arguments(

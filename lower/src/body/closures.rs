@@ -66,6 +66,7 @@ impl Body<'_> {
         let outer_builder =
             std::mem::replace(&mut self.b, Builder::new(new_function(self.cx, symbol, ty, node, flags)));
         self.b.counts_branches = outer_builder.counts_branches;
+        self.b.start_watching(outer_builder.entry);
         let outer_frame = std::mem::replace(&mut self.s.frame, frame);
         let params = self.parameters(&self.cx.func(ty).params);
         body(self, params);

@@ -61,6 +61,9 @@ impl Body<'_> {
                 for (_, pointer) in &mut prepared.pointers {
                     *pointer = import(Type::UNSAFE_POINTER, *pointer);
                 }
+                for check in &mut prepared.checks {
+                    *check = check.clone().map(|value| this.import(Type::any(), value));
+                }
                 prepared.args = func.params.iter().zip(prepared.args).map(|(&ty, arg)| this.import(ty, arg)).collect();
                 this.make_call(prepared);
             }),

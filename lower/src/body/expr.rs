@@ -1,6 +1,7 @@
 //! Expressions: their values, and the places that they name.
 
-use ingot_ssa::{BoundsKind, Ty, ValueId};
+use ingot_abi::cgo;
+use ingot_ssa::{BoundsKind, Ty, ValueId, Watch};
 use ingot_syntax::{Expr, NodeId, UnaryOp};
 use ingot_types::{Basic, Constant, Meaning, Type, TypeKind};
 
@@ -9,7 +10,7 @@ use crate::data::{Lifetime, constant_box};
 use crate::emit::Scalars;
 use crate::model::{Role, scalar_ty, string_symbol};
 use crate::source::constant_bits;
-use crate::values::SliceBounds;
+use crate::values::{SliceBounds, Target};
 
 /// A larger constant would cost the executable more than its allocation costs the program.
 const BOXED_MOST_BYTES: u64 = 64 << 10;
@@ -25,6 +26,11 @@ impl Body<'_> {
             (Meaning::Constant(constant), _) => self.constant(constant, self.ty(node)),
             (_, Expr::Index { base, .. }) if view.checked.uninstantiated(view.tree, node) != node => self.expr(base),
             (Meaning::Nil, _) => self.zero_value(self.ty(node)),
+            (Meaning::Func(func, _), _) if view.is_c_name(node, cgo::MACRO) => {
+                self.at(node);
+                let callee = view.callee(func, &[]);
+                self.call(Target::Declared(callee), callee.ty, &[]).remove(0)
+            }
             (Meaning::Func(func, args), _) => Val::one(self.func_value(view.callee(func, args).symbol)),
             (Meaning::MethodExpr(member), Expr::Selector { base, .. }) => {
                 Val::one(self.method_expr(self.ty(base), member, view.own_args(node)))
@@ -126,7 +132,11 @@ impl Body<'_> {
             && self.cx.is_string(self.ty(node))
             && !self.s.hoisted.contains_key(&node);
         match copies.then(|| view.converted(node).filter(is_bytes)).flatten() {
-            Some(bytes) => Val::of(&self.expr(bytes).scalars()[..2]),
+            Some(bytes) => {
+                let text = Val::of(&self.expr(bytes).scalars()[..2]);
+                self.b.watch(Watch::ReadRange, text.scalar(), text.scalars()[1], 1);
+                text
+            }
             None => self.expr(node),
         }
     }
@@ -171,7 +181,7 @@ impl Body<'_> {
         let (value, ok) = match view.tree.expr(node) {
             Expr::Index { base, indices } => {
                 let found = self.lookup(node, base, view.tree[indices][0], true);
-                (self.load(ty, found[0]), found[1])
+                (self.read(ty, &Place::Memory(found[0])), found[1])
             }
             Expr::Assert { base, .. } => {
                 let value = self.expr(base);
@@ -204,6 +214,10 @@ impl Body<'_> {
         }
         match (view.checked.meaning(node), view.tree.expr(node)) {
             (Meaning::Local(local) | Meaning::NewLocal(local), _) => self.home(local),
+            (Meaning::Global(var), _) if view.is_c_name(node, cgo::VARIABLE) => {
+                let (ty, pointer) = (Type::pointer(self.ty(node)), self.b.address(self.cx.global_address(var)));
+                Place::Memory(self.load(ty, pointer).scalar())
+            }
             (Meaning::Global(var), _) => Place::Memory(self.b.address(self.cx.global_address(var))),
             (Meaning::Member(member), Expr::Selector { base, name }) if member.method.is_none() => {
                 if let Some(pinned) = self.take_hoisted(name) {

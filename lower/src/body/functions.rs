@@ -2,7 +2,7 @@
 
 use ingot_abi::Runtime;
 use ingot_ssa::{FuncFlags, SlotId, SlotKind, Ty, ValueId};
-use ingot_syntax::{NodeId, Stmt};
+use ingot_syntax::{NodeId, Pragmas, Stmt};
 use ingot_types::{LocalId, Type};
 
 use super::open_defers::OpenDefers;
@@ -16,25 +16,13 @@ impl Body<'_> {
         let (params, results) = view.tree.signature(ty);
         self.s.frame.results = results.iter().map(|&field| view.new_local(field)).collect();
         self.plan_buffers(block);
-        for (&field, value) in receiver.iter().chain(params).zip(values) {
-            match (view.new_local(field), value) {
-                (local, Val::At(address)) if !self.s.usage.var(local).shared => {
-                    if let Some(slot) = self.b.func[address].slot() {
-                        self.b.func[slot].name = view.checked.local(local).name.as_str();
-                    }
-                    self.settle(local, Place::Memory(address))
-                }
-                (local, value) => self.declare(local, Some(value)),
-            }
-        }
-        if let Some(&defers) = self.s.usage.deferring.get(&self.s.frame.owner) {
-            self.prepare_to_defer();
-            self.plan_defers(defers);
+        if view.tree.func().is_some_and(|it| it.ty == ty && it.pragmas.contains(Pragmas::CGO_UNSAFE_ARGS))
+            && self.s.usage.deferring.is_empty()
+        {
+            self.declare_side_by_side(&[receiver.as_slice(), params].concat(), values, results);
         } else {
-            let direct = self.returns_directly();
-            for &field in results.iter().filter(|&&field| !direct || view.tree.field(field).name.is_some()) {
-                self.declare(view.new_local(field), None);
-            }
+            self.declare_parameters(receiver.iter().chain(params).copied().zip(values));
+            self.declare_results(results);
         }
         self.stmt(block);
         if let Stmt::Block { close, .. } = view.tree.stmt(block) {
@@ -46,6 +34,34 @@ impl Body<'_> {
         }
         self.b.exit();
         self.run_deferred_calls();
+    }
+
+    fn declare_parameters(&mut self, params: impl Iterator<Item = (NodeId, Val)>) {
+        let view = self.s.view;
+        for (field, value) in params {
+            match (view.new_local(field), value) {
+                (local, Val::At(address)) if !self.s.usage.var(local).shared => {
+                    if let Some(slot) = self.b.func[address].slot() {
+                        self.b.func[slot].name = view.checked.local(local).name.as_str();
+                    }
+                    self.settle(local, Place::Memory(address))
+                }
+                (local, value) => self.declare(local, Some(value)),
+            }
+        }
+    }
+
+    fn declare_results(&mut self, results: &[NodeId]) {
+        let view = self.s.view;
+        if let Some(&defers) = self.s.usage.deferring.get(&self.s.frame.owner) {
+            self.prepare_to_defer();
+            self.plan_defers(defers);
+        } else {
+            let direct = self.returns_directly();
+            for &field in results.iter().filter(|&&field| !direct || view.tree.field(field).name.is_some()) {
+                self.declare(view.new_local(field), None);
+            }
+        }
     }
 
     /// Where a variable is, as this function sees it.
@@ -192,7 +208,7 @@ impl Body<'_> {
             if self.is_kept_by_address(self.s.frame.results[index]) {
                 address = self.b.load(Ty::Ptr, address, 0);
             }
-            values.push(self.load(types[index], address));
+            values.push(self.read(types[index], &Place::Memory(address)));
         }
         self.return_values(&types, &values);
     }

@@ -1,6 +1,6 @@
 //! Statements that mean something simpler than their parts.
 
-use ingot_ssa::Pos;
+use ingot_ssa::{Pos, Watch};
 use ingot_syntax::{Expr, NodeId, Stmt, UnaryOp};
 use ingot_types::{Basic, Builtin, Meaning, Type, TypeKind};
 
@@ -89,7 +89,7 @@ impl Body<'_> {
         let is_idiom = is_variable(to) && is_variable(from) && self.are_same(target, to) && !self.are_same(from, to);
         let Some(count) = self.made_count(make).filter(|_| is_idiom) else { return false };
         let elem = self.cx.elem(self.ty(make));
-        if self.cx.size(elem) == 0 {
+        if self.cx.size(elem) == 0 || self.b.is_watched() {
             return false;
         }
         self.b.resume();
@@ -169,6 +169,7 @@ impl Body<'_> {
                 let place = self.place(subject);
                 self.at(node);
                 let place = if array == ty { place } else { self.dereference(ty, &place) };
+                self.watch(Watch::Write, array, place.address());
                 self.b.zero(place.address(), self.cx.repr(array).layout());
             }
             _ => return false,

@@ -6,6 +6,7 @@ mod benchmarks;
 mod buffers;
 mod builtins;
 mod calls;
+mod cgo;
 mod closures;
 mod defers;
 mod expr;
@@ -104,6 +105,12 @@ impl<'a> Body<'a> {
         let mut b = Builder::new(func);
         let decl = crate::declaration_of(b.func.symbol);
         b.counts_branches = decl.is_some_and(|decl| view.cx.program.counts_branches(decl.package));
+        if view.tree.func().is_some_and(|func| func.pragmas.contains(Pragmas::NORACE)) {
+            // In another's frame, the accesses of what it has inlined would be reported.
+            b.func.flags.extend(view.cx.program.detects_races().then_some(FuncFlags::NO_INLINE));
+        } else {
+            b.start_watching(view.cx.race_entry(&view.instance.decl.package));
+        }
         Lowerer { cx: view.cx, b, s: state }
     }
 

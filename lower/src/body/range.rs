@@ -136,7 +136,7 @@ impl Body<'_> {
             if this.targets.len() == 2 {
                 let start = start(body);
                 let address = body.b.element(start, index, body.cx.size(elem));
-                values.push((elem, body.load(elem, address)));
+                values.push((elem, body.read(elem, &Place::Memory(address))));
             }
             values
         });
@@ -207,7 +207,7 @@ impl Body<'_> {
                 .into_iter()
                 .zip(addresses)
                 .take(this.targets.len())
-                .map(|(ty, address)| (ty, body.load(ty, address)))
+                .map(|(ty, address)| (ty, body.read(ty, &Place::Memory(address))))
                 .collect()
         };
         self.iterate(this, next, |body| drop(body.b.runtime(Runtime::MapIterNext, &[iterator])));

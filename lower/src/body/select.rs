@@ -1,6 +1,6 @@
 //! The `select` statement.
 
-use ingot_ssa::BlockId;
+use ingot_ssa::{BlockId, Pos};
 use ingot_syntax::{Expr, NodeId, Stmt};
 use ingot_types::Type;
 
@@ -53,7 +53,7 @@ impl<'a> Body<'a> {
                 let (ty, elem) = (self.ty(channel), self.cx.elem(self.ty(channel)));
                 let mut operands = self.evaluate_as(&[channel, value], &[ty, elem]);
                 let value = self.detach(elem, operands.remove(1));
-                let case = SelectCase { channel: operands[0].scalar(), buffer: self.spill(elem, &value), sends: true };
+                let case = SelectCase { channel: operands[0].scalar(), buffer: self.spill(elem, &value), sends: true, pos: Pos { node: stmt.0, frame: 0 } };
                 return Ready { case, elem, targets: &[] };
             }
             Stmt::Assign { targets, values, .. } => (tree[values][0], &tree[targets]),
@@ -65,6 +65,6 @@ impl<'a> Body<'a> {
         };
         let (elem, channel) = (self.cx.elem(self.ty(operand)), self.evaluate(operand).scalar());
         let buffer = if targets.is_empty() { self.b.nil() } else { self.zeroed_temp(elem) };
-        Ready { case: SelectCase { channel, buffer, sends: false }, elem, targets }
+        Ready { case: SelectCase { channel, buffer, sends: false, pos: Pos { node: stmt.0, frame: 0 } }, elem, targets }
     }
 }

@@ -23,6 +23,7 @@ impl View<'_> {
     pub(super) fn stand_in(&self, node: NodeId) -> Option<(Source, NodeId)> {
         match (self.checked.meaning(node), self.tree.expr(node)) {
             (Meaning::Local(local), _) => self.argument_for(self.checked.local(local).node),
+            _ if self.is_c_name(node, ingot_abi::cgo::VARIABLE) => None,
             (Meaning::Global(var), _) => self.first_value(var),
             (_, Expr::Call { .. }) => self.returned_by(node),
             _ => None,

@@ -1,7 +1,7 @@
 //! Expressions whose values the linker can lay out, so that no code has to.
 
 use ingot_abi::layout::InterfaceValue;
-use ingot_abi::names;
+use ingot_abi::{cgo, names};
 use ingot_ssa::{DataRelocKind, Symbol, Ty};
 use ingot_syntax::{BinaryOp, Expr, NodeId, UnaryOp};
 use ingot_types::{Basic, CallKind, Constant, Meaning, Type, TypeKind};
@@ -51,6 +51,7 @@ impl View<'_> {
                 .is_some_and(|(source, value)| source.view(self.cx).is_static_within(value, lifetime, copies))
         };
         match (self.checked.meaning(node), self.tree.expr(node)) {
+            _ if self.is_c_name(node, cgo::MACRO) || self.is_c_name(node, cgo::VARIABLE) => false,
             (Meaning::Constant(_) | Meaning::Nil | Meaning::Func(..), _) => true,
             (Meaning::MethodExpr(member), _) => !self.finds_methods(member),
             // The call has seen to its arguments.
@@ -92,6 +93,7 @@ impl View<'_> {
     fn static_address(&self, node: NodeId) -> Option<(Symbol, u64)> {
         let (cx, node) = (self.cx, self.unparen(node));
         let (base, offset) = match (self.checked.meaning(node), self.tree.expr(node)) {
+            _ if self.is_c_name(node, cgo::VARIABLE) => return None,
             (Meaning::Global(var), _) => return Some((cx.global_address(var), 0)),
             (Meaning::Member(member), Expr::Selector { base, .. }) if !member.indirect => {
                 (base, cx.path_offset(self.ty(base), &member.path))

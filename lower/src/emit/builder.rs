@@ -24,6 +24,8 @@ pub(crate) struct Builder {
     /// Where the runtime finds the deferred calls that the function would make itself.
     pub defer_record: Option<SlotId>,
     pub counts_branches: bool,
+    /// How the race detector is told of the function, if it is.
+    pub entry: Option<ingot_ssa::Watch>,
     block: BlockId,
     memory: ValueId,
     entry_memory: ValueId,
@@ -51,6 +53,7 @@ impl Builder {
             pos,
             defer_record: None,
             counts_branches: false,
+            entry: None,
             block: BlockId::ENTRY,
             memory,
             entry_memory: memory,

@@ -73,6 +73,8 @@ impl Intrinsic {
             ("math", "Round") => given(target.round_away, Op::FRound),
             ("math", "FMA") => given(target.multiply_add, Op::FMulAdd),
             ("math", "Float32bits" | "Float64bits" | "Float32frombits" | "Float64frombits") => pure(Op::Bitcast),
+            // The detector learns of them through its own versions.
+            ("sync/atomic", _) if program.detects_races() => None,
             ("sync/atomic", _) => atomic(name).map(Self::Atomic),
             ("internal/runtime/atomic", _) if name.ends_with('8') && !program.has_runtime_operations() => None,
             ("internal/runtime/atomic", _) => runtime_atomic(family).map(Self::Atomic),

@@ -15,7 +15,7 @@ pub use entity::{
 };
 pub(crate) use entity::{Entity, Func, InitialPlace, OwnArgs, Role, Site, bytes_symbol, func_value, string_symbol};
 pub use entity::{specialization, specialized, unspecialized};
-use ingot_ssa::{Intern, Signature};
+use ingot_ssa::{Intern, Signature, Watch};
 use ingot_types::{Basic, Type, TypeKind, Types};
 pub use names::{count_local_types, path_prefix};
 pub(crate) use names::{digest, link_name, quoted, reflect_name};
@@ -44,6 +44,12 @@ impl<'p> Context<'p> {
 
     pub(crate) fn repr(&self, ty: Type) -> &'static Repr {
         self.reprs.borrow_mut().entry(ty).or_insert_with(|| self.program.repr(ty).as_ref())
+    }
+
+    /// How the race detector is told of a package's functions.
+    pub(crate) fn race_entry(&self, package: &str) -> Option<Watch> {
+        let entry = if ingot_abi::race::is_exempt(package) { Watch::EnterQuietly } else { Watch::Enter };
+        (self.program.detects_races() && !ingot_abi::runtime::is_runtime_package(package)).then_some(entry)
     }
 
     pub(crate) fn size(&self, ty: Type) -> u64 {

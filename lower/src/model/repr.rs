@@ -1,8 +1,9 @@
 //! How values of a type are held: their layout, their scalars and how they compare.
 
 use ingot_abi::layout::Descriptor;
-use ingot_abi::{Shape, WORD, runtime};
+use ingot_abi::{Shape, WORD, cgo, runtime};
 use ingot_ssa::{Intern, Layout, Param, Part, Symbol, Ty};
+use ingot_syntax::Ustr;
 use ingot_types::{Basic, MemberName, StructField, Type, TypeKind, Types};
 
 use super::{Context, Entity};
@@ -125,8 +126,10 @@ pub(crate) fn scalar_ty(basic: Basic) -> Ty {
 ///
 /// The checker's layouts cannot ask this, since the size of a pointer may be part of the type that it points to.
 fn is_not_in_heap(types: &Types, ty: Type) -> bool {
+    // To cgo, a C type without a definition is one.
+    let has_c = |package: Ustr| !package.is_empty() && types.env.lookup(package, cgo::WITNESS.into()).is_some();
     match ty.kind() {
-        TypeKind::Named(named) if runtime::may_stay_out_of_heap(&named.name.package) => {
+        TypeKind::Named(named) if runtime::may_stay_out_of_heap(&named.name.package) || has_c(named.name.package) => {
             (named.name.package.as_str(), named.name.name.as_str()) == runtime::NOT_IN_HEAP
                 || is_not_in_heap(types, types.underlying(ty))
         }

@@ -2,11 +2,11 @@
 
 use ingot_abi::Runtime;
 use ingot_abi::layout::SliceHeader;
-use ingot_ssa::{Likely, Op, ValueId};
+use ingot_ssa::{Likely, Op, ValueId, Watch};
 use ingot_types::Type;
 use smallvec::smallvec;
 
-use super::{Lowerer, SMALL_ARRAY_BYTES, Val};
+use super::{Lowerer, Place, SMALL_ARRAY_BYTES, Val};
 use crate::emit::{Builder, Emit, Scalars};
 
 /// Room in the frame for the first elements of one variable's slice.
@@ -62,6 +62,7 @@ impl<S> Lowerer<'_, S> {
         let start = self.b.binary(Op::Sub, longer[1], count);
         self.write_added(elem, longer[0], start, added);
         if let Growth::InPlace(address) = growth {
+            self.watch(Watch::Write, Type::INT, address);
             self.b.store(address, SliceHeader::LEN.offset, longer[1]);
         }
         Val::Scalars(longer)
@@ -104,7 +105,7 @@ impl<S> Lowerer<'_, S> {
                 let first = self.b.element(base, start, size);
                 for (index, value) in (0..).zip(values) {
                     let address = self.b.offset(first, index * size);
-                    self.store(elem, address, value);
+                    self.write(elem, &Place::Memory(address), value);
                 }
                 return;
             }

@@ -1,8 +1,8 @@
 //! Channels and `select`, through the runtime's functions.
 
-use ingot_abi::Runtime;
+use ingot_abi::{Runtime, WORD};
 use ingot_abi::layout::SelectCase as Entry;
-use ingot_ssa::{Likely, Op, Ty, ValueId};
+use ingot_ssa::{Likely, Op, Pos, ValueId};
 use ingot_types::Type;
 
 use super::{Lowerer, Val};
@@ -15,6 +15,7 @@ pub(crate) struct SelectCase {
     /// What to send, or where to receive; nil to drop what is received.
     pub buffer: ValueId,
     pub sends: bool,
+    pub pos: Pos,
 }
 
 impl<S> Lowerer<'_, S> {
@@ -42,12 +43,12 @@ impl<S> Lowerer<'_, S> {
                 self.b.runtime(Runtime::Block, &[]);
                 (none, no)
             }
-            (&[SelectCase { channel, buffer, sends }], true) => {
+            (&[SelectCase { channel, buffer, sends, .. }], true) => {
                 let results =
                     self.b.runtime(if sends { Runtime::Send } else { Runtime::ReceiveOk }, &[channel, buffer]);
                 (first, results.first().copied().unwrap_or(no))
             }
-            (&[SelectCase { channel, buffer, sends }], false) => {
+            (&[SelectCase { channel, buffer, sends, .. }], false) => {
                 let results = match sends {
                     true => self.b.runtime(Runtime::TrySend, &[channel, buffer]),
                     false => self.b.runtime(Runtime::TryReceive, &[buffer, channel]),
@@ -68,11 +69,24 @@ impl<S> Lowerer<'_, S> {
             self.b.store(table, Entry::BYTES * index + Entry::BUFFER.offset, case.buffer);
         }
         let sends = cases.iter().filter(|case| case.sends).count() as i64;
+        let places = if self.b.is_watched() { self.note_places(cases) } else { self.b.nil() };
         let b = &mut self.b;
-        let args = [table, order, b.constant(Ty::Ptr, 0), b.int(sends), b.int(count as i64 - sends), b.boolean(blocks)];
+        let args = [table, order, places, b.int(sends), b.int(count as i64 - sends), b.boolean(blocks)];
         let results = b.runtime(Runtime::Select, &args);
         // The runtime's lists of waiters point into the table's buffers until the call returns.
         b.effect(Op::KeepAlive, &[table]);
         (results[0], results[1])
+    }
+
+    /// A table of where each case stands, for the race detector's reports.
+    fn note_places(&mut self, cases: &[SelectCase]) -> ValueId {
+        let (table, own) = (self.zeroed_temp(Type::array(cases.len() as u64, Type::UINTPTR)), self.b.pos);
+        for (index, case) in (0..).zip(cases) {
+            self.b.pos = case.pos;
+            let entry = self.b.offset(table, WORD * index);
+            self.b.runtime(Runtime::NoteSelectCase, &[entry]);
+        }
+        self.b.pos = own;
+        table
     }
 }

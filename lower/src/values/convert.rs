@@ -46,7 +46,7 @@ impl<S> Lowerer<'_, S> {
             }
             (TypeKind::Slice(_), TypeKind::Array(..)) => {
                 self.check_fills_array(&value, to);
-                let array = self.load(to, value.scalar());
+                let array = self.read(to, &super::Place::Memory(value.scalar()));
                 self.detach(to, array)
             }
             _ => self.assignable(value, from, to),

@@ -7,7 +7,7 @@ use ingot_ssa::{Likely, Op, Ty, ValueId};
 use ingot_types::Type;
 use smallvec::smallvec;
 
-use super::{Lowerer, Val};
+use super::{Lowerer, Place, Val};
 use crate::data::map_group;
 use crate::emit::{Emit, Scalars};
 use crate::model::{Entity, record_of};
@@ -88,7 +88,10 @@ impl<S> Lowerer<'_, S> {
         self.choose_one(
             exists,
             Likely::First,
-            |this| this.b.load(Ty::I64, map, MapHeader::LEN.offset),
+            |this| {
+                let len = this.b.offset(map, MapHeader::LEN.offset);
+                this.read(Type::INT, &Place::Memory(len)).scalar()
+            },
             |this| this.b.int(0),
         )
     }

@@ -1,6 +1,6 @@
 //! Where a value is, before it is read: so that a field of a large struct costs one load.
 
-use ingot_ssa::ValueId;
+use ingot_ssa::{ValueId, Watch};
 use ingot_types::{Member, MethodTarget, Type, TypeKind};
 
 use super::{Lowerer, Val};
@@ -43,8 +43,25 @@ impl<S> Lowerer<'_, S> {
                 let count = self.cx.repr(ty).scalars().map_or(0, <[_]>::len) as u32;
                 Val::Scalars((first..first + count).map(|var| self.b.read(Var(var))).collect())
             }
-            Place::Memory(address) => self.load(ty, address),
+            Place::Memory(address) => {
+                self.watch(Watch::Read, ty, address);
+                self.load(ty, address)
+            }
         }
+    }
+
+    /// Notes for the race detector the `Read` or `Write` of a variable.
+    pub(crate) fn watch(&mut self, access: Watch, ty: Type, address: ValueId) {
+        if !self.b.is_watched() {
+            return;
+        }
+        let access = match (self.cx.kind(ty), access) {
+            (TypeKind::Struct(_) | TypeKind::Array(..), Watch::Read) => Watch::ReadRange,
+            (TypeKind::Struct(_) | TypeKind::Array(..), _) => Watch::WriteRange,
+            _ => access,
+        };
+        let one = self.b.int(1);
+        self.b.watch(access, address, one, self.cx.size(ty));
     }
 
     pub(crate) fn write(&mut self, ty: Type, place: &Place, value: &Val) {
@@ -52,7 +69,10 @@ impl<S> Lowerer<'_, S> {
             Place::Vars(Var(first)) => {
                 (first..).zip(value.scalars()).for_each(|(var, &new)| self.b.write(Var(var), new))
             }
-            _ => self.store(ty, place.address(), value),
+            _ => {
+                self.watch(Watch::Write, ty, place.address());
+                self.store(ty, place.address(), value)
+            }
         }
     }
 

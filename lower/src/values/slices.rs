@@ -2,7 +2,7 @@
 
 use ingot_abi::Runtime;
 use ingot_abi::names;
-use ingot_ssa::{Allocation, BoundsKind, Likely, OnHeap, Op, Pos, Symbol, Ty, ValueId};
+use ingot_ssa::{Allocation, BoundsKind, Likely, OnHeap, Op, Pos, Symbol, Ty, ValueId, Watch};
 use ingot_types::Type;
 
 use super::{IMPLICIT_MOST_BYTES, Lowerer, SMALL_ARRAY_BYTES, Val};
@@ -153,6 +153,8 @@ impl<S> Lowerer<'_, S> {
             let shape = self.shape(elem);
             self.b.runtime(Runtime::CopyPointers, &[shape, to, count, from, count]);
         } else {
+            self.b.watch(Watch::ReadRange, from, count, self.cx.size(elem));
+            self.b.watch(Watch::WriteRange, to, count, self.cx.size(elem));
             let size = self.b.scale(count, self.cx.size(elem));
             self.b.runtime(Runtime::MoveScalars, &[to, from, size]);
         }
@@ -161,6 +163,7 @@ impl<S> Lowerer<'_, S> {
     /// `count` is not zero.
     pub(super) fn clear_elements(&mut self, elem: Type, address: ValueId, count: ValueId) {
         let layout = self.cx.repr(elem).layout();
+        self.b.watch(Watch::WriteRange, address, count, layout.size);
         let size = self.b.scale(count, layout.size);
         self.b.runtime(
             if layout.has_pointers() { Runtime::ClearPointers } else { Runtime::ClearScalars },

@@ -28,6 +28,7 @@ mod text;
 mod typing;
 mod value;
 mod verify;
+mod watch;
 
 pub use crate::edit::Handover;
 pub use alloc::{Allocation, OnHeap};
@@ -51,3 +52,5 @@ pub use table::{OpTable, pack_imm, unpack_imm};
 pub use text::{ParseError, parse, print};
 pub use value::{Args, Aux, Pos, Ty, Value, ValueId};
 pub use verify::{VerifyError, verify};
+#[doc(hidden)]
+pub use watch::Watch;

@@ -374,6 +374,9 @@ generic_ops! {
     VEnd(0) FIXED;
     /// Whether the runtime wants to preempt the goroutine. A `Bool`, which may be true for no reason.
     MustYield(0) FIXED;
+    /// `address, size, memory`. Something for the race detector to know, which `imm` tells as a [`Watch`](crate::Watch).
+    /// After escape analysis it becomes a call, or nothing.
+    Watch(3) IMM MEMORY;
 
     Jump(0) TERMINATOR;
     /// To the first successor if the `Bool` is true, else to the second.

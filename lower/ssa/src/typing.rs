@@ -119,6 +119,7 @@ pub(crate) fn typing(op: Op) -> Typing {
         }
         Op::Zero | Op::Leak | Op::KeepAlive | Op::Prefetch | Op::AtomicLoad => (MEM, &[Of(WORD), Of(MEM)]),
         Op::Move => (MEM, &[Of(WORD), Of(WORD), Of(MEM)]),
+        Op::Watch => (MEM, &[Of(WORD), Of(I64), Of(MEM)]),
         Op::SlotDef => (MEM, &[Of(MEM)]),
         Op::AtomicCas => (MEM, &[Of(WORD), Peer(EXACT), Peer(EXACT), Of(MEM)]),
         Op::NilCheck => (VOID, &[Of(WORD), Of(MEM)]),

@@ -236,3 +236,9 @@ pub(crate) fn receiver_base(env: &dyn Env, package: Ustr, mut name: Ustr) -> Opt
     }
     None
 }
+
+impl Import {
+    pub(crate) fn is_c(&self) -> bool {
+        self.package.is_some_and(|path| path == ingot_abi::cgo::IMPORT)
+    }
+}

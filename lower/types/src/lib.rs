@@ -7,6 +7,7 @@
 //!
 //! Knows nothing of salsa, files or targets, except that all targets have 64-bit words.
 
+mod c_uses;
 mod check;
 mod checked;
 mod constant;
@@ -18,6 +19,8 @@ mod query;
 pub mod testing;
 mod ty;
 
+#[doc(hidden)]
+pub use c_uses::{CUse, c_uses};
 pub use check::{check, compute_header};
 pub use checked::*;
 pub use constant::Constant;

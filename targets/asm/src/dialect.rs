@@ -61,12 +61,19 @@ pub struct Dialect {
     pub(crate) os: &'static str,
     /// Go 1.27 has shorter code for some constants and offsets.
     pub(crate) is_tight: bool,
+    /// Only the loader knows where thread-local variables are.
+    pub(crate) is_for_library: bool,
 }
 
 impl Dialect {
     /// `None` if ingot has no assembler for the architecture. The names are those of `GOOS`, `GOARCH` and its variant.
     pub fn new(os: &'static str, arch: &'static str, variant: &'static str, release: &Release) -> Option<Self> {
-        family_of(arch).map(|_| Self { arch, variant, os, is_tight: release.minor >= 27 })
+        family_of(arch).map(|_| Self { arch, variant, os, is_tight: release.minor >= 27, is_for_library: false })
+    }
+
+    /// For code that may become part of a shared library. Only amd64 and arm64 heed it.
+    pub fn for_library(self) -> Self {
+        Self { is_for_library: true, ..self }
     }
 
     pub(crate) fn family(self) -> &'static Family {

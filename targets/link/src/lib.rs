@@ -36,6 +36,7 @@ pub use runtime_check::check_runtime;
 /// The linker as ingot's own builds use it: on single functions and data, and again and again. It is no stable interface.
 #[doc(hidden)]
 pub mod resident {
+    pub use crate::linker::host::{Export, HostImport, Hosting, defined_symbols};
     pub use crate::linker::{Group, Linked, Linker};
     pub use crate::piece::{Home, Line, Lines, Piece, Platform};
     pub use crate::unit::Key;

@@ -42,6 +42,10 @@ impl<'db, F: Fn(View<'db>, Symbol) -> Option<&'db InlineBody>> ingot_opt::Progra
         self.view.config.setup(self.view.db).target.parts().back_end.vector_unit()
     }
 
+    fn detects_races(&self) -> bool {
+        ingot_lower::Program::detects_races(&self.view)
+    }
+
     fn inline_body(&self, callee: Symbol) -> Option<&InlineBody> {
         (self.find)(self.view, callee)
     }

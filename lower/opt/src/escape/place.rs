@@ -58,7 +58,9 @@ fn place(cursor: &mut Cursor, alloc: ValueId, escapes: bool, cx: &Context) -> Op
             OnHeap::New(descriptor) => {
                 let (layout, descriptor) =
                     (allocation.layout, cursor.value_with(Op::Addr, Ty::I64, &[], 0, Aux::Symbol(descriptor)));
-                if let Some(name) = cx.program.release().sized_allocator(layout.size, layout.has_pointers()) {
+                let sized = cx.program.release().sized_allocator(layout.size, layout.has_pointers());
+                // Those do not tell the race detector of a new object.
+                if let Some(name) = sized.filter(|_| !cx.program.detects_races()) {
                     let (size, zeroes) = (cursor.constant(Ty::I64, layout.size as i64), cursor.constant(Ty::Bool, 1));
                     args.extend([size, descriptor, zeroes]);
                     Some(allocator(Symbol::func(name), &[Ty::I64, Ty::I64, Ty::Bool]))

@@ -146,7 +146,7 @@ impl Plan {
                 }
                 0
             }
-            Op::NilCheck => 1,
+            Op::NilCheck | Op::Watch => 1,
             Op::OffPtr | Op::AddPtr => usize::from(self.places[id.index()].is_some()),
             _ => 0,
         };

@@ -40,7 +40,7 @@ pub(crate) fn run(func: &mut Function, cx: &Context) -> bool {
 /// Replaces one access to a promoted object. Says whether the value stays listed.
 fn promote(cursor: &mut Cursor, value: ValueId, plan: &Plan, variables: &mut Variables) -> bool {
     let (op, ty) = (cursor.func[value].op, cursor.func[value].ty);
-    if !matches!(op, Op::Load | Op::Store | Op::Zero | Op::Move | Op::NilCheck | Op::SlotDef | Op::Alloc) {
+    if !matches!(op, Op::Load | Op::Store | Op::Zero | Op::Move | Op::NilCheck | Op::SlotDef | Op::Alloc | Op::Watch) {
         return true;
     }
     let (args, memory) = (cursor.func[value].args.clone(), memory_of(cursor.func, value));
@@ -57,6 +57,7 @@ fn promote(cursor: &mut Cursor, value: ValueId, plan: &Plan, variables: &mut Var
         },
         (_, None) => return true,
         (Op::NilCheck, _) => return false,
+        (Op::Watch, _) => memory,
         (Op::Load, Some((fields, _))) => {
             let content = read(cursor, &fields[0], variables);
             convert(cursor, content, ty)

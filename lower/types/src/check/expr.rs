@@ -108,7 +108,7 @@ impl Checker<'_> {
         }
     }
 
-    fn entity_operand(&mut self, node: NodeId, entity: Entity) -> Operand {
+    pub(super) fn entity_operand(&mut self, node: NodeId, entity: Entity) -> Operand {
         let (mode, ty) = match entity {
             Entity::Invalid => return Operand::invalid(node),
             Entity::UnfinishedAlias(name) => {
@@ -200,6 +200,9 @@ impl Checker<'_> {
 
     fn selector(&mut self, node: NodeId, base: NodeId, name: NodeId) -> Operand {
         let operand = match self.tree.name(base).map(|prefix| self.resolve(base, prefix)) {
+            Some(Entity::Package(import)) if self.file.imports[import as usize].is_c() => {
+                return self.c_name(node, name);
+            }
             Some(Entity::Package(import)) => {
                 let entity = self.resolve_qualified(import, name);
                 return self.entity_operand(node, entity);

@@ -5,6 +5,7 @@
 mod assign;
 mod branch;
 mod builtin;
+mod c_names;
 mod call;
 mod composite;
 mod convert;
@@ -94,6 +95,7 @@ struct Checker<'a> {
     /// Calls of the builtin `panic`.
     panics: FxHashSet<NodeId>,
     deferred: Vec<(NodeId, Deferred)>,
+    c_uses: std::cell::OnceCell<Vec<(NodeId, ingot_syntax::Ustr, CUse)>>,
 }
 
 impl<'a> Checker<'a> {
@@ -120,6 +122,7 @@ impl<'a> Checker<'a> {
             broken_out_of: FxHashSet::default(),
             panics: FxHashSet::default(),
             deferred: Vec::new(),
+            c_uses: Default::default(),
         }
     }
 

@@ -214,7 +214,7 @@ impl Checker<'_> {
         Some(Entity::Builtin(builtin))
     }
 
-    fn object_entity(&self, object: Object) -> Entity {
+    pub(super) fn object_entity(&self, object: Object) -> Entity {
         let generic = |ty, count: u32| {
             Rc::new(Generic { name: object.name, ty, count: count as usize, params: ParamSource::Object(object) })
         };

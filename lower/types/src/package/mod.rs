@@ -47,6 +47,10 @@ pub enum Place {
 const RESERVED_DIRECTIVES: [&str; 5] =
     ["systemstack", "nowritebarrier", "nowritebarrierrec", "yeswritebarrierrec", "uintptrkeepalive"];
 
+fn could_be_flag(word: &str) -> bool {
+    word.starts_with(|first: char| first.is_ascii() && !first.is_ascii_alphanumeric() && !"./_".contains(first))
+}
+
 /// The errors that no single declaration shows.
 pub fn check_package(env: &dyn Env, package: &PackageOutline) -> Vec<PackageError> {
     check_package_with(env, package, &|decl| env.summary(decl))
@@ -165,7 +169,13 @@ impl PackageChecker<'_> {
         for ((spec, import), used) in file.outline.imports.iter().zip(&file.scope.imports).zip(used) {
             let (name, place) = (import.name, Place::File(index, spec.range.clone()));
             let key = if name == "." { spec.path } else { name };
-            if name == "_" {
+            if spec.path == ingot_abi::cgo::IMPORT {
+                // A file may import it only for the sake of its C, and once for each piece of that.
+                if spec.name.is_some() {
+                    self.error(place, "the import of \"C\" cannot have a name");
+                }
+                continue;
+            } else if name == "_" {
                 continue;
             } else if name == "init" {
                 self.error(place, "a package cannot be imported as init");
@@ -217,12 +227,11 @@ impl PackageChecker<'_> {
             ("linkname", _) => "//go:linkname takes a local name and perhaps a symbol".into(),
             _ if self.package.standard => return,
             _ if RESERVED_DIRECTIVES.contains(&verb) => format!("//go:{verb} is only for the standard library"),
-            (
-                "cgo_export_dynamic" | "cgo_export_static" | "cgo_import_static" | "cgo_ldflag" | "cgo_dynamic_linker",
-                _,
-            ) => {
-                format!("//go:{verb} is only for code that cgo generates")
+            ("cgo_import_dynamic", [_, _, library, ..]) if could_be_flag(library.trim_matches('"')) => {
+                format!("invalid library name {library} in //go:{verb}")
             }
+            ("cgo_import_dynamic", _) => return,
+            _ if verb.starts_with("cgo_") => format!("//go:{verb} is only for code that cgo generates"),
             _ => return,
         };
         self.error(Place::File(index, directive.range.clone()), message);

@@ -1,6 +1,7 @@
 //! Entering and leaving a function, and the other sequences that the runtime prescribes.
 
-use ingot_ssa::Ty;
+use ingot_abi::cgo;
+use ingot_ssa::{Symbol, Ty};
 use ingot_targets::{CheckStack, Emit, Frame, Label, Reg, barrier_flag};
 
 use crate::emit::Emitter;
@@ -52,9 +53,12 @@ pub(crate) fn leave(asm: &mut Emitter, frame: &Frame) {
     asm.bare(x86::RET);
 }
 
-pub(crate) fn restore_fixed_registers(asm: &mut Emitter) {
+pub(crate) fn restore_fixed_registers(asm: &mut Emitter, is_for_library: bool) {
     asm.two(x86::XORPS, Ty::F64, ZERO, ZERO);
-    asm.two(x86::LOAD_G, Ty::I64, MACHINE.at(Reg::NONE, 0), G);
+    if is_for_library {
+        asm.two(x86::MOV, Ty::I64, MACHINE.at_symbol(Symbol::variable(cgo::THREAD_G), 0), G);
+    }
+    asm.two(x86::LOAD_G, Ty::I64, MACHINE.at(if is_for_library { G } else { Reg::NONE }, 0), G);
 }
 
 pub(crate) fn branch_on_barrier(asm: &mut Emitter, when: bool, to: Label) {

@@ -35,10 +35,10 @@ pub fn target(level: u8) -> &'static dyn Target {
 pub static AMD64: Family = Family::new(
     Architecture::AMD64,
     &[
-        variant("v1", &Amd64 { level: 1 }, &["GOAMD64_v1"]),
-        variant("v2", &Amd64 { level: 2 }, &["GOAMD64_v2"]),
-        variant("v3", &Amd64 { level: 3 }, &["GOAMD64_v3"]),
-        variant("v4", &Amd64 { level: 4 }, &["GOAMD64_v4"]),
+        variant("v1", &Amd64::new(1), &["GOAMD64_v1"]),
+        variant("v2", &Amd64::new(2), &["GOAMD64_v2"]),
+        variant("v3", &Amd64::new(3), &["GOAMD64_v3"]),
+        variant("v4", &Amd64::new(4), &["GOAMD64_v4"]),
     ],
 );
 
@@ -62,9 +62,18 @@ const fn variant(name: &'static str, back_end: &'static Amd64, defines: &'static
 
 struct Amd64 {
     level: u8,
+    is_for_library: bool,
 }
 
 impl Amd64 {
+    const fn new(level: u8) -> Self {
+        Self { level, is_for_library: false }
+    }
+
+    const fn in_library(level: u8) -> Self {
+        Self { level, is_for_library: true }
+    }
+
     /// An instruction that every processor has from this level on. Below it, the runtime's flag tells.
     const fn since(&self, level: u8, flag: &'static str) -> Support {
         if self.level >= level { Support::Yes } else { Support::If(flag) }
@@ -228,8 +237,13 @@ impl Target for Amd64 {
         block::zero(&mut Emitter(asm), MACHINE.at(SP, offset), size, MACHINE.scratch);
     }
 
+    fn for_library(&self) -> Option<&'static dyn Target> {
+        static ALL: [Amd64; 4] = [Amd64::in_library(1), Amd64::in_library(2), Amd64::in_library(3), Amd64::in_library(4)];
+        Some(&ALL[usize::from(self.level) - 1])
+    }
+
     fn restore_fixed_registers(&self, asm: &mut Asm) {
-        frame::restore_fixed_registers(&mut Emitter(asm));
+        frame::restore_fixed_registers(&mut Emitter(asm), self.is_for_library);
     }
 
     fn reaches(&self, inst: &Inst, distance: i64) -> bool {

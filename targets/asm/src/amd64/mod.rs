@@ -4,12 +4,13 @@ mod encode;
 mod forms;
 mod frame;
 
+use ingot_abi::cgo;
 use ingot_abi::object::reloc;
 
 use self::forms::{CONDITIONS, TABLE};
 use crate::dialect::Family;
 use crate::emitter::{Emitter, Outcome};
-use crate::operand::{Address, Base, Label, Operand, Register, general};
+use crate::operand::{Address, Base, Label, Operand, Register, general, Symbol};
 use crate::text::Text;
 
 const AX: Register = general(0);
@@ -137,6 +138,19 @@ impl Writer<'_> {
                 Ok(())
             }
             ("CALL" | "JMP", &[Indirect(address)]) => self.encode(mnemonic, operands, &[&address.into()]),
+            ("MOVQ", [Reg(TLS), to @ Reg(_)]) if self.out.dialect.is_for_library => {
+                self.instruction(mnemonic, &[Address::of(Symbol::global(cgo::THREAD_G)).into(), to.clone()])
+            }
+            ("MOVQ", &[Memory(Address { base: Base::Register(TLS), offset, .. }), Reg(to)])
+                if self.out.dialect.is_for_library =>
+            {
+                self.instruction(mnemonic, &[Reg(TLS), Reg(to)])?;
+                self.through_thread_base(mnemonic, &[Address::at(to, offset).into(), Reg(to)])
+            }
+            _ if self.out.dialect.is_for_library && operands.iter().any(|it| thread_base(it).is_some()) => {
+                let plain: Vec<Operand> = operands.iter().map(|it| thread_base(it).unwrap_or(it.clone())).collect();
+                self.through_thread_base(mnemonic, &plain)
+            }
             // Thread-local storage is at a fixed distance from a segment's base, so its own base is not needed.
             ("MOVQ" | "MOVL", [Reg(TLS), Reg(_)]) => self.thread_segment().map(drop),
             ("MOVQ", [AddressOf(address), to @ Reg(_)]) => self.instruction("LEAQ", &[Memory(*address), to.clone()]),
@@ -171,6 +185,13 @@ impl Writer<'_> {
             }
             _ => self.tabled(mnemonic, operands),
         }
+    }
+
+    /// The instruction's address counts from the start of the thread's segment.
+    fn through_thread_base(&mut self, mnemonic: &str, operands: &[Operand]) -> Outcome {
+        const FS_PREFIX: u8 = 0x64;
+        self.out.row("BYTE", &[Operand::Integer(FS_PREFIX.into())], [FS_PREFIX]);
+        self.tabled(mnemonic, operands)
     }
 
     /// Puts the operands in Intel's order, which is mostly the reverse.
@@ -267,5 +288,15 @@ fn without_thread_base(operand: &Operand) -> Operand {
             Address::at(TLS, offset).into()
         }
         _ => operand.clone(),
+    }
+}
+
+/// `0(CX)` for `0(CX)(TLS*1)`, where the base has been loaded.
+fn thread_base(operand: &Operand) -> Option<Operand> {
+    match *operand {
+        Operand::Memory(address @ Address { index: Some(index), .. }) if index.register == TLS => {
+            Some(Address { index: None, ..address }.into())
+        }
+        _ => None,
     }
 }

@@ -65,6 +65,11 @@ impl Writer<'_> {
             Base::Static(symbol)
                 if self.text.is_thread_local(symbol) && (mnemonic, place, offset) == ("MOVD", 0, 0) =>
             {
+                if self.out.dialect.is_for_library {
+                    // The linker has it read the variable's offset.
+                    self.page_of(symbol, 0, reloc::WIDEST_ACCESS, TEMPORARY)?;
+                    return TABLE.put(self.out, mnemonic, &near);
+                }
                 self.out.relocate(0, 4, reloc::TLS_LOCAL_EXEC, Some(symbol), 0);
                 return TABLE.put_as(self.out, (mnemonic, operands), "MOVZ", &[0.into(), operands[1].clone()]);
             }

@@ -10,7 +10,7 @@ mod s390x;
 
 use ingot_abi::layout::Goroutine;
 use ingot_abi::{Architecture, Release};
-use object::elf::Machine;
+use object::elf::{Machine, RelocationType};
 
 use crate::Error;
 pub(crate) use crate::order::Order;
@@ -56,6 +56,29 @@ pub(crate) struct Arch {
     pub relocate: fn(&mut Site) -> Option<()>,
     /// `None` where a call reaches the whole program.
     pub trampoline: Option<Trampoline>,
+    /// `None` where programs can only be static, and all Go.
+    pub host: Option<&'static Host>,
+}
+
+/// How code meets the system's linker and loader. Those architectures that have this are little-endian.
+pub(crate) struct Host {
+    pub architecture: object::Architecture,
+    /// The loader of glibc, and that of musl.
+    pub loaders: [&'static str; 2],
+    /// For a word that holds a symbol's address, and for one that holds an address in the program itself.
+    pub absolute: RelocationType,
+    pub relative: RelocationType,
+    /// ELF's relocations for one of Go's kinds in code, each with its offset in the field and what it adds to the
+    /// addend. The second argument says that the target is thread-local.
+    pub translate: fn(u16, bool) -> Option<&'static [(u64, RelocationType, i64)]>,
+    /// Applies one of those that a C compiler makes, other than `absolute`. The field starts at its place.
+    pub apply: fn(RelocationType, &mut Site) -> Option<()>,
+    /// Fills [`Host::STUB_SIZE`] bytes with a jump to the address that is stored at the target.
+    pub stub: fn(&mut Site) -> Option<()>,
+}
+
+impl Host {
+    pub(crate) const STUB_SIZE: usize = 16;
 }
 
 /// Code that the linker adds near a call, to pass it on to a callee that it cannot reach.
@@ -93,6 +116,7 @@ impl Arch {
             base_address: 0x1_0000,
             page_size: 0x1_0000,
             trampoline: None,
+            host: None,
             elf_machine,
             calls,
             relocate,

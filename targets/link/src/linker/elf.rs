@@ -11,12 +11,14 @@ use crate::arch::{Arch, Order};
 
 pub(super) const SYMBOL_SIZE: usize = size_of::<Sym64<Endianness>>();
 const SEGMENT_COUNT: usize = 6;
+/// As many as an executable for the loader has.
+const SEGMENT_ROOM: usize = 13;
 /// The file's header, and those of its segments.
 pub(super) const FRONT_SIZE: usize =
-    size_of::<FileHeader64<Endianness>>() + SEGMENT_COUNT * size_of::<ProgramHeader64<Endianness>>();
+    size_of::<FileHeader64<Endianness>>() + SEGMENT_ROOM * size_of::<ProgramHeader64<Endianness>>();
 
 /// The name, type and flags of each [`Section`], in its order. Go's tools look for two of these by name.
-fn sections() -> [(&'static str, elf::SectionType, elf::SectionFlags); SECTION_COUNT] {
+pub(super) fn sections() -> [(&'static str, elf::SectionType, elf::SectionFlags); SECTION_COUNT] {
     let writable = elf::SHF_ALLOC | elf::SHF_WRITE;
     [
         (".text", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),

@@ -12,6 +12,9 @@ use super::layout::{Bin, Layout};
 use super::symbols::Sym;
 use crate::piece::Area;
 
+/// Where the record holds its own address, and the bounds of what is covered.
+pub(super) const ADDRESSES: Range<u64> = 48..120;
+
 /// The last checksum, with what it covers in the file.
 #[derive(Default)]
 pub(super) struct Seal(Option<([Range<usize>; 4], Vec<u8>)>);

@@ -55,3 +55,9 @@ impl Identity {
 pub(super) fn size(given: Option<&[u8]>) -> usize {
     NOTES.len() - LONGEST + given.map_or(32, <[u8]>::len).next_multiple_of(4)
 }
+
+/// The second of the notes in an executable, which is little-endian.
+pub(super) fn go_note(bytes: &[u8]) -> &[u8] {
+    let note = &bytes[NOTES.start + 36..];
+    &note[..16 + (crate::format::word_at(note, 4) as usize).next_multiple_of(4)]
+}

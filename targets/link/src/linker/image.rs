@@ -84,6 +84,20 @@ pub(super) struct Image {
     seal: fips::Seal,
     identity: Identity,
     changed: Vec<Range<usize>>,
+    /// As in [`Plain`].
+    shift: u64,
+    own_addresses: Vec<u64>,
+}
+
+/// A finished image, for those who make another kind of file from it.
+#[derive(Clone, Copy)]
+pub(super) struct Plain<'a> {
+    pub bytes: &'a [u8],
+    pub layout: &'a Layout,
+    /// How much further the two last sections are from address zero than from the start of the file.
+    pub shift: u64,
+    /// Where the linker has written an address that no relocation of a piece asks for.
+    pub own_addresses: &'a [u64],
 }
 
 impl Image {
@@ -93,7 +107,12 @@ impl Image {
             trampoline.reach = trampoline.reach.min(reach);
         }
         let (bytes, layout, tables, masks, seal, identity, changed) = Default::default();
-        Self { basis: Basis::new(presets, settings), arch, bytes, layout, tables, masks, seal, identity, changed }
+        let (basis, shift, own_addresses) = (Basis::new(presets, settings), 0, Vec::new());
+        Self { basis, arch, bytes, layout, tables, masks, seal, identity, changed, shift, own_addresses }
+    }
+
+    pub(super) fn plain(&self) -> Plain<'_> {
+        Plain { bytes: &self.bytes, layout: &self.layout, shift: self.shift, own_addresses: &self.own_addresses }
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
@@ -134,7 +153,7 @@ impl Image {
         let mut common = vec![(self.in_file(self.layout.section(Section::BuildInfo)).start, build_info)];
         self.pass_loaded(&mut cursor);
         // The tables are loaded after the variables that take no room in the file.
-        let first = self.layout.section(Section::ScalarBss).end.next_multiple_of(arch.page_size);
+        let first = (self.layout.section(Section::ScalarBss).end + 1).next_multiple_of(arch.page_size);
         let shift = first - cursor.at() as u64;
         let unwritten = self.tables.place(&mut self.layout, &mut cursor);
         jobs.extend(unwritten.into_iter().map(|(range, run, table)| (range, Job::Table(run, table))));
@@ -143,7 +162,7 @@ impl Image {
 
         let masks = self.masks.take().map_or_else(|| Masks::of(program, &self.layout), Ok)?;
         let described = module::describe(program, &self.layout, presets, init, &self.tables, &masks, shift);
-        self.masks = Some(masks);
+        (self.masks, self.shift, self.own_addresses) = (Some(masks), shift, described.addresses);
         let own = cursor.take(described.tables.len());
         self.layout.sections[Section::Tables as usize] = own.start as u64 + shift..own.end as u64 + shift;
         common.push((own.start, described.tables));
@@ -162,6 +181,7 @@ impl Image {
         if let Some(record) = presets.fips {
             let (at, bytes) = self.seal.record(program, &self.layout, record, &self.bytes, &self.changed);
             self.put(at, &bytes);
+            self.own_addresses.extend(fips::ADDRESSES.step_by(8).map(|offset| self.layout.address(record) + offset));
         }
         let notes = self.identity.notes(&self.bytes, &self.changed, id, arch.order);
         self.put(identity::NOTES.start, &notes);

@@ -152,7 +152,7 @@ pub(super) struct Run {
     pub offsets: Vec<u32>,
     /// Where the last member ends.
     pub used: u64,
-    align: u64,
+    pub align: u64,
     pub island: Island,
     pub address: u64,
     pub size: u64,
@@ -350,7 +350,8 @@ impl Layout {
         let mut next = arch.base_address + HEADERS_SIZE;
         for section in [Text, ReadOnly, BuildInfo, ScalarData, Data, Bss, ScalarBss] {
             let starts_segment = matches!(section, ReadOnly | BuildInfo);
-            let start = next.next_multiple_of(if starts_segment { arch.page_size } else { 64 });
+            // With a gap, the end of one section cannot be taken for the start of the next.
+            let start = (next + u64::from(section != Text)).next_multiple_of(if starts_segment { arch.page_size } else { 64 });
             // To the runtime, a descriptor or a name at offset zero is none.
             next = start + if section == BuildInfo { info_size } else { u64::from(section == ReadOnly) };
             for bin in Bin::ALL.into_iter().filter(|bin| bin.section() == section) {

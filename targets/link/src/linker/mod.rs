@@ -9,6 +9,7 @@ mod fips;
 mod fold;
 mod functions;
 mod globals;
+pub(crate) mod host;
 mod identity;
 mod image;
 mod init;

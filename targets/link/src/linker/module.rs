@@ -100,6 +100,8 @@ pub(super) struct Described {
     pub tables: Vec<u8>,
     /// Each with its address.
     pub values: Vec<(u64, Vec<u8>)>,
+    /// Where these two hold addresses.
+    pub addresses: Vec<u64>,
 }
 
 struct Appendix<'a> {
@@ -107,6 +109,7 @@ struct Appendix<'a> {
     start: u64,
     layout: &'a Layout,
     order: Order,
+    addresses: Vec<u64>,
 }
 
 impl Appendix<'_> {
@@ -124,7 +127,9 @@ impl Appendix<'_> {
     }
 
     fn add_addresses(&mut self, targets: &[Sym]) -> [u64; 3] {
-        self.add_slice(&self.order.longs(targets.iter().map(|&sym| self.layout.address(sym))), targets.len())
+        let slice = self.add_slice(&self.order.longs(targets.iter().map(|&sym| self.layout.address(sym))), targets.len());
+        self.addresses.extend((slice[0]..).step_by(WORD as usize).take(targets.len()));
+        slice
     }
 }
 
@@ -139,7 +144,9 @@ pub(super) fn describe(
     shift: u64,
 ) -> Described {
     let (order, record) = (program.platform.arch.order, program.platform.release.module);
-    let mut own = Appendix { bytes: Vec::new(), start: layout.section(Section::Functions).end, layout, order };
+    // Nothing stands at its start, which is also the end of the function tables.
+    let (bytes, start) = (vec![0; WORD as usize], layout.section(Section::Functions).end);
+    let mut own = Appendix { bytes, start, layout, order, addresses: Vec::new() };
     let slice = |part: &Range<usize>| [part.start as u64 + shift, part.len() as u64, part.len() as u64];
     let [header, names, file_index, files, pc_tables, records, funcdata, buckets] = tables.parts.each_ref().map(slice);
 
@@ -156,6 +163,8 @@ pub(super) fn describe(
     let bounds = |section| [layout.section(section).start, layout.section(section).end];
     let end = layout.section(Section::ScalarBss).end;
     let with_len = |[address, ..]: [u64; 3], len: u64| [address, len, len];
+    let text_sections = own.add_slice(&order.longs([0, text.end - text.start, text.start]), 1);
+    own.addresses.push(text_sections[0] + 2 * WORD);
     let fields: &[(ModuleField, &[u64])] = &[
         (ModuleField::TablesHeader, &[header[0]]),
         (ModuleField::FunctionNames, &names),
@@ -182,7 +191,7 @@ pub(super) fn describe(
         (ModuleField::ReadOnlyStart, &[rodata.start]),
         (ModuleField::FuncdataStart, &[funcdata[0]]),
         (ModuleField::TablesEnd, &[own.start]),
-        (ModuleField::TextSections, &own.add_slice(&order.longs([0, text.end - text.start, text.start]), 1)),
+        (ModuleField::TextSections, &text_sections),
         (ModuleField::TypeLinks, &type_links),
         (ModuleField::ItabLinks, &itab_links),
         (ModuleField::InitTasks, &own.add_addresses(&init.program)),
@@ -193,6 +202,13 @@ pub(super) fn describe(
     for &(name, words) in fields {
         if let Some(field) = record.field(name) {
             values.push((module + field.offset, order.longs(words.iter().copied())[..field.size as usize].to_vec()));
+            let addresses = match (name, words.len()) {
+                (ModuleField::LinkedTypesSize | ModuleField::ItabSpan | ModuleField::HasMain, _) => 0,
+                // A slice.
+                (_, 3) => 1,
+                (_, all) => all,
+            };
+            own.addresses.extend((module + field.offset..).step_by(WORD as usize).take(addresses));
         }
     }
     let mut set = |sym: Option<Sym>, bytes: Vec<u8>| values.extend(sym.map(|sym| (layout.address(sym), bytes)));
@@ -202,7 +218,9 @@ pub(super) fn describe(
     for &(sym, value) in &presets.strings {
         set(Some(sym), order.longs([own.add(value), value.len() as u64]));
     }
+    let pointers = presets.strings.iter().map(|it| it.0).chain(presets.last_module).chain(presets.runtime_tasks);
+    own.addresses.extend(pointers.map(|sym| layout.address(sym)));
     // Slack, so that a new descriptor does not move the symbol table.
     own.bytes.resize(own.bytes.len().next_multiple_of(1024), 0);
-    Described { tables: own.bytes, values }
+    Described { tables: own.bytes, values, addresses: own.addresses }
 }

@@ -134,6 +134,12 @@ impl Platform {
         Self::of(&unit::header(arch, version, has_two_abis))
     }
 
+    /// With the race detector, the runtime leaves twice the room for functions without a stack check.
+    pub fn with_races(mut self) -> Self {
+        self.arch.no_split_limit += ingot_abi::layout::Goroutine::NO_SPLIT_BYTES;
+        self
+    }
+
     pub fn key(&self, symbol: Symbol) -> Key {
         let is_internal = symbol.kind() == SymbolKind::Func(Abi::Internal);
         self.key_of(symbol.name(), if is_internal { abi::INTERNAL } else { abi::STACK })

@@ -50,7 +50,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The number of a target. `name` is asked for only when it is new.
-    pub(super) fn target(&mut self, key: Key, is_strong: bool, name: impl FnOnce() -> &'a [u8]) -> u32 {
+    pub(crate) fn target(&mut self, key: Key, is_strong: bool, name: impl FnOnce() -> &'a [u8]) -> u32 {
         let number = *self.numbers.entry(key).or_insert_with(|| {
             self.targets.push((key, false, name()));
             self.targets.len() as u32 - 1

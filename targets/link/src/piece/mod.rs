@@ -24,6 +24,8 @@ pub(crate) mod own_kind {
     pub(crate) const MARKS: u8 = 65;
     /// The start or the end of a section.
     pub(crate) const BOUND: u8 = 66;
+    /// Something outside the program defines it: a C object, or a shared library.
+    pub(crate) const HOST: u8 = 80;
 }
 
 /// Flags above those of Go's format.

@@ -1,4 +1,4 @@
-//! ingot has no cgo. This finds the files that a package goes without for that reason, and says so where it matters.
+//! Finds the files that a package goes without because cgo is off, and says so where it matters.
 
 use ingot_toolchain::{Diagnostic, Failure, Place, header};
 
@@ -8,8 +8,8 @@ use crate::package::{Package, listed};
 use crate::source::is_test_file;
 use crate::syntax::{Chunk, grouped_names, heads, outline};
 
-pub fn lacking(user: &str) -> Failure {
-    Failure::lacking(format!("{user} needs cgo, which ingot lacks"), "give it a pure Go variant (`//go:build !cgo`)")
+pub fn needed_by(user: &str) -> Failure {
+    Failure::setup(format!("{user} needs cgo, which is off: install a C compiler, and set CGO_ENABLED=1"))
 }
 
 /// The files that `go` would add to the package on this target if cgo were on.
@@ -25,37 +25,26 @@ pub fn files(db: &dyn Db, package: Package) -> Vec<File> {
         is_built(&with_cgo) && (header.imports.contains(&"C") || !is_built(&tags))
     };
     let ignored = listed.ignored_go_files.iter().filter(|name| has_tests || !is_test_file(name));
+    let ignored = ignored.filter(|_| !super::is_on(db, target));
     ignored.map(|name| file(db, &listed.dir.join(name))).filter(is_added).collect()
-}
-
-/// A file that CGO_ENABLED=1 asks for. The standard library does the same without its own.
-pub fn demanded(db: &dyn Db, package: Package) -> Option<File> {
-    let wants_cgo = db.world().loader.toolchain().ok().flatten().is_some_and(|go| go.settings.wants_cgo);
-    (wants_cgo && !listed(db, package).standard).then(|| files(db, package).first().copied())?
 }
 
 /// Puts the true cause in place of the errors that follow from a missing cgo file.
 pub fn explain(db: &dyn Db, package: Package, errors: &mut Vec<Diagnostic>) {
-    if let Some(file) = demanded(db, package) {
-        let failure = Failure::lacking(
-            "CGO_ENABLED=1 asks for this file, which needs cgo, and ingot lacks that",
-            "set CGO_ENABLED=0",
-        );
-        *errors = vec![Diagnostic::at(place(db, file), failure)];
-    } else if !errors.is_empty() && !listed(db, package).standard {
+    if !errors.is_empty() && !listed(db, package).standard {
         for file in files(db, package) {
             let (missing, before) = (missing_names(db, package, file), errors.len());
             let is_empty_shell = listed(db, package).go_files.is_empty() || missing.contains(&"main");
             errors.retain(|error| !is_empty_shell && !stands_on(error, &missing));
             if errors.len() < before {
-                errors.push(Diagnostic::at(place(db, file), lacking("this file")));
+                errors.push(Diagnostic::at(place(db, file), needed_by("this file")));
                 return;
             }
         }
     }
 }
 
-fn place(db: &dyn Db, file: File) -> Place {
+pub(super) fn place(db: &dyn Db, file: File) -> Place {
     let outline = outline(db, file);
     let import = outline.imports.iter().find(|import| import.path == "C");
     file.place(db, import.map_or(&outline.package_range, |import| &import.path_range).clone())
