@@ -28,7 +28,8 @@ pub(crate) fn build(compiler: &mut Compiler, arguments: &cli::Build, console: &m
     // As with `go build`, several packages are only compiled unless -o says where programs go.
     let is_linked = |it: &Found| is_one_file || it.is_program && (output.is_some() || is_alone);
     let is_named_archive = builder.recipe.mode == BuildMode::Archive && output.is_none_or(is_folder);
-    let place = |it: &Found| destination(output, &it.unit).with_added_extension(if is_named_archive { "a" } else { "" });
+    let place =
+        |it: &Found| destination(output, &it.unit).with_added_extension(if is_named_archive { "a" } else { "" });
     produce(builder, &found, |it| is_linked(it).then(|| place(it)), console)
 }
 

@@ -45,7 +45,7 @@ pub mod internal {
     pub use ingot_driver::{CodeMap, Footprint, Provenance, Selection};
     pub use ingot_queries::pool::choose_thread_count;
     pub use ingot_toolchain::{
-        BuildMode, Cache, Cover, Key, Listed, ProfileFile, Recipe, Selector, Toolchain, Tuning, changed_at, finish_sharing,
-        normalize, output, scratch_folder, split_words, write_file,
+        BuildMode, Cache, Cover, Key, Listed, ProfileFile, Recipe, Selector, Toolchain, Tuning, changed_at,
+        finish_sharing, normalize, output, scratch_folder, split_words, write_file,
     };
 }

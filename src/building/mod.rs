@@ -85,7 +85,8 @@ impl<'a> Builder<'a> {
     /// The mode, if a flag asks for coverage.
     pub(crate) fn cover_mode(&self) -> Option<&'a str> {
         let cli::Building { cover, covermode, coverpkg, .. } = self.flags;
-        let usual = if self.compiler.db.toolchain().is_ok_and(|go| go.settings.detects_races()) { "atomic" } else { "set" };
+        let usual =
+            if self.compiler.db.toolchain().is_ok_and(|go| go.settings.detects_races()) { "atomic" } else { "set" };
         covermode.as_deref().or((*cover || coverpkg.is_some()).then_some(usual))
     }
 

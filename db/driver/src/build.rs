@@ -136,12 +136,14 @@ impl Builds {
         let (settings, mode) = (&db.world().loader.required_toolchain()?.settings, unit.recipe.mode);
         let is_external = mode.is_library() || linking.mode()? == LinkMode::External;
         if is_external && !settings.uses_cgo(unit.target()) {
-            let asker = if mode.is_library() { format!("-buildmode={}", mode.name()) } else { "-linkmode=external".into() };
+            let asker =
+                if mode.is_library() { format!("-buildmode={}", mode.name()) } else { "-linkmode=external".into() };
             return Err(needed_by(&asker).into());
         }
         let main = if unit.tests { test_program(db, unit)? } else { unit.package(db) };
         // Every program needs the runtime, whether or not it imports it.
-        let implied = [(runtime::PACKAGE, true), (cgo::SUPPORT, is_external), (race::PACKAGE, settings.detects_races())];
+        let implied =
+            [(runtime::PACKAGE, true), (cgo::SUPPORT, is_external), (race::PACKAGE, settings.detects_races())];
         let implied = implied.into_iter().filter(|it| it.1).map(|(path, _)| main.sibling(db, path.into()));
         let plan = Plan::new(db, &implied.chain([main]).collect::<Vec<_>>(), &self.runtimes, progress)?;
         refuse_unknown_c(db, &plan)?;

@@ -64,23 +64,23 @@ pub(crate) fn header_of(library: &Path) -> PathBuf {
 }
 
 fn copy(from: &Path, output: &Path) -> io::Result<()> {
-        let mut source = File::open(from)?;
-        if fs::metadata(output).is_ok_and(|existing| !existing.is_file()) {
-            return io::copy(&mut source, &mut File::options().write(true).open(output)?).map(drop);
-        }
-        // Through a symbolic link, it is the file that is replaced.
-        let output = fs::canonicalize(output).or_else(|_| std::path::absolute(output))?;
-        let folder = output.parent().unwrap_or(&output);
-        fs::create_dir_all(folder)?;
-        let mut beside = tempfile::Builder::new();
-        beside.prefix(".ingot-");
-        // Within one file system, a second name spares the copy.
-        if let Ok(link) = beside.make_in(folder, |name| fs::hard_link(from, name)) {
-            return Ok(link.into_temp_path().persist(output)?);
-        }
-        let mut copy = beside.tempfile_in(folder)?;
-        io::copy(&mut source, copy.as_file_mut())?;
-        copy.as_file().set_permissions(source.metadata()?.permissions())?;
-        // Closed first: a file that is open for writing cannot be run.
-        Ok(copy.into_temp_path().persist(output)?)
+    let mut source = File::open(from)?;
+    if fs::metadata(output).is_ok_and(|existing| !existing.is_file()) {
+        return io::copy(&mut source, &mut File::options().write(true).open(output)?).map(drop);
+    }
+    // Through a symbolic link, it is the file that is replaced.
+    let output = fs::canonicalize(output).or_else(|_| std::path::absolute(output))?;
+    let folder = output.parent().unwrap_or(&output);
+    fs::create_dir_all(folder)?;
+    let mut beside = tempfile::Builder::new();
+    beside.prefix(".ingot-");
+    // Within one file system, a second name spares the copy.
+    if let Ok(link) = beside.make_in(folder, |name| fs::hard_link(from, name)) {
+        return Ok(link.into_temp_path().persist(output)?);
+    }
+    let mut copy = beside.tempfile_in(folder)?;
+    io::copy(&mut source, copy.as_file_mut())?;
+    copy.as_file().set_permissions(source.metadata()?.permissions())?;
+    // Closed first: a file that is open for writing cannot be run.
+    Ok(copy.into_temp_path().persist(output)?)
 }

@@ -41,7 +41,8 @@ impl External<'_> {
         let mut command = chosen.as_ref().unwrap_or(usual).command(folder)?;
         let of_packages = host.linker_flags.iter().flat_map(|(_, flags)| flags).map(String::as_str);
         let given: Vec<&str> = of_packages.chain(flags.for_linker.iter().copied()).collect();
-        let is_static = given.iter().any(|flag| flag.trim_start_matches('-').starts_with("static") && !flag.contains("-lib"));
+        let is_static =
+            given.iter().any(|flag| flag.trim_start_matches('-').starts_with("static") && !flag.contains("-lib"));
         command.args(match host.mode {
             // The runtime's threads outlive any attempt to unload it.
             BuildMode::SharedLibrary => &["-shared", "-Wl,-z,relro", "-Wl,-z,nodelete", "-Wl,-Bsymbolic"][..],
@@ -56,7 +57,9 @@ impl External<'_> {
         command.args(flags.search_path.map(|folders| format!("-Wl,-rpath,{folders}")));
         command.arg("-pthread").arg("-o").arg(path).args(objects).args(given);
         let named = |library: &String| if library.contains('/') { library.clone() } else { format!("-l:{library}") };
-        output(command.args(host.hosting.libraries.iter().map(named))).map(drop).map_err(|failure| self.explain(failure))
+        output(command.args(host.hosting.libraries.iter().map(named)))
+            .map(drop)
+            .map_err(|failure| self.explain(failure))
     }
 
     fn explain(&self, Failure { message, .. }: Failure) -> Failure {

@@ -107,12 +107,14 @@ impl Host {
                 HostDirective::ImportStatic(name) => imports.push(HostImport { name: name.clone(), dynamic: None }),
                 HostDirective::ImportDynamic([name, remote, library]) => {
                     if name != "_" {
-                        imports.push(HostImport { name: name.clone(), dynamic: Some((remote.clone(), library.clone())) });
+                        imports
+                            .push(HostImport { name: name.clone(), dynamic: Some((remote.clone(), library.clone())) });
                     }
                     libraries.extend((!library.is_empty() && !libraries.contains(library)).then(|| library.clone()));
                 }
                 HostDirective::Export(name) => {
-                    let is_defined = |package| assembly_uses(db, package).get(&name.into()).is_some_and(|it| it.defined.is_some());
+                    let is_defined =
+                        |package| assembly_uses(db, package).get(&name.into()).is_some_and(|it| it.defined.is_some());
                     // The runtime's assembly defines one for the package that supports cgo.
                     let is_assembly = is_defined(package) || is_defined(package.sibling(db, runtime::PACKAGE.into()));
                     exports.push(Export { name: name.clone(), is_assembly });

@@ -257,7 +257,8 @@ impl Link<'_> {
             let listed = listed(db, package);
             let has_directives =
                 |&file| outline(db, file).directives.iter().any(|it| it.is_linkname() || it.verb == "nosplit");
-            !listed.standard && (!listed.s_files.is_empty() || listed.cgo.is_some() || files(db, package).iter().any(has_directives))
+            !listed.standard
+                && (!listed.s_files.is_empty() || listed.cgo.is_some() || files(db, package).iter().any(has_directives))
         };
         if self.plan.packages.iter().any(is_unchecked) {
             Failure::code(format!("cannot link: {words}"))

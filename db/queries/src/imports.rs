@@ -60,7 +60,9 @@ fn narrowest_config<'db>(db: &'db dyn Db, package: Package<'db>) -> Config<'db> 
 pub fn resolve_import<'db>(db: &'db dyn Db, importer: Package<'db>, written: Ustr) -> Result<(Ustr, Ustr)> {
     if written == ingot_abi::cgo::IMPORT {
         let refusal = || match cgo::is_on(db, importer.config(db).setup(db).target) {
-            true => Failure::code("\"C\" cannot be imported here: `go` does not count this among the files that use cgo"),
+            true => {
+                Failure::code("\"C\" cannot be imported here: `go` does not count this among the files that use cgo")
+            }
             false => cgo::off::needed_by("this file"),
         };
         return cgo::declarations(db, importer).map(|_| (written, written)).ok_or_else(refusal);

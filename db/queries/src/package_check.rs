@@ -34,14 +34,18 @@ pub fn check_package_given<'a>(
     let outline = PackageOutline {
         path: package.path(db),
         files: files(db, package).iter().enumerate().map(describe).collect(),
-        allows_missing_bodies: listed.standard || !listed.s_files.is_empty() || !listed.syso_files.is_empty() || listed.cgo.is_some(),
+        allows_missing_bodies: listed.standard
+            || !listed.s_files.is_empty()
+            || !listed.syso_files.is_empty()
+            || listed.cgo.is_some(),
         standard: listed.standard,
     };
     let summary = |decl| imports(decl).map_or_else(|| view.summary(decl), |used| Summary::of_imports(used).into());
     let mut errors = contain(db, "the type checker", || ingot_types::check_package_with(&view, &outline, &summary))?;
     // Only the file that cgo adds may have its directives.
     let generated = crate::cgo::declarations(db, package);
-    errors.retain(|it| !matches!(it.place, ingot_types::Place::File(at, _) if Some(files(db, package)[at]) == generated));
+    errors
+        .retain(|it| !matches!(it.place, ingot_types::Place::File(at, _) if Some(files(db, package)[at]) == generated));
     Ok(errors)
 }
 

@@ -15,7 +15,7 @@ use ustr::{Ustr, ustr};
 
 use crate::facts::spelled;
 use crate::inputs::{Db, File, file_key};
-use crate::package::{Package, trimmed_folder};
+use crate::package::{Package, listed, trimmed_folder};
 use crate::program::package_facts;
 use crate::syntax::{lines, outline, parse};
 use crate::types::chunk;
@@ -36,7 +36,9 @@ fn known_as<'db>(db: &'db dyn Db, package: Package<'db>, file: File) -> (Ustr, b
         Some(folder) => ustr(&format!("{folder}/{}", own.file_name().unwrap_or_default().display())),
         None => ustr(own.to_str().unwrap_or("??")),
     };
-    let is_edited = !db.world().is_library(own) && !package_facts(db, package).built_by_gc;
+    // A generated file lies in no library, though its package may.
+    let is_library = [own, &listed(db, package).dir].iter().any(|path| db.world().is_library(path));
+    let is_edited = !is_library && !package_facts(db, package).built_by_gc;
     (path, is_edited && outline(db, file).line_directives.is_empty())
 }
 

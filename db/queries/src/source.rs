@@ -70,7 +70,8 @@ pub fn is_test_file(path: &Path) -> bool {
 
 /// Only `go` reads `#cgo` lines.
 fn loose_c(db: &dyn Db, setup: &Setup, paths: &[PathBuf]) -> Option<Box<Cgo>> {
-    let imports_c = |path: &&PathBuf| preamble(db, file(db, path)).imports.iter().any(|it| it.1 == ingot_abi::cgo::IMPORT);
+    let imports_c =
+        |path: &&PathBuf| preamble(db, file(db, path)).imports.iter().any(|it| it.1 == ingot_abi::cgo::IMPORT);
     let names: Vec<String> = paths.iter().filter(imports_c).map(|path| path.display().to_string()).collect();
     let go = loader(db).toolchain().ok()?.filter(|go| !names.is_empty() && go.settings.uses_cgo(setup.target))?;
     loader(db).matching(go, setup, &names).ok()?.pop()?.cgo.clone()

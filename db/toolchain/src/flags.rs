@@ -95,7 +95,7 @@ const TABLE: &[Row] = {
         row("asan", SWITCH, ALL, Database).only(OFF, "address sanitizer"),
         row("compiler", Text, ALL, Database).only(&["gc"], "runtime but gc's"),
         row("msan", SWITCH, ALL, Database).only(OFF, "memory sanitizer"),
-                // `go` has no use for these two either, when gc compiles and nothing is installed.
+        // `go` has no use for these two either, when gc compiles and nothing is installed.
         row("gccgoflags", Text, ALL, None),
         row("installsuffix", Text, ALL, None),
         row("asmflags", Text, ALL, None).only(&["", "all="], "flags for the assembler"),

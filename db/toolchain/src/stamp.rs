@@ -15,8 +15,8 @@ use crate::header;
 const CLOCK_TICK: Duration = Duration::from_secs(2);
 
 const SOURCE_EXTENSIONS: &[&str] = &[
-    "go", "s", "h", "c", "syso", "S", "sx", "cc", "cpp", "cxx", "hh", "hpp", "hxx", "m", "f", "F", "for", "f90", "swig",
-    "swigcxx",
+    "go", "s", "h", "c", "syso", "S", "sx", "cc", "cpp", "cxx", "hh", "hpp", "hxx", "m", "f", "F", "for", "f90",
+    "swig", "swigcxx",
 ];
 
 /// A digest of a file's identity, size and times. A missing file has one too.

@@ -142,7 +142,8 @@ pub fn optimize_least(
     options: &Options,
 ) -> Result<Function, Fault> {
     let is_needed = |pass: &&Pass| {
-        ["escape", "races", "simplify", "branches", "ranges", "rebranch", "expand", "strength", "optimize"].contains(&pass.name)
+        ["escape", "races", "simplify", "branches", "ranges", "rebranch", "expand", "strength", "optimize"]
+            .contains(&pass.name)
     };
     run(OPTIMIZE.iter().filter(is_needed), func, &Context { options, program, summaries })
 }

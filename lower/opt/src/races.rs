@@ -20,7 +20,8 @@ pub(crate) fn run(func: &mut Function, cx: &Context) {
         watches.iter().partition(|&&it| matches!(Watch::of(func[it].imm), Watch::Enter | Watch::EnterQuietly));
     let entry: Option<ValueId> = entries.into_iter().find(|&it: &ValueId| func[it].pos.frame == 0);
     accesses.retain(|&access| entry.is_some() && may_be_shared(func, func.arg(access, 0)));
-    let entry = entry.filter(|&entry| !accesses.is_empty() || Watch::of(func[entry].imm) == Watch::Enter && calls(func));
+    let entry =
+        entry.filter(|&entry| !accesses.is_empty() || Watch::of(func[entry].imm) == Watch::Enter && calls(func));
 
     for access in accesses {
         let (args, watch) = (func[access].args.clone(), Watch::of(func[access].imm));

@@ -45,7 +45,7 @@ impl Body<'_> {
         self.glimpse_interned(callee, args);
         let prepared = self.prepare_call(node);
         self.at(node);
-        self.make_call(prepared)
+        if prepared.checks.is_empty() { self.make_call(prepared) } else { self.call_in_literal(node, prepared) }
     }
 
     /// `unique.Make` keeps only a copy of a string, so that need not be a copy itself.

@@ -5,11 +5,13 @@ use ingot_ssa::SlotKind;
 use ingot_syntax::{Expr, NodeId, UnaryOp};
 use ingot_types::{Basic, Builtin, Header, HeaderKey, HeaderPart, LocalId, Meaning, Object, Type, TypeKind};
 
-use super::{Body, Place, Val};
+use super::calls::Prepared;
+use super::naming::Inner;
+use super::{Body, Frame, Place, Val};
+use crate::Instance;
 use crate::model::record;
 use crate::source::View;
-use crate::values::Target;
-use crate::Instance;
+use crate::values::{Target, Vals};
 
 /// How far the runtime looks for Go pointers behind an argument.
 pub(super) enum Reach {
@@ -34,7 +36,7 @@ impl View<'_> {
     }
 
     /// Their numbers, if the callee is a C function.
-    fn checked_arguments(&self, callee: NodeId) -> Option<Vec<usize>> {
+    pub(super) fn checked_arguments(&self, callee: NodeId) -> Option<Vec<usize>> {
         let Expr::Selector { name, .. } = self.tree.expr(callee) else { return None };
         [cgo::FUNCTION, cgo::FUNCTION_WITH_ERRNO].iter().find(|prefix| self.is_c_name(callee, prefix))?;
         let object = self.beside(&[cgo::CHECKED_ARGUMENTS, &self.tree.name(name)?].concat())?;
@@ -117,6 +119,18 @@ impl Body<'_> {
             Some((ty, value)) => self.assignable(value, ty, Type::any()),
             None => self.zero_value(Type::any()),
         })
+    }
+
+    /// cgo puts a call that has checks in a function literal, which tracebacks show.
+    pub(super) fn call_in_literal(&mut self, node: NodeId, call: Prepared) -> Vals {
+        let results = &self.cx.func(call.ty).results;
+        let (ty, frame) = (Type::func(&[], results, false), Frame { owner: Some(node), ..Frame::default() });
+        let body = |this: &mut Self, _| {
+            let values = this.make_outer_call(call);
+            this.return_values(results, &values);
+        };
+        let literal = self.inner_function(Inner::Literal, node, ty, frame, body).0;
+        self.call(Target::Closure(literal), ty, &[])
     }
 
     pub(super) fn check_pointer(&mut self, check: &[Val; 2]) {

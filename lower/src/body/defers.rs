@@ -5,9 +5,10 @@ use ingot_ssa::{FuncFlags, ValueId};
 use ingot_syntax::{Expr, NodeId};
 use ingot_types::{CallKind, Type};
 
+use super::calls::Prepared;
 use super::naming::Inner;
 use super::{Body, Frame, Val};
-use crate::values::Target;
+use crate::values::{Target, Vals};
 
 impl Body<'_> {
     pub(super) fn go_stmt(&mut self, node: NodeId, call: NodeId) {
@@ -43,7 +44,7 @@ impl Body<'_> {
                 this.builtin_on(builtin, &operands, Type::any());
             });
         }
-        let mut prepared = self.prepare_call(call);
+        let prepared = self.prepare_call(call);
         self.at(node);
         let func = self.cx.func(prepared.ty);
         match prepared.target {
@@ -51,23 +52,26 @@ impl Body<'_> {
                 self.func_value(callee.symbol)
             }
             Target::Closure(closure) if func.params.is_empty() && func.results.is_empty() => closure,
-            _ => self.wrapper(inner, node, |this| {
-                let mut import = |ty, value| this.import(ty, Val::one(value)).scalar();
-                match &mut prepared.target {
-                    Target::Closure(closure) => *closure = import(Type::UNSAFE_POINTER, *closure),
-                    Target::Code(code) => *code = import(Type::UINTPTR, *code),
-                    Target::Declared(_) | Target::Generated(_) => {}
-                }
-                for (_, pointer) in &mut prepared.pointers {
-                    *pointer = import(Type::UNSAFE_POINTER, *pointer);
-                }
-                for check in &mut prepared.checks {
-                    *check = check.clone().map(|value| this.import(Type::any(), value));
-                }
-                prepared.args = func.params.iter().zip(prepared.args).map(|(&ty, arg)| this.import(ty, arg)).collect();
-                this.make_call(prepared);
-            }),
+            _ => self.wrapper(inner, node, |this| drop(this.make_outer_call(prepared))),
         }
+    }
+
+    /// Makes a call whose operands the enclosing function has evaluated.
+    pub(super) fn make_outer_call(&mut self, mut call: Prepared) -> Vals {
+        let mut import = |ty, value| self.import(ty, Val::one(value)).scalar();
+        match &mut call.target {
+            Target::Closure(closure) => *closure = import(Type::UNSAFE_POINTER, *closure),
+            Target::Code(code) => *code = import(Type::UINTPTR, *code),
+            Target::Declared(_) | Target::Generated(_) => {}
+        }
+        for (_, pointer) in &mut call.pointers {
+            *pointer = import(Type::UNSAFE_POINTER, *pointer);
+        }
+        for check in &mut call.checks {
+            *check = check.clone().map(|value| self.import(Type::any(), value));
+        }
+        call.args = self.cx.func(call.ty).params.iter().zip(call.args).map(|(&ty, arg)| self.import(ty, arg)).collect();
+        self.make_call(call)
     }
 
     fn wrapper(&mut self, inner: Inner, node: NodeId, body: impl FnOnce(&mut Self)) -> ValueId {

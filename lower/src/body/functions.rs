@@ -3,7 +3,7 @@
 use ingot_abi::Runtime;
 use ingot_ssa::{FuncFlags, SlotId, SlotKind, Ty, ValueId};
 use ingot_syntax::{NodeId, Pragmas, Stmt};
-use ingot_types::{LocalId, Type};
+use ingot_types::{LocalId, Meaning, Type};
 
 use super::open_defers::OpenDefers;
 use super::range_func::Exit;
@@ -130,7 +130,13 @@ impl Body<'_> {
         let several = values.len() > 1;
         let values: Vals =
             types.iter().zip(values).map(|(&ty, value)| if several { self.detach(ty, value) } else { value }).collect();
-        for (index, value) in values.iter().enumerate() {
+        let (view, results) = (self.s.view, self.s.frame.results.clone());
+        // Another goroutine may be reading a result that is returned as it is.
+        let keeps = |index: usize| {
+            exprs.len() == results.len()
+                && view.checked.meaning(view.unparen(exprs[index])) == Meaning::Local(results[index])
+        };
+        for (index, value) in values.iter().enumerate().filter(|&(index, _)| !keeps(index)) {
             let home = self.home(self.s.frame.results[index]);
             self.write(types[index], &home, value);
         }

@@ -68,7 +68,7 @@ impl Namer {
 
     fn literal_number(&mut self, view: View, literal: NodeId) -> usize {
         if let Some(body) = self.unlisted.take() {
-            list_literals(view, body, &mut self.literals);
+            list_inner(view, body, true, &mut self.literals);
             self.literals.sort_unstable();
         }
         match self.literals.binary_search(&literal).ok().filter(|_| self.named_literals.insert(literal)) {
@@ -85,9 +85,18 @@ fn advance(count: &mut usize) -> usize {
 
 /// Adds the literals under a node that can run and stand in no other.
 pub(super) fn list_literals(view: View, node: NodeId, found: &mut Vec<NodeId>) {
+    list_inner(view, node, false, found);
+}
+
+/// The same, perhaps with the calls of C that cgo would put in a literal.
+fn list_inner(view: View, node: NodeId, with_calls: bool, found: &mut Vec<NodeId>) {
     let passed_over = match view.tree.node(node) {
         _ if matches!(view.checked.meaning(node), Meaning::Constant(_) | Meaning::Type) => return,
         Node::Expr(Expr::FuncLit { .. }) => return found.push(node),
+        Node::Expr(Expr::Call { callee, .. }) if with_calls => {
+            found.extend(view.checked_arguments(view.tree.unparen(callee)).map(|_| node));
+            None
+        }
         Node::Stmt(Stmt::If { cond, then, otherwise, .. }) => {
             view.known_truth(cond).and_then(|holds| if holds { otherwise } else { Some(then) })
         }
@@ -98,7 +107,7 @@ pub(super) fn list_literals(view: View, node: NodeId, found: &mut Vec<NodeId>) {
     };
     for_each_child(view.tree, node, |child| {
         if Some(child) != passed_over {
-            list_literals(view, child, found);
+            list_inner(view, child, with_calls, found);
         }
     });
 }

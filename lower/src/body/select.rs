@@ -53,7 +53,12 @@ impl<'a> Body<'a> {
                 let (ty, elem) = (self.ty(channel), self.cx.elem(self.ty(channel)));
                 let mut operands = self.evaluate_as(&[channel, value], &[ty, elem]);
                 let value = self.detach(elem, operands.remove(1));
-                let case = SelectCase { channel: operands[0].scalar(), buffer: self.spill(elem, &value), sends: true, pos: Pos { node: stmt.0, frame: 0 } };
+                let case = SelectCase {
+                    channel: operands[0].scalar(),
+                    buffer: self.spill(elem, &value),
+                    sends: true,
+                    pos: Pos { node: stmt.0, frame: 0 },
+                };
                 return Ready { case, elem, targets: &[] };
             }
             Stmt::Assign { targets, values, .. } => (tree[values][0], &tree[targets]),

@@ -1,7 +1,7 @@
 //! Channels and `select`, through the runtime's functions.
 
-use ingot_abi::{Runtime, WORD};
 use ingot_abi::layout::SelectCase as Entry;
+use ingot_abi::{Runtime, WORD};
 use ingot_ssa::{Likely, Op, Pos, ValueId};
 use ingot_types::Type;
 

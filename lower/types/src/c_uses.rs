@@ -19,7 +19,9 @@ pub fn c_uses(tree: &Tree) -> Vec<(NodeId, Ustr, CUse)> {
     // A node is numbered after all that it holds.
     for node in (0..tree.node_count() as u32).map(NodeId) {
         let (call, has_two_results) = match tree.node(node) {
-            Node::Expr(Expr::Selector { base, name }) if tree.name(base).is_some_and(|it| it == ingot_abi::cgo::IMPORT) => {
+            Node::Expr(Expr::Selector { base, name })
+                if tree.name(base).is_some_and(|it| it == ingot_abi::cgo::IMPORT) =>
+            {
                 uses.extend(tree.name(name).map(|name| (node, name, CUse::Plain)));
                 continue;
             }

@@ -69,6 +69,7 @@ struct Package {
     import_path: String,
     dir: PathBuf,
     go_files: Vec<PathBuf>,
+    cgo_files: Vec<PathBuf>,
     test_go_files: Vec<PathBuf>,
     x_test_go_files: Vec<PathBuf>,
 }
@@ -76,7 +77,10 @@ struct Package {
 /// Prepares to compile a unit with gc. `unsaved` has the texts that stand in for files, by absolute path.
 pub fn gc_job(db: &dyn Db, unit: &Unit, platform: Platform, unsaved: &[(PathBuf, Arc<[u8]>)]) -> Result<GcJob> {
     let no_go = || Failure::setup("gc's code needs Go on PATH");
-    let go = db.world().loader.toolchain()?.ok_or_else(no_go)?.go(unit.target());
+    let mut go = db.world().loader.toolchain()?.ok_or_else(no_go)?.go(unit.target());
+    // The C compiler is only for the unit's own target.
+    let is_own = (platform.os, platform.arch) == (unit.target().os(), unit.target().arch());
+    go.envs((!is_own).then_some(("CGO_ENABLED", "0")));
     let mut environment: Vec<(OsString, OsString)> =
         go.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect();
     let variant = variant_setting(platform.arch).map(|name| (name, platform.variant));
@@ -134,7 +138,7 @@ impl GcJob {
         let names = [self.names(overlay.as_deref())?, self.built_importers()?].concat();
         let compile = |tests: bool, report: &str| {
             let mut command = self.go_list(overlay.as_deref());
-            command.args(["-export", "-json=ImportPath,Dir,GoFiles"]).args(tests.then_some("-test"));
+            command.args(["-export", "-json=ImportPath,Dir,GoFiles,CgoFiles"]).args(tests.then_some("-test"));
             command.arg(format!("-gcflags={report} {}", self.flags.for_gc.join(" "))).arg("--").args(&names);
             command.stdin(Stdio::null()).output().map_err(|error| Failure::io("run", self.go.as_ref(), &error))
         };
@@ -162,7 +166,7 @@ impl GcJob {
         for package in
             packages.iter().filter(|package| package.dir == *folder && !package.import_path.ends_with(".test"))
         {
-            let paths = package.go_files.iter().map(|name| package.dir.join(name));
+            let paths = package.go_files.iter().chain(&package.cgo_files).map(|name| package.dir.join(name));
             for path in paths.filter(|path| self.unit.tests || !is_test_file(path)) {
                 sources.insert(path.clone(), self.read(&path)?);
             }
@@ -224,7 +228,7 @@ impl GcJob {
         if self.importers.is_empty() {
             return Ok(Vec::new());
         }
-        let format = "{{if or .GoFiles .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}";
+        let format = "{{if or .GoFiles .CgoFiles .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}";
         let paths = output(self.go_list(None).args(["-e", "-find", "-f", format, "--"]).args(&self.importers))?;
         Ok(String::from_utf8_lossy(&paths).lines().map(OsString::from).collect())
     }
@@ -232,13 +236,13 @@ impl GcJob {
     /// The files of a package or a folder that the platform's build constraints select, tests included.
     fn files(&self, overlay: Option<&Path>) -> Result<Vec<PathBuf>> {
         let mut command = self.go_list(overlay);
-        command.args(["-e", "-find", "-json=Dir,GoFiles,TestGoFiles,XTestGoFiles", "--"]);
+        command.args(["-e", "-find", "-json=Dir,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles", "--"]);
         match &self.unit.source {
             Source::Folder(folder) => command.env("GO111MODULE", "off").current_dir(folder).env("PWD", folder).arg("."),
             _ => command.arg(pattern_for(self.unit.import_path())),
         };
         let Some(package) = packages(&output(&mut command)?)?.pop() else { return Ok(Vec::new()) };
-        let names = [package.go_files, package.test_go_files, package.x_test_go_files].concat();
+        let names = [package.go_files, package.cgo_files, package.test_go_files, package.x_test_go_files].concat();
         Ok(names.into_iter().map(|name| package.dir.join(name)).collect())
     }
 

@@ -75,7 +75,12 @@ pub(super) fn meanings<'a>(rewritten: impl Iterator<Item = &'a [u8]>) -> String 
             let prefixes = [cgo::FUNCTION, cgo::FUNCTION_WITH_ERRNO, cgo::FUNCTION_ADDRESS, cgo::VARIABLE, cgo::MACRO];
             let is_type = !prefixes.iter().chain(&cgo::CONSTANTS).any(|prefix| meaning.contains(prefix));
             if is_type && declared.insert(name.to_owned()) {
-                _ = writeln!(text, "type {}{name} = {}", cgo::TYPE, meaning.split("(_, ").next().unwrap_or_default().trim_end_matches("()"));
+                _ = writeln!(
+                    text,
+                    "type {}{name} = {}",
+                    cgo::TYPE,
+                    meaning.split("(_, ").next().unwrap_or_default().trim_end_matches("()")
+                );
             } else if !checks.is_empty() && declared.insert(name.to_owned()) {
                 _ = writeln!(text, "const {}{name} = \"{checks}\"", cgo::CHECKED_ARGUMENTS);
             }
@@ -116,7 +121,8 @@ fn preamble(source: &[u8], start: usize, end: usize) -> Vec<Range<usize>> {
     let above = |count: usize, mut next: usize| {
         let line_ends = |from: usize, to: usize| memchr::memchr_iter(b'\n', &source[from..to]).count();
         let adjoins = |piece: &&Range<usize>| line_ends(piece.end, std::mem::replace(&mut next, piece.start)) <= 1;
-        let mut group: Vec<_> = pieces[..count].iter().rev().take_while(|it| is_comment(it)).take_while(adjoins).collect();
+        let mut group: Vec<_> =
+            pieces[..count].iter().rev().take_while(|it| is_comment(it)).take_while(adjoins).collect();
         // One on the line of the code before belongs to that.
         let code = pieces[..count].iter().rfind(|piece| !is_comment(piece)).map_or(0, |piece| piece.end);
         group.retain(|comment| line_ends(code, comment.start) > 0);
@@ -126,7 +132,8 @@ fn preamble(source: &[u8], start: usize, end: usize) -> Vec<Range<usize>> {
     let mut code = pieces.iter().enumerate().rev().filter(|(_, piece)| !is_comment(piece));
     let mut keyword = code.next();
     if keyword.is_some_and(|(_, piece)| source[piece.start] == b'(') {
-        let mut later = self::pieces(source).filter(|it| it.start >= end && !is_comment(it) && source[it.start] != b';');
+        let mut later =
+            self::pieces(source).filter(|it| it.start >= end && !is_comment(it) && source[it.start] != b';');
         keyword = code.next().filter(|_| later.next().is_some_and(|piece| source[piece.start] == b')'));
     }
     match keyword.filter(|(_, piece)| own.is_empty() && source[(*piece).clone()] == *b"import") {
@@ -166,7 +173,8 @@ fn exports_with_types<'db>(db: &'db dyn Db, files: &[File]) -> Vec<(Chunk<'db>, 
     for chunk in all().filter(|chunk| matches!(chunk.head(db).kind, DeclKind::Func | DeclKind::Method)) {
         let (source, range) = (chunk.file(db).text(db), chunk.range(db));
         let start = start_of_comments(source, range.start as usize);
-        let mut comments = source[start..].split(|&it| it == b'\n').take_while(|line| line.trim_ascii().starts_with(b"//"));
+        let mut comments =
+            source[start..].split(|&it| it == b'\n').take_while(|line| line.trim_ascii().starts_with(b"//"));
         if comments.any(|line| line.trim_ascii().starts_with(b"//export "))
             && let Some(body) = tree(db, chunk).func().and_then(|func| func.body)
         {
@@ -175,8 +183,10 @@ fn exports_with_types<'db>(db: &'db dyn Db, files: &[File]) -> Vec<(Chunk<'db>, 
             found.push((chunk, [&source[start..(range.start + end) as usize], b"{}"].concat()));
         }
     }
-    let mut types: Vec<Chunk> = all().filter(|chunk| !found.is_empty() && chunk.head(db).kind == DeclKind::Type).collect();
-    let is_named = |chunk, names: &BTreeSet<Ustr>| tree(db, chunk).declared_names().iter().any(|it| names.contains(&it.name));
+    let mut types: Vec<Chunk> =
+        all().filter(|chunk| !found.is_empty() && chunk.head(db).kind == DeclKind::Type).collect();
+    let is_named =
+        |chunk, names: &BTreeSet<Ustr>| tree(db, chunk).declared_names().iter().any(|it| names.contains(&it.name));
     while let Some(at) = types.iter().position(|&chunk| is_named(chunk, &names)) {
         let chunk = types.remove(at);
         names.extend(names_before(chunk, u32::MAX));

@@ -85,7 +85,8 @@ pub fn translation<'db>(db: &'db dyn Db, package: Package<'db>) -> Option<Result
     let (Extracts { files, preambles }, look) = (extracts(db, package), look(db));
     let translated = workbench(db, package, &look).and_then(|bench| bench.translate(files, preambles));
     Some(translated.map(|translated| {
-        let text = String::from_utf8_lossy(translated.declarations()).into_owned() + &extract::meanings(translated.rewritten());
+        let text = String::from_utf8_lossy(translated.declarations()).into_owned()
+            + &extract::meanings(translated.rewritten());
         let folder = Path::new("/ingot-cgo").join(Key::of(&(package.path(db).as_str(), &text)).to_string());
         let declarations = generated_file(db, &folder.join(ingot_abi::cgo::DECLARATIONS), &text);
         Translation { declarations, translated: translated.into() }

@@ -164,7 +164,8 @@ impl<'a> Run<'a> {
     pub(super) fn encoded(&self, symbol: Symbol) -> Result<Code, Stop> {
         let selected = self.selected(symbol)?;
         let target = self.view.config.setup(self.view.db).target.parts().back_end;
-        let target = target.for_library().filter(|_| self.view.config.recipe(self.view.db).mode.is_library()).unwrap_or(target);
+        let target =
+            target.for_library().filter(|_| self.view.config.recipe(self.view.db).mode.is_library()).unwrap_or(target);
         let code = self.back_end("code generation", |_, options| self.watcher.encode(&selected, target, options))?;
         runtime_rules::check_barriers(self.view, &code)?;
         Ok(code)

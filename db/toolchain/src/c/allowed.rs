@@ -38,7 +38,18 @@ const COMPILER: Patterns = Patterns {
     -m(32|64|arm|nop-fun-dllimport|thumb|thumb-interwork)  -mfpmath=[+,0-9a-z]*  -mlarge-data-threshold=[0-9]+
     -m(no-)?(v?aes|avx[.0-9a-z]*|ms-bitfields|sse[.0-9]*|ssse3|stack-.+)  -m(tv|watch)os(-simulator)?-version-min=.+",
     leading: &[
-        "-D", "-F", "-I", "-U", "-arch", "-framework", "-include", "-isysroot", "-isystem", "--sysroot", "-target", "-x",
+        "-D",
+        "-F",
+        "-I",
+        "-U",
+        "-arch",
+        "-framework",
+        "-include",
+        "-isysroot",
+        "-isystem",
+        "--sysroot",
+        "-target",
+        "-x",
     ],
 };
 
@@ -124,8 +135,9 @@ impl Tool {
 
     /// `source` says where the flags are from. The message is `go`'s, for which people search.
     pub(super) fn check(self, flags: &[String], source: &str, exceptions: &Exceptions) -> Result<()> {
-        let refuse =
-            |what: String| Failure::code(format!("invalid flag in {source}: {what} (see https://go.dev/s/invalidflag)"));
+        let refuse = |what: String| {
+            Failure::code(format!("invalid flag in {source}: {what} (see https://go.dev/s/invalidflag)"))
+        };
         let mut rest = flags.iter();
         while let Some(flag) = rest.next() {
             let is_matched_by = |pattern: &Regex| pattern.find(flag).is_some_and(|found| found.as_str() == flag);
@@ -139,7 +151,9 @@ impl Tool {
             let value = rest.next().ok_or_else(|| refuse(format!("{flag} without argument")))?;
             let bare = match flag.as_str() {
                 "-I" if value.starts_with('=') || value.starts_with("$SYSROOT") => &value[1..],
-                _ if flag.starts_with("-Wl,") => value.strip_prefix("-Wl,").filter(|it| !it.contains(',')).unwrap_or(value),
+                _ if flag.starts_with("-Wl,") => {
+                    value.strip_prefix("-Wl,").filter(|it| !it.contains(',')).unwrap_or(value)
+                }
                 _ => value,
             };
             if !is_plain(bare) {

@@ -43,7 +43,8 @@ pub struct CSettings {
 impl CSettings {
     /// `go env` would run the compiler if it were asked for the flags.
     pub(crate) fn new(answer: &Answer) -> Result<Self> {
-        let of_flags = FLAG_VARIABLES.iter().flat_map(|name| ["", "_ALLOW", "_DISALLOW"].map(|end| [name, end].concat()));
+        let of_flags =
+            FLAG_VARIABLES.iter().flat_map(|name| ["", "_ALLOW", "_DISALLOW"].map(|end| [name, end].concat()));
         let names = of_flags.chain(SEARCH_VARIABLES.map(str::to_owned));
         let pkg_config = user_setting("PKG_CONFIG").unwrap_or_else(|| "pkg-config".into());
         Ok(Self {

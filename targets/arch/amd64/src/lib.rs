@@ -238,7 +238,8 @@ impl Target for Amd64 {
     }
 
     fn for_library(&self) -> Option<&'static dyn Target> {
-        static ALL: [Amd64; 4] = [Amd64::in_library(1), Amd64::in_library(2), Amd64::in_library(3), Amd64::in_library(4)];
+        static ALL: [Amd64; 4] =
+            [Amd64::in_library(1), Amd64::in_library(2), Amd64::in_library(3), Amd64::in_library(4)];
         Some(&ALL[usize::from(self.level) - 1])
     }
 

@@ -10,7 +10,7 @@ use ingot_abi::object::reloc;
 use self::forms::{CONDITIONS, TABLE};
 use crate::dialect::Family;
 use crate::emitter::{Emitter, Outcome};
-use crate::operand::{Address, Base, Label, Operand, Register, general, Symbol};
+use crate::operand::{Address, Base, Label, Operand, Register, Symbol, general};
 use crate::text::Text;
 
 const AX: Register = general(0);

@@ -351,7 +351,8 @@ impl Layout {
         for section in [Text, ReadOnly, BuildInfo, ScalarData, Data, Bss, ScalarBss] {
             let starts_segment = matches!(section, ReadOnly | BuildInfo);
             // With a gap, the end of one section cannot be taken for the start of the next.
-            let start = (next + u64::from(section != Text)).next_multiple_of(if starts_segment { arch.page_size } else { 64 });
+            let start =
+                (next + u64::from(section != Text)).next_multiple_of(if starts_segment { arch.page_size } else { 64 });
             // To the runtime, a descriptor or a name at offset zero is none.
             next = start + if section == BuildInfo { info_size } else { u64::from(section == ReadOnly) };
             for bin in Bin::ALL.into_iter().filter(|bin| bin.section() == section) {

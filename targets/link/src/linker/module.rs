@@ -127,7 +127,8 @@ impl Appendix<'_> {
     }
 
     fn add_addresses(&mut self, targets: &[Sym]) -> [u64; 3] {
-        let slice = self.add_slice(&self.order.longs(targets.iter().map(|&sym| self.layout.address(sym))), targets.len());
+        let slice =
+            self.add_slice(&self.order.longs(targets.iter().map(|&sym| self.layout.address(sym))), targets.len());
         self.addresses.extend((slice[0]..).step_by(WORD as usize).take(targets.len()));
         slice
     }

@@ -74,7 +74,8 @@ impl<'a> Bindings<'a> {
 
     /// Each symbol's number of a version, the records that explain those, and how many libraries they are about.
     fn versions(&self, names: &mut Names) -> (Vec<u8>, Vec<u8>, u32) {
-        let version = |&(name, library): &(&'a str, &'a str)| Some((library, name.split_once('#')?.1)).filter(|it| it.0 != "");
+        let version =
+            |&(name, library): &(&'a str, &'a str)| Some((library, name.split_once('#')?.1)).filter(|it| it.0 != "");
         let mut wanted: Vec<(&str, &str)> = self.symbols.iter().filter_map(version).collect();
         wanted.sort_unstable();
         wanted.dedup();
@@ -83,7 +84,8 @@ impl<'a> Bindings<'a> {
         let (libraries, mut records) = (wanted.chunk_by(|a, b| a.0 == b.0).collect::<Vec<_>>(), Vec::new());
         for (at, own) in libraries.iter().enumerate() {
             let next = if at + 1 < libraries.len() { VERSION_SIZE * (own.len() as u32 + 1) } else { 0 };
-            Order::Little.put_words(&mut records, [1 | (own.len() as u32) << 16, names.add(own[0].0), VERSION_SIZE, next]);
+            Order::Little
+                .put_words(&mut records, [1 | (own.len() as u32) << 16, names.add(own[0].0), VERSION_SIZE, next]);
             for (at, &it) in own.iter().enumerate() {
                 let (hash, next) = (elf::hash(it.1.as_bytes()), if at + 1 < own.len() { VERSION_SIZE } else { 0 });
                 Order::Little.put_words(&mut records, [hash, u32::from(number_of(it)) << 16, names.add(it.1), next]);
@@ -97,7 +99,8 @@ impl<'a> Bindings<'a> {
         let mut tags: Vec<_> = hosting.libraries.iter().map(|it| (elf::DT_NEEDED, names.add(it).into())).collect();
         let global = u64::from(elf::SymbolInfo::new(elf::STB_GLOBAL, elf::STT_NOTYPE).0) << 32;
         let mut symbol = |name: &str| [global | u64::from(names.add(name.split('#').next().unwrap_or(name))), 0, 0];
-        let symbols: Vec<[u64; 3]> = std::iter::once([0; 3]).chain(self.symbols.iter().map(|it| symbol(it.0))).collect();
+        let symbols: Vec<[u64; 3]> =
+            std::iter::once([0; 3]).chain(self.symbols.iter().map(|it| symbol(it.0))).collect();
         let (numbers, records, versioned) = self.versions(&mut names);
         // One empty bucket, since the program defines nothing.
         let mut hashes = Vec::new();
@@ -132,7 +135,10 @@ impl<'a> Bindings<'a> {
         if versioned > 0 {
             tags.extend([
                 (elf::DT_VERSYM, table(".gnu.version", elf::SHT_GNU_VERSYM, &numbers, [of_symbols, 0], 2).0.start),
-                (elf::DT_VERNEED, table(".gnu.version_r", elf::SHT_GNU_VERNEED, &records, [of_strings, versioned], 0).0.start),
+                (
+                    elf::DT_VERNEED,
+                    table(".gnu.version_r", elf::SHT_GNU_VERNEED, &records, [of_strings, versioned], 0).0.start,
+                ),
                 (elf::DT_VERNEEDNUM, versioned.into()),
             ]);
         }

@@ -51,7 +51,12 @@ impl Output {
     }
 
     /// Names what has been added from `start` on, and gives that section's header and number.
-    pub(super) fn name(&mut self, name: &'static str, kind: elf::SectionType, start: u64) -> (&mut SectionHeader64<LE>, u32) {
+    pub(super) fn name(
+        &mut self,
+        name: &'static str,
+        kind: elf::SectionType,
+        start: u64,
+    ) -> (&mut SectionHeader64<LE>, u32) {
         let header = SectionHeader64 {
             sh_name: U32::new(LE, 0),
             sh_type: U32::new(LE, kind),
@@ -68,7 +73,13 @@ impl Output {
         (&mut self.sections.push_mut((name, header)).1, number)
     }
 
-    fn segment(&self, kind: elf::ProgramType, flags: elf::ProgramFlags, range: Range<u64>, align: u64) -> ProgramHeader64<LE> {
+    fn segment(
+        &self,
+        kind: elf::ProgramType,
+        flags: elf::ProgramFlags,
+        range: Range<u64>,
+        align: u64,
+    ) -> ProgramHeader64<LE> {
         segment(kind, flags, range.start - self.shift, range, align)
     }
 }
@@ -76,7 +87,13 @@ impl Output {
 const CODE: &str = ".host.text";
 const UNREADABLE: Error = Error::Malformed("the linker cannot read its own executable");
 
-fn segment(kind: elf::ProgramType, flags: elf::ProgramFlags, offset: u64, range: Range<u64>, align: u64) -> ProgramHeader64<LE> {
+fn segment(
+    kind: elf::ProgramType,
+    flags: elf::ProgramFlags,
+    offset: u64,
+    range: Range<u64>,
+    align: u64,
+) -> ProgramHeader64<LE> {
     let (address, size) = (U64::new(LE, range.start), U64::new(LE, range.end - range.start));
     ProgramHeader64 {
         p_type: U32::new(LE, kind),
@@ -200,7 +217,12 @@ fn segments(
 }
 
 /// Writes the headers anew, and a table of the sections' names.
-fn finish(laid: Laid, header: &FileHeader64<LE>, mut out: Output, segments: &[ProgramHeader64<LE>]) -> Result<Vec<u8>, Error> {
+fn finish(
+    laid: Laid,
+    header: &FileHeader64<LE>,
+    mut out: Output,
+    segments: &[ProgramHeader64<LE>],
+) -> Result<Vec<u8>, Error> {
     let earlier = header.sections(LE, laid.image.bytes).map_err(|_| UNREADABLE)?;
     let mut all = Vec::new();
     for section in earlier.iter() {

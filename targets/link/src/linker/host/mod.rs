@@ -156,7 +156,8 @@ const SECTIONS: [Section; super::layout::SECTION_COUNT] = {
 
 impl Laid<'_> {
     fn section_of(self, address: u64) -> Option<Section> {
-        let holds = |&section: &Section| (self.image.layout.section(section).start..=self.end_of(section)).contains(&address);
+        let holds =
+            |&section: &Section| (self.image.layout.section(section).start..=self.end_of(section)).contains(&address);
         SECTIONS.into_iter().find(holds)
     }
 
@@ -191,7 +192,8 @@ impl Laid<'_> {
             for it in program.symbols.piece(user).relocs().filter(|it| it.size != 0 && !is_offset(it)) {
                 let Reloc { size, kind, addend, .. } = it;
                 let address = image.layout.address(user) + u64::from(it.offset);
-                let fixup = Fixup { address, user: Some(user), size, kind, destination: Destination::ThreadLocal, addend };
+                let fixup =
+                    Fixup { address, user: Some(user), size, kind, destination: Destination::ThreadLocal, addend };
                 let destination = match dead.target(program, user, &it) {
                     Some(target) => self.destination(target).ok_or_else(|| self.cannot_apply(&fixup))?,
                     None => Destination::ThreadLocal,

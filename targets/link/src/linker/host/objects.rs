@@ -2,7 +2,9 @@
 
 use ingot_abi::WORD;
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionIndex, SectionKind};
+use object::{
+    LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionIndex, SectionKind,
+};
 use rustc_hash::FxHashMap;
 
 use super::loadable::Output;
@@ -37,7 +39,8 @@ impl<'a> Objects<'a> {
     /// Adds their code, or else their data.
     pub(super) fn place(&mut self, out: &mut Output, is_code: bool) {
         use SectionKind::{Data, ReadOnlyData, ReadOnlyString, Text, UninitializedData};
-        let kinds: &[SectionKind] = if is_code { &[Text] } else { &[Data, ReadOnlyData, ReadOnlyString, UninitializedData] };
+        let kinds: &[SectionKind] =
+            if is_code { &[Text] } else { &[Data, ReadOnlyData, ReadOnlyString, UninitializedData] };
         for (number, file) in self.files.iter().enumerate() {
             for section in file.sections().filter(|it| kinds.contains(&it.kind()) && it.name() != Ok(".eh_frame")) {
                 let mut bytes = section.data().unwrap_or_default().to_vec();
@@ -65,7 +68,8 @@ impl<'a> Objects<'a> {
             for section in file.sections() {
                 let Some(&start) = self.addresses.get(&(number, section.index())) else { continue };
                 for (offset, relocation) in section.relocations() {
-                    let (RelocationTarget::Symbol(index), RelocationFlags::Elf { r_type }) = (relocation.target(), relocation.flags())
+                    let (RelocationTarget::Symbol(index), RelocationFlags::Elf { r_type }) =
+                        (relocation.target(), relocation.flags())
                     else {
                         return Err(UNKNOWN);
                     };
@@ -74,7 +78,8 @@ impl<'a> Objects<'a> {
                     let target = self.address_of(number, symbol).or_else(|| self.address(name)).ok_or_else(|| {
                         Error::Undefined { name: String::from_utf8_lossy(name).into(), user: "an ELF object".into() }
                     })?;
-                    let (address, target) = (start + offset.min(section.size()), (target as i64).wrapping_add(relocation.addend()));
+                    let (address, target) =
+                        (start + offset.min(section.size()), (target as i64).wrapping_add(relocation.addend()));
                     let field = out.added(address..(address + WORD).min(start + section.size()));
                     let site = &mut Site { kind: 0, field, address: address as i64, target, order: Order::Little };
                     let is_word = r_type == self.host.absolute;

@@ -169,7 +169,8 @@ impl Writer<'_> {
             let data = program.symbols.piece(user).data();
             data.get((fixup.address - image.layout.address(user)) as usize..).unwrap_or_default()
         });
-        let field = &mut self.object.section_mut(id).data_mut()[(fixup.address - first) as usize..][..fixup.size.into()];
+        let field =
+            &mut self.object.section_mut(id).data_mut()[(fixup.address - first) as usize..][..fixup.size.into()];
         for (at, byte) in field.iter_mut().enumerate() {
             *byte = original.get(at).copied().unwrap_or(0);
         }
