@@ -102,16 +102,18 @@ fn wrong_usage_has_status_two() {
 #[test]
 fn what_ingot_lacks_is_named_with_the_way_out() {
     let project = Project::module(&[("main.go", EMPTY_MAIN)]);
-    project.ingot("build -race").expect(2, &["race detector", "use `go`"]);
-    finish(project.command("build").env("GOFLAGS", "-race")).expect(2, &["GOFLAGS holds -race"]);
+    project.ingot("build -msan").expect(2, &["-msan", "use `go`"]);
+    finish(project.command("build").env("GOFLAGS", "-msan")).expect(2, &["GOFLAGS holds -msan"]);
     finish(project.command("build").env("GOOS", "windows")).expect(2, &["only for Linux", "GOOS=linux"]);
     finish(project.command("build main.go").env("PATH", "")).expect(2, &["Go 1.26", "PATH"]);
 
     let cgo = "package main\n\nimport \"C\"\n\nfunc answer() int { return int(C.int(42)) }\n";
     project.write("c.go", cgo);
     project.write("main.go", "package main\n\nfunc main() { println(answer()) }\n");
-    project.ingot("build").expect(2, &["c.go:3:8", "needs cgo", "`go` itself"]);
-    project.ingot("build main.go c.go").expect(2, &["needs cgo"]);
+    let build = |arguments, setting| finish(project.with_c(arguments).envs::<_, &str, &str>([setting]));
+    build("build", ("CGO_ENABLED", "0")).expect(2, &["c.go:3:8", "needs cgo", "CGO_ENABLED=1"]);
+    build("build main.go c.go", ("CGO_ENABLED", "0")).expect(2, &["needs cgo"]);
+    build("build", ("GOARCH", "riscv64")).expect(2, &["only for amd64 and arm64", "`go` itself"]);
 }
 
 #[test]
@@ -155,11 +157,12 @@ fn a_cgo_file_matters_only_where_go_would_build_it() {
         ("c_darwin.go", "package p\n\nimport \"C\"\n\nfunc absent() {}\n"),
         ("old.go", "// +build windows\n\npackage p\n\nimport \"C\"\n"),
     ]);
-    let with_cgo = || finish(project.command("build").env("CGO_ENABLED", "1"));
+    let with_cgo = || finish(&mut project.with_c("build"));
     with_cgo().expect(0, &[]);
-    project.write("c.go", "package p\n\nimport \"C\"\n\nfunc helper() {}\n");
-    with_cgo().expect(2, &["c.go:3:8", "CGO_ENABLED=1"]);
-    project.ingot("build").expect(0, &[]);
+    project.write("c.go", "package p\n\nimport \"C\"\n\nfunc helper() { C.absent() }\n");
+    with_cgo().expect(1, &["c.go:5:", "C.absent"]);
+    let without = || finish(project.command("build").env("CGO_ENABLED", "0"));
+    without().expect(0, &[]);
     project.write("p.go", "package p\n\nfunc F() { absent() }\n");
-    project.ingot("build").expect(1, &["p.go:3:", "absent"]);
+    without().expect(1, &["p.go:3:", "absent"]);
 }

@@ -221,12 +221,12 @@ fn a_server_follows_go_env_w_and_included_files() {
     let mut server = Running::start(&mut command("serve"));
     server.wait_for("serving");
     for (settings, k, printed) in
-        [("", 1, "1\n"), ("", 2, "2\n"), ("GOFLAGS=-race", 2, ""), ("GOFLAGS=-tags=mine", 2, "-2\n")]
+        [("", 1, "1\n"), ("", 2, "2\n"), ("GOFLAGS=-msan", 2, ""), ("GOFLAGS=-tags=mine", 2, "-2\n")]
     {
         project.write(".goenv", settings);
         project.write("defs/k.h", format!("#define K {k}\n"));
         if printed.is_empty() {
-            finish(&mut command("check")).expect(2, &["GOFLAGS holds -race"]);
+            finish(&mut command("check")).expect(2, &["GOFLAGS holds -msan"]);
         } else {
             assert_eq!(finish(&mut command("run .")).stderr, printed);
             finish(&mut command("serve --status")).expect(0, &["example.com/p: "]);

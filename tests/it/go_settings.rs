@@ -54,7 +54,7 @@ fn goflags_are_defaults_for_the_command_line() {
     let goflags = "--tags=hot '-ldflags=-s -X main.version=7' -count=1 -u -buildmode=exe";
     with(goflags, "run .").expect(0, &["7 hot /"]);
     with(goflags, "run -tags= -ldflags= .").expect(0, &["none plain /"]);
-    with("-race", "run -race=0 .").expect(0, &["none plain"]);
+    with("-msan", "run -msan=0 .").expect(0, &["none plain"]);
     with("-asmflags=-S", "build").expect(2, &["GOFLAGS holds -asmflags=-S"]);
     with("-asmflags=-S", "check").expect(0, &[]);
     with("-frob", "check").expect(2, &["GOFLAGS holds `-frob`"]);

@@ -16,10 +16,9 @@ pub(crate) fn ingot() -> Command {
     command.env("INGOT_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")).env("INGOT_VERIFY", "1");
     command
         .envs([("GOFLAGS", ""), ("GOPROXY", "off"), ("GOTOOLCHAIN", "local"), ("INGOT_FALLBACK", "off")])
+        .env("CGO_ENABLED", "0")
         .stdin(Stdio::null());
-    for setting in
-        ["GOOS", "GOARCH", "GOAMD64", "GOARM64", "CGO_ENABLED", "GOWORK", "INGOT_GC", "INGOT_SERVER", "GOCACHEPROG"]
-    {
+    for setting in ["GOOS", "GOARCH", "GOAMD64", "GOARM64", "GOWORK", "INGOT_GC", "INGOT_SERVER", "GOCACHEPROG"] {
         command.env_remove(setting);
     }
     command

@@ -209,7 +209,8 @@ impl<'db> Report<'db> {
         match decl.checked(db) {
             Ok(checked) => {
                 for error in &checked.diagnostics {
-                    self.add(file, chunk.in_file(db, error.range(&parsed.source_map)), Failure::code(&error.message));
+                    let message = error.message.replace(ingot_abi::cgo::DECLARED_TYPE, "C.");
+                    self.add(file, chunk.in_file(db, error.range(&parsed.source_map)), Failure::code(message));
                 }
             }
             Err(failure) => self.add(file, chunk.in_file(db, 0..0), failure.clone()),

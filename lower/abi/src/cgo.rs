@@ -28,6 +28,9 @@ pub const CHECKED_ARGUMENTS: &str = "_Cchecked_";
 /// Panics if its first argument leads to a Go pointer that is not pinned. The second says how far to look.
 pub const CHECK_POINTER: &str = "_cgoCheckPointer";
 
+/// Starts the names of the types that cgo declares, which messages show as `C.name`.
+pub const DECLARED_TYPE: &str = "_Ctype_";
+
 /// The name under which cgo declares a function. Its own `malloc` never gives nil.
 pub fn declared_name(function: &str) -> &str {
     if function == "malloc" { "_CMalloc" } else { function }

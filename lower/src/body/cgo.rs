@@ -96,7 +96,12 @@ impl Body<'_> {
         // The argument picks up what is evaluated here.
         let (ty, value, kept) = if let TypeKind::Array(..) = self.cx.kind(view.ty(whole)) {
             let address = self.place(whole).address();
-            (Type::pointer(view.ty(whole)), Val::one(address), Val::At(address))
+            // The runtime takes the address of an array that is only one pointer for that pointer.
+            if self.cx.repr(view.ty(whole)).layout().size == 8 {
+                (view.ty(whole), Val::At(address), Val::At(address))
+            } else {
+                (Type::pointer(view.ty(whole)), Val::one(address), Val::At(address))
+            }
         } else {
             let value = self.expr(whole);
             (view.ty(whole), value.clone(), value)

@@ -35,6 +35,8 @@ enum Measure {
     /// Real programs: a build from empty caches, and from a saved edit to a new executable
     #[value(alias = "cold")]
     Programs,
+    /// The same for a program that uses SQLite through cgo
+    Cgo,
     /// Time and memory for a very long function, switch and table, and for ten times each
     Sizes,
     /// `test ./...` on a real module: from empty caches, unchanged, and after edits
@@ -49,7 +51,7 @@ enum Measure {
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    #[arg(default_values = ["edit", "hover", "rules", "programs", "rebuild", "tests", "sizes", "code", "compiler"])]
+    #[arg(default_values = ["edit", "hover", "rules", "programs", "cgo", "rebuild", "tests", "sizes", "code", "compiler"])]
     measures: Vec<Measure>,
     /// For `edit`: the targets
     #[arg(long, value_delimiter = ',', default_value = "amd64,arm64")]
@@ -67,7 +69,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             Measure::Hover => live::hover(&tools, &ingot)?,
             Measure::Rules => live::rules(&tools, &ingot)?,
             Measure::Rebuild => rebuild::times(&tools, &ingot)?,
-            Measure::Programs => programs::run(&tools, &ingot)?,
+            Measure::Programs => programs::run(&tools, &ingot, &real::PROGRAMS)?,
+            Measure::Cgo => programs::run(&tools, &ingot, &[real::WITH_C])?,
             Measure::Sizes => sizes::run(&tools, &ingot)?,
             Measure::Tests => testing::run(&tools, &ingot)?,
             Measure::Code => code::run(&tools, &ingot)?,

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::median;
-use super::real::{Checkout, PROGRAMS, Program, WITHOUT_DWARF};
+use super::real::{Checkout, Program, WITHOUT_DWARF};
 use super::server::Server;
 use super::usage::measure;
 use crate::install::Tools;
@@ -17,12 +17,12 @@ const EDITS: usize = 9;
 /// `go` builds only the last few, since each takes it up to a minute.
 const EDITS_FOR_GO: usize = 3;
 
-pub(super) fn run(tools: &Tools, ingot: &Path) -> Result<()> {
+pub(super) fn run(tools: &Tools, ingot: &Path, programs: &[Program]) -> Result<()> {
     println!(
         "| Program | Size | From empty caches | Ratio | No change | An edit | Ratio | Writing its size | Server |\n\
          |---|--:|--:|--:|--:|--:|--:|--:|--:|"
     );
-    PROGRAMS.iter().try_for_each(|program| row(tools, ingot, program))
+    programs.iter().try_for_each(|program| row(tools, ingot, program))
 }
 
 fn row(tools: &Tools, ingot: &Path, program: &Program) -> Result<()> {

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use crate::install::{Tools, debian_gopath};
+use crate::install::{Tools, apt, debian_gopath, provide};
 use crate::process::text;
 
 /// ingot writes no DWARF, so neither does the baseline.
@@ -45,6 +45,31 @@ func main() {
 }
 "#;
 
+const SQLITE_CLIENT: &str = r#"package main
+
+import (
+	"database/sql"
+	"fmt"
+
+	_ "github.com/mattn/go-sqlite3"
+)
+
+func main() {
+	db, _ := sql.Open("sqlite3", ":memory:")
+	var answer int
+	fmt.Println(db.QueryRow("select 6 * 7").Scan(&answer), answer)
+}
+"#;
+
+/// The edit is in the package that imports "C".
+pub(super) const WITH_C: Program = Program {
+    name: "sqlite",
+    packages: &["golang-github-mattn-go-sqlite3-dev"],
+    module: "github.com/mattn/go-sqlite3",
+    main: Main::Written(SQLITE_CLIENT),
+    edited: ("sqlite3.go", "func (c *SQLiteConn) prepare("),
+};
+
 pub(super) const PROGRAMS: [Program; 3] = [
     Program {
         name: "esbuild",
@@ -79,6 +104,7 @@ pub(super) struct Checkout<'a> {
     tools: &'a Tools,
     gopath: PathBuf,
     module: PathBuf,
+    has_c: bool,
     pub scratch: TempDir,
 }
 
@@ -86,8 +112,13 @@ impl<'a> Checkout<'a> {
     /// Only gc's runtime has been built.
     pub(super) fn new(tools: &'a Tools, program: &Program) -> Result<Self> {
         let gopath = debian_gopath(program.name, program.packages)?;
-        let own =
-            Self { tools, module: gopath.join("src").join(program.module), gopath, scratch: tempfile::tempdir()? };
+        let (module, has_c) = (gopath.join("src").join(program.module), program.name == WITH_C.name);
+        if has_c {
+            tools.provide_c()?;
+            let has_sqlite = || text(tools.command("pkg-config").arg("sqlite3")).is_ok();
+            provide("SQLite", has_sqlite, &[&|_| apt("libsqlite3-dev")])?;
+        }
+        let own = Self { tools, module, gopath, has_c, scratch: tempfile::tempdir()? };
         text(own.command("go".as_ref()).arg("build").args(WITHOUT_DWARF).arg("runtime"))?;
         Ok(own)
     }
@@ -96,6 +127,9 @@ impl<'a> Checkout<'a> {
         let mut command = self.tools.command(program);
         command.env("GOCACHE", self.scratch.path().join("go")).env("INGOT_CACHE", self.scratch.path().join("ingot"));
         command.env("GOPATH", &self.gopath).env("GO111MODULE", "off").current_dir(&self.module);
+        if self.has_c {
+            command.envs([("CGO_ENABLED", "1"), ("CC", "gcc"), ("GOFLAGS", "-tags=libsqlite3")]);
+        }
         command
     }
 

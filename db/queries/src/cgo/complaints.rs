@@ -38,9 +38,12 @@ fn read(db: &dyn Db, package: Package, line: &str) -> Option<(Diagnostic, bool)>
     let source = file(db, &normalize(&listed(db, package).dir.join(name)));
     let mut lines = source.content(db).as_ref().ok()?.split_inclusive(|&byte| byte == b'\n');
     let start: usize = lines.by_ref().take(number.checked_sub(1)?).map(<[u8]>::len).sum();
-    let at =
-        (start + usize::saturating_sub(column, 1).min(lines.next().map_or(0, |it| it.trim_ascii_end().len()))) as u32;
+    let text = lines.next().unwrap_or_default().trim_ascii_end();
     let bare = ["error: ", "fatal error: ", "Error: "].iter().find_map(|word| message.strip_prefix(word));
+    // The compiler sees a preamble without the signs that start its comments.
+    let in_comment = [b"//", b"/*"].iter().find_map(|sign| text.trim_ascii_start().strip_prefix(*sign));
+    let unseen = in_comment.filter(|_| bare.is_some() && name.ends_with(".go")).map_or(0, |it| text.len() - it.len());
+    let at = (start + (unseen + usize::saturating_sub(column, 1)).min(text.len())) as u32;
     Some((
         Diagnostic::at(source.place(db, at..at), Failure::code(bare.unwrap_or(message))),
         message.starts_with("note: "),

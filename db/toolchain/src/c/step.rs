@@ -84,7 +84,7 @@ impl Workbench<'_> {
 
     pub(super) fn compiler(&self, program: &Program, flags: &[String], scratch: &TempDir) -> Result<Command> {
         let mut command = program.command(&self.package.dir)?;
-        command.arg("-I").arg(&self.package.dir).args(["-fPIC", "-pthread", "-fmessage-length=0"]);
+        command.arg("-I").arg(&self.package.dir).args(["-fPIC", "-pthread", "-fmessage-length=0", COLUMNS_IN_BYTES]);
         command.args((self.target.arch() == "amd64").then_some("-m64")).arg("-gno-record-gcc-switches");
         let own = self.trimmed.as_ref().map(|trimmed| (self.package.dir.as_path(), format!("/_/{trimmed}")));
         for (folder, shown) in own.into_iter().chain([(scratch.path(), GENERATED_FOLDER.to_owned())]) {
@@ -153,6 +153,7 @@ impl Workbench<'_> {
     }
 }
 
+pub(super) const COLUMNS_IN_BYTES: &str = "-ftabstop=1";
 pub(super) const EXPORTS: &str = "_cgo_export.h";
 
 /// Those of its `-I` flags.

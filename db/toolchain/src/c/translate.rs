@@ -80,7 +80,7 @@ impl Workbench<'_> {
             command.arg(format!("-import_{flag}={}", self.package.generated_imports().contains(&path)));
         }
         command.arg(format!("-trimpath={}=>{}", sources.path().display(), folder.display()));
-        command.args(["--", "-I"]).arg(folder).args(&self.flags.c);
+        command.args(["--", super::step::COLUMNS_IN_BYTES, "-I"]).arg(folder).args(&self.flags.c);
         for (path, text) in files {
             let copy = sources.path().join(path.file_name().unwrap_or_default());
             write_file(&copy, text)?;
