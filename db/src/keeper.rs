@@ -6,6 +6,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 use ingot_queries::budget::is_due_for_renewal;
+use ingot_queries::pipeline::limit_intermediates_to_builds;
 use ingot_queries::survey::{apply_changes, survey};
 use ingot_toolchain::{Staleness, Watch};
 
@@ -26,7 +27,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Default for Keeper {
     fn default() -> Self {
-        let db = Database::new(Options { editable: true, ..Options::default() });
+        let mut db = Database::new(Options { editable: true, ..Options::default() });
+        limit_intermediates_to_builds(&mut db);
         Self { gate: RwLock::default(), state: Mutex::new((db, 0)), watch: Watch::listening().into() }
     }
 }
@@ -54,6 +56,7 @@ impl Keeper {
         // Builds take the toolchain and the libraries as fixed, so that they need not track them.
         if is_due || changes.staleness >= Staleness::Foundations {
             db.start_over();
+            limit_intermediates_to_builds(db);
         } else {
             apply_changes(db, changes);
         }

@@ -22,7 +22,7 @@ use ustr::Ustr;
 
 use crate::define::{Assembled, Errors, assembled, declared_symbols, explain, is_function, refusal};
 use crate::plan::Plan;
-use crate::workshop::{Workshop, batches, size_of};
+use crate::workshop::{Workshop, size_of};
 
 /// One for each of the plan's packages. They are kept in the disk cache.
 pub(crate) fn objects(db: &dyn Db, plan: &Plan, workshop: &mut Workshop) -> Result<Vec<Vec<u8>>, Errors> {
@@ -30,7 +30,7 @@ pub(crate) fn objects(db: &dyn Db, plan: &Plan, workshop: &mut Workshop) -> Resu
     let mut objects: Vec<_> = plan.packages.iter().map(|package| cache.get_code(key(package.path(db)))).collect();
     let absent: Vec<usize> = (0..objects.len()).filter(|&number| objects[number].is_none()).collect();
     let header = absent.first().map(|_| plan.runtime.header(plan.go, plan.setup)).transpose()?.unwrap_or_default();
-    for (batch, size) in batches(&absent, |&number| size_of(db, plan.packages[number])) {
+    for (batch, size) in workshop.batches(&absent, |&number| size_of(db, plan.packages[number])) {
         workshop.prepare(size);
         let paths: Vec<Ustr> = batch.iter().map(|&number| plan.packages[number].path(db)).collect();
         let made = workshop.db().map(&paths, |db, &path| {

@@ -3,10 +3,13 @@
 //! A database keeps all that it has computed. So what will not be edited, and what would take too much memory at once,
 //! is compiled in a database that is then dropped.
 
+use std::cell::OnceCell;
+
 use ingot_queries::budget::memory_budget;
 use ingot_queries::inputs::Db;
 use ingot_queries::lifetime::scratch;
 use ingot_queries::package::{Package, files};
+use ingot_toolchain::system::memory_in_use;
 
 /// Bytes of memory for each byte of source that is compiled, at the most for ordinary code.
 const MEMORY_FOR_A_BYTE: u64 = 128;
@@ -22,12 +25,13 @@ pub(crate) struct Workshop<'a> {
     used_here: usize,
     used_elsewhere: usize,
     is_here: bool,
+    batch_size: OnceCell<usize>,
 }
 
 impl<'a> Workshop<'a> {
     /// `used` is what the build's own database has had so far.
     pub(crate) fn new(own: &'a dyn Db, used: usize) -> Self {
-        Self { own, scratch: None, used_here: used, used_elsewhere: 0, is_here: false }
+        Self { own, scratch: None, used_here: used, used_elsewhere: 0, is_here: false, batch_size: OnceCell::new() }
     }
 
     pub(crate) fn used(&self) -> usize {
@@ -44,17 +48,40 @@ impl<'a> Workshop<'a> {
     pub(crate) fn prepare(&mut self, size: usize) -> usize {
         let most = room(MEMORY_FOR_A_BYTE);
         self.is_here = !self.own.world().options.editable && self.used_here + size <= most;
-        if !self.is_here && (self.scratch.is_none() || self.used_elsewhere + size > batch_size()) {
+        if !self.is_here && (self.scratch.is_none() || self.used_elsewhere + size > self.batch_size()) {
             drop(self.scratch.take());
             (self.scratch, self.used_elsewhere) = (Some(scratch(self.own)), 0);
         }
         self.spend(size);
-        if self.is_here { most - self.used_here } else { batch_size().saturating_sub(self.used_elsewhere) }
+        if self.is_here { most - self.used_here } else { self.batch_size().saturating_sub(self.used_elsewhere) }
     }
 
     /// Notes work beyond what it was prepared for.
     pub(crate) fn spend(&mut self, size: usize) {
         *if self.is_here { &mut self.used_here } else { &mut self.used_elsewhere } += size;
+    }
+
+    /// Cuts `items` into runs that one database can take, each with its size.
+    pub(crate) fn batches<'t, T>(&self, items: &'t [T], size: impl Fn(&T) -> usize) -> Vec<(&'t [T], usize)> {
+        let (mut batches, mut start, mut total) = (Vec::new(), 0, 0);
+        for (index, own) in items.iter().map(size).enumerate() {
+            if index > start && total + own > self.batch_size() {
+                batches.push((&items[start..index], total));
+                (start, total) = (index, 0);
+            }
+            total += own;
+        }
+        batches.extend((start < items.len()).then(|| (&items[start..], total)));
+        batches
+    }
+
+    /// The build's own database holds the sources and the pieces meanwhile, and a server's much more.
+    fn batch_size(&self) -> usize {
+        *self.batch_size.get_or_init(|| {
+            let half = room(MEMORY_FOR_A_BYTE) / 2;
+            let held = if self.own.world().options.editable { memory_in_use() / MEMORY_FOR_A_BYTE } else { 0 };
+            half.saturating_sub(held as usize).max(half / 4)
+        })
     }
 
     /// The one that was prepared.
@@ -65,25 +92,6 @@ impl<'a> Workshop<'a> {
 
 pub(crate) fn fits_server(size: usize) -> bool {
     size <= room(MEMORY_FOR_AN_EDITABLE_BYTE)
-}
-
-/// Cuts `items` into runs that one database can take, each with its size.
-pub(crate) fn batches<T>(items: &[T], size: impl Fn(&T) -> usize) -> Vec<(&[T], usize)> {
-    let (mut batches, mut start, mut total) = (Vec::new(), 0, 0);
-    for (index, own) in items.iter().map(size).enumerate() {
-        if index > start && total + own > batch_size() {
-            batches.push((&items[start..index], total));
-            (start, total) = (index, 0);
-        }
-        total += own;
-    }
-    batches.extend((start < items.len()).then(|| (&items[start..], total)));
-    batches
-}
-
-/// The build's own database holds the sources and the pieces meanwhile.
-fn batch_size() -> usize {
-    room(MEMORY_FOR_A_BYTE) / 2
 }
 
 /// The bytes of source that the memory budget allows for.

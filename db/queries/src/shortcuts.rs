@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use dashmap::DashMap;
 use ingot_opt::Summary;
@@ -18,6 +19,8 @@ pub struct Shortcuts {
     /// A function on its way to the next stage, by its configuration and whether it has been inlined into. Where
     /// files cannot change, each stage runs once, so results need not keep it nor stages copy it.
     pub in_transit: DashMap<(Id, Symbol, bool), Function, FxBuildHasher>,
+    /// Code is made from an inlined function in one query, even though files can change.
+    pub skips_late_forms: AtomicBool,
     /// By each member's item: a recursive component, and the function that a search found it from.
     pub components: DashMap<Id, (Arc<[Symbol]>, Symbol), FxBuildHasher>,
     /// By file.

@@ -28,7 +28,7 @@ use crate::review::{Review, Versions, sources_key};
 use crate::shelf::{Kept, Shelf};
 use crate::stock::Stock;
 use crate::tasks::{self, Job};
-use crate::workshop::{Workshop, batches, fits_server, size_of};
+use crate::workshop::{Workshop, fits_server, size_of};
 
 pub(crate) struct Rebuild<'a, 'w> {
     pub db: &'a dyn Db,
@@ -178,7 +178,8 @@ impl<'a> Rebuild<'a, '_> {
         let total = stale.iter().map(|it| it.1).sum();
         let new = stale.iter().filter(|it| self.kept(it.0).entry.version.is_none()).map(|it| it.1).sum();
         let is_here = self.workshop.suits_server(total, new);
-        for (batch, size) in if is_here { vec![(&stale[..], total)] } else { batches(&stale, |it| it.1) } {
+        for (batch, size) in if is_here { vec![(&stale[..], total)] } else { self.workshop.batches(&stale, |it| it.1) }
+        {
             if !is_here {
                 self.workshop.prepare(size);
             }
@@ -222,7 +223,7 @@ impl<'a> Rebuild<'a, '_> {
         // Checking takes a small part of the memory that compiling does.
         let is_here = self.workshop.suits_server(sized.iter().map(|it| it.1 / 4).sum(), 0)
             && !paths.iter().any(|&it| plan.is_library(it));
-        for (batch, size) in batches(&sized, |it| it.1 / 4) {
+        for (batch, size) in self.workshop.batches(&sized, |it| it.1 / 4) {
             if !is_here {
                 self.workshop.prepare(size);
             }

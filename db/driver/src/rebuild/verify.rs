@@ -12,14 +12,14 @@ use crate::define::Errors;
 use crate::entry::Entry;
 use crate::review::Review;
 use crate::tasks::{self, Job};
-use crate::workshop::{batches, size_of};
+use crate::workshop::size_of;
 
 impl Rebuild<'_, '_> {
     /// Compiles the packages from nothing but their sources, and compares.
     pub(super) fn verify(&self, paths: &[Ustr]) -> Result<(), Errors> {
         let stale = |what: &dyn std::fmt::Display| internal("the record of reads", what);
         let outlook = Outlook { plan: self.plan, shelf: self.shelf, reviews: &FxHashMap::default() };
-        for (batch, _) in batches(paths, |&path| size_of(self.db, self.package(path))) {
+        for (batch, _) in self.workshop.batches(paths, |&path| size_of(self.db, self.package(path))) {
             let (db, empty) = (&*scratch(self.db), Entry::default());
             self.shelf.offer_summaries(db, self.plan, true);
             let review =

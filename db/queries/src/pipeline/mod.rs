@@ -22,6 +22,7 @@ pub mod trace;
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ingot_opt::{FlowGraph, InlineBody};
 use ingot_ssa::{Aux, Data, Function, Marker, Symbol};
@@ -37,16 +38,22 @@ use crate::pipeline::stages::{Memos, Run, Step};
 use crate::pipeline::stop::Stop;
 use crate::view::{Decl, Item, Recorded, Topic, View, record_for, record_in};
 
-/// How many functions an editor's database keeps at each stage between source and code.
-const KEPT_IN_AN_EDITOR: usize = 512;
+/// How many functions a server's database keeps at each stage between source and code.
+const KEPT_BY_A_SERVER: usize = 512;
 
 /// From now on, each edit drops the forms between source and code of all but the functions that were used last.
 /// Those that are needed again are computed again.
 pub fn limit_intermediates(db: &mut dyn Db) {
-    ssa::set_lru_capacity(db, KEPT_IN_AN_EDITOR);
-    inline::set_lru_capacity(db, KEPT_IN_AN_EDITOR);
-    rewrite::set_lru_capacity(db, KEPT_IN_AN_EDITOR);
-    select::set_lru_capacity(db, KEPT_IN_AN_EDITOR);
+    ssa::set_lru_capacity(db, KEPT_BY_A_SERVER);
+    inline::set_lru_capacity(db, KEPT_BY_A_SERVER);
+    rewrite::set_lru_capacity(db, KEPT_BY_A_SERVER);
+    select::set_lru_capacity(db, KEPT_BY_A_SERVER);
+}
+
+/// As [`limit_intermediates`]. The late forms are not kept at all: a build's tasks stop most edits before them.
+pub fn limit_intermediates_to_builds(db: &mut dyn Db) {
+    limit_intermediates(db);
+    db.world().shortcuts.skips_late_forms.store(true, Relaxed);
 }
 
 impl<'db> View<'db> {
@@ -260,6 +267,7 @@ fn select<'db>(db: &'db dyn Db, func: Item<'db>) -> Result<Selected, Stop> {
 #[salsa::tracked]
 pub fn encode<'db>(db: &'db dyn Db, func: Item<'db>) -> Recorded<Result<Arc<Code>, Stop>> {
     // Where no edit can stop between them, the last three stages need no queries of their own.
-    let first = if db.world().options.editable { Step::Encode } else { Step::Rewrite };
+    let is_staged = db.world().options.editable && !db.world().shortcuts.skips_late_forms.load(Relaxed);
+    let first = if is_staged { Step::Encode } else { Step::Rewrite };
     record_for(db, func, |view, symbol| Ok(Run::starting_at(view, first).encoded(symbol)?.into()))
 }
