@@ -195,6 +195,17 @@ fn a_fault_is_named_and_the_old_output_stays() {
 }
 
 #[test]
+fn a_type_that_c_leaves_incomplete_cannot_be_allocated() {
+    let text =
+        "package p\n\n// struct opaque;\nimport \"C\"\n\ntype T struct{ o C.struct_opaque }\n\nfunc F(s []T) {\n";
+    let refused =
+        ["var t T; _ = t", "_ = new(T)", "_ = new([2]T)", "_ = make([]T, 1)", "_ = append(s, s...)", "_ = map[int]T{}"];
+    let project = Project::module(&[("p.go", &format!("{text}{}\n_ = new(*T)\n_ = &s[0]\n}}\n", refused.join("\n")))]);
+    let said = finish(&mut project.with_c("build")).expect(1, &["p.go:9:", "p.go:14:"]).stderr;
+    assert_eq!(said.matches("Go cannot allocate").count(), refused.len(), "{said}");
+}
+
+#[test]
 fn files_with_crlf_a_byte_order_mark_and_odd_names_work() {
     let project = Project::module(&[]);
     for (name, text) in PROGRAM {

@@ -163,7 +163,7 @@ fn printed(value: impl Debug) -> Key {
 fn fact_digest<'db>(db: &'db dyn Db, package: Package<'db>, fact: Fact) -> Key {
     let (view, path) = (View::new(db, package.config(db)), package.path(db));
     let digest = || match fact {
-        Fact::Package => printed(view.package(path)),
+        Fact::Package => printed((view.package(path), view.knows_c_types(path))),
         Fact::Directives => {
             let uses = BTreeMap::from_iter(assembly_uses(db, package));
             printed((BTreeMap::from_iter(linknames(db, package)), uses))

@@ -9,6 +9,7 @@ use ingot_toolchain::Result;
 use ingot_types::{AliasReceiver, Checked, DeclKey, Env, FileScope, Header, HeaderKey, Object, Summary, Type, Types};
 use ustr::Ustr;
 
+use crate::cgo::knows_c_types;
 use crate::fault::contain;
 use crate::imports::file_scope;
 use crate::index::index;
@@ -200,6 +201,10 @@ impl Env for View<'_> {
 
     fn newest_version(&self) -> u32 {
         self.db.world().loader.newest_version()
+    }
+
+    fn knows_c_types(&self, package: Ustr) -> bool {
+        knows_c_types(self.db, self.ask(Topic::Package, self.package_at(package)))
     }
 
     fn poll_cancellation(&self) {

@@ -6,8 +6,6 @@ pub const IMPORT: &str = "C";
 pub const SUPPORT: &str = "runtime/cgo";
 /// The file that holds the declarations.
 pub const DECLARATIONS: &str = "_cgo_gotypes.go";
-/// Only a package that has that file declares this name.
-pub const WITNESS: &str = "_Cgo_ptr";
 
 // Each of these is followed by the `name` of `C.name`.
 pub const FUNCTION: &str = "_Cfunc_";

@@ -1,9 +1,8 @@
 //! How values of a type are held: their layout, their scalars and how they compare.
 
 use ingot_abi::layout::Descriptor;
-use ingot_abi::{Shape, WORD, cgo, runtime};
+use ingot_abi::{Shape, WORD};
 use ingot_ssa::{Intern, Layout, Param, Part, Symbol, Ty};
-use ingot_syntax::Ustr;
 use ingot_types::{Basic, MemberName, StructField, Type, TypeKind, Types};
 
 use super::{Context, Entity};
@@ -121,24 +120,6 @@ pub(crate) fn scalar_ty(basic: Basic) -> Ty {
     }
 }
 
-/// Whether values of the type live only in memory that the runtime manages by itself. To the collector, a pointer to
-/// one is a number: it is in no mask or stack map, and needs no write barrier.
-///
-/// The checker's layouts cannot ask this, since the size of a pointer may be part of the type that it points to.
-fn is_not_in_heap(types: &Types, ty: Type) -> bool {
-    // To cgo, a C type without a definition is one.
-    let has_c = |package: Ustr| !package.is_empty() && types.env.lookup(package, cgo::WITNESS.into()).is_some();
-    match ty.kind() {
-        TypeKind::Named(named) if runtime::may_stay_out_of_heap(&named.name.package) || has_c(named.name.package) => {
-            (named.name.package.as_str(), named.name.name.as_str()) == runtime::NOT_IN_HEAP
-                || is_not_in_heap(types, types.underlying(ty))
-        }
-        TypeKind::Struct(fields) => fields.iter().any(|field| is_not_in_heap(types, field.ty)),
-        &TypeKind::Array(_, elem) => is_not_in_heap(types, elem),
-        _ => false,
-    }
-}
-
 /// The length of the prefix that holds all the pointers which the collector sees.
 fn pointer_bytes(types: &Types, ty: Type) -> u64 {
     let layout = types.layout(ty);
@@ -152,7 +133,7 @@ fn pointer_bytes(types: &Types, ty: Type) -> u64 {
             fields.iter().zip(offsets.iter()).rev().find_map(|(field, &offset)| after(offset, field.ty)).unwrap_or(0)
         }
         TypeKind::Array(_, elem) => after(layout.size - types.layout(elem).size, elem).unwrap_or(0),
-        TypeKind::Pointer(elem) | TypeKind::Slice(elem) if is_not_in_heap(types, elem) => 0,
+        TypeKind::Pointer(elem) | TypeKind::Slice(elem) if types.is_not_in_heap(elem) => 0,
         _ => layout.pointer_bytes,
     }
 }
@@ -163,8 +144,8 @@ fn leaf_scalars(types: &Types, kind: &TypeKind, mut visit: impl FnMut(u64, Ty)) 
         TypeKind::Basic(basic) if basic.is_string() => &[Ty::Ptr, Ty::I64],
         TypeKind::Basic(basic) if basic.is_complex() => &[scalar_ty(basic); 2],
         TypeKind::Basic(basic) => &[scalar_ty(basic)],
-        TypeKind::Pointer(elem) if is_not_in_heap(types, elem) => &[Ty::I64],
-        TypeKind::Slice(elem) if is_not_in_heap(types, elem) => &[Ty::I64; 3],
+        TypeKind::Pointer(elem) if types.is_not_in_heap(elem) => &[Ty::I64],
+        TypeKind::Slice(elem) if types.is_not_in_heap(elem) => &[Ty::I64; 3],
         TypeKind::Slice(_) => &[Ty::Ptr, Ty::I64, Ty::I64],
         // Descriptors and itabs are never freed, so the collector skips the first word.
         TypeKind::Interface(_) => &[Ty::I64, Ty::Ptr],

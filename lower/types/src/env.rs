@@ -194,6 +194,11 @@ pub trait Env {
         LATEST_VERSION
     }
 
+    /// Whether the package imports "C" or `runtime/cgo`, and so may have types that C has left incomplete.
+    fn knows_c_types(&self, _package: Ustr) -> bool {
+        false
+    }
+
     /// Called now and then in long checks, so that the implementor can unwind.
     fn poll_cancellation(&self) {}
 }

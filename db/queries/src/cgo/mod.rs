@@ -16,6 +16,7 @@ use ingot_toolchain::c::{Flags, Look, Translated, Workbench};
 use ingot_toolchain::{Cgo, Diagnostic, Failure, Key, Result, Target};
 
 use self::extract::{Extracts, extracts};
+use crate::imports::imports;
 use crate::inputs::{Db, File, file, generated_file};
 use crate::package::{Package, listed, trimmed_folder};
 
@@ -28,6 +29,11 @@ pub struct Translation {
 
 pub fn is_on(db: &dyn Db, target: Target) -> bool {
     matches!(db.world().loader.toolchain(), Ok(Some(go)) if go.settings.uses_cgo(target))
+}
+
+#[salsa::tracked(returns(copy))]
+pub(crate) fn knows_c_types<'db>(db: &'db dyn Db, package: Package<'db>) -> bool {
+    listed(db, package).cgo.is_some() || imports(db, package).iter().any(|path| *path == ingot_abi::cgo::SUPPORT)
 }
 
 /// The files that import "C".

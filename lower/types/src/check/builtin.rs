@@ -121,6 +121,7 @@ impl Checker<'_> {
         let Some(elem) = self.types.core(slice.ty).and_then(Type::as_slice) else {
             return self.reject("cannot append to", slice, "as it is not a slice");
         };
+        self.check_allocation(node, elem);
         for arg in rest {
             let bytes = Type::slice(Type::UINT8);
             if spread && elem == Type::UINT8 && self.core_with_strings(arg.ty) == Some(bytes) {
@@ -224,7 +225,10 @@ impl Checker<'_> {
     fn make(&mut self, node: NodeId, type_node: NodeId, sizes: &[NodeId]) -> Operand {
         let ty = self.value_type(type_node);
         let allowed = match self.types.core(ty).map(Type::kind) {
-            Some(TypeKind::Slice(_)) => 1..=2,
+            Some(&TypeKind::Slice(elem)) => {
+                self.check_allocation(node, elem);
+                1..=2
+            }
             Some(TypeKind::Map(..) | TypeKind::Chan(..)) => 0..=1,
             _ => {
                 self.use_all(sizes);
@@ -260,6 +264,7 @@ impl Checker<'_> {
             }
             operand.ty
         };
+        self.check_allocation(node, ty);
         if ty == Type::INVALID { Operand::invalid(node) } else { Operand::value(Type::pointer(ty), node) }
     }
 }

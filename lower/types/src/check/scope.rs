@@ -98,6 +98,10 @@ impl Checker<'_> {
         let id = LocalId(self.out.locals.len() as u32);
         self.out.locals.push(Local { name, ty, node, func_literal: self.function.literal, captured: false });
         self.used_locals.push(used);
+        // Parameters start as used, and a function without a body has no room for them.
+        if !used && name != "_" {
+            self.check_allocation(node, ty);
+        }
         self.set_type(node, ty);
         self.set_meaning(node, Packed::NewLocal(id));
         id

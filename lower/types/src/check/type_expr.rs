@@ -21,6 +21,8 @@ pub(super) enum Deferred {
     ChannelElem(Type),
     Embedded(Type),
     Size(Type),
+    /// Go must find room for a value of this type.
+    Allocated(Type),
     Instance(Rc<Generic>, Vec<Type>),
 }
 
@@ -63,6 +65,12 @@ impl Checker<'_> {
         self.defer(node, Deferred::Size(ty));
     }
 
+    pub(super) fn check_allocation(&mut self, node: NodeId, ty: Type) {
+        if matches!(ty.kind(), TypeKind::Named(_) | TypeKind::Struct(_) | TypeKind::Array(..)) {
+            self.defer(node, Deferred::Allocated(ty));
+        }
+    }
+
     pub(super) fn defer(&mut self, node: NodeId, check: Deferred) {
         if !self.types.in_header {
             self.deferred.push((node, check));
@@ -90,6 +98,13 @@ impl Checker<'_> {
                 }
                 Deferred::Size(ty) if types.layout(ty).size >= Layout::TOO_LARGE => {
                     self.late_error(node, format!("the type {ty} is too large"));
+                    continue;
+                }
+                Deferred::Allocated(ty) if types.is_not_in_heap(ty) => {
+                    self.late_error(
+                        node,
+                        format!("Go cannot allocate {ty}, which is incomplete or stays off the heap"),
+                    );
                     continue;
                 }
                 Deferred::Embedded(ty) => match types.underlying(ty.as_pointer().unwrap_or(ty)).kind() {
@@ -126,11 +141,15 @@ impl Checker<'_> {
             Expr::MapType { key: key_node, value } => {
                 let key = self.value_type(key_node);
                 self.defer(key_node, Deferred::MapKey(key));
-                TypeKind::Map(key, self.value_type(value))
+                let elem = self.value_type(value);
+                self.check_allocation(key_node, key);
+                self.check_allocation(value, elem);
+                TypeKind::Map(key, elem)
             }
             Expr::ChanType { dir, elem } => {
                 let elem = self.value_type(elem);
                 self.defer(node, Deferred::ChannelElem(elem));
+                self.check_allocation(node, elem);
                 TypeKind::Chan(dir, elem)
             }
             Expr::FuncType { params, results } => {

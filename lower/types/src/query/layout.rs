@@ -1,5 +1,7 @@
 //! Sizes, alignments and field offsets, as gc lays them out on 64-bit targets.
 
+use ingot_abi::runtime;
+
 use std::rc::Rc;
 
 use ingot_abi::WORD;
@@ -26,6 +28,27 @@ impl Layout {
 }
 
 impl Types<'_> {
+    /// Whether values of the type live only in memory that the runtime manages by itself. To the collector, a pointer to
+    /// one is a number: it is in no mask or stack map, and needs no write barrier.
+    ///
+    /// [`Types::layout`] cannot ask this, since the size of a pointer may be part of the type that it points to.
+    #[doc(hidden)]
+    pub fn is_not_in_heap(&self, ty: Type) -> bool {
+        // To cgo, a C type without a definition is one.
+        let has_c = |package: ingot_syntax::Ustr| !package.is_empty() && self.env.knows_c_types(package);
+        match ty.kind() {
+            TypeKind::Named(named)
+                if runtime::may_stay_out_of_heap(&named.name.package) || has_c(named.name.package) =>
+            {
+                (named.name.package.as_str(), named.name.name.as_str()) == runtime::NOT_IN_HEAP
+                    || self.is_not_in_heap(self.finite_underlying(ty))
+            }
+            TypeKind::Struct(fields) => fields.iter().any(|field| self.is_not_in_heap(field.ty)),
+            &TypeKind::Array(_, elem) => self.is_not_in_heap(elem),
+            _ => false,
+        }
+    }
+
     pub fn layout(&self, ty: Type) -> Layout {
         match ty.kind() {
             TypeKind::Basic(Basic::String | Basic::UntypedString) => Layout::words(2, 1),
