@@ -118,6 +118,9 @@ impl Checker<'_> {
                     _ => continue,
                 },
                 Deferred::Instance(generic, args) => {
+                    if let Some(ty) = args.iter().find(|&&ty| types.is_not_in_heap(ty)) {
+                        self.late_error(node, format!("{ty} cannot be a type argument, since Go cannot allocate it"));
+                    }
                     self.verify_instance(node, &generic, &args);
                     continue;
                 }
