@@ -101,6 +101,7 @@ pub(crate) fn run(
     }
     compiler.verbose = arguments.verbose;
     let (mut builder, mut found) = Builder::find(compiler, &arguments.building, &arguments.packages, console)?;
+    builder.keeps_executables = false;
     if found.len() > 1 {
         found.retain(|it| it.is_program);
     }

@@ -6,12 +6,13 @@ use ingot_syntax::{DeclKind, NodeId, Spec};
 use ingot_types::{DeclKey, Header, HeaderKey, HeaderPart, Meaning, Object, Type};
 
 use crate::data::initializers;
+use crate::debug::Described;
 use crate::model::{Context, Entity, Func};
 use crate::source::Source;
 use crate::{Instance, Program};
 
 /// The names that a `const`, `var` or `type` declaration gives to its package, with what each means.
-fn objects(program: &dyn Program, decl: DeclKey, with_aliases: bool) -> Vec<(Object, Header)> {
+pub(crate) fn objects(program: &dyn Program, decl: DeclKey, with_aliases: bool) -> Vec<(Object, Header)> {
     let header = |object| program.header(HeaderKey { object, part: HeaderPart::Meaning });
     let tree = program.tree(decl);
     let is_alias = |spec| matches!(tree.spec(spec), Spec::Type { alias: true, .. });
@@ -51,6 +52,7 @@ pub fn declared_symbols(program: &dyn Program, decl: DeclKey) -> Vec<Symbol> {
                 symbols.push(Entity::Func(entry(instance)).named(symbol.name(), SymbolKind::Func(Abi::Stack)));
             }
         }
+        DeclKind::Const if program.describes() => symbols.push(Described::Constants(decl).symbol()),
         DeclKind::Var => {
             symbols.extend(objects(program, decl, false).into_iter().map(|(var, _)| cx.global(var)));
             symbols.extend(initializers(&cx, decl).into_iter().map(|initializer| initializer.symbol));
@@ -61,6 +63,7 @@ pub fn declared_symbols(program: &dyn Program, decl: DeclKey) -> Vec<Symbol> {
                     && is_value_type(&cx, ty, type_params)
                 {
                     symbols.extend([ty, Type::pointer(ty)].map(|ty| Entity::Descriptor(ty).symbol()));
+                    symbols.extend(program.describes().then(|| Described::Type(ty).symbol()));
                 }
             }
         }

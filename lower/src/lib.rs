@@ -7,10 +7,11 @@
 //! through [`Program`], whose answers are small.
 //!
 //! Knows nothing of salsa, files or instructions. The layers, from the bottom: `emit` (scalars), `model` (layouts
-//! and symbols), `values` (typed operations), and then `body`, `generated` and `data`.
+//! and symbols), `values` (typed operations), and then `body`, `generated`, `data` and `debug`.
 
 mod body;
 mod data;
+mod debug;
 mod declared;
 mod emit;
 mod expected;
@@ -22,6 +23,8 @@ mod values;
 mod walk;
 
 pub use data::{Initialization, define_data, early_initials, init_task, itab, static_number, static_word, string_box};
+#[doc(hidden)]
+pub use debug::{describe, description_of, outline};
 pub use declared::{assembly_function, assembly_header, declared_symbols};
 #[doc(hidden)]
 pub use emit::FUZZ_COUNTERS;

@@ -48,6 +48,18 @@ pub trait Program: Env {
         false
     }
 
+    /// Whether the build writes debug information. That changes no code.
+    #[doc(hidden)]
+    fn describes(&self) -> bool {
+        false
+    }
+
+    /// Whether the package's variables all stay in memory, where a debugger can read and set them.
+    #[doc(hidden)]
+    fn keeps_variables(&self, _package: Ustr) -> bool {
+        false
+    }
+
     /// What the package's `.s` files do with a symbol.
     fn assembly(&self, package: Ustr, symbol: Ustr) -> AssemblyUse;
 

@@ -50,7 +50,7 @@ impl CompilerFlags {
                 "l" => inlining_level = value.parse().unwrap_or(if is_on { inlining_level + 1 } else { 0 }),
                 "m" => flags.shows_decisions = is_on,
                 "S" => flags.shows_assembly = is_on,
-                // ingot reports all errors, and writes no DWARF.
+                // ingot reports all errors, and only `-ldflags` say whether it writes DWARF.
                 "e" | "dwarf" | "dwarflocationlists" => {}
                 _ => return Err(Failure::lacking(format!("ingot does not know gc's flag {word}"), "leave it out")),
             }

@@ -31,6 +31,8 @@ pub(crate) struct Builder<'a> {
     ldflags: PerPackage<'a>,
     gcflags: PerPackage<'a>,
     pub recipe: Recipe,
+    /// Executables outlast the command, so they get DWARF.
+    pub keeps_executables: bool,
     /// The `.s` files that have had their note.
     announced: BTreeSet<String>,
 }
@@ -66,7 +68,7 @@ impl<'a> Builder<'a> {
         if recipe.tunings.iter().all(|it| it.1 == Default::default()) {
             recipe.tunings.clear();
         }
-        let builder = Self { compiler, flags, ldflags, gcflags, recipe, announced: BTreeSet::new() };
+        let builder = Self { compiler, flags, ldflags, gcflags, recipe, keeps_executables: true, announced: BTreeSet::new() };
         found.iter().try_for_each(|it| builder.linking(it).check())?;
         Ok(builder)
     }
@@ -109,6 +111,7 @@ impl<'a> Builder<'a> {
 
     fn prepared(&self, found: &Found) -> Result<Unit> {
         let mut recipe = self.recipe.clone();
+        recipe.dwarf = self.linking(found).writes_dwarf(self.keeps_executables);
         let path = match self.flags.pgo.to_str() {
             Some("off" | "") => None,
             Some("auto") => Some(found.listed.dir.join("default.pgo")).filter(|it| found.is_program && it.exists()),

@@ -47,6 +47,9 @@ pub(crate) fn run(compiler: &mut Compiler, arguments: &cli::Test, line: &Line, c
     refuse_conflicts(arguments, &flags, &packages)?;
     let mut builder = Builder::of(compiler, &arguments.building, &packages)?;
     let coverage = Coverage::prepare(&mut builder, &flags, &packages, console)?;
+    // pprof needs the executable to make sense of a profile.
+    builder.keeps_executables =
+        arguments.compile_only || arguments.output.is_some() || flags.profile().is_some_and(|it| it != "trace");
     builder.recipe.fuzzes = flags.fuzzes();
     let launcher = match arguments.compile_only || arguments.building.is_dry {
         true => Launcher::default(),
@@ -176,16 +179,14 @@ impl<'a> Session<'a, '_> {
     }
 
     fn prepare(&mut self, found: &Found) -> Result<Work<'a>> {
-        let (Runner { flags, results, .. }, arguments) = (self.runner, self.runner.flags.arguments);
+        let (Runner { results, .. }, arguments) = (self.runner, self.runner.flags.arguments);
         if !self.passes_vet(found)? {
             return Ok(Work::Broken);
         }
         if !found.has_tests {
             return Ok(if self.builder.compile(&[found], self.console)? { Work::NoTests } else { Work::Broken });
         }
-        // pprof needs the executable to make sense of a profile.
-        let is_kept =
-            arguments.compile_only || arguments.output.is_some() || flags.profile().is_some_and(|it| it != "trace");
+        let is_kept = self.builder.keeps_executables;
         let mut lookup = results.lookup(found);
         if let Some(lookup) = lookup.as_mut().filter(|_| !is_kept) {
             let sources = self.builder.identify(found, self.console)?;

@@ -272,7 +272,7 @@ impl Asm {
             if let Item::Inst(index) = item {
                 let size = draft.pieces[index as usize].size;
                 if offset % boundary + size > boundary {
-                    self.notes = self.emitted[index as usize].notes;
+                    (self.notes, self.step) = (self.emitted[index as usize].notes, self.emitted[index as usize].step);
                     target.filler(self);
                     offset = offset.next_multiple_of(boundary);
                 }

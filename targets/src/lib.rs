@@ -22,10 +22,12 @@ mod table;
 mod target;
 
 pub use asm::{Asm, Encoder};
+#[doc(hidden)]
+pub use code::debug;
 pub use code::{Code, Instruction, JumpTable, PcTable, PcTables, Reloc, RelocKind, StackObject};
 pub use emit::{CheckStack, Emit};
 #[doc(hidden)]
-pub use encode::{Annotated, Note, Role, annotate, register_name};
+pub use encode::{Annotated, Note, Role, annotate, encode_for_debugger, register_name};
 pub use encode::{Spill, Trace, encode, trace};
 pub use family::{Family, Variant};
 pub use funcdata::{AssemblyFuncdata, assembly_funcdata};

@@ -122,13 +122,17 @@ impl<'a> Definitions<'a> {
             (Some(DeclKey { package, .. }), _) | (_, Definer::Package(package)) => {
                 Home::Package { path: package.as_str(), file }
             }
+            // A debugger must be able to tell its variables' types, so it is folded with no other.
+            _ if view.tuning_of(symbol).no_optimizing => Home::Shared,
             _ if declaration_of(symbol).is_some() || is_value_of_instance(symbol) => Home::Instance,
             _ => Home::Shared,
         };
         if is_function(symbol) {
             let code = if is_once { view.code_once(symbol)? } else { view.code(symbol).clone()? };
-            let places = RuntimePlaces::new(view, &code);
+            let places = contain(view.db, "finding lines and variables", || RuntimePlaces::new(view, &code))?;
             self.gather(view, |is_named| self.platform.function(&code, &places, home(places.file_name()), is_named))
+        } else if let Some(description) = contain(view.db, "lowering", || ingot_lower::describe(&view, symbol))? {
+            self.gather(view, |is_named| Ok(vec![self.platform.description(symbol, Some(&description), home(""), is_named)?]))
         } else {
             let data = if is_once { view.data_once(symbol)? } else { view.data(symbol).clone()? };
             self.data(view, &data, home(""))
@@ -136,7 +140,8 @@ impl<'a> Definitions<'a> {
     }
 
     fn data(&self, view: View, data: &Data, home: Home) -> Result<Definition, Stop> {
-        self.gather(view, |is_named| Ok(vec![self.platform.data(data, home, is_named)?]))
+        let description = ingot_lower::description_of(&view, data.symbol);
+        self.gather(view, |is_named| Ok(vec![self.platform.described_data(data, description, home, is_named)?]))
     }
 
     /// Notes the references that `make` asks about.

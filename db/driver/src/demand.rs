@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use dashmap::{DashMap, DashSet};
 use ingot_abi::{names, runtime};
 use ingot_link::resident::{Key, Linker, Piece};
-use ingot_lower::path_prefix;
+use ingot_lower::{Program, path_prefix};
 use ingot_queries::errors::{has_outer_errors, package_errors};
 use ingot_queries::index::index;
 use ingot_queries::inputs::Db;
@@ -18,6 +18,7 @@ use ingot_queries::pipeline::escape::store_summaries;
 use ingot_queries::program::linknames;
 use ingot_queries::view::View;
 use ingot_ssa::Symbol;
+use ingot_ssa::debug::DESCRIPTION_PREFIX;
 use ingot_syntax::DeclKind;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use ustr::Ustr;
@@ -198,6 +199,7 @@ impl<'a> Demand<'a> {
 
 /// The part that names a package, and the rest.
 fn split_name(name: &str) -> Option<(&str, &str)> {
+    let name = name.strip_prefix(DESCRIPTION_PREFIX).unwrap_or(name);
     let name = name.strip_prefix(names::DESCRIPTOR).map_or(name, |ty| ty.trim_start_matches('*'));
     let last = name.split(['(', '[']).next()?.rfind('/').unwrap_or(0);
     Some(name.split_at(last + name[last..].find('.')?))
@@ -258,6 +260,12 @@ impl<'a> Round<'a> {
         }
         for variable in variables.into_iter().filter(|&symbol| !is_function(symbol)) {
             self.want(self.declared(variable, path), false, more);
+        }
+        // Nothing refers to the descriptions of constants.
+        for &decl in index(db, package).decls.iter().filter(|decl| view.describes() && decl.kind == DeclKind::Const) {
+            for &symbol in declared_symbols(view, decl)? {
+                self.want(self.declared(symbol, path), true, more);
+            }
         }
         // The linker needs this before it can miss anything.
         if path == runtime::PACKAGE {

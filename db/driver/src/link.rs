@@ -40,6 +40,19 @@ impl Linking {
         let flags = split_flags(&self.flags)?;
         if self.by_go { Ok(()) } else { read_flags(&flags).map(drop) }
     }
+
+    /// `-w` decides, and without that `-s`. `usual` is for where neither is given. Go's linker gets none to write.
+    #[doc(hidden)]
+    pub fn writes_dwarf(&self, usual: bool) -> bool {
+        let flags = split_flags(&self.flags).unwrap_or_default();
+        let last = |name: &str| {
+            flags.iter().rev().filter(|flag| flag.starts_with('-')).find_map(|flag| {
+                let value = flag.trim_start_matches('-').strip_prefix(name)?;
+                (value.is_empty() || value.starts_with('=')).then_some(!["=false", "=0"].contains(&value))
+            })
+        };
+        !self.by_go && last("w").map_or(usual && last("s") != Some(true), |omits| !omits)
+    }
 }
 
 /// What the build information says that only the command knows.
@@ -116,7 +129,7 @@ impl Link<'_> {
         let (runtime, options) = (&self.plan.runtime, self.db.world().options);
         let kept = self.residents.take(self.unit, runtime.key);
         let must_compare = kept.is_some() && options.verify;
-        let new = || Resident { linker: Linker::new(runtime.platform.clone()), files: Files::default() };
+        let new = || Resident { linker: Linker::new(runtime.platform.clone()).with_dwarf(self.unit.recipe.dwarf), files: Files::default() };
         let mut resident = kept.unwrap_or_else(new);
         let groups = self.gather(bench, &mut resident.linker)?;
         let linked = self.attempt(|| resident.linker.link(&settings))?;
@@ -240,7 +253,7 @@ fn read_flags<'a>(flags: &[&'a str]) -> Result<(Strings<'a>, bool)> {
             ("X", _) => strings.push(definition(value())?),
             ("buildid", _) => strings.push((linker::BUILD_ID.to_owned(), value().as_bytes())),
             ("s", None | Some("true" | "1" | "false" | "0")) => strip = !matches!(given, Some("false" | "0")),
-            // It writes no DWARF anyway, lets linknames reach everything, and calls no other linker.
+            // The recipe says whether to write DWARF. It lets linknames reach everything, and calls no other linker.
             ("w", _) | ("checklinkname", Some("0")) => {}
             ("extld" | "extldflags", _) => _ = value(),
             ("linkmode", _) if ["auto", "internal"].contains(&value()) => {}

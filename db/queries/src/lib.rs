@@ -14,6 +14,7 @@ pub mod assembly_file;
 pub mod budget;
 pub mod cgo;
 pub mod cover;
+mod debugging;
 pub mod errors;
 pub mod facts;
 pub mod fault;

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use ingot_link::resident::{Line, Lines};
+use ingot_link::resident::{Debugging, Line, Lines};
 use ingot_ssa::{InlineFrame, Pos, Symbol};
 use ingot_syntax::{LineMap, NodeId, SourceMap};
 use ingot_targets::Code;
@@ -13,6 +13,7 @@ use ingot_toolchain::{Key, normalize};
 use ingot_types::DeclKey;
 use ustr::{Ustr, ustr};
 
+use crate::debugging::debugging;
 use crate::facts::spelled;
 use crate::inputs::{Db, File, file_key};
 use crate::package::{Package, trimmed_folder};
@@ -128,6 +129,7 @@ pub struct RuntimePlaces<'a> {
     code: &'a Code,
     /// By [`Pos::frame`].
     frames: Vec<Option<Placed<'a>>>,
+    debugging: Option<Debugging>,
 }
 
 impl<'a> RuntimePlaces<'a> {
@@ -135,7 +137,8 @@ impl<'a> RuntimePlaces<'a> {
         let mut known = rustc_hash::FxHashMap::default();
         let inlined =
             code.inlined.iter().map(|it| *known.entry(it.callee).or_insert_with(|| Placed::of(view, it.callee)));
-        Self { view, code, frames: [Placed::of(view, code.symbol)].into_iter().chain(inlined).collect() }
+        let frames = [Placed::of(view, code.symbol)].into_iter().chain(inlined).collect();
+        Self { view, code, frames, debugging: debugging(view, code) }
     }
 
     /// The name of the function's own file, without its folder.
@@ -188,6 +191,10 @@ impl Lines for RuntimePlaces<'_> {
 
     fn name(&self, function: Symbol) -> &'static str {
         self.view.runtime_name(function).map_or(function.name(), |name| name.as_str())
+    }
+
+    fn debugging(&self) -> Option<&Debugging> {
+        self.debugging.as_ref()
     }
 
     fn is_hot(&self) -> bool {

@@ -59,6 +59,14 @@ impl Program for View<'_> {
         self.treatment_at(package).counts_branches
     }
 
+    fn describes(&self) -> bool {
+        self.config.recipe(self.db).dwarf
+    }
+
+    fn keeps_variables(&self, package: Ustr) -> bool {
+        self.treatment_at(package).tuning.no_optimizing
+    }
+
     fn assembly(&self, package: Ustr, symbol: Ustr) -> AssemblyUse {
         let uses = assembly_uses(self.db, self.ask(Topic::Directives, self.package_at(package)));
         uses.get(&symbol).copied().unwrap_or_default()

@@ -43,6 +43,7 @@ pub struct Treatment {
     pub counts_branches: bool,
     pub marks: bool,
     pub profile: Option<Key>,
+    pub dwarf: bool,
 }
 
 #[salsa::tracked(returns(copy))]
@@ -51,6 +52,7 @@ pub fn treatment<'db>(db: &'db dyn Db, package: Package<'db>) -> Treatment {
     let recipe = config.recipe(db);
     let common = Treatment {
         marks: recipe.marks,
+        dwarf: recipe.dwarf,
         profile: recipe.profile.as_ref().map(|file| file.digest),
         ..Treatment::default()
     };
@@ -85,7 +87,7 @@ impl View<'_> {
             .is_some_and(|it| runtime_packages(self.db, self.config).contains(&it.package))
     }
 
-    pub(crate) fn tuning_of(self, function: Symbol) -> Tuning {
+    pub fn tuning_of(self, function: Symbol) -> Tuning {
         let is_tuned = !self.config.recipe(self.db).tunings.is_empty();
         let decl = is_tuned.then(|| ingot_lower::declaration_of(function)).flatten();
         decl.map(|decl| self.treatment_at(decl.package).tuning).unwrap_or_default()

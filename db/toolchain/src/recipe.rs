@@ -20,6 +20,9 @@ pub struct Recipe {
     pub marks: bool,
     /// That of `-pgo`.
     pub profile: Option<ProfileFile>,
+    /// Pieces carry debug information, and the executable has DWARF.
+    #[serde(default)]
+    pub dwarf: bool,
 }
 
 /// What is left out for one package.

@@ -1,7 +1,10 @@
 //! Removes loads whose result is known, copies of copies, and stores that change nothing or that nothing reads.
 
+use std::ops::RangeInclusive;
+
+use ingot_ssa::debug::{Binding, Relation};
 use ingot_ssa::{
-    Aux, Dominators, Function, Op, OpFlags, OpTable, Reach, SlotId, SlotKind, SymbolKind, Ty, ValueId,
+    Aux, Dominators, Function, Op, OpFlags, OpTable, Pos, Reach, SlotId, SlotKind, SymbolKind, Ty, ValueId,
     eliminate_copies, merge_equal_values,
 };
 use rustc_hash::FxHashMap;
@@ -168,16 +171,19 @@ fn forward(func: &mut Function, load: ValueId, span: &Span, write: ValueId, cx: 
 /// Removes each write that later ones in its block cover before anything could see it, a panic included.
 pub(crate) fn remove_dead_stores(func: &mut Function, _: &Context) {
     let mut later: Vec<Span> = Vec::new();
-    let mut changed = false;
+    let (mut gaps, mut last_write) = (Vec::new(), None);
     for block in func.block_ids() {
         later.clear();
         for index in (0..func[block].values.len()).rev() {
             let value = func[block].values[index];
             let op = func[value].op;
+            if later.is_empty() {
+                last_write = (op != Op::Return).then_some(func[value].pos);
+            }
             let read = match Span::written_by(func, value) {
                 Some(written) if op != Op::SlotDef && !is_pinned(func, written) && is_covered(written, &later) => {
+                    gaps.push(Gap { base: written.base, from: func[value].pos, to: last_write });
                     func.replace(value, memory_of(func, value));
-                    changed = true;
                     continue;
                 }
                 Some(written) => {
@@ -203,8 +209,41 @@ pub(crate) fn remove_dead_stores(func: &mut Function, _: &Context) {
             }
         }
     }
-    if changed {
+    if !gaps.is_empty() {
+        hide_variables(func, &gaps);
         eliminate_copies(func);
+    }
+}
+
+/// Where an object lacks a write that has been removed. Without an end, that is until the function returns.
+struct Gap {
+    base: Base,
+    from: Pos,
+    to: Option<Pos>,
+}
+
+/// Keeps a debugger from showing a variable in memory while that is behind its source.
+fn hide_variables(func: &mut Function, gaps: &[Gap]) {
+    let base_of = |func: &Function, address| Span::at(func, address, 1).base;
+    let has_gap = |func: &Function, value: ValueId| {
+        func[value].ty == Ty::Ptr && gaps.iter().any(|gap| gap.base == base_of(func, value))
+    };
+    for (address, binding) in func.unbind(has_gap) {
+        // A pointer is right whatever it points to, but one into the frame is all that is left of its object.
+        let is_pointer = matches!(binding.relation, Relation::Part(_)) && func[address].op != Op::SlotAddr;
+        let (base, mut kept) = (base_of(func, address), vec![binding.nodes.clone()]);
+        for gap in gaps.iter().filter(|gap| gap.base == base && !is_pointer) {
+            let from = func.node_in(binding.frame, gap.from).unwrap_or(0);
+            let to = gap.to.and_then(|to| func.node_in(binding.frame, to)).filter(|&to| to >= from);
+            let around = |nodes: RangeInclusive<u32>| {
+                let before = from.checked_sub(1).map(|last| *nodes.start()..=last.min(*nodes.end()));
+                before.into_iter().chain(to.map(|to| (to + 1).max(*nodes.start())..=*nodes.end()))
+            };
+            kept = kept.into_iter().flat_map(around).filter(|nodes| !nodes.is_empty()).collect();
+        }
+        for nodes in kept {
+            func.bind(address, &Binding { nodes, ..binding.clone() });
+        }
     }
 }
 

@@ -52,6 +52,8 @@ pub(crate) fn run(func: &mut Function, _: &Context) {
         } else if first.is_none_or(|pointer| other_uses[pointer.index()] == 0) {
             for (pick, with) in [(first, args[1]), (second, args[2])] {
                 if let Some(pick) = pick {
+                    // The bytes may change while the string is still in scope.
+                    func.unbind(|_, value| value == pick);
                     func.replace(pick, with);
                 }
             }

@@ -1,7 +1,11 @@
 //! Builds SSA form for numbered variables: each read is joined to the writes that reach it.
 
+use ingot_ssa::debug::{Binding, stretches};
 use ingot_ssa::{BlockId, Function, Op, Pos, RuleName, Ty, ValueId, remove_unreachable};
 use rustc_hash::FxHashMap;
+
+/// Past this product of bindings and values, the variables of copied values are given up.
+const MOST_REBINDING: usize = 1 << 22;
 
 #[derive(Default)]
 pub(crate) struct Variables {
@@ -48,6 +52,7 @@ impl Variables {
         let named =
             func.fired.iter().rev().filter(|(value, name)| name.variable().is_some() && is_copied[value.index()]);
         self.names.extend(named.map(|&(value, name)| (value.0, name)));
+        let bindings = func.unbind(|_, value| is_copied[value.index()]);
         let uses_one = |&user: &ValueId| func[user].args.iter().any(|arg| is_copied[arg.index()]);
         for user in func.listed().filter(uses_one).collect::<Vec<_>>() {
             for (index, arg) in
@@ -58,10 +63,39 @@ impl Variables {
                 func[user].args[index] = self.read(func, block, arg.0, ty, pos);
             }
         }
-        self.finish(func);
+        self.complete_phis(func);
+        self.bind_versions(func, bindings);
+    }
+
+    /// Gives each node of a binding the version of its value that reaches that node.
+    fn bind_versions(&self, func: &mut Function, bindings: Vec<(ValueId, Binding)>) {
+        if bindings.len() * func.values.len() > MOST_REBINDING {
+            return;
+        }
+        for (value, binding) in bindings {
+            let version = |user: ValueId| {
+                let only_pred = |&block: &BlockId| Some(func[block].preds.first().copied()?).filter(|_| func[block].preds.len() == 1);
+                let mut above = std::iter::successors(Some(func[user].block), only_pred).take(func.blocks.len());
+                above.find_map(|block| self.latest.get(&(block, value.0)).copied())
+            };
+            let held_at = |user: ValueId| {
+                let node = func.node_in(binding.frame, func[user].pos).filter(|node| binding.nodes.contains(node))?;
+                Some((node, version(user)))
+            };
+            let runs = |&user: &ValueId| !matches!(func[user].op, Op::Phi | Op::Const | Op::Copy);
+            let mut held: Vec<_> = func.listed().filter(runs).filter_map(held_at).collect();
+            held.sort_unstable();
+            for (nodes, version) in stretches(&held) {
+                func.bind(version, &Binding { nodes, ..binding.clone() });
+            }
+        }
     }
 
     pub(crate) fn finish(mut self, func: &mut Function) {
+        self.complete_phis(func);
+    }
+
+    fn complete_phis(&mut self, func: &mut Function) {
         let mut next = 0;
         while let Some(&(phi, variable)) = self.phis.get(next) {
             let (block, ty, pos) = (func[phi].block, func[phi].ty, func[phi].pos);

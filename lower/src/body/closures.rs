@@ -3,6 +3,7 @@
 //! A closure's layout grows as its body is lowered: the first use of an outer variable adds a field.
 
 use ingot_abi::layout::Closure as Header;
+use ingot_ssa::debug::Subject;
 use ingot_ssa::{Abi, FuncFlags, Symbol, SymbolKind, ValueId};
 use ingot_syntax::NodeId;
 use ingot_types::{LocalId, Type};
@@ -16,7 +17,7 @@ use crate::model::{Entity, Func, record};
 /// The fields of a closure, after the address of its code.
 #[derive(Default)]
 pub(super) struct Closure {
-    context: Option<ValueId>,
+    pub context: Option<ValueId>,
     fields: Vec<(Type, Capture)>,
     /// Their total size.
     size: u64,
@@ -34,6 +35,10 @@ impl Body<'_> {
         let frame = Frame { owner: Some(node), ..Frame::default() };
         let body = |this: &mut Self, params| {
             let outer = std::mem::replace(&mut this.s.namer, Namer::of_literal(this.b.func.symbol, block));
+            if this.s.keeps_variables && this.s.usage.capturing.contains(&node) {
+                let context = this.context();
+                this.keep_closure(context);
+            }
             this.function_body(None, signature, block, params);
             this.s.namer = outer;
         };
@@ -74,7 +79,11 @@ impl Body<'_> {
         self.s.closures.push(finished);
 
         self.at(node);
-        let fields = std::mem::take(&mut frame.closure.fields);
+        let mut fields = std::mem::take(&mut frame.closure.fields);
+        // A closure without fields may be called without a context, and this one stores its own.
+        if frame.kept_closure.is_some() && fields.is_empty() {
+            fields.push((Type::INT, Capture::Value(Val::one(self.b.int(0)))));
+        }
         let fields: Vec<_> = fields.into_iter().map(|(ty, capture)| (ty, self.captured_value(ty, capture))).collect();
         (self.make_closure(symbol, &fields), frame)
     }
@@ -108,10 +117,12 @@ impl Body<'_> {
         if let Some(place) = self.s.frame.closure.variables.get(&local) {
             return place.clone();
         }
-        let place = match self.s.usage.var(local).shared {
-            true => Place::Memory(self.add_field(Type::UNSAFE_POINTER, Capture::Variable(local)).scalar()),
-            false => self.add_field(self.s.view.local_type(local), Capture::Variable(local)).into(),
-        };
+        let is_shared = self.s.usage.var(local).shared;
+        let ty = if is_shared { Type::UNSAFE_POINTER } else { self.s.view.local_type(local) };
+        let value = self.add_field(ty, Capture::Variable(local));
+        let offset = Header::BYTES + self.s.frame.closure.size - self.cx.size(ty);
+        self.note_capture(if is_shared { Subject::PointerTo(local.0) } else { Subject::Local(local.0) }, ty, &value, offset);
+        let place = if is_shared { Place::Memory(value.scalar()) } else { self.captured_place(value, offset) };
         self.s.frame.closure.variables.insert(local, place.clone());
         place
     }
@@ -121,15 +132,19 @@ impl Body<'_> {
         self.add_field(ty, Capture::Value(outer))
     }
 
+    pub(super) fn context(&mut self) -> ValueId {
+        *self.s.frame.closure.context.get_or_insert_with(|| self.b.context())
+    }
+
     fn add_field(&mut self, ty: Type, capture: Capture) -> Val {
         let repr = self.cx.repr(ty);
         if repr.layout().size == 0 {
             return Val::of(&[]);
         }
-        let context = self.s.frame.closure.context.unwrap_or_else(|| self.b.context());
+        let context = self.context();
         let closure = &mut self.s.frame.closure;
         let start = closure.size.next_multiple_of(repr.layout().align.into());
-        (closure.context, closure.size) = (Some(context), start + repr.layout().size);
+        closure.size = start + repr.layout().size;
         closure.fields.push((ty, capture));
         self.b.at_entry(|b| match repr.scalars() {
             Some(parts) => Val::Scalars(

@@ -1,6 +1,7 @@
 //! A function's variables, parameters and results, and its ways out.
 
 use ingot_abi::Runtime;
+use ingot_ssa::debug::Subject;
 use ingot_ssa::{FuncFlags, SlotId, SlotKind, Ty, ValueId};
 use ingot_syntax::{NodeId, Stmt};
 use ingot_types::{LocalId, Type};
@@ -15,13 +16,17 @@ impl Body<'_> {
         let view = self.s.view;
         let (params, results) = view.tree.signature(ty);
         self.s.frame.results = results.iter().map(|&field| view.new_local(field)).collect();
-        self.plan_buffers(block);
+        self.find_scopes();
+        if !self.s.keeps_variables {
+            self.plan_buffers(block);
+        }
         for (&field, value) in receiver.iter().chain(params).zip(values) {
             match (view.new_local(field), value) {
-                (local, Val::At(address)) if !self.s.usage.var(local).shared => {
+                (local, Val::At(address)) if !self.s.usage.var(local).shared && !self.s.keeps_variables => {
                     if let Some(slot) = self.b.func[address].slot() {
                         self.b.func[slot].name = view.checked.local(local).name.as_str();
                     }
+                    self.note_object(local, address);
                     self.settle(local, Place::Memory(address))
                 }
                 (local, value) => self.declare(local, Some(value)),
@@ -29,19 +34,24 @@ impl Body<'_> {
         }
         if let Some(&defers) = self.s.usage.deferring.get(&self.s.frame.owner) {
             self.prepare_to_defer();
-            self.plan_defers(defers);
+            // A debugger finds deferred calls in the runtime's records.
+            if !self.s.keeps_variables {
+                self.plan_defers(defers);
+            }
         } else {
             let direct = self.returns_directly();
             for &field in results.iter().filter(|&&field| !direct || view.tree.field(field).name.is_some()) {
                 self.declare(view.new_local(field), None);
             }
         }
+        self.stop();
         self.stmt(block);
         if let Stmt::Block { close, .. } = view.tree.stmt(block) {
             self.at(close);
         }
         if results.is_empty() {
             self.b.resume();
+            self.stop();
             self.leave();
         }
         self.b.exit();
@@ -63,7 +73,8 @@ impl Body<'_> {
     /// Makes a new variable with this value, or zero.
     pub(super) fn declare(&mut self, local: LocalId, value: Option<Val>) {
         let (ty, usage) = (self.s.view.local_type(local), self.s.usage.var(local));
-        if usage.shared || self.cx.repr(ty).scalars().is_none() {
+        let is_kept = self.s.keeps_variables && self.cx.size(ty) > 0;
+        if usage.shared || is_kept || self.cx.repr(ty).scalars().is_none() {
             let address = self.declare_in_memory(local, value.is_none());
             match value {
                 Some(value) if usage.shared => self.store_fresh(ty, address, &value),
@@ -76,6 +87,10 @@ impl Body<'_> {
         if self.cx.names_values {
             self.name_scalars(local, value.scalars());
         }
+        match usage.reassigned {
+            true => self.follow_assignments(local, ty),
+            false => self.bind_value(Subject::Local(local.0), ty, &value),
+        }
         let home = if usage.reassigned { self.vars_holding(value.scalars()) } else { value.into() };
         self.settle(local, home);
         self.make_buffer(local);
@@ -83,8 +98,18 @@ impl Body<'_> {
 
     pub(super) fn declare_in_memory(&mut self, local: LocalId, zeroed: bool) -> ValueId {
         let (ty, name) = (self.s.view.local_type(local), self.s.view.checked.local(local).name.as_str());
-        let address =
-            if self.s.usage.var(local).shared { self.allocate(ty, false) } else { self.frame_memory(ty, name, zeroed) };
+        let address = if self.s.usage.var(local).shared {
+            self.allocate(ty, false)
+        } else if self.s.keeps_variables && (1..=FRAME_MOST_BYTES).contains(&self.cx.size(ty)) {
+            let address = self.kept_slot(ty, name);
+            if zeroed {
+                self.b.zero(address, self.cx.repr(ty).layout());
+            }
+            address
+        } else {
+            self.frame_memory(ty, name, zeroed)
+        };
+        self.note_object(local, address);
         if self.cx.names_values && !matches!(name, "" | "_") {
             self.name_stored_scalars(local, address);
         }
@@ -100,6 +125,7 @@ impl Body<'_> {
     fn returns_directly(&self) -> bool {
         let frame = &self.s.frame;
         frame.deferring.is_none()
+            && !self.s.keeps_variables
             && frame.range.is_none()
             && frame.results.iter().all(|&local| !self.s.usage.var(local).shared)
     }
@@ -165,6 +191,7 @@ impl Body<'_> {
             let variable = self.declare_in_memory(local, true);
             self.b.store(address, 0, variable);
         } else {
+            self.note_object(local, address);
             self.settle(local, Place::Memory(address));
         }
         Some(slot)

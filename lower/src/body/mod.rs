@@ -7,6 +7,7 @@ mod buffers;
 mod builtins;
 mod calls;
 mod closures;
+mod debugging;
 mod defers;
 mod expr;
 mod functions;
@@ -26,10 +27,12 @@ mod uintptrs;
 mod usage;
 mod value_names;
 
+use std::ops::RangeInclusive;
+
 use buffers::Buffers;
 use closures::Closure;
 use ingot_abi::runtime;
-use ingot_ssa::{BlockId, FuncFlags, Function, Pos, SlotId, Symbol};
+use ingot_ssa::{BlockId, FuncFlags, Function, Pos, SlotId, Symbol, ValueId};
 use ingot_syntax::{NodeId, Pragmas};
 use ingot_types::{DeclKey, LocalId, Type};
 use naming::Namer;
@@ -58,6 +61,10 @@ struct State<'a> {
     frame: Frame,
     namer: Namer,
     closures: Vec<Function>,
+    /// The build writes debug information.
+    describes: bool,
+    /// It is compiled with `-N`.
+    keeps_variables: bool,
 }
 
 /// What lasts for one function, literal or range body.
@@ -78,6 +85,9 @@ struct Frame {
     labels: FxHashMap<NodeId, BlockId>,
     closure: Closure,
     range: Option<RangeBody>,
+    /// For a debugger: the nodes at which each variable can be seen, and the slot with the function's closure.
+    visible: FxHashMap<LocalId, RangeInclusive<u32>>,
+    kept_closure: Option<ValueId>,
 }
 
 #[derive(Clone, Copy)]
@@ -90,6 +100,9 @@ struct Enclosing {
 
 impl<'a> Body<'a> {
     fn start(view: View<'a>, usage: &'a Usage, func: Function, frame: Frame, namer: Namer) -> Self {
+        // Such a function counts on a small frame, on no allocation, or on where its arguments lie.
+        let delicate = Pragmas::NOSPLIT | Pragmas::NORACE | Pragmas::UINTPTRKEEPALIVE | Pragmas::CGO_UNSAFE_ARGS;
+        let is_delicate = view.tree.func().is_some_and(|func| func.pragmas.intersects(delicate));
         let state = State {
             view,
             usage,
@@ -100,6 +113,8 @@ impl<'a> Body<'a> {
             frame,
             namer,
             closures: Vec::new(),
+            describes: view.cx.program.describes(),
+            keeps_variables: !is_delicate && view.cx.program.keeps_variables(view.instance.decl.package),
         };
         let mut b = Builder::new(func);
         let decl = crate::declaration_of(b.func.symbol);

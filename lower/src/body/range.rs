@@ -26,7 +26,7 @@ impl Body<'_> {
     pub(super) fn range_stmt(&mut self, node: NodeId, targets: &[NodeId], subject: NodeId, body: NodeId) {
         let (view, ty) = (self.s.view, self.ty(subject));
         let used = targets.iter().rposition(|&target| !view.is_blank(target)).map_or(0, |last| last + 1);
-        if self.clear_by_range(node, &targets[..used], subject, body) {
+        if !self.s.keeps_variables && self.clear_by_range(node, &targets[..used], subject, body) {
             return;
         }
         let this = Loop { node, targets: &targets[..used], body };

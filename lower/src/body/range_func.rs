@@ -5,8 +5,9 @@
 
 use ingot_abi::layout::range_state::{DONE, EXHAUSTED, READY, RUNNING, SWALLOWED_PANIC};
 use ingot_abi::{Runtime, WORD};
+use ingot_ssa::debug::Subject;
 use ingot_ssa::{Likely, Op, Ty, ValueId};
-use ingot_syntax::NodeId;
+use ingot_syntax::{NodeId, Stmt};
 use ingot_types::Type;
 
 use super::naming::{Inner, Namer};
@@ -53,8 +54,12 @@ impl Body<'_> {
             let shared = this.import(Type::UNSAFE_POINTER, Val::one(shared)).scalar();
             let defer_frame = defer_frame.map(|token| this.import(Type::any(), token));
             this.s.frame.range = Some(RangeBody { shared, exits: Vec::new(), defer_frame });
+            this.find_scopes();
+            let context = this.context();
+            this.keep_closure(context);
             this.enter_range_body(shared);
             this.assign_iteration(targets, this.cx.func(yield_ty).params.iter().copied().zip(params).collect());
+            this.stop();
             let (done, next) = (this.b.block(), this.b.block());
             let own = this
                 .cx
@@ -69,10 +74,17 @@ impl Body<'_> {
             }
             this.at(node);
             this.b.join(next);
+            if let Stmt::Block { close, .. } = this.s.view.tree.stmt(block)
+                && this.s.keeps_variables
+            {
+                this.at(close);
+                this.stop();
+            }
             this.finish_range_body(shared, true);
             this.b.enter(done);
             this.finish_range_body(shared, false);
         });
+        self.note_link(Subject::RangeBody(node.0), body);
         self.call(Target::Closure(iterator), ty, &[Val::one(body)]);
 
         let state = self.b.load(Ty::I64, shared, STATE);

@@ -13,7 +13,7 @@ impl Body<'_> {
         self.cx.program.poll_cancellation();
         let mut rest = nodes;
         while let Some(&node) = rest.split_off_first() {
-            if rest.first().is_some_and(|&next| self.make_and_copy(node, next)) {
+            if !self.s.keeps_variables && rest.first().is_some_and(|&next| self.make_and_copy(node, next)) {
                 rest = &rest[1..];
             } else {
                 self.stmt(node);
@@ -29,6 +29,7 @@ impl Body<'_> {
         let (view, tree) = (self.s.view, self.s.view.tree);
         self.b.resume();
         self.at(node);
+        self.stop_before(node);
         self.hand_over(node);
         match tree.stmt(node) {
             // A switch sees to `fallthrough` itself.

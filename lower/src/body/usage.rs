@@ -30,6 +30,7 @@ pub(super) struct VarUse {
     pub initial: Option<NodeId>,
     is_result: bool,
     loop_depth: u32,
+    literal_depth: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -44,6 +45,8 @@ pub(super) struct Usage {
     vars: Vec<VarUse>,
     /// The functions and range bodies with a `defer` in them.
     pub deferring: FxHashMap<Owner, Defers>,
+    /// The literals that mention a variable from outside.
+    pub capturing: FxHashSet<NodeId>,
     pub label_owners: FxHashMap<NodeId, Owner>,
     pub goto_targets: FxHashSet<NodeId>,
     /// The variables that each function assigns the result of an `append` to, with repeats.
@@ -74,6 +77,8 @@ struct Walker<'a> {
     usage: Usage,
     /// The enclosing function, and then the range bodies within it.
     owners: Vec<Owner>,
+    /// All that enclose the node.
+    literals: Vec<NodeId>,
     results: &'a [NodeId],
     loop_depth: u32,
     /// The depth at the start of the enclosing function.
@@ -83,7 +88,7 @@ struct Walker<'a> {
 impl<'a> Walker<'a> {
     fn new(view: View<'a>) -> Self {
         let usage = Usage { vars: vec![VarUse::default(); view.checked.locals.len()], ..Usage::default() };
-        Self { view, usage, owners: vec![None], results: &[], loop_depth: 0, first_depth: 0 }
+        Self { view, usage, owners: vec![None], literals: Vec::new(), results: &[], loop_depth: 0, first_depth: 0 }
     }
 
     fn owner(&self) -> Owner {
@@ -116,6 +121,8 @@ impl<'a> Walker<'a> {
             var.shared |= var.is_result
                 || (var.reassigned && depth > var.loop_depth)
                 || view.cx.size(view.local_type(local)) > CAPTURED_MOST_BYTES;
+            let depth = var.literal_depth as usize;
+            self.usage.capturing.extend(self.literals.iter().skip(depth));
         }
     }
 
@@ -171,7 +178,8 @@ impl<'a> Walker<'a> {
             Meaning::Constant(_) | Meaning::Type => return,
             Meaning::Local(local) => self.mention(local),
             Meaning::NewLocal(local) => {
-                *self.var(local) = VarUse { owner: self.owner(), loop_depth: self.loop_depth, ..VarUse::default() };
+                let (loop_depth, literal_depth) = (self.loop_depth, self.literals.len() as u32);
+                *self.var(local) = VarUse { owner: self.owner(), loop_depth, literal_depth, ..VarUse::default() };
             }
             _ => {}
         }
@@ -187,7 +195,9 @@ impl<'a> Walker<'a> {
         match (expr, self.view.checked.meaning(node)) {
             (Expr::FuncLit { ty, body }, _) => {
                 let outer = std::mem::replace(&mut self.owners, vec![Some(node)]);
+                self.literals.push(node);
                 self.function(ty, body);
+                self.literals.pop();
                 self.owners = outer;
             }
             (Expr::Unary { op: UnaryOp::Address, operand }, _) => self.take_address(operand),

@@ -122,7 +122,7 @@ fn mask_symbol(mask: &[u8]) -> Symbol {
     Symbol::constant(&name, &words)
 }
 
-fn kind_number(kind: &TypeKind) -> u8 {
+pub(crate) fn kind_number(kind: &TypeKind) -> u8 {
     match *kind {
         TypeKind::Basic(Basic::String) => kind::STRING,
         TypeKind::Basic(Basic::UnsafePointer) => kind::UNSAFE_POINTER,

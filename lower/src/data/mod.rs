@@ -8,7 +8,7 @@ mod stand_ins;
 mod statics;
 mod writer;
 
-pub(crate) use descriptor::{interface_method_offset, map_group, type_hash};
+pub(crate) use descriptor::{interface_method_offset, kind_number, map_group, type_hash};
 use ingot_abi::layout::{AssertSite, Itab, StringHeader, SwitchSite};
 use ingot_abi::{WORD, names};
 use ingot_ssa::{Data, DataFlags, DataRelocKind, Section, Symbol};
@@ -27,7 +27,7 @@ pub fn define_data(program: &dyn Program, symbol: Symbol) -> Result<Data, Error>
     let cx = Context::new(program);
     let mut w = Writer::new(symbol, &cx);
     match Entity::of(symbol) {
-        None | Some(Entity::Func(_)) => return Err(Error::Undefined(symbol.interned_name())),
+        None | Some(Entity::Func(_) | Entity::Description(_)) => return Err(Error::Undefined(symbol.interned_name())),
         Some(Entity::FuncValue(code)) => w.push_address(code),
         Some(Entity::SizedFuncValue(code, size)) => {
             w.push_address(code);

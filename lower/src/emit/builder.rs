@@ -7,6 +7,8 @@
 use ingot_ssa::{Aux, BlockId, Function, Likely, Op, Pos, RuleName, SlotId, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
+use super::tracker::Tracker;
+
 /// A scalar that is assigned more than once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) struct Var(pub u32);
@@ -31,6 +33,8 @@ pub(crate) struct Builder {
     var_types: Vec<Ty>,
     /// Empty unless an explanation asks for names.
     pub var_names: FxHashMap<Var, RuleName>,
+    /// Idle unless the build writes debug information.
+    pub tracker: Tracker,
     /// Each variable's last value in each block that is known to have one.
     latest: FxHashMap<(BlockId, Var), ValueId>,
     /// Every phi, with the variable whose values it still has to collect. `None` stands for memory.
@@ -57,6 +61,7 @@ impl Builder {
             states: vec![BlockState { open: false, last_memory: memory }],
             var_types: Vec::new(),
             var_names: FxHashMap::default(),
+            tracker: Tracker::default(),
             latest: FxHashMap::default(),
             phis: Vec::new(),
         };
@@ -73,6 +78,10 @@ impl Builder {
         let result = emit(self);
         (self.block, self.memory, self.pos) = saved;
         result
+    }
+
+    pub(crate) fn entry_memory(&self) -> ValueId {
+        self.entry_memory
     }
 
     pub(crate) fn ty(&self, value: ValueId) -> Ty {
@@ -205,6 +214,7 @@ impl Builder {
 
     pub(crate) fn write(&mut self, var: Var, value: ValueId) {
         self.latest.insert((self.block, var), value);
+        self.tracker.note(var, self.block, ValueId(self.func.values.len() as u32), value);
         self.func.fired.extend(self.var_names.get(&var).map(|&name| (value, name)));
     }
 
@@ -223,6 +233,7 @@ impl Builder {
                 _ => {
                     let phi = self.phi(block, self.var_types[var.0 as usize], Some(var));
                     self.latest.insert((block, var), phi);
+                    self.tracker.note(var, block, ValueId(0), phi);
                     break phi;
                 }
             }
@@ -254,6 +265,7 @@ impl Builder {
         let end = self.func.append(BlockId::ENTRY, self.func.pos, op, Ty::Void, args);
         self.func[end].aux = self.defer_record.map_or(Aux::None, Aux::Slot);
         self.complete_phis();
+        self.tracker.finish(&mut self.func);
         self.func
     }
 

@@ -6,6 +6,7 @@ mod dispatch;
 mod intrinsics;
 mod numbers;
 mod ops;
+mod tracker;
 
 pub(crate) use builder::{Builder, Var};
 pub use counters::FUZZ_COUNTERS;

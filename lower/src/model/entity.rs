@@ -12,6 +12,7 @@ use ingot_types::{DeclKey, MemberName, Object, Type, TypeKind};
 use super::names::{decl_label, quote};
 use super::{Context, digest, link_name, path_prefix};
 use crate::Program;
+use crate::debug::Described;
 
 /// A declaration with its type arguments, if it has type parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -173,6 +174,8 @@ pub(crate) enum Entity {
     },
     /// Its cache for a switch among this tuple of interfaces.
     SwitchCache(Type),
+    /// For a debugger.
+    Description(Described),
 }
 
 impl Entity {
@@ -221,6 +224,7 @@ impl Entity {
                 (format!("go:typeassert.{}.{}", u8::from(can_fail), link_name(interface)), Variable)
             }
             Entity::SwitchCache(cases) => (format!("go:interfaceswitch.{}", link_name(cases)), Variable),
+            Entity::Description(described) => return described.symbol(),
             Entity::Func(_) | Entity::Global(_) => unreachable!("the name of {self:?} depends on its package"),
         };
         self.named(&name, kind)
@@ -315,6 +319,11 @@ pub fn definer(program: &dyn Program, symbol: Symbol) -> Definer {
         Some(Entity::Func(Func::Initializer(decl, _))) => package(decl.package),
         Some(Entity::Global(var) | Entity::Embedded(var) | Entity::EmbeddedText(var)) => package(var.decl.package),
         Some(Entity::Descriptor(ty)) => home(ty).map_or(Definer::AnyObject, package),
+        Some(Entity::Description(Described::Constants(decl))) => package(decl.package),
+        // gc's packages have no descriptions of their own.
+        Some(Entity::Description(Described::Type(ty))) if ty.as_named().is_some() => {
+            home(ty).map(package).filter(|&it| it != Definer::Elsewhere).unwrap_or(Definer::AnyObject)
+        }
         Some(_) => Definer::AnyObject,
     }
 }
@@ -367,10 +376,15 @@ pub fn root_of(symbol: Symbol) -> Symbol {
 
 /// The declaration whose nodes a function's positions name. `None` for generated code and for data.
 pub fn declaration_of(symbol: Symbol) -> Option<DeclKey> {
+    instance_of(symbol).map(|instance| instance.decl)
+}
+
+/// The same, with its type arguments.
+pub(crate) fn instance_of(symbol: Symbol) -> Option<Instance> {
     match Entity::of(root_of(symbol))? {
-        Entity::Func(Func::Declared(instance) | Func::StackEntry(instance)) => Some(instance.decl),
-        Entity::Func(Func::Specialized(original, ..)) => declaration_of(original),
-        Entity::Func(Func::Initializer(decl, _)) => Some(decl),
+        Entity::Func(Func::Declared(instance) | Func::StackEntry(instance)) => Some(instance),
+        Entity::Func(Func::Specialized(original, ..)) => instance_of(original),
+        Entity::Func(Func::Initializer(decl, _)) => Some(Instance::plain(decl)),
         _ => None,
     }
 }

@@ -13,12 +13,12 @@ pub(crate) use callee::{Special, UintptrArgs};
 pub use entity::{
     Definer, Instance, declaration_of, definer, has_visible_body, holds_files, plain_declaration_of, root_of,
 };
-pub(crate) use entity::{Entity, Func, InitialPlace, OwnArgs, Role, Site, bytes_symbol, func_value, string_symbol};
+pub(crate) use entity::{Entity, Func, InitialPlace, OwnArgs, Role, Site, bytes_symbol, func_value, instance_of, string_symbol};
 pub use entity::{specialization, specialized, unspecialized};
 use ingot_ssa::{Intern, Signature};
 use ingot_types::{Basic, Type, TypeKind, Types};
 pub use names::{count_local_types, path_prefix};
-pub(crate) use names::{digest, link_name, quoted, reflect_name};
+pub(crate) use names::{decl_label, digest, link_name, quoted, reflect_name};
 pub use repr::{Repr, compute_repr};
 pub(crate) use repr::{record, record_of, scalar_ty};
 use rustc_hash::FxHashMap;

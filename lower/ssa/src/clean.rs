@@ -194,10 +194,16 @@ fn renumber_all(func: &mut Function, arena: &Bump) {
         frame_used[frame.call.frame as usize] |= frame_used[index + 1];
     }
     frame_used[0] = true;
+    func.rebind_slots(|value| value_number[value.index()].0 != GONE);
     let slot_number = keep_marked(&mut func.slots, slot_used);
     let frame_number = keep_marked(&mut func.inlined, &frame_used[1..]);
     let renumber = |pos: &mut Pos| pos.frame = pos.frame.checked_sub(1).map_or(0, |i| frame_number[i as usize] + 1);
     func.inlined.iter_mut().for_each(|frame| renumber(&mut frame.call));
+    func.fired.retain_mut(|(_, note)| {
+        let Some(frame @ 1..) = note.bound_frame() else { return true };
+        *note = note.in_frame(frame_number[frame as usize - 1] + 1);
+        frame_used[frame as usize]
+    });
 
     let mut values = Vec::with_capacity(count as usize);
     let mut blocks = Vec::with_capacity(order.len());

@@ -58,7 +58,8 @@ impl SlotId {
 pub enum SlotKind {
     /// Undefined until written. A `SlotDef` starts each of its lifetimes.
     Local,
-    /// Read after a recovered panic: zeroed on entry by the back end, always live, and never moved to registers.
+    /// Read after a recovered panic, or by a debugger: zeroed on entry by the back end, always live, and never moved to
+    /// registers.
     Pinned,
     /// The parameter with this index, which travels by address. The function may write to it.
     Param(u16),
@@ -137,7 +138,7 @@ pub struct Function {
     /// A frame comes after the one that its call stands in.
     pub inlined: Vec<InlineFrame>,
     pub markers: Vec<Marker>,
-    /// The rules that made each value, in the order in which they fired.
+    /// The rules that made each value, in the order in which they fired, and notes of the variables that hold it.
     pub fired: Vec<(ValueId, RuleName)>,
 }
 

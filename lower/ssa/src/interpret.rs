@@ -229,7 +229,7 @@ impl<'a> Interpreter<'a> {
                 return self.store(args[0], ty, new).map(|()| vec![result]);
             }
             Op::EntryMemory | Op::KeepAlive | Op::Leak | Op::NilCheck | Op::CheckBounds | Op::Check | Op::VEnd => {}
-            Op::Prefetch | Op::Publish => {}
+            Op::Prefetch | Op::Publish | Op::Statement => {}
             _ => return None,
         }
         Some(Vec::new())

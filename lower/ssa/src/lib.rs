@@ -9,6 +9,8 @@ mod call;
 mod clean;
 mod cse;
 mod data;
+#[doc(hidden)]
+pub mod debug;
 mod dominators;
 mod edit;
 mod eval;

@@ -388,6 +388,9 @@ generic_ops! {
     Return(_) MEMORY TERMINATOR;
     /// Never reached: follows a call that does not return.
     Exit(1) MEMORY TERMINATOR;
+
+    /// Where a debugger stops in code that is not optimized: one instruction that does nothing.
+    Statement(1) MEMORY;
 }
 
 impl Op {

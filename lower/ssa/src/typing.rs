@@ -129,7 +129,7 @@ pub(crate) fn typing(op: Op) -> Typing {
         Op::CallerSp => (I64, &[Of(MEM)]),
         Op::Goroutine => (PTR, &[Of(MEM)]),
         Op::HashWord => (I64, &[Of(I64), Of(I64), Of(WORD), Of(MEM)]),
-        Op::Publish => (MEM, &[Of(MEM)]),
+        Op::Publish | Op::Statement => (MEM, &[Of(MEM)]),
         Op::VSplat => (VECTOR, &[Of(NUMBER)]),
         Op::VFirst => (I64, &[Of(V128)]),
         Op::VAny => (BOOL, &[Of(VECTOR)]),

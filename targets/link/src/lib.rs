@@ -12,6 +12,7 @@ mod archive;
 mod data;
 #[doc(hidden)]
 pub mod described;
+mod dwarf;
 mod format;
 mod function;
 mod linker;
@@ -36,6 +37,7 @@ pub use runtime_check::check_runtime;
 /// The linker as ingot's own builds use it: on single functions and data, and again and again. It is no stable interface.
 #[doc(hidden)]
 pub mod resident {
+    pub use crate::dwarf::Debugging;
     pub use crate::linker::{Group, Linked, Linker};
     pub use crate::piece::{Home, Line, Lines, Piece, Platform};
     pub use crate::unit::Key;

@@ -2,6 +2,7 @@
 //!
 //! Holds no lines, only [`Pos`], so it stays equal when the source around it moves.
 
+pub mod debug;
 mod listing;
 
 use std::ops::Range;
@@ -103,6 +104,7 @@ pub struct Code {
     /// The variables in the frame that have names, with their offsets from the stack pointer.
     pub(crate) variables: Box<[(Range<i64>, &'static str)]>,
     pub(crate) listing: Listing,
+    pub(crate) debug_facts: Option<Box<debug::Facts>>,
 }
 
 /// One line of a listing.
@@ -120,6 +122,12 @@ impl Code {
     /// Pairs of an offset and the position from there on, starting at offset 0.
     pub fn positions(&self) -> impl Iterator<Item = (u32, Pos)> {
         self.listing.positions()
+    }
+
+    /// Only [`encode_for_debugger`](crate::encode_for_debugger) finds these.
+    #[doc(hidden)]
+    pub fn debug_facts(&self) -> Option<&debug::Facts> {
+        self.debug_facts.as_deref()
     }
 
     /// The instructions as their target emitted them, each with its offset and size.

@@ -353,6 +353,7 @@ impl Builder<'_> {
                 node.clobbers = clobbers & (machine.int_regs | machine.float_regs);
                 self.use_anywhere(&value.args);
             }
+            (Op::Statement, _) => {}
             (Op::KeepAlive | Op::SlotDef | Op::Publish | Op::Exit | Op::Recoverable | BARRIER_END, _) => {
                 self.use_anywhere(&value.args);
             }

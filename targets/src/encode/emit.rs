@@ -39,7 +39,14 @@ pub(super) struct Emitter<'a> {
     jump_tables: Vec<(Symbol, Vec<Label>)>,
 }
 
-pub(super) fn emit(function: Allocated, abi: &Assignment, target: &dyn Target) -> (Assembled, Vec<JumpTable>) {
+pub(super) struct Emitted {
+    pub assembled: Assembled,
+    pub jump_tables: Vec<JumpTable>,
+    /// Where the code that grows the stack starts, and then the instructions that only hold positions.
+    pub tail: [u32; 2],
+}
+
+pub(super) fn emit(function: Allocated, abi: &Assignment, target: &dyn Target) -> Emitted {
     let layout = Layout::new(function.program, function.allocation);
     let mut asm = Asm::with_room(function.allocation.steps.len() * 5 / 4 + 16, layout.destination.len());
     let own_labels: Vec<_> = layout.destination.iter().map(|_| asm.new_label()).collect();
@@ -60,16 +67,19 @@ pub(super) fn emit(function: Allocated, abi: &Assignment, target: &dyn Target) -
         end.into_iter().for_each(|end| emitter.asm.bind(end));
     }
     emitter.out_of_line();
+    let tail = [(); 2].map(|()| emitter.asm.new_label());
+    emitter.asm.bind(tail[0]);
     if function.frame.frame.checks_stack {
         emitter.grow_stack(abi, grow, start);
     }
+    emitter.asm.bind(tail[1]);
     emitter.mark_inlined_calls();
 
     let assembled = emitter.asm.assemble(target);
     let offsets = |labels: Vec<Label>| labels.iter().map(|label| assembled.label_offsets[label.0 as usize]).collect();
     let tables = emitter.jump_tables.into_iter().map(|(symbol, labels)| JumpTable { symbol, targets: offsets(labels) });
-    let tables = tables.collect();
-    (assembled, tables)
+    let (jump_tables, tail) = (tables.collect(), tail.map(|label| assembled.label_offsets[label.0 as usize]));
+    Emitted { assembled, jump_tables, tail }
 }
 
 pub(super) fn location(used: &Use) -> Loc {
@@ -258,7 +268,7 @@ impl<'a> Emitter<'a> {
                 target.epilogue(&mut self.asm, &frame.frame);
                 self.asm.set_frame_depth(frame.frame.size);
             }
-            Op::Exit => target.filler(&mut self.asm),
+            Op::Exit | Op::Statement => target.filler(&mut self.asm),
             Op::Check | Op::CheckBounds => {
                 let entry = self.asm.new_label();
                 self.branch(node, false, entry);

@@ -25,6 +25,8 @@ pub(super) struct StackMaps {
     pub objects: Vec<StackObject>,
     /// Offsets and sizes.
     pub cleared_on_entry: Vec<(i64, i64)>,
+    /// How many words a map of the arguments has, and one of the locals.
+    words: [u32; 2],
 }
 
 /// The distinct maps so far. Each is the arguments' bits, then the locals'.
@@ -113,6 +115,18 @@ impl SlotUses<'_> {
 }
 
 impl StackMaps {
+    /// Whether the word at this offset in the frame stays a valid pointer during the call at `place`.
+    pub(super) fn keeps(&self, frame: &FrameLayout, place: u32, offset: i64) -> bool {
+        let (maps, words, start) = match offset >= frame.args {
+            true => (&self.args, self.words[0], frame.args),
+            false => (&self.locals, self.words[1], frame.pointers.start),
+        };
+        let word = u32::try_from((offset - start).div_euclid(WORD as i64)).ok().filter(|&word| word < words);
+        // Two counts come before the maps.
+        let map = 8 + self.at_call[place as usize] as usize * words.div_ceil(8) as usize;
+        word.is_some_and(|word| maps[map + word as usize / 8] >> (word % 8) & 1 != 0)
+    }
+
     pub(super) fn new(
         func: &Function,
         program: &Program,
@@ -153,6 +167,7 @@ impl StackMaps {
             locals: pointer_maps(locals_words, maps.iter().map(|map| &map.0[args_bytes..]), machine.big_endian),
             at_call,
             at_panic,
+            words: [args_words, locals_words],
             objects: stack_objects(func, program, frame),
             cleared_on_entry: merge_extents(
                 extents.map(|(at, size)| (at, size.next_multiple_of(WORD) as i64)).collect(),

@@ -3,6 +3,7 @@
 mod allocate;
 mod build;
 mod check;
+mod debug;
 mod emit;
 mod extensions;
 mod frame;
@@ -26,7 +27,12 @@ use crate::abi::{Assignment, abi_of};
 use crate::{Code, Fault, Options, Selected, Target, funcdata};
 
 pub fn encode(selected: &Selected, target: &dyn Target, options: &Options) -> Result<Code, Fault> {
-    encode_observed(selected, target, options, |_, _| {})
+    encode_observed(selected, target, options, false, |_, _| {})
+}
+
+/// The same code, with its [`Code::debug_facts`].
+pub fn encode_for_debugger(selected: &Selected, target: &dyn Target, options: &Options) -> Result<Code, Fault> {
+    encode_observed(selected, target, options, true, |_, _| {})
 }
 
 /// `observe` is shown the allocation, and the step behind each instruction.
@@ -34,6 +40,7 @@ fn encode_observed(
     selected: &Selected,
     target: &dyn Target,
     options: &Options,
+    is_for_debugger: bool,
     observe: impl FnOnce((emit::Allocated, &liveness::Liveness), &[Option<u32>]),
 ) -> Result<Code, Fault> {
     let (func, machine) = (&selected.func, target.machine());
@@ -58,7 +65,8 @@ fn encode_observed(
     let vectors = &vectors::LiveVectors::new(&program, &liveness)?;
     let function =
         emit::Allocated { selected, program: &program, allocation: &allocation, frame: &frame, maps: &maps, vectors };
-    let (assembled, jump_tables) = emit::emit(function, &abi, target);
+    let emit::Emitted { assembled, jump_tables, tail } = emit::emit(function, &abi, target);
+    let debug_facts = is_for_debugger.then(|| debug::facts(function, &assembled, tail, &abi, machine).into());
     observe((function, &liveness), &assembled.steps);
     Ok(Code {
         symbol: func.symbol,
@@ -81,5 +89,6 @@ fn encode_observed(
         barrier_facts: selected.barrier_facts.clone(),
         variables: frame.variables(func).collect(),
         listing: assembled.listing,
+        debug_facts,
     })
 }

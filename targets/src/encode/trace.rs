@@ -46,7 +46,7 @@ pub fn trace(selected: &Selected, target: &dyn Target, options: &Options) -> Res
 
 pub fn annotate(selected: &Selected, target: &dyn Target, options: &Options) -> Result<Annotated, Fault> {
     let (mut fired, mut found, mut notes, mut spilled) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let code = super::encode_observed(selected, target, options, |(function, liveness), steps| {
+    let code = super::encode_observed(selected, target, options, false, |(function, liveness), steps| {
         let Allocated { program, allocation, .. } = function;
         let value = |step: &Option<u32>| match allocation.steps[(*step)? as usize] {
             Step::Node(place) => Some(program.nodes[place as usize].value),

@@ -62,6 +62,11 @@ pub(super) fn share(func: &mut Function) {
         }
         in_use.push(Reverse((last, hosts[slot.index()])));
     }
+    let mut is_shared = vec![false; hosts.len()];
+    for (slot, host) in hosts.iter().enumerate().filter(|&(slot, host)| slot != host.index()) {
+        (is_shared[slot], is_shared[host.index()]) = (true, true);
+    }
+    func.unbind(|func, value| func[value].slot().is_some_and(|slot| is_shared[slot.index()]));
     for value in &mut func.values {
         if let Aux::Slot(slot) = &mut value.aux {
             *slot = hosts[slot.index()];

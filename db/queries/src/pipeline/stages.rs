@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
+use ingot_lower::Program;
 use ingot_opt::Observer;
 use ingot_ssa::{FuncFlags, Function, Symbol};
 use ingot_syntax::DeclKind;
@@ -58,11 +59,13 @@ pub(super) trait Watcher {
 
     fn encode(
         &self,
+        view: View,
         selected: &Selected,
         target: &'static dyn Target,
         options: &ingot_targets::Options,
     ) -> Result<Code, Fault> {
-        ingot_targets::encode(selected, target, options)
+        let encode = if view.describes() { ingot_targets::encode_for_debugger } else { ingot_targets::encode };
+        encode(selected, target, options)
     }
 }
 
@@ -164,7 +167,7 @@ impl<'a> Run<'a> {
     pub(super) fn encoded(&self, symbol: Symbol) -> Result<Code, Stop> {
         let selected = self.selected(symbol)?;
         let target = self.view.config.setup(self.view.db).target.parts().back_end;
-        let code = self.back_end("code generation", |_, options| self.watcher.encode(&selected, target, options))?;
+        let code = self.back_end("code generation", |_, options| self.watcher.encode(self.view, &selected, target, options))?;
         runtime_rules::check_barriers(self.view, &code)?;
         Ok(code)
     }

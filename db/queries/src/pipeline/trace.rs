@@ -109,6 +109,7 @@ impl Watcher for Tracer {
 
     fn encode(
         &self,
+        _: View,
         selected: &Selected,
         target: &'static dyn Target,
         options: &ingot_targets::Options,

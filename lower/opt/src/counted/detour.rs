@@ -41,6 +41,10 @@ impl Detour {
     }
 
     pub(super) fn close(self, func: &mut Function, each: &Loop) {
+        // Then the loop may never run, and its header's values would pass for those of every trip before it.
+        if self.states.len() == 1 {
+            func.unbind(|func, value| func[value].block == each.header);
+        }
         for (number, phi) in func.phis(each.header).to_vec().into_iter().enumerate() {
             let args: State = self.states.iter().map(|state| state[number]).collect();
             let merged = func.create(self.last, func[phi].pos, Op::Phi, func[phi].ty, &args);

@@ -3,7 +3,7 @@
 //! A pointer gets from one iteration to the next only through a phi of the loop's header, or in an object that is
 //! older than the iteration.
 
-use ingot_ssa::{BlockId, Dominators, Function, Loops, Op};
+use ingot_ssa::{BlockId, Dominators, Function, Loops, Op, SlotKind};
 use rustc_hash::FxHashMap;
 
 use super::build::Flows;
@@ -78,7 +78,7 @@ fn holders(func: &Function, flows: &Flows, loops: &Loops) -> Vec<(Node, Holder)>
             (Op::Phi, _) if node != HEAP && loops.header(value.block) == Some(value.block) => {
                 holders.push((node, Holder::Phi { header: value.block }));
             }
-            (Op::SlotDef, Some(slot)) if func[slot].kind == ingot_ssa::SlotKind::Local => {
+            (Op::SlotDef, Some(slot)) if matches!(func[slot].kind, SlotKind::Local | SlotKind::Pinned) => {
                 starts[slot.index()].push(value.block)
             }
             _ => {}

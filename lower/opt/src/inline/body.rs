@@ -93,7 +93,7 @@ fn weight(op: Op) -> u32 {
     match op {
         Op::Phi | Op::Pick | Op::EntryMemory | Op::Arg | Op::Context | Op::Const | Op::Addr | Op::SlotAddr => 0,
         Op::OffPtr | Op::Trunc | Op::Hide | Op::PtrToInt | Op::IntToPtr | Op::SlotDef | Op::KeepAlive => 0,
-        Op::NilCheck | Op::Length | Op::Jump | Op::Return | Op::Exit | Op::FRounded => 0,
+        Op::NilCheck | Op::Length | Op::Jump | Op::Return | Op::Exit | Op::FRounded | Op::Statement => 0,
         Op::If | Op::Not | Op::Neg | Op::ZExt | Op::SExt | Op::Load | Op::Bitcast => 1,
         _ => 2,
     }

@@ -134,5 +134,6 @@ fn copy_body(func: &mut Function, callee: &Function, first_slot: u32) -> Range<u
         succs: block.succs.iter().map(block_id).collect(),
         likely: block.likely,
     }));
+    func.take_over_bindings(callee, first_value);
     first_block..func.blocks.len() as u32
 }

@@ -9,7 +9,7 @@ use crate::{
 
 pub fn print(func: &Function, ops: OpTable) -> String {
     let mut rules = vec![Vec::new(); func.values.len()];
-    for &(value, rule) in &func.fired {
+    for &(value, rule) in func.fired.iter().filter(|(_, note)| note.bound_frame().is_none()) {
         rules[value.index()].push(rule);
     }
     let mut printer = Printer { func, ops, rules, out: String::new() };

@@ -52,15 +52,18 @@ pub(super) struct Frame {
     pub names: Vec<u8>,
     /// The offsets there of each section's name, and then of the two tables' own and of the notes'.
     section_names: Vec<u32>,
+    /// The offset of each debug section's name, and its place in the file.
+    debug: Vec<(u32, Range<usize>)>,
     /// The start of the symbol table. Empty if there is none.
     pub entries: Vec<u8>,
 }
 
 impl Frame {
-    pub(super) fn new(layout: &Layout, arch: &Arch, shift: u64, notes_size: usize, strip: bool) -> Self {
+    pub(super) fn new(layout: &Layout, arch: &Arch, shift: u64, notes_size: usize, strip: bool, debug: &[(&str, Range<usize>)]) -> Self {
         let (mut names, mut entries) = (vec![0], Vec::new());
         let all = sections().map(|section| section.0).into_iter().chain([".symtab", ".strtab", ".note.go.buildid"]);
         let section_names = all.map(|name| intern(&mut names, name)).collect();
+        let debug = debug.iter().map(|(name, range)| (intern(&mut names, name), range.clone())).collect();
         if !strip {
             entries.resize(SYMBOL_SIZE, 0);
             for (section, [first, last]) in BOUNDS {
@@ -76,6 +79,7 @@ impl Frame {
             notes_size: notes_size as u64,
             names,
             section_names,
+            debug,
             entries,
         }
     }
@@ -113,6 +117,9 @@ impl Frame {
             sh_addr: U64::new(endian, self.arch.base_address + notes.start),
             ..section_header(endian, self.section_names[SECTION_COUNT + 2], elf::SHT_NOTE, notes, 4)
         });
+        for (name, range) in &self.debug {
+            headers.push(section_header(endian, *name, elf::SHT_PROGBITS, long(range.clone()), 1));
+        }
         if !entries.is_empty() {
             headers.push(SectionHeader64 {
                 // Its names are in the next section, and every symbol but the null one is global.

@@ -63,7 +63,7 @@ impl Folds {
             let refined = |(&sym, class): (&Sym, &Key)| {
                 bytes.clear();
                 bytes.extend(class.bytes());
-                for target in symbols.edges(sym).iter().map(|edge| edge.sym()) {
+                for target in symbols.edges(sym).iter().map(|edge| edge.sym()).take(symbols.piece(sym).targets_of_code()) {
                     bytes.extend(classes.get(&target).copied().unwrap_or_else(|| symbols.key(target)).bytes());
                 }
                 (sym, Key::new(&bytes, abi::PRIVATE))

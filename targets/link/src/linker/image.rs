@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use ingot_abi::names::linker;
 
+use super::debug::{self, Debug};
 use super::fold::Folds;
 use super::functions::{Table, Tables};
 use super::identity::{self, Identity};
@@ -57,6 +58,7 @@ enum Job {
     Piece(Bin, usize, Sym),
     Table(usize, Table),
     Listing(Bin, usize, listing::Part),
+    Debug(debug::Job),
 }
 
 /// What the place of every piece depends on.
@@ -83,17 +85,25 @@ pub(super) struct Image {
     masks: Option<Masks>,
     seal: fips::Seal,
     identity: Identity,
+    debug: Option<Debug>,
     changed: Vec<Range<usize>>,
 }
 
 impl Image {
-    pub(super) fn new(program: Program, presets: &Presets, settings: &Settings) -> Self {
+    pub(super) fn new(program: Program, presets: &Presets, settings: &Settings, writes_dwarf: bool) -> Self {
         let mut arch = program.platform.arch;
         if let (Some(trampoline), Some(reach)) = (&mut arch.trampoline, settings.call_reach) {
             trampoline.reach = trampoline.reach.min(reach);
         }
         let (bytes, layout, tables, masks, seal, identity, changed) = Default::default();
-        Self { basis: Basis::new(presets, settings), arch, bytes, layout, tables, masks, seal, identity, changed }
+        let debug = writes_dwarf.then(|| Debug::new(program.platform, settings.goroot));
+        Self { basis: Basis::new(presets, settings), arch, bytes, layout, tables, masks, seal, identity, debug, changed }
+    }
+
+    /// The debug sections, with each place in them that a later linker must relocate. Without DWARF there are none.
+    #[allow(dead_code)]
+    pub(super) fn debug_sections(&self, program: Program) -> Vec<debug::Relocatable> {
+        self.debug.as_ref().map(|debug| debug.relocatable(program, &self.layout)).unwrap_or_default()
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
@@ -147,6 +157,11 @@ impl Image {
         let own = cursor.take(described.tables.len());
         self.layout.sections[Section::Tables as usize] = own.start as u64 + shift..own.end as u64 + shift;
         common.push((own.start, described.tables));
+        if let Some(debug) = &mut self.debug {
+            debug.renew(program, &mut self.layout, folds, touched, &moved);
+            let unwritten = debug.place(&mut self.layout, &mut cursor, &mut common).into_iter();
+            jobs.extend(unwritten.map(|(range, job)| (range, Job::Debug(job))));
+        }
         common.extend(self.place_trailer(program, shift, identity::size(id), &mut cursor, &mut jobs)?);
         let values = described.values.into_iter();
         common.extend(values.map(|(address, bytes)| ((address - arch.base_address) as usize, bytes)));
@@ -250,7 +265,8 @@ impl Image {
         cursor: &mut Cursor,
         jobs: &mut Vec<(Range<usize>, Job)>,
     ) -> Result<Vec<(usize, Vec<u8>)>, Error> {
-        let frame = elf::Frame::new(&self.layout, &self.arch, shift, notes_size, self.basis.strip);
+        let debug = self.debug.as_ref().map_or(&[][..], Debug::sections);
+        let frame = elf::Frame::new(&self.layout, &self.arch, shift, notes_size, self.basis.strip, debug);
         // The entries come last, since they have no slack.
         let [names, entries] =
             [(listing::Part::Names, &frame.names), (listing::Part::Entries, &frame.entries)].map(|(part, own)| {
@@ -291,7 +307,7 @@ impl Image {
             (at, total) = (range.end, total + range.len());
             carved.push((job, out));
         }
-        let (layout, tables) = (&self.layout, &self.tables);
+        let (layout, tables, debug) = (&self.layout, &self.tables, &self.debug);
         let relocator = Relocator::new(program, layout, &self.arch);
         let mut has_moved = vec![false; program.symbols.count()];
         for sym in moved {
@@ -305,6 +321,10 @@ impl Image {
             Job::Piece(bin, run, sym) => relocator.patch(&layout.runs(bin)[run], sym, &has_moved, out).map(|()| 1),
             Job::Table(run, table) => {
                 tables.write(&relocator, &layout.runs(Bin::Text)[run].functions, table, out);
+                Ok(0)
+            }
+            Job::Debug(job) => {
+                debug.iter().for_each(|debug| debug.write(program, layout, job, out));
                 Ok(0)
             }
             Job::Listing(bin, run, part) => {

@@ -15,7 +15,7 @@ use super::functions::Filed;
 use super::module::Presets;
 use super::symbols::Sym;
 use super::trampolines::{self, Island};
-use super::{Program, globals, listing};
+use super::{Program, debug, globals, listing};
 use crate::Error;
 use crate::arch::Arch;
 use crate::format::{MAX_SIZE, abi, flag, kind};
@@ -83,12 +83,14 @@ pub(super) enum Bin {
     Bss,
     ScalarBss,
     Counters,
+    /// It is not loaded. Its addresses are offsets among the debug entries.
+    Descriptions,
 }
 
 impl Bin {
-    pub(super) const ALL: [Self; 9] = {
+    pub(super) const ALL: [Self; 10] = {
         use Bin::*;
-        [Text, LinkedTypes, Itabs, ReadOnly, ScalarData, Data, Bss, ScalarBss, Counters]
+        [Text, LinkedTypes, Itabs, ReadOnly, ScalarData, Data, Bss, ScalarBss, Counters, Descriptions]
     };
 
     pub(super) fn section(self) -> Section {
@@ -99,24 +101,25 @@ impl Bin {
             Bin::Data => Section::Data,
             Bin::Bss => Section::Bss,
             Bin::ScalarBss | Bin::Counters => Section::ScalarBss,
+            Bin::Descriptions => Section::Tables,
         }
     }
 
     pub(super) fn is_in_file(self) -> bool {
-        !matches!(self, Bin::Bss | Bin::ScalarBss | Bin::Counters)
+        !matches!(self, Bin::Bss | Bin::ScalarBss | Bin::Counters | Bin::Descriptions)
     }
 
     /// The mean size of a run. With its [`Bin::step`], a sixty-fourth of the bytes are slack.
     fn run_size(self) -> Option<u64> {
         match self {
-            Bin::Text => Some(64 << 10),
+            Bin::Text | Bin::Descriptions => Some(64 << 10),
             Bin::LinkedTypes | Bin::Itabs | Bin::Counters => None,
             _ => Some(16 << 10),
         }
     }
 
     /// What a run's size is a multiple of.
-    fn step(self) -> u64 {
+    pub(super) fn step(self) -> u64 {
         self.run_size().map_or(2048, |size| size / 32)
     }
 
@@ -131,6 +134,7 @@ impl Bin {
             kind::BSS => preset.unwrap_or(Bin::Bss),
             kind::SCALAR_BSS if piece.has(own_flag::COUNTERS) => Bin::Counters,
             kind::SCALAR_BSS => preset.unwrap_or(Bin::ScalarBss),
+            own_kind::DESCRIPTION => Bin::Descriptions,
             _ => return None,
         })
     }
@@ -160,6 +164,7 @@ pub(super) struct Run {
     pub is_stale: bool,
     pub functions: Filed,
     pub listing: listing::Filed,
+    pub debug: debug::Share,
 }
 
 impl Run {
@@ -170,6 +175,7 @@ impl Run {
             let (size, align) = match (bin, program.symbols.extent(sym)) {
                 (Bin::Text, _) => arch.code_extent((piece.size(), piece.align())),
                 (Bin::LinkedTypes | Bin::Itabs, (size, _)) => (size, WORD as u32),
+                (Bin::Descriptions, extent) => extent,
                 (_, (size, align)) => (size, align.max(arch.data_align)),
             };
             let offset = run.used.next_multiple_of(align.into());
@@ -262,7 +268,7 @@ impl Layout {
         Ok(moved)
     }
 
-    fn move_to(&mut self, sym: Sym, address: u64, moved: &mut Vec<Sym>) {
+    pub(super) fn move_to(&mut self, sym: Sym, address: u64, moved: &mut Vec<Sym>) {
         moved.extend((std::mem::replace(&mut self.addresses[sym.index()], address) != address).then_some(sym));
     }
 

@@ -4,6 +4,7 @@
 //! or on what was linked before.
 
 mod barriers;
+mod debug;
 mod elf;
 mod fips;
 mod fold;
@@ -93,6 +94,7 @@ pub struct Linker {
     /// Those whose piece has changed since the last link.
     replaced: Vec<Sym>,
     image: Option<Image>,
+    writes_dwarf: bool,
 }
 
 #[non_exhaustive]
@@ -137,7 +139,12 @@ impl Linker {
         let mut symbols = Symbols::default();
         symbols.change(layout::bounds(&platform).collect::<Vec<_>>().iter(), [].iter());
         let (groups, init, roots, reach, folds, replaced, image) = Default::default();
-        Self { platform, groups, symbols, init, roots, reach, folds, replaced, image }
+        Self { platform, groups, symbols, init, roots, reach, folds, replaced, image, writes_dwarf: false }
+    }
+
+    /// Has it write debug information. Compiled pieces must have been made with theirs.
+    pub fn with_dwarf(self, writes_dwarf: bool) -> Self {
+        Self { writes_dwarf, ..self }
     }
 
     fn program(&self) -> Program<'_> {
@@ -218,7 +225,7 @@ impl Linker {
         let mut touched = std::mem::take(&mut self.replaced);
         touched.append(&mut self.reach.take_flipped());
         let program = Program { platform: &self.platform, symbols: &self.symbols, reach: &self.reach };
-        let version = self.platform.header.split(' ').nth(4).unwrap_or_default();
+        let version = self.platform.version();
         let defaults = [(linker::BUILD_VERSION, version.as_bytes()), (linker::GOROOT, settings.goroot.as_bytes())];
         let settings = Settings { strings: &[&defaults, settings.strings].concat(), ..*settings };
         let presets = Presets::find(program, &settings)?;
@@ -232,7 +239,7 @@ impl Linker {
         self.folds.update(program, &mut touched);
         touched.sort_unstable();
         touched.dedup();
-        let image = self.image.insert(kept.unwrap_or_else(|| Image::new(program, &presets, &settings)));
+        let image = self.image.insert(kept.unwrap_or_else(|| Image::new(program, &presets, &settings, self.writes_dwarf)));
         let (changed, pieces_written) =
             image.update(program, &self.folds, &touched, &presets, &self.init, &settings)?;
         Ok(Linked { bytes: image.bytes(), changed, pieces_written, forbidden_barrier })

@@ -134,7 +134,7 @@ impl Symbols {
 
     fn add(&mut self, sym: Sym, piece: &Piece) {
         let Some(winner) = &mut self.winners[sym.index()] else {
-            self.marks.extend((piece.kind() == own_kind::MARKS).then_some(sym));
+            self.marks.extend((piece.kind() == own_kind::MARKS || piece.has(own_flag::ALWAYS_LIVE)).then_some(sym));
             self.winners[sym.index()] = Some(piece.clone());
             return;
         };

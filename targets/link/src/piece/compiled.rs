@@ -5,6 +5,7 @@ use std::hash::Hash;
 use ingot_abi::layout::tables::{INLINE_FUNCDATA, INLINE_PCDATA};
 use ingot_abi::names::linker;
 use ingot_abi::{Release, Runtime};
+use ingot_ssa::debug::DESCRIPTION_PREFIX;
 use ingot_ssa::{Abi, Data, FuncFlags, Pos, Symbol, SymbolKind};
 use ingot_targets::{Code, JumpTable, StackObject};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
@@ -15,6 +16,7 @@ use super::{
     own_kind,
 };
 use crate::arch::Arch;
+use crate::dwarf::Debugging;
 use crate::format::{self, abi, flag, kind, put_varint, reloc};
 use crate::tables::{self, InlineTree};
 use crate::unit::{self, Key};
@@ -61,6 +63,11 @@ pub trait Lines {
     /// Whether it should stand among the functions that run most.
     fn is_hot(&self) -> bool {
         false
+    }
+
+    /// Only if the function is to have debug information.
+    fn debugging(&self) -> Option<&Debugging> {
+        None
     }
 }
 
@@ -119,7 +126,7 @@ pub(super) fn is_sealed(path: &str) -> bool {
 }
 
 /// Whether the linker may have to ask for a symbol by its name. It is asked once for each target, in their order.
-type IsNamed<'a> = &'a dyn Fn(Symbol, Key) -> bool;
+pub(super) type IsNamed<'a> = &'a dyn Fn(Symbol, Key) -> bool;
 
 impl Platform {
     /// `header` is that of any archive that gc built for the target.
@@ -143,7 +150,12 @@ impl Platform {
         Key::new(name.as_bytes(), if self.has_one_abi { abi::STACK } else { abi })
     }
 
-    pub(super) fn has_twins(&self) -> bool {
+    /// Such as `go1.26.3`.
+    pub(crate) fn version(&self) -> &str {
+        self.header.split(' ').nth(4).unwrap_or_default()
+    }
+
+    pub(crate) fn has_twins(&self) -> bool {
         !self.has_one_abi
     }
 
@@ -154,17 +166,25 @@ impl Platform {
         first.map_or(0, |(_, offset, _)| offset.saturating_sub(self.arch.call_operand))
     }
 
-    fn refer(&self, draft: &mut Draft, symbol: Symbol, is_strong: bool, is_named: IsNamed) -> u32 {
+    pub(super) fn refer(&self, draft: &mut Draft, symbol: Symbol, is_strong: bool, is_named: IsNamed) -> u32 {
         let key = self.key(symbol);
         draft.target(key, is_strong, || if is_named(symbol, key) { symbol.name().as_bytes() } else { &[] })
     }
 
     /// For a symbol that carries its content.
     pub fn constant(&self, symbol: Symbol, content: &[u8]) -> Result<Piece, Error> {
+        if symbol.name().starts_with(DESCRIPTION_PREFIX) {
+            return self.description(symbol, None, Home::Shared, &|_, _| false);
+        }
         constant(self.key(symbol), content, data::constant_alignment(content))
     }
 
     pub fn data(&self, data: &Data, home: Home, is_named: IsNamed) -> Result<Piece, Error> {
+        self.described_data(data, None, home, is_named)
+    }
+
+    /// The data keeps its `description` alive.
+    pub fn described_data(&self, data: &Data, description: Option<Symbol>, home: Home, is_named: IsNamed) -> Result<Piece, Error> {
         let (name, bytes) = (data.symbol.name().as_bytes(), data::bytes(data)?);
         let mut draft = Draft::new(self.key(data.symbol), name, data::kind(data), &bytes);
         (draft.size, draft.align) = (data.size as u32, data::alignment(data));
@@ -183,6 +203,8 @@ impl Platform {
             let target = Some(self.refer(&mut draft, from.target, reloc.is_strong(), is_named));
             draft.relocs.push(Reloc { target, ..reloc });
         }
+        draft.start_debug_targets();
+        description.inspect(|&description| _ = self.refer(&mut draft, description, true, is_named));
         home.settle(&mut draft);
         draft.finish(None)
     }
@@ -256,6 +278,7 @@ impl Platform {
             pcdata: pcdata.iter().map(Vec::as_slice).collect(),
             funcdata,
         };
+        self.describe(&mut draft, code, lines, is_named);
         pieces.insert(0, draft.finish(Some(&function))?);
         Ok(pieces)
     }

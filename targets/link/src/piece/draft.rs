@@ -20,6 +20,8 @@ pub(crate) struct Draft<'a> {
     /// It may share its place with another instance of the same generic code.
     pub is_foldable: bool,
     pub relocs: Vec<Reloc>,
+    pub debug: Vec<u8>,
+    first_debug_target: Option<usize>,
     targets: Vec<(Key, bool, &'a [u8])>,
     numbers: FxHashMap<Key, u32>,
 }
@@ -38,6 +40,8 @@ impl<'a> Draft<'a> {
             data,
             is_foldable: false,
             relocs: Vec::new(),
+            debug: Vec::new(),
+            first_debug_target: None,
             targets: Vec::new(),
             numbers: FxHashMap::default(),
         }
@@ -59,6 +63,11 @@ impl<'a> Draft<'a> {
         number
     }
 
+    /// The targets from now on have no say in whether it is folded.
+    pub(super) fn start_debug_targets(&mut self) {
+        self.first_debug_target = Some(self.targets.len());
+    }
+
     /// For all that is too small to pass the format's limit.
     pub(crate) fn finish_small(self) -> Piece {
         self.finish(None).expect("it has no content to speak of")
@@ -72,9 +81,9 @@ impl<'a> Draft<'a> {
         function.inspect(|function| function.write(&mut tables, |name| [name, &[]]));
         let names: usize = self.targets.iter().map(|target| target.2.len() + 2).sum();
         let lists = TARGET_SIZE * self.targets.len() + RELOC_SIZE * self.relocs.len() + names;
-        let likeness = if self.is_foldable { Key::BYTES } else { 0 };
+        let likeness = if self.is_foldable { Key::BYTES + 4 } else { 0 };
         let mut out =
-            Vec::with_capacity(HEADER_SIZE + self.name.len() + self.data.len() + lists + likeness + tables.len());
+            Vec::with_capacity(HEADER_SIZE + self.name.len() + self.data.len() + lists + likeness + tables.len() + self.debug.len());
         out.extend_from_slice(&self.key.bytes());
         out.extend_from_slice(&self.rank.to_le_bytes());
         out.extend_from_slice([self.size, self.align, self.flags].map(u32::to_le_bytes).as_flattened());
@@ -102,8 +111,14 @@ impl<'a> Draft<'a> {
                 put_blob(out, target.2);
             }
         });
-        part(&|out| out.extend(self.is_foldable.then(|| self.likeness(function).bytes()).into_iter().flatten()));
+        part(&|out| {
+            if self.is_foldable {
+                out.extend(self.likeness(function).bytes());
+                out.extend((self.first_debug_target.unwrap_or(self.targets.len()) as u32).to_le_bytes());
+            }
+        });
         part(&|out| out.extend_from_slice(&tables));
+        part(&|out| out.extend_from_slice(&self.debug));
         if u32::try_from(out.len()).is_err() {
             return Err(Error::TooLarge(String::from_utf8_lossy(self.name).into_owned()));
         }

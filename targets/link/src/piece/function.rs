@@ -3,7 +3,7 @@
 use crate::format::{put_blob, put_varint, take_blob, take_varint};
 
 /// A line, which counts from an anchor if there is one. That is an index among the piece's targets.
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub(crate) struct Position {
     pub anchor: Option<u32>,
     pub line: u32,
@@ -75,6 +75,25 @@ fn take_list<'a, T>(bytes: &mut &'a [u8], read: impl Fn(&mut &'a [u8]) -> Option
     Some(items)
 }
 
+impl<'a> Place<'a> {
+    pub(crate) fn put_list(out: &mut Vec<u8>, places: &[Self]) {
+        put_list(out, places, |out, place| match *place {
+            Place::Anchor(target) => put(out, target + 1),
+            Place::File(path) => {
+                put(out, 0);
+                put_blob(out, path);
+            }
+        });
+    }
+
+    pub(crate) fn take_list(bytes: &mut &'a [u8]) -> Option<Vec<Self>> {
+        take_list(bytes, |bytes| match take_varint(bytes)?.checked_sub(1) {
+            Some(target) => Some(Place::Anchor(target)),
+            None => take_blob(bytes).map(Place::File),
+        })
+    }
+}
+
 impl Position {
     pub(super) fn write(self, out: &mut Vec<u8>) {
         put(out, self.anchor.map_or(0, |anchor| anchor + 1));
@@ -99,13 +118,7 @@ impl<'a> Function<'a> {
             put(out, number);
         }
         self.start.write(out);
-        put_list(out, &self.places, |out, place| match *place {
-            Place::Anchor(target) => put(out, target + 1),
-            Place::File(path) => {
-                put(out, 0);
-                put_blob(out, path);
-            }
-        });
+        Place::put_list(out, &self.places);
         for table in [self.frame_depth, self.files, self.lines] {
             put_blob(out, table);
         }
@@ -120,10 +133,7 @@ impl<'a> Function<'a> {
             resume: take_varint(bytes)?,
             id_and_flags: take_varint(bytes)? as u16,
             start: Position::take(bytes)?,
-            places: take_list(bytes, |bytes| match take_varint(bytes)?.checked_sub(1) {
-                Some(target) => Some(Place::Anchor(target)),
-                None => take_blob(bytes).map(Place::File),
-            })?,
+            places: Place::take_list(bytes)?,
             frame_depth: take_blob(bytes)?,
             files: take_blob(bytes)?,
             lines: take_blob(bytes)?,

@@ -4,6 +4,7 @@
 //! anchors, so it stays the same when its neighbours change or its declaration moves.
 
 mod compiled;
+mod debug;
 mod draft;
 mod foreign;
 mod function;
@@ -24,6 +25,8 @@ pub(crate) mod own_kind {
     pub(crate) const MARKS: u8 = 65;
     /// The start or the end of a section.
     pub(crate) const BOUND: u8 = 66;
+    /// Debug information that belongs to no function.
+    pub(crate) const DESCRIPTION: u8 = 67;
 }
 
 /// Flags above those of Go's format.
@@ -45,6 +48,8 @@ pub(crate) mod own_flag {
     pub(crate) const NO_BARRIER_BELOW: u32 = 1 << 23;
     /// No caller's ban holds for it.
     pub(crate) const ALLOWS_BARRIERS: u32 = 1 << 24;
+    /// It is live in any program that has its package.
+    pub(crate) const ALWAYS_LIVE: u32 = 1 << 31;
 }
 
 /// Within a section, pieces stand in this order, and then by rank.
@@ -70,9 +75,10 @@ enum Part {
     TargetNames,
     Likeness,
     Function,
+    Debug,
 }
 
-const PART_COUNT: usize = Part::Function as usize + 1;
+const PART_COUNT: usize = Part::Debug as usize + 1;
 
 // The header, which starts with the key.
 const RANK: usize = Key::BYTES;
@@ -184,7 +190,7 @@ impl Piece {
 
     /// A digest of all but what it holds for the runtime's tables, and so of nothing that tells lines.
     pub fn digest_without_lines(&self) -> u64 {
-        let end = self.bytes.len() - self.part(Part::Function).len();
+        let end = self.bytes.len() - self.part(Part::Function).len() - self.debug().len();
         let digest = xxhash_rust::xxh3::xxh3_64_with_seed;
         digest(&self.bytes[HEADER_SIZE..end], digest(&self.bytes[SIZE..PART_ENDS], 0))
     }
@@ -280,6 +286,16 @@ impl Piece {
     /// For what belongs to an instance of generic code: a digest of all but its type arguments and its targets.
     pub(crate) fn likeness(&self) -> Option<Key> {
         Some(self.part(Part::Likeness)).filter(|bytes| !bytes.is_empty()).map(Key::at)
+    }
+
+    /// Its debug information, if it was made with any.
+    pub(crate) fn debug(&self) -> &[u8] {
+        self.part(Part::Debug)
+    }
+
+    /// For an instance of generic code: how many of its targets come before those of its debug information.
+    pub(crate) fn targets_of_code(&self) -> usize {
+        word_at(self.part(Part::Likeness), Key::BYTES) as usize
     }
 
     /// Only for a function.
