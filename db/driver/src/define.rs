@@ -132,7 +132,9 @@ impl<'a> Definitions<'a> {
             let places = contain(view.db, "finding lines and variables", || RuntimePlaces::new(view, &code))?;
             self.gather(view, |is_named| self.platform.function(&code, &places, home(places.file_name()), is_named))
         } else if let Some(description) = contain(view.db, "lowering", || ingot_lower::describe(&view, symbol))? {
-            self.gather(view, |is_named| Ok(vec![self.platform.description(symbol, Some(&description), home(""), is_named)?]))
+            self.gather(view, |is_named| {
+                Ok(vec![self.platform.description(symbol, Some(&description), home(""), is_named)?])
+            })
         } else {
             let data = if is_once { view.data_once(symbol)? } else { view.data(symbol).clone()? };
             self.data(view, &data, home(""))

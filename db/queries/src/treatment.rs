@@ -44,6 +44,7 @@ pub struct Treatment {
     pub marks: bool,
     pub profile: Option<Key>,
     pub dwarf: bool,
+    pub is_for_library: bool,
 }
 
 #[salsa::tracked(returns(copy))]
@@ -54,6 +55,7 @@ pub fn treatment<'db>(db: &'db dyn Db, package: Package<'db>) -> Treatment {
         marks: recipe.marks,
         dwarf: recipe.dwarf,
         profile: recipe.profile.as_ref().map(|file| file.digest),
+        is_for_library: recipe.mode.is_library(),
         ..Treatment::default()
     };
     // Other code in the runtime could need a write barrier, or more stack, where it may not. Marks and profiles still

@@ -74,7 +74,9 @@ impl Variables {
         }
         for (value, binding) in bindings {
             let version = |user: ValueId| {
-                let only_pred = |&block: &BlockId| Some(func[block].preds.first().copied()?).filter(|_| func[block].preds.len() == 1);
+                let only_pred = |&block: &BlockId| {
+                    Some(func[block].preds.first().copied()?).filter(|_| func[block].preds.len() == 1)
+                };
                 let mut above = std::iter::successors(Some(func[user].block), only_pred).take(func.blocks.len());
                 above.find_map(|block| self.latest.get(&(block, value.0)).copied())
             };

@@ -71,6 +71,7 @@ impl Body<'_> {
         let outer_builder =
             std::mem::replace(&mut self.b, Builder::new(new_function(self.cx, symbol, ty, node, flags)));
         self.b.counts_branches = outer_builder.counts_branches;
+        self.b.start_watching(outer_builder.entry);
         let outer_frame = std::mem::replace(&mut self.s.frame, frame);
         let params = self.parameters(&self.cx.func(ty).params);
         body(self, params);
@@ -121,7 +122,12 @@ impl Body<'_> {
         let ty = if is_shared { Type::UNSAFE_POINTER } else { self.s.view.local_type(local) };
         let value = self.add_field(ty, Capture::Variable(local));
         let offset = Header::BYTES + self.s.frame.closure.size - self.cx.size(ty);
-        self.note_capture(if is_shared { Subject::PointerTo(local.0) } else { Subject::Local(local.0) }, ty, &value, offset);
+        self.note_capture(
+            if is_shared { Subject::PointerTo(local.0) } else { Subject::Local(local.0) },
+            ty,
+            &value,
+            offset,
+        );
         let place = if is_shared { Place::Memory(value.scalar()) } else { self.captured_place(value, offset) };
         self.s.frame.closure.variables.insert(local, place.clone());
         place

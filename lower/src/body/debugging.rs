@@ -6,7 +6,7 @@
 use ingot_ssa::debug::{Binding, Relation, Subject};
 use ingot_ssa::{Op, SlotKind, ValueId};
 use ingot_syntax::{NodeId, Spec, Stmt};
-use ingot_types::{LocalId, Type};
+use ingot_types::{LocalId, Meaning, Type};
 
 use super::{Body, Place, Val};
 use crate::debug::Scopes;
@@ -22,7 +22,8 @@ impl Body<'_> {
     }
 
     fn binding(&self, subject: Subject, relation: Relation) -> Binding {
-        let visible = if let Subject::Local(local) = subject { self.s.frame.visible.get(&LocalId(local)) } else { None };
+        let visible =
+            if let Subject::Local(local) = subject { self.s.frame.visible.get(&LocalId(local)) } else { None };
         Binding { subject, relation, frame: 0, nodes: visible.cloned().unwrap_or(Binding::ALL_NODES) }
     }
 
@@ -101,27 +102,55 @@ impl Body<'_> {
 
     /// Where a variable is that the closure has by value. Under `-N` each use reads it there.
     pub(super) fn captured_place(&mut self, value: Val, offset: u64) -> Place {
-        match self.s.frame.closure.context.filter(|_| self.s.keeps_variables && !matches!(&value, Val::Scalars(it) if it.is_empty())) {
+        match self
+            .s
+            .frame
+            .closure
+            .context
+            .filter(|_| self.s.keeps_variables && !matches!(&value, Val::Scalars(it) if it.is_empty()))
+        {
             Some(context) => Place::Memory(self.b.at_entry(|b| b.offset(context, offset))),
             None => value.into(),
         }
     }
 
-    /// Gives a debugger a place to stop at the current node.
-    pub(super) fn stop(&mut self) {
+    fn mark(&mut self, op: Op) {
         if self.s.keeps_variables && !self.b.has_ended() {
-            self.b.effect(Op::Statement, &[]);
+            self.b.effect(op, &[]);
         }
     }
 
+    /// Gives a debugger a place to stop at the current node.
+    pub(super) fn stop(&mut self) {
+        self.mark(Op::Statement);
+    }
+
+    /// Gives the current node an instruction that stepping passes over.
+    pub(super) fn waypoint(&mut self) {
+        self.mark(Op::Waypoint);
+    }
+
     pub(super) fn stop_before(&mut self, stmt: NodeId) {
+        if !self.s.keeps_variables {
+            return;
+        }
         let tree = self.s.view.tree;
-        let runs = || match tree.stmt(stmt) {
-            Stmt::Empty | Stmt::Block { .. } | Stmt::Labeled { .. } => false,
-            Stmt::Decl(specs) => matches!(tree[specs], [only] if matches!(tree.spec(only), Spec::Var { .. })),
-            _ => true,
-        };
-        if self.s.keeps_variables && runs() {
+        let is_name = |node| matches!(self.s.view.checked.meaning(node), Meaning::Local(_));
+        match tree.stmt(stmt) {
+            Stmt::Empty | Stmt::Block { .. } | Stmt::Labeled { .. } => {}
+            Stmt::Decl(specs) if !matches!(tree[specs], [only] if matches!(tree.spec(only), Spec::Var { .. })) => {}
+            Stmt::Fallthrough | Stmt::For { init: None, cond: None, .. } => self.waypoint(),
+            Stmt::Switch { init: None, tag, .. } if tag.is_none_or(is_name) => self.waypoint(),
+            _ => self.stop(),
+        }
+    }
+
+    /// Under `-N`, what comes next belongs to the brace that ends this block.
+    pub(super) fn stop_at_close(&mut self, block: NodeId) {
+        if let Stmt::Block { close, .. } = self.s.view.tree.stmt(block)
+            && self.s.keeps_variables
+        {
+            self.at(close);
             self.stop();
         }
     }

@@ -3,8 +3,8 @@
 use ingot_abi::Runtime;
 use ingot_ssa::debug::Subject;
 use ingot_ssa::{FuncFlags, SlotId, SlotKind, Ty, ValueId};
-use ingot_syntax::{NodeId, Stmt};
-use ingot_types::{LocalId, Type};
+use ingot_syntax::{NodeId, Pragmas, Stmt};
+use ingot_types::{LocalId, Meaning, Type};
 
 use super::open_defers::OpenDefers;
 use super::range_func::Exit;
@@ -20,29 +20,13 @@ impl Body<'_> {
         if !self.s.keeps_variables {
             self.plan_buffers(block);
         }
-        for (&field, value) in receiver.iter().chain(params).zip(values) {
-            match (view.new_local(field), value) {
-                (local, Val::At(address)) if !self.s.usage.var(local).shared && !self.s.keeps_variables => {
-                    if let Some(slot) = self.b.func[address].slot() {
-                        self.b.func[slot].name = view.checked.local(local).name.as_str();
-                    }
-                    self.note_object(local, address);
-                    self.settle(local, Place::Memory(address))
-                }
-                (local, value) => self.declare(local, Some(value)),
-            }
-        }
-        if let Some(&defers) = self.s.usage.deferring.get(&self.s.frame.owner) {
-            self.prepare_to_defer();
-            // A debugger finds deferred calls in the runtime's records.
-            if !self.s.keeps_variables {
-                self.plan_defers(defers);
-            }
+        if view.tree.func().is_some_and(|it| it.ty == ty && it.pragmas.contains(Pragmas::CGO_UNSAFE_ARGS))
+            && self.s.usage.deferring.is_empty()
+        {
+            self.declare_side_by_side(&[receiver.as_slice(), params].concat(), values, results);
         } else {
-            let direct = self.returns_directly();
-            for &field in results.iter().filter(|&&field| !direct || view.tree.field(field).name.is_some()) {
-                self.declare(view.new_local(field), None);
-            }
+            self.declare_parameters(receiver.iter().chain(params).copied().zip(values));
+            self.declare_results(results);
         }
         self.stop();
         self.stmt(block);
@@ -56,6 +40,38 @@ impl Body<'_> {
         }
         self.b.exit();
         self.run_deferred_calls();
+    }
+
+    fn declare_parameters(&mut self, params: impl Iterator<Item = (NodeId, Val)>) {
+        let view = self.s.view;
+        for (field, value) in params {
+            match (view.new_local(field), value) {
+                (local, Val::At(address)) if !self.s.usage.var(local).shared && !self.s.keeps_variables => {
+                    if let Some(slot) = self.b.func[address].slot() {
+                        self.b.func[slot].name = view.checked.local(local).name.as_str();
+                    }
+                    self.note_object(local, address);
+                    self.settle(local, Place::Memory(address))
+                }
+                (local, value) => self.declare(local, Some(value)),
+            }
+        }
+    }
+
+    fn declare_results(&mut self, results: &[NodeId]) {
+        let view = self.s.view;
+        if let Some(&defers) = self.s.usage.deferring.get(&self.s.frame.owner) {
+            self.prepare_to_defer();
+            // A debugger finds deferred calls in the runtime's records.
+            if !self.s.keeps_variables {
+                self.plan_defers(defers);
+            }
+        } else {
+            let direct = self.returns_directly();
+            for &field in results.iter().filter(|&&field| !direct || view.tree.field(field).name.is_some()) {
+                self.declare(view.new_local(field), None);
+            }
+        }
     }
 
     /// Where a variable is, as this function sees it.
@@ -140,7 +156,13 @@ impl Body<'_> {
         let several = values.len() > 1;
         let values: Vals =
             types.iter().zip(values).map(|(&ty, value)| if several { self.detach(ty, value) } else { value }).collect();
-        for (index, value) in values.iter().enumerate() {
+        let (view, results) = (self.s.view, self.s.frame.results.clone());
+        // Another goroutine may be reading a result that is returned as it is.
+        let keeps = |index: usize| {
+            exprs.len() == results.len()
+                && view.checked.meaning(view.unparen(exprs[index])) == Meaning::Local(results[index])
+        };
+        for (index, value) in values.iter().enumerate().filter(|&(index, _)| !keeps(index)) {
             let home = self.home(self.s.frame.results[index]);
             self.write(types[index], &home, value);
         }
@@ -219,7 +241,7 @@ impl Body<'_> {
             if self.is_kept_by_address(self.s.frame.results[index]) {
                 address = self.b.load(Ty::Ptr, address, 0);
             }
-            values.push(self.load(types[index], address));
+            values.push(self.read(types[index], &Place::Memory(address)));
         }
         self.return_values(&types, &values);
     }

@@ -7,7 +7,7 @@ use ingot_abi::layout::range_state::{DONE, EXHAUSTED, READY, RUNNING, SWALLOWED_
 use ingot_abi::{Runtime, WORD};
 use ingot_ssa::debug::Subject;
 use ingot_ssa::{Likely, Op, Ty, ValueId};
-use ingot_syntax::{NodeId, Stmt};
+use ingot_syntax::NodeId;
 use ingot_types::Type;
 
 use super::naming::{Inner, Namer};
@@ -73,19 +73,15 @@ impl Body<'_> {
                 this.s.namer = outer;
             }
             this.at(node);
+            this.stop_at_close(block);
             this.b.join(next);
-            if let Stmt::Block { close, .. } = this.s.view.tree.stmt(block)
-                && this.s.keeps_variables
-            {
-                this.at(close);
-                this.stop();
-            }
             this.finish_range_body(shared, true);
             this.b.enter(done);
             this.finish_range_body(shared, false);
         });
         self.note_link(Subject::RangeBody(node.0), body);
         self.call(Target::Closure(iterator), ty, &[Val::one(body)]);
+        self.stop_at_close(block);
 
         let state = self.b.load(Ty::I64, shared, STATE);
         let swallowed = self.b.compare_imm(Op::Eq, state, RUNNING);

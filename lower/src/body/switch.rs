@@ -42,6 +42,8 @@ impl Body<'_> {
         });
         let basic =
             tag.as_ref().and_then(|tag| self.cx.basic(tag.0)).filter(|basic| basic.is_integer() || basic.is_string());
+        // Under `-N` a debugger steps from case to case.
+        let basic = basic.filter(|_| !self.s.keeps_variables);
         for run in cases.chunk_by(|a, b| basic.is_some() && is_constant(a) && is_constant(b)) {
             let (case, block, next) = (run[0].0, run[0].1, self.b.block());
             self.at(if run.len() > 1 { node } else { case });

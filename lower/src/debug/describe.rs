@@ -112,7 +112,9 @@ impl Describer<'_> {
         let Some(fields) = self.cx.types.underlying(ty).as_struct() else { return Vec::new() };
         let offsets = self.cx.types.field_offsets(ty);
         let placed = fields.iter().zip(offsets.iter());
-        placed.map(|(it, &at)| Field { is_embedded: it.embedded, ..field(it.name.name.as_str(), at, of(it.ty)) }).collect()
+        placed
+            .map(|(it, &at)| Field { is_embedded: it.embedded, ..field(it.name.name.as_str(), at, of(it.ty)) })
+            .collect()
     }
 
     fn shape(&mut self, ty: Type) -> Shape {
@@ -149,15 +151,18 @@ impl Describer<'_> {
 
     fn map(&mut self, key: Type, elem: Type) -> TypeRef {
         let (cx, (slot, group)) = (self.cx, map_group(self.cx, key, elem));
-        let [key, elem] = [key, elem].map(|ty| {
-            (link_name(ty), if cx.size(ty) > map::MOST_INLINE_BYTES { Type::pointer(ty) } else { ty })
-        });
+        let [key, elem] = [key, elem]
+            .map(|ty| (link_name(ty), if cx.size(ty) > map::MOST_INLINE_BYTES { Type::pointer(ty) } else { ty }));
         let slot_name = format!("struct {{ key {}; elem {} }}", link_name(key.1), link_name(elem.1));
         let fields = vec![field("key", 0, of(key.1)), field("elem", cx.field(slot, 1).1, of(elem.1))];
         let slot = self.add(format!("noalg.{slot_name}"), cx.size(slot), kind::STRUCT, Shape::Struct(fields));
         let ((slots, slots_at), len) = (cx.field(group, 1), map::GROUP_SLOTS);
-        let slots =
-            self.add(format!("noalg.[{len}]{slot_name}"), cx.size(slots), kind::ARRAY, Shape::Array { elem: slot, len });
+        let slots = self.add(
+            format!("noalg.[{len}]{slot_name}"),
+            cx.size(slots),
+            kind::ARRAY,
+            Shape::Array { elem: slot, len },
+        );
         let fields = vec![field("ctrl", 0, of(Type::UINT64)), field("slots", slots_at, slots)];
         self.add(format!("noalg.map.group[{}]{}", key.0, elem.0), cx.size(group), kind::STRUCT, Shape::Struct(fields));
 

@@ -6,9 +6,9 @@ use ingot_syntax::{NodeId, Stmt};
 use ingot_types::{LocalId, Type, TypeKind};
 
 use super::{Described, Scopes};
+use crate::Program;
 use crate::model::{Context, instance_of};
 use crate::source::{Source, View};
-use crate::Program;
 
 /// For the function that starts at this node. `bound` are all that its code has bindings for, which tells what it
 /// has captured. Generated code has no variables.
@@ -19,7 +19,7 @@ pub fn outline(program: &dyn Program, function: Symbol, start: u32, bound: &[Sub
     let cx = Context::new(program);
     let view = source.view(&cx);
     let found = Scopes::of(view, NodeId(start));
-    let mut outline = Outline { close: found.close.map(|node| node.0), ..Outline::default() };
+    let mut outline = Outline::default();
 
     let mut has_variable = vec![false; found.scopes.len()];
     for scope in found.variables.iter().filter_map(|declared| declared.scope) {
@@ -48,6 +48,8 @@ pub fn outline(program: &dyn Program, function: Symbol, start: u32, bound: &[Sub
         outline.variables.push(Variable { role: declared.role, scope, ..variable });
     }
     outline.variables.extend(others.into_iter().map(|subject| variable(view, subject, start)));
+    // Debuggers list them in this order.
+    outline.variables.sort_by_cached_key(|it| (it.role == Role::Local).then(|| it.name.clone()));
     outline
 }
 
@@ -64,7 +66,9 @@ fn variable(view: View, subject: Subject, start: u32) -> Variable {
         }
         Subject::Closure => (".closureptr".to_owned(), Type::pointer(Type::UINT8), start),
         Subject::RangeBody(node) => {
-            let Stmt::Range { subject, .. } = view.tree.stmt(NodeId(node)) else { unreachable!("it is a range's node") };
+            let Stmt::Range { subject, .. } = view.tree.stmt(NodeId(node)) else {
+                unreachable!("it is a range's node")
+            };
             (format!("#yield{node}"), view.cx.func(view.ty(subject)).params[0], start)
         }
     };

@@ -25,7 +25,6 @@ pub(crate) struct Scopes {
     pub variables: Vec<Declared>,
     /// Each comes after the one around it.
     pub scopes: Vec<Scope>,
-    pub close: Option<NodeId>,
 }
 
 struct Walker<'a> {
@@ -53,12 +52,7 @@ impl Scopes {
         for (index, &result) in results.iter().enumerate() {
             walker.declare(result, Role::Result(index));
         }
-        if let Some(body) = body
-            && let Stmt::Block { close, .. } = tree.stmt(body)
-        {
-            walker.children(body);
-            walker.found.close = Some(close);
-        }
+        body.inspect(|&body| _ = walker.children(body));
         let Self { variables, scopes, .. } = &mut walker.found;
         for Declared { scope, nodes, .. } in variables {
             if let Some(within) = scope.map(|scope| &scopes[scope].nodes) {

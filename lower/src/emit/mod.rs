@@ -7,6 +7,7 @@ mod intrinsics;
 mod numbers;
 mod ops;
 mod tracker;
+mod watch;
 
 pub(crate) use builder::{Builder, Var};
 pub use counters::FUZZ_COUNTERS;

@@ -63,7 +63,9 @@ impl Tracker {
             writes.sort_by_key(|write| (write.block, write.from));
             let on_entry = on_entry(func, &order, &writes);
             let held_at = |&(node, user): &(u32, ValueId)| match last_write(&writes, func[user].block, user) {
-                None => (node, if let Held::Value(value) = on_entry[func[user].block.index()] { Some(value) } else { None }),
+                None => {
+                    (node, if let Held::Value(value) = on_entry[func[user].block.index()] { Some(value) } else { None })
+                }
                 written => (node, written),
             };
             let start = samples.partition_point(|sample| sample.0 < *binding.nodes.start());
@@ -98,7 +100,8 @@ fn on_entry(func: &Function, order: &[BlockId], writes: &[Write]) -> Vec<Held> {
     while std::mem::take(&mut has_changed) {
         for &block in &order[1..] {
             let reached = func[block].preds.iter().filter(|pred| held[pred.index()] != Held::Unreached);
-            let at_end = |&pred: &BlockId| last_write(writes, pred, ValueId(u32::MAX)).map_or(held[pred.index()], Held::Value);
+            let at_end =
+                |&pred: &BlockId| last_write(writes, pred, ValueId(u32::MAX)).map_or(held[pred.index()], Held::Value);
             let common = reached.map(at_end).reduce(|a, b| if a == b { a } else { Held::Unknown });
             let common = common.unwrap_or(Held::Unreached);
             has_changed |= std::mem::replace(&mut held[block.index()], common) != common;

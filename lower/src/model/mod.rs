@@ -13,9 +13,11 @@ pub(crate) use callee::{Special, UintptrArgs};
 pub use entity::{
     Definer, Instance, declaration_of, definer, has_visible_body, holds_files, plain_declaration_of, root_of,
 };
-pub(crate) use entity::{Entity, Func, InitialPlace, OwnArgs, Role, Site, bytes_symbol, func_value, instance_of, string_symbol};
+pub(crate) use entity::{
+    Entity, Func, InitialPlace, OwnArgs, Role, Site, bytes_symbol, func_value, instance_of, string_symbol,
+};
 pub use entity::{specialization, specialized, unspecialized};
-use ingot_ssa::{Intern, Signature};
+use ingot_ssa::{Intern, Signature, Watch};
 use ingot_types::{Basic, Type, TypeKind, Types};
 pub use names::{count_local_types, path_prefix};
 pub(crate) use names::{decl_label, digest, link_name, quoted, reflect_name};
@@ -44,6 +46,12 @@ impl<'p> Context<'p> {
 
     pub(crate) fn repr(&self, ty: Type) -> &'static Repr {
         self.reprs.borrow_mut().entry(ty).or_insert_with(|| self.program.repr(ty).as_ref())
+    }
+
+    /// How the race detector is told of a package's functions.
+    pub(crate) fn race_entry(&self, package: &str) -> Option<Watch> {
+        let entry = if ingot_abi::race::is_exempt(package) { Watch::EnterQuietly } else { Watch::Enter };
+        (self.program.detects_races() && !ingot_abi::runtime::is_runtime_package(package)).then_some(entry)
     }
 
     pub(crate) fn size(&self, ty: Type) -> u64 {

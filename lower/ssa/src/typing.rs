@@ -119,6 +119,7 @@ pub(crate) fn typing(op: Op) -> Typing {
         }
         Op::Zero | Op::Leak | Op::KeepAlive | Op::Prefetch | Op::AtomicLoad => (MEM, &[Of(WORD), Of(MEM)]),
         Op::Move => (MEM, &[Of(WORD), Of(WORD), Of(MEM)]),
+        Op::Watch => (MEM, &[Of(WORD), Of(I64), Of(MEM)]),
         Op::SlotDef => (MEM, &[Of(MEM)]),
         Op::AtomicCas => (MEM, &[Of(WORD), Peer(EXACT), Peer(EXACT), Of(MEM)]),
         Op::NilCheck => (VOID, &[Of(WORD), Of(MEM)]),
@@ -129,7 +130,7 @@ pub(crate) fn typing(op: Op) -> Typing {
         Op::CallerSp => (I64, &[Of(MEM)]),
         Op::Goroutine => (PTR, &[Of(MEM)]),
         Op::HashWord => (I64, &[Of(I64), Of(I64), Of(WORD), Of(MEM)]),
-        Op::Publish | Op::Statement => (MEM, &[Of(MEM)]),
+        Op::Publish | Op::Statement | Op::Waypoint => (MEM, &[Of(MEM)]),
         Op::VSplat => (VECTOR, &[Of(NUMBER)]),
         Op::VFirst => (I64, &[Of(V128)]),
         Op::VAny => (BOOL, &[Of(VECTOR)]),

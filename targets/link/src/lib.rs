@@ -38,6 +38,7 @@ pub use runtime_check::check_runtime;
 #[doc(hidden)]
 pub mod resident {
     pub use crate::dwarf::Debugging;
+    pub use crate::linker::host::{Export, HostImport, Hosting, defined_symbols};
     pub use crate::linker::{Group, Linked, Linker};
     pub use crate::piece::{Home, Line, Lines, Piece, Platform};
     pub use crate::unit::Key;

@@ -268,7 +268,7 @@ impl<'a> Emitter<'a> {
                 target.epilogue(&mut self.asm, &frame.frame);
                 self.asm.set_frame_depth(frame.frame.size);
             }
-            Op::Exit | Op::Statement => target.filler(&mut self.asm),
+            Op::Exit | Op::Statement | Op::Waypoint => target.filler(&mut self.asm),
             Op::Check | Op::CheckBounds => {
                 let entry = self.asm.new_label();
                 self.branch(node, false, entry);

@@ -8,8 +8,14 @@ pub const DESCRIPTION_PREFIX: &str = "go:info.";
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Description {
     /// The type itself comes last, after those that exist only to describe it.
-    Type { entries: Vec<TypeEntry>, descriptor: Symbol },
-    Variable { variable: Symbol, ty: Symbol },
+    Type {
+        entries: Vec<TypeEntry>,
+        descriptor: Symbol,
+    },
+    Variable {
+        variable: Symbol,
+        ty: Symbol,
+    },
     /// Each integer constant of one declaration, with its name and type.
     Constants(Vec<(String, Symbol, i64)>),
 }
@@ -53,12 +59,30 @@ pub enum Shape {
     Number(Number),
     /// `None` for `unsafe.Pointer`.
     Pointer(Option<TypeRef>),
-    Array { elem: TypeRef, len: u64 },
+    Array {
+        elem: TypeRef,
+        len: u64,
+    },
     Struct(Vec<Field>),
     String(Vec<Field>),
-    Slice { elem: TypeRef, fields: Vec<Field> },
-    Func { params: Vec<TypeRef>, results: Vec<TypeRef> },
-    Interface { held: TypeRef },
-    Map { held: TypeRef, key: TypeRef, elem: TypeRef },
-    Chan { held: TypeRef, elem: TypeRef },
+    Slice {
+        elem: TypeRef,
+        fields: Vec<Field>,
+    },
+    Func {
+        params: Vec<TypeRef>,
+        results: Vec<TypeRef>,
+    },
+    Interface {
+        held: TypeRef,
+    },
+    Map {
+        held: TypeRef,
+        key: TypeRef,
+        elem: TypeRef,
+    },
+    Chan {
+        held: TypeRef,
+        elem: TypeRef,
+    },
 }

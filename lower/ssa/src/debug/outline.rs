@@ -11,8 +11,6 @@ pub struct Outline {
     pub variables: Vec<Variable>,
     /// Only those with a variable. Each comes after the one around it.
     pub scopes: Vec<Scope>,
-    /// The node of the brace that ends the function.
-    pub close: Option<u32>,
 }
 
 #[derive(Clone, PartialEq, Eq, Debug)]

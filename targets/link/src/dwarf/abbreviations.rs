@@ -53,10 +53,22 @@ table! {
     UnitWithoutCode: DW_TAG_compile_unit, DW_CHILDREN_yes, [NAME, LANGUAGE, FOLDER, PRODUCER, PACKAGE_NAME];
     Padding: DW_TAG_dwarf_procedure, DW_CHILDREN_no, [(DW_AT_const_value, DW_FORM_block4)];
 
-    FunctionWithOrigin: DW_TAG_subprogram, DW_CHILDREN_yes, [ORIGIN, NAME, START, LENGTH, FRAME_BASE, FILE, LINE, EXTERNAL];
-    Function: DW_TAG_subprogram, DW_CHILDREN_yes, [NO_ORIGIN, NAME, START, LENGTH, FRAME_BASE, FILE, LINE, EXTERNAL];
-    WrapperWithOrigin: DW_TAG_subprogram, DW_CHILDREN_yes, [ORIGIN, NAME, START, LENGTH, FRAME_BASE, FILE, LINE, TRAMPOLINE];
-    Wrapper: DW_TAG_subprogram, DW_CHILDREN_yes, [NO_ORIGIN, NAME, START, LENGTH, FRAME_BASE, FILE, LINE, TRAMPOLINE];
+    FunctionWithOrigin: DW_TAG_subprogram, DW_CHILDREN_yes,
+        [ORIGIN, NAME, START, LENGTH, FRAME_BASE, FILE, LINE, EXTERNAL];
+    Function: DW_TAG_subprogram, DW_CHILDREN_yes,
+        [NO_ORIGIN, NAME, START, LENGTH, FRAME_BASE, FILE, LINE, EXTERNAL];
+    BareFunctionWithOrigin: DW_TAG_subprogram, DW_CHILDREN_no,
+        [ORIGIN, NAME, START, LENGTH, FRAME_BASE, FILE, LINE, EXTERNAL];
+    BareFunction: DW_TAG_subprogram, DW_CHILDREN_no,
+        [NO_ORIGIN, NAME, START, LENGTH, FRAME_BASE, FILE, LINE, EXTERNAL];
+    WrapperWithOrigin: DW_TAG_subprogram, DW_CHILDREN_yes,
+        [ORIGIN, NAME, START, LENGTH, FRAME_BASE, FILE, LINE, TRAMPOLINE];
+    Wrapper: DW_TAG_subprogram, DW_CHILDREN_yes,
+        [NO_ORIGIN, NAME, START, LENGTH, FRAME_BASE, FILE, LINE, TRAMPOLINE];
+    BareWrapperWithOrigin: DW_TAG_subprogram, DW_CHILDREN_no,
+        [ORIGIN, NAME, START, LENGTH, FRAME_BASE, FILE, LINE, TRAMPOLINE];
+    BareWrapper: DW_TAG_subprogram, DW_CHILDREN_no,
+        [NO_ORIGIN, NAME, START, LENGTH, FRAME_BASE, FILE, LINE, TRAMPOLINE];
     InlinedFunction: DW_TAG_subprogram, DW_CHILDREN_no, [NAME, (DW_AT_inline, DW_FORM_data1), EXTERNAL];
     Call: DW_TAG_inlined_subroutine, DW_CHILDREN_yes, [START, LENGTH, ORIGIN, CALL_FILE, CALL_LINE];
     CallWithRanges: DW_TAG_inlined_subroutine, DW_CHILDREN_yes, [RANGES, ORIGIN, CALL_FILE, CALL_LINE];

@@ -30,7 +30,11 @@ pub(crate) fn write_description(out: &mut Out, symbol: Symbol, description: Opti
         Some(&Description::Variable { variable, ty }) => {
             let address = (writer.refer)(variable, false);
             writer.out.entry(Abbreviation::Global).string(variable.name());
-            writer.reference(TypeRef::Described(ty)).unsigned(9_u8).byte(DW_OP_addr.0).fixup(FixupKind::Address, address, 0);
+            writer.reference(TypeRef::Described(ty)).unsigned(9_u8).byte(DW_OP_addr.0).fixup(
+                FixupKind::Address,
+                address,
+                0,
+            );
         }
         Some(Description::Constants(constants)) => {
             for (name, ty, value) in constants {
@@ -82,6 +86,8 @@ impl Writer<'_> {
         // gdb would spell the others as C does.
         let needs_name = matches!(shape, Shape::Struct(_) | Shape::Func { .. } | Shape::Interface { .. })
             || matches!(shape, Shape::Array { .. }) && !name.starts_with('[');
+        // delve sees through no name on its way into a map or a channel.
+        let needs_name = needs_name && descriptor.is_some();
         self.offsets.push(if needs_name { self.out.len() } else { start });
         if needs_name {
             self.out.entry(Abbreviation::TypeName).string(name).fixup(FixupKind::Own, Section::Entries as u32, start);

@@ -58,7 +58,20 @@ pub(crate) enum FixupKind {
 impl FixupKind {
     const ALL: [Self; 12] = {
         use FixupKind::*;
-        [Code, Address, Descriptor, Description, Origin, Own, Share, GenericLocations, Abbreviations, File, Line, LineStep]
+        [
+            Code,
+            Address,
+            Descriptor,
+            Description,
+            Origin,
+            Own,
+            Share,
+            GenericLocations,
+            Abbreviations,
+            File,
+            Line,
+            LineStep,
+        ]
     };
 
     /// The last three are LEB128 numbers, padded to this size.

@@ -70,14 +70,25 @@ impl Parts<'_> {
         &mut self.outs[section as usize]
     }
 
-    /// Its children are to follow. `origin` is the target that its inlined calls would refer to.
-    fn function(&mut self, name: &[u8], size: u32, start: SourceLine, is_wrapper: bool, origin: Option<u32>) {
+    /// `origin` is the target that its inlined calls would refer to. Unless it is bare, its children are to follow.
+    fn function(
+        &mut self,
+        name: &[u8],
+        size: u32,
+        start: SourceLine,
+        [is_wrapper, is_bare]: [bool; 2],
+        origin: Option<u32>,
+    ) {
+        let [with_origin, without] = match (is_wrapper, is_bare) {
+            (false, false) => [Abbreviation::FunctionWithOrigin, Abbreviation::Function],
+            (false, true) => [Abbreviation::BareFunctionWithOrigin, Abbreviation::BareFunction],
+            (true, false) => [Abbreviation::WrapperWithOrigin, Abbreviation::Wrapper],
+            (true, true) => [Abbreviation::BareWrapperWithOrigin, Abbreviation::BareWrapper],
+        };
         let out = self.out(Section::Entries);
-        match (origin, is_wrapper) {
-            (Some(origin), true) => out.entry(Abbreviation::WrapperWithOrigin).fixup(FixupKind::Origin, origin, 0),
-            (Some(origin), false) => out.entry(Abbreviation::FunctionWithOrigin).fixup(FixupKind::Origin, origin, 0),
-            (None, true) => out.entry(Abbreviation::Wrapper).number(0_u8, 4),
-            (None, false) => out.entry(Abbreviation::Function).number(0_u8, 4),
+        match origin {
+            Some(origin) => out.entry(with_origin).fixup(FixupKind::Origin, origin, 0),
+            None => out.entry(without).number(0_u8, 4),
         };
         out.string(name).fixup(FixupKind::Code, 0, 0).unsigned(size).bytes(&[1, DW_OP_call_frame_cfa.0]);
         write_line(out.fixup(FixupKind::File, start.file, 0), start.position);
@@ -106,7 +117,8 @@ pub(crate) fn describe_foreign(piece: &Piece, arch: &Arch) -> Vec<u8> {
     let (function, size, mut parts) = (piece.function(), piece.size().max(1), Parts::new(arch));
     let changes = |table| {
         let mut start = 0;
-        let runs = decode_pc_table(table, arch.pc_quantum).map(move |(value, end)| (std::mem::replace(&mut start, end), value));
+        let runs = decode_pc_table(table, arch.pc_quantum)
+            .map(move |(value, end)| (std::mem::replace(&mut start, end), value));
         runs.filter(|run| run.0 < size).collect::<Vec<_>>()
     };
     let (files, lines) = (changes(function.files), changes(function.lines));
@@ -118,7 +130,12 @@ pub(crate) fn describe_foreign(piece: &Piece, arch: &Arch) -> Vec<u8> {
     offsets.dedup();
     let row = |&offset: &u32| {
         let position = Position { anchor: None, line: value_at(&lines, offset) };
-        Row { offset, line: SourceLine { file: value_at(&files, offset), position }, is_statement: true, ends_prologue: false }
+        Row {
+            offset,
+            line: SourceLine { file: value_at(&files, offset), position },
+            is_statement: true,
+            ends_prologue: false,
+        }
     };
     let rows: Vec<Row> = offsets.iter().map(row).collect();
     parts.files = if function.places.is_empty() { vec![Place::File(b"?")] } else { function.places.clone() };
@@ -126,8 +143,7 @@ pub(crate) fn describe_foreign(piece: &Piece, arch: &Arch) -> Vec<u8> {
     let [id, flags] = function.id_and_flags.to_le_bytes();
     let is_top = flags & function_flag::TOP_FRAME != 0;
     frames::write(parts.out(Section::Frames), arch, size, changes(function.frame_depth).into_iter(), is_top);
-    parts.function(piece.name(), size, rows[0].line, id == WRAPPER_ID, None);
-    parts.out(Section::Entries).end_children();
+    parts.function(piece.name(), size, rows[0].line, [id == WRAPPER_ID, true], None);
     parts.store(Package::default())
 }
 
@@ -150,7 +166,7 @@ pub(crate) fn describe_compiled(
     let tree = &scopes::tree(code, facts.code_end, outlines);
     let (parts, registers) = (Parts::new(arch), Registers::of(arch));
     let mut writer = Writer { code, facts, outlines, tree, lines, number, parts, registers, hidden_calls: Vec::new() };
-    let rows = lines::rows(code, facts, outlines[0].close, &mut |pos| writer.line(pos));
+    let rows = lines::rows(code, facts, &mut |pos| writer.line(pos));
     lines::write(writer.parts.out(Section::Lines), &rows, size);
     frames::write(writer.parts.out(Section::Frames), arch, size, code.tables.frame_depth.iter().copied(), false);
 
@@ -159,15 +175,24 @@ pub(crate) fn describe_compiled(
     callees.for_each(|node| _ = writer.origin(node.name.0));
     let is_the_one = name == code.symbol.name() && code.symbol.kind() == SymbolKind::Func(Abi::Internal);
     let origin = is_the_one.then(|| (writer.number)(Target::IfLive(inlined_function(name))));
-    let (start, is_wrapper) = (writer.line(code.pos), code.flags.intersects(FuncFlags::WRAPPER | FuncFlags::ABI_WRAPPER));
-    writer.parts.function(name.as_bytes(), size, start, is_wrapper, origin);
+    let (start, is_wrapper) =
+        (writer.line(code.pos), code.flags.intersects(FuncFlags::WRAPPER | FuncFlags::ABI_WRAPPER));
+    let is_bare = writer.is_bare(&tree[0]);
+    writer.parts.function(name.as_bytes(), size, start, [is_wrapper, is_bare], origin);
     writer.children(&tree[0], false);
     // delve looks for inlined calls in no block, so each gets an empty twin outside.
     for call in std::mem::take(&mut writer.hidden_calls) {
-        writer.parts.out(Section::Entries).entry(Abbreviation::BareCall).fixup(FixupKind::Code, 0, call.ranges[0].start).byte(0);
+        writer
+            .parts
+            .out(Section::Entries)
+            .entry(Abbreviation::BareCall)
+            .fixup(FixupKind::Code, 0, call.ranges[0].start)
+            .byte(0);
         writer.call_site(call.name.0);
     }
-    writer.parts.out(Section::Entries).end_children();
+    if !is_bare {
+        writer.parts.out(Section::Entries).end_children();
+    }
     let Debugging { package: [path, name], no_optimizing, no_inlining, .. } = *debugging;
     writer.parts.store(Package { path: path.as_bytes(), name: name.as_bytes(), no_optimizing, no_inlining })
 }
@@ -217,10 +242,14 @@ impl<'a> Writer<'a> {
         self.outlines[*frame as usize].variables.iter().filter(|variable| variable.scope == *scope)
     }
 
+    fn is_bare(&self, node: &'a Node) -> bool {
+        node.children.is_empty() && self.variables(node).next().is_none()
+    }
+
     fn children(&mut self, node: &'a Node, is_in_block: bool) {
         self.variables(node).for_each(|variable| self.variable(node.name.0, variable));
         for child in node.children.iter().map(|&child| &self.tree[child]) {
-            let (is_block, is_bare) = (child.name.1.is_some(), child.children.is_empty() && self.variables(child).next().is_none());
+            let (is_block, is_bare) = (child.name.1.is_some(), self.is_bare(child));
             let [whole, scattered] = match (is_block, is_bare) {
                 (true, _) => [Abbreviation::Block, Abbreviation::BlockWithRanges],
                 (false, true) => [Abbreviation::BareCall, Abbreviation::BareCallWithRanges],

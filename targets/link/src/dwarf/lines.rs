@@ -29,15 +29,14 @@ pub(super) struct Row {
     pub ends_prologue: bool,
 }
 
-/// `close` is the node of the function's last brace.
-pub(super) fn rows(code: &Code, facts: &Facts, close: Option<u32>, line_of: &mut dyn FnMut(Pos) -> SourceLine) -> Vec<Row> {
+pub(super) fn rows(code: &Code, facts: &Facts, line_of: &mut dyn FnMut(Pos) -> SourceLine) -> Vec<Row> {
     let row = |offset, line, is_statement| Row { offset, line, is_statement, ends_prologue: false };
     // A debugger would put a breakpoint on an instruction that only holds a position, and never stop there.
     let positions = code.positions().take_while(|&(offset, _)| offset < facts.code_end);
     let mut rows: Vec<Row> = positions.map(|(offset, pos)| row(offset, line_of(pos), offset == 0)).collect();
     rows.dedup_by_key(|row| row.line);
     let line_at = |offset| rows[rows.partition_point(|row| row.offset <= offset).saturating_sub(1)].line;
-    let mut marks: Vec<Row> = statements(facts, close, line_of).into_iter().map(|it| row(it, line_at(it), true)).collect();
+    let mut marks: Vec<Row> = statements(facts, line_of).into_iter().map(|it| row(it, line_at(it), true)).collect();
     marks.push(Row { ends_prologue: true, ..row(facts.prologue_end, line_at(facts.prologue_end), true) });
     rows.append(&mut marks);
     rows.sort_by_key(|row| row.offset);
@@ -51,7 +50,7 @@ pub(super) fn rows(code: &Code, facts: &Facts, close: Option<u32>, line_of: &mut
 }
 
 /// The offsets at which control comes to a line from another.
-fn statements(facts: &Facts, close: Option<u32>, line_of: &mut dyn FnMut(Pos) -> SourceLine) -> Vec<u32> {
+fn statements(facts: &Facts, line_of: &mut dyn FnMut(Pos) -> SourceLine) -> Vec<u32> {
     let has_marks = facts.stops.iter().any(|stop| stop.is_marked);
     let mut place = |pos: Pos| (pos.frame, line_of(pos));
     let mut deepest = FxHashMap::default();
@@ -64,10 +63,13 @@ fn statements(facts: &Facts, close: Option<u32>, line_of: &mut dyn FnMut(Pos) ->
         let own = place(stop.pos);
         let comes_from_elsewhere = stop.after.iter().any(|&earlier| place(earlier) != own);
         match has_marks {
-            // A `return` runs deferred calls at the last brace.
-            true => stop.is_marked || comes_from_elsewhere && (stop.pos.frame, Some(stop.pos.node)) != (0, close),
+            true => stop.is_marked || comes_from_elsewhere,
             // Neither what has been moved out of a loop, nor a line that a block comes back to.
-            false => deepest[&own] == stop.loop_depth && met.insert((stop.block, own)) && (comes_from_elsewhere || stop.loop_depth > 0),
+            false => {
+                deepest[&own] == stop.loop_depth
+                    && met.insert((stop.block, own))
+                    && (comes_from_elsewhere || stop.loop_depth > 0)
+            }
         }
     };
     facts.stops.iter().filter(starts_statement).map(|stop| stop.offset).collect()

@@ -10,6 +10,7 @@ mod fips;
 mod fold;
 mod functions;
 mod globals;
+pub(crate) mod host;
 mod identity;
 mod image;
 mod init;
@@ -239,7 +240,8 @@ impl Linker {
         self.folds.update(program, &mut touched);
         touched.sort_unstable();
         touched.dedup();
-        let image = self.image.insert(kept.unwrap_or_else(|| Image::new(program, &presets, &settings, self.writes_dwarf)));
+        let image =
+            self.image.insert(kept.unwrap_or_else(|| Image::new(program, &presets, &settings, self.writes_dwarf)));
         let (changed, pieces_written) =
             image.update(program, &self.folds, &touched, &presets, &self.init, &settings)?;
         Ok(Linked { bytes: image.bytes(), changed, pieces_written, forbidden_barrier })

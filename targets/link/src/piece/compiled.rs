@@ -141,6 +141,12 @@ impl Platform {
         Self::of(&unit::header(arch, version, has_two_abis))
     }
 
+    /// With the race detector, the runtime leaves twice the room for functions without a stack check.
+    pub fn with_races(mut self) -> Self {
+        self.arch.no_split_limit += ingot_abi::layout::Goroutine::NO_SPLIT_BYTES;
+        self
+    }
+
     pub fn key(&self, symbol: Symbol) -> Key {
         let is_internal = symbol.kind() == SymbolKind::Func(Abi::Internal);
         self.key_of(symbol.name(), if is_internal { abi::INTERNAL } else { abi::STACK })
@@ -184,7 +190,13 @@ impl Platform {
     }
 
     /// The data keeps its `description` alive.
-    pub fn described_data(&self, data: &Data, description: Option<Symbol>, home: Home, is_named: IsNamed) -> Result<Piece, Error> {
+    pub fn described_data(
+        &self,
+        data: &Data,
+        description: Option<Symbol>,
+        home: Home,
+        is_named: IsNamed,
+    ) -> Result<Piece, Error> {
         let (name, bytes) = (data.symbol.name().as_bytes(), data::bytes(data)?);
         let mut draft = Draft::new(self.key(data.symbol), name, data::kind(data), &bytes);
         (draft.size, draft.align) = (data.size as u32, data::alignment(data));

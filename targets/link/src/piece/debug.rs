@@ -25,8 +25,15 @@ impl Platform {
     }
 
     /// Without a description, `symbol` stands for a function that is inlined.
-    pub fn description(&self, symbol: Symbol, description: Option<&Description>, home: Home, is_named: IsNamed) -> Result<Piece, Error> {
-        let (mut draft, mut out) = (Draft::new(self.key(symbol), &[], own_kind::DESCRIPTION, &[]), Out::new(self.arch.order));
+    pub fn description(
+        &self,
+        symbol: Symbol,
+        description: Option<&Description>,
+        home: Home,
+        is_named: IsNamed,
+    ) -> Result<Piece, Error> {
+        let (mut draft, mut out) =
+            (Draft::new(self.key(symbol), &[], own_kind::DESCRIPTION, &[]), Out::new(self.arch.order));
         let entry = dwarf::write_description(&mut out, symbol, description, &mut |target, is_needed| match is_needed {
             true => self.refer(&mut draft, target, true, is_named),
             false => draft.target(self.key(target), false, || &[]),
@@ -38,7 +45,9 @@ impl Platform {
         match description {
             Some(Description::Constants(_)) => draft.flags |= own_flag::ALWAYS_LIVE,
             // Nearly every function refers to a type that names no package, so those go where no edit moves them.
-            Some(Description::Type { entries, .. }) if entries.iter().all(|it| !it.name.contains('.')) => draft.area = Area::Runtime,
+            Some(Description::Type { entries, .. }) if entries.iter().all(|it| !it.name.contains('.')) => {
+                draft.area = Area::Runtime
+            }
             _ => {}
         }
         draft.finish(None)

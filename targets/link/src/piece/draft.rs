@@ -54,7 +54,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The number of a target. `name` is asked for only when it is new.
-    pub(super) fn target(&mut self, key: Key, is_strong: bool, name: impl FnOnce() -> &'a [u8]) -> u32 {
+    pub(crate) fn target(&mut self, key: Key, is_strong: bool, name: impl FnOnce() -> &'a [u8]) -> u32 {
         let number = *self.numbers.entry(key).or_insert_with(|| {
             self.targets.push((key, false, name()));
             self.targets.len() as u32 - 1
@@ -82,8 +82,9 @@ impl<'a> Draft<'a> {
         let names: usize = self.targets.iter().map(|target| target.2.len() + 2).sum();
         let lists = TARGET_SIZE * self.targets.len() + RELOC_SIZE * self.relocs.len() + names;
         let likeness = if self.is_foldable { Key::BYTES + 4 } else { 0 };
-        let mut out =
-            Vec::with_capacity(HEADER_SIZE + self.name.len() + self.data.len() + lists + likeness + tables.len() + self.debug.len());
+        let mut out = Vec::with_capacity(
+            HEADER_SIZE + self.name.len() + self.data.len() + lists + likeness + tables.len() + self.debug.len(),
+        );
         out.extend_from_slice(&self.key.bytes());
         out.extend_from_slice(&self.rank.to_le_bytes());
         out.extend_from_slice([self.size, self.align, self.flags].map(u32::to_le_bytes).as_flattened());

@@ -27,6 +27,8 @@ pub(crate) mod own_kind {
     pub(crate) const BOUND: u8 = 66;
     /// Debug information that belongs to no function.
     pub(crate) const DESCRIPTION: u8 = 67;
+    /// Something outside the program defines it: a C object, or a shared library.
+    pub(crate) const HOST: u8 = 80;
 }
 
 /// Flags above those of Go's format.

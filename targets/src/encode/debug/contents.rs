@@ -53,7 +53,9 @@ impl Follower<'_> {
                 reached.for_each(|other| contents.retain(|held| other.contains(held)));
                 if block == 0 {
                     let params = (0..).zip(slots).filter(|(_, slot)| matches!(slot.kind, SlotKind::Param(_)));
-                    contents.extend(params.map(|it| SlotId(it.0)).filter(|&it| (self.is_slot_followed)(it)).map(Held::Slot));
+                    contents.extend(
+                        params.map(|it| SlotId(it.0)).filter(|&it| (self.is_slot_followed)(it)).map(Held::Slot),
+                    );
                 }
                 self.enter(block, &mut contents);
                 entries[block].clone_from(&contents);
@@ -136,7 +138,9 @@ impl Follower<'_> {
     fn survives(&self, held: Held, node: &Node, place: u32) -> bool {
         let Allocated { program, frame, maps, selected, .. } = self.function;
         match held {
-            Held::Frame(offset, var) if node.is_call && program.var(var).ty == Ty::Ptr => maps.keeps(frame, place, offset),
+            Held::Frame(offset, var) if node.is_call && program.var(var).ty == Ty::Ptr => {
+                maps.keeps(frame, place, offset)
+            }
             Held::Slot(slot) if node.is_call => {
                 let (start, first_pointer) = (frame.slot(slot), pointer_words(&selected.func[slot].layout).next());
                 let from = if start >= frame.args { frame.args } else { frame.pointers.end };

@@ -72,7 +72,8 @@ fn locations(params: &[Param], side: &Side, area: i64) -> Vec<SmallVec<[Location
     let mut scalars = side.scalars.iter();
     let locate = |(param, &offset): (&Param, &u64)| {
         let parts = param.parts.iter().flatten().zip(scalars.by_ref()).filter(|(_, scalar)| scalar.reg.is_some());
-        let in_registers: SmallVec<_> = parts.map(|(part, it)| Location::Part(part.offset, Scalar::Register(it.reg))).collect();
+        let in_registers: SmallVec<_> =
+            parts.map(|(part, it)| Location::Part(part.offset, Scalar::Register(it.reg))).collect();
         if in_registers.is_empty() { smallvec![Location::Frame(area + offset as i64)] } else { in_registers }
     };
     params.iter().zip(&side.offsets).map(locate).collect()

@@ -101,7 +101,8 @@ impl Watcher<'_> {
 
     /// Adds to the facts a binding that holds throughout. Gives any other back.
     fn unless_fixed(&self, value: ValueId, binding: Binding, facts: &mut Facts) -> Option<Binding> {
-        let pinned = self.in_frame(value).filter(|&(slot, _)| self.function.selected.func[slot].kind == SlotKind::Pinned);
+        let pinned =
+            self.in_frame(value).filter(|&(slot, _)| self.function.selected.func[slot].kind == SlotKind::Pinned);
         match (binding.relation, pinned, binding.frame) {
             (Relation::Captured(offset), _, 0) => facts.captured.push((binding.subject, offset)),
             (Relation::At(distance), Some((_, offset)), 0) => {
@@ -140,7 +141,9 @@ impl Watcher<'_> {
                 let start = offset - self.height + if self.big_endian { unused.into() } else { 0 };
                 Location::Part(part, Scalar::Frame(start))
             }
-            (Relation::Part(part), Held::Slot(_)) => Location::Part(part, Scalar::FrameAddress(self.in_frame(*value)?.1)),
+            (Relation::Part(part), Held::Slot(_)) => {
+                Location::Part(part, Scalar::FrameAddress(self.in_frame(*value)?.1))
+            }
             (Relation::At(distance), Held::Register(reg, _)) => Location::AtRegister(reg, distance),
             (Relation::At(distance), Held::Frame(offset, _)) => Location::AtPointer(offset - self.height, distance),
             (Relation::At(distance), Held::Slot(_)) => Location::Frame(self.in_frame(*value)?.1 + i64::from(distance)),
@@ -153,7 +156,8 @@ impl Watcher<'_> {
             return;
         }
         let func = &self.function.selected.func;
-        let applies = |it: &&Bound| func.node_in(it.binding.frame, pos).is_some_and(|node| it.binding.nodes.contains(&node));
+        let applies =
+            |it: &&Bound| func.node_in(it.binding.frame, pos).is_some_and(|node| it.binding.nodes.contains(&node));
         // A place in the frame lasts longer than a register, which makes for shorter lists.
         for is_register in [false, true] {
             for &held in contents.iter().filter(|held| matches!(held, Held::Register(..)) == is_register) {
@@ -182,10 +186,17 @@ impl Log {
     fn note(&mut self, Bound { binding, track, .. }: &Bound, range: &Range<u32>, location: Location) {
         match self.latest[*track].map(|latest| &mut self.sightings[latest]) {
             Some(latest) if latest.range.contains(&range.start) => {}
-            Some(latest) if latest.range.end == range.start && latest.location == location => latest.range.end = range.end,
+            Some(latest) if latest.range.end == range.start && latest.location == location => {
+                latest.range.end = range.end
+            }
             _ => {
                 self.latest[*track] = Some(self.sightings.len());
-                self.sightings.push(Sighting { frame: binding.frame, subject: binding.subject, range: range.clone(), location });
+                self.sightings.push(Sighting {
+                    frame: binding.frame,
+                    subject: binding.subject,
+                    range: range.clone(),
+                    location,
+                });
             }
         }
     }

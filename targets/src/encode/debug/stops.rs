@@ -9,7 +9,10 @@ use crate::encode::allocate::Step;
 use crate::encode::emit::Allocated;
 use crate::encode::program::{Program, span};
 
-pub(super) fn find(Allocated { program, allocation, selected, .. }: Allocated, extents: &[Option<Extent>]) -> Vec<Stop> {
+pub(super) fn find(
+    Allocated { program, allocation, selected, .. }: Allocated,
+    extents: &[Option<Extent>],
+) -> Vec<Stop> {
     let (mut stops, mut ends) = (Vec::new(), vec![None; program.blocks.len()]);
     for (block, steps) in allocation.block_steps.iter().enumerate() {
         let headers = std::iter::successors(program.blocks[block].header, |&it| program.blocks[it as usize].outer);
@@ -25,7 +28,9 @@ pub(super) fn find(Allocated { program, allocation, selected, .. }: Allocated, e
             let op = program.nodes[place as usize].op;
             let moves_start = moves_start.take().filter(|start| start.1 == pos && op != Op::Statement);
             // A jump has whatever position came before it in the source.
-            if matches!(op, Op::Jump | Op::Recoverable | Op::Exit) || ends[block] == Some(pos) && op != Op::Statement {
+            if matches!(op, Op::Jump | Op::Recoverable | Op::Exit | Op::Waypoint)
+                || ends[block] == Some(pos) && op != Op::Statement
+            {
                 continue;
             }
             let after = ends[block].replace(pos).into_iter().collect();

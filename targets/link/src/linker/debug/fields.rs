@@ -57,7 +57,8 @@ impl<'a> Site<'a> {
         let member = || self.member.expect("a header has no targets and no files");
         let target = |number: u32| symbols.edges(member().sym)[number as usize].sym();
         let line = |anchor: u32| i64::from(symbols.piece(target(anchor)).size());
-        let in_share = |section: Section, at: u32| Content::Offset(section.name(), self.run.debug.offsets[section as usize] + at);
+        let in_share =
+            |section: Section, at: u32| Content::Offset(section.name(), self.run.debug.offsets[section as usize] + at);
         let own = |section: Section, at: u32| in_share(section, member().spans[section as usize].start + at);
         match kind {
             FixupKind::Code => {
@@ -67,9 +68,9 @@ impl<'a> Site<'a> {
                 0 => Content::Long(0),
                 address => Content::Address(address),
             },
-            FixupKind::Descriptor => {
-                Content::Long(layout.address(target(operand)).saturating_sub(layout.section(layout::Section::ReadOnly).start))
-            }
+            FixupKind::Descriptor => Content::Long(
+                layout.address(target(operand)).saturating_sub(layout.section(layout::Section::ReadOnly).start),
+            ),
             FixupKind::Description | FixupKind::Origin => match layout.address(target(operand)) {
                 0 if kind == FixupKind::Origin => Content::NoOrigin,
                 offset => Content::Offset(Section::Entries.name(), offset as u32),
@@ -112,7 +113,13 @@ impl<'a> Site<'a> {
 
 impl Debug {
     /// Fills all of `out`.
-    pub(in crate::linker) fn write(&self, program: Program, layout: &Layout, Job { bin, run, section, member }: Job, out: &mut [u8]) {
+    pub(in crate::linker) fn write(
+        &self,
+        program: Program,
+        layout: &Layout,
+        Job { bin, run, section, member }: Job,
+        out: &mut [u8],
+    ) {
         let run = &layout.runs(bin)[run];
         let site = Site { debug: self, program, layout, run, member: member.map(|member| &run.debug.members[member]) };
         if let Some(member) = site.member {

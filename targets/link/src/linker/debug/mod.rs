@@ -58,7 +58,14 @@ impl Debug {
     }
 
     /// Plans the shares that are out of date, and notes what must be written again in the others.
-    pub(super) fn renew(&mut self, program: Program, layout: &mut Layout, folds: &Folds, touched: &[Sym], moved: &[Sym]) {
+    pub(super) fn renew(
+        &mut self,
+        program: Program,
+        layout: &mut Layout,
+        folds: &Folds,
+        touched: &[Sym],
+        moved: &[Sym],
+    ) {
         let symbols = program.symbols;
         let mut outdated = Vec::new();
         for &anchor in touched.iter().filter(|&&sym| symbols.get(sym).is_some_and(|piece| piece.is_place())) {
@@ -72,7 +79,8 @@ impl Debug {
             }
         }
         for bin in BINS {
-            let unplanned: Vec<_> = layout.bins[bin as usize].iter_mut().filter(|run| !run.debug.is_planned()).collect();
+            let unplanned: Vec<_> =
+                layout.bins[bin as usize].iter_mut().filter(|run| !run.debug.is_planned()).collect();
             let work = unplanned.iter().map(|run| run.used as usize).sum();
             map(unplanned, work, |run| run.debug = Share::plan(self, symbols, bin, run));
         }
@@ -93,7 +101,9 @@ impl Debug {
         if layout.runs(Bin::Text).iter().chain(layout.runs(Bin::Descriptions)).any(|run| !run.is_stale) {
             for &sym in moved.iter().filter(|&&sym| !matches!(layout.home(sym), Some((Bin::Text, _)))) {
                 let is_gone = layout.home(sym).is_none();
-                outdated.extend(symbols.users(sym).filter(|&user| is_gone || is_description(user)).map(|user| (user, false)));
+                outdated.extend(
+                    symbols.users(sym).filter(|&user| is_gone || is_description(user)).map(|user| (user, false)),
+                );
             }
             outdated.extend(shifted.iter().flat_map(|&sym| symbols.users(sym)).map(|user| (user, false)));
         }
@@ -108,7 +118,12 @@ impl Debug {
     }
 
     /// Puts the sections at the cursor. Adds those that belong to no run to `common`, and gives the jobs for the rest.
-    pub(super) fn place(&mut self, layout: &mut Layout, cursor: &mut Cursor, common: &mut Vec<(usize, Vec<u8>)>) -> Vec<(Range<usize>, Job)> {
+    pub(super) fn place(
+        &mut self,
+        layout: &mut Layout,
+        cursor: &mut Cursor,
+        common: &mut Vec<(usize, Vec<u8>)>,
+    ) -> Vec<(Range<usize>, Job)> {
         self.sections.clear();
         cursor.align(4 * ALIGN);
         // The first byte says that a file's name follows.

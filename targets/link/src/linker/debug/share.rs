@@ -79,7 +79,11 @@ impl Share {
     pub(super) fn plan(debug: &Debug, symbols: &Symbols, bin: Bin, run: &Run) -> Self {
         let member = |&sym: &Sym| {
             let piece = symbols.piece(sym);
-            let made = if piece.debug().is_empty() { dwarf::describe_foreign(piece, &debug.platform.arch) } else { Vec::new() };
+            let made = if piece.debug().is_empty() {
+                dwarf::describe_foreign(piece, &debug.platform.arch)
+            } else {
+                Vec::new()
+            };
             Member { sym, spans: Default::default(), files: Box::default(), unit: 0, made: made.into() }
         };
         let mut share = Self { is_planned: true, members: run.members.iter().map(member).collect(), ..Self::default() };
@@ -160,7 +164,8 @@ impl Share {
         let producer = dwarf::producer(debug.platform.version(), package, debug.platform.has_twins());
         // A zero ends the unit's children.
         let header = dwarf::unit_header(order, package, &producer, code, |header| {
-            padding = step.map_or(0, |step| LEAST_PADDING + self.slack(ENTRIES, header + size + LEAST_PADDING + 1, step));
+            padding =
+                step.map_or(0, |step| LEAST_PADDING + self.slack(ENTRIES, header + size + LEAST_PADDING + 1, step));
             size + padding + 1
         });
         self.add(ENTRIES, header, Some(unit), 0);
@@ -210,7 +215,8 @@ impl Share {
     pub(super) fn check_files(&mut self, symbols: &Symbols, function: Sym) {
         let Some(member) = self.members.iter().find(|member| member.sym == function) else { return };
         let planned = member.files.iter().map(|&number| &*self.paths[member.unit][number as usize - 1]);
-        self.is_planned &= member.described(symbols).files.into_iter().map(|it| path(symbols, function, it)).eq(planned);
+        self.is_planned &=
+            member.described(symbols).files.into_iter().map(|it| path(symbols, function, it)).eq(planned);
     }
 
     pub(super) fn outdate(&mut self, member: Sym, has_new_lines: bool) {
@@ -218,7 +224,13 @@ impl Share {
     }
 
     /// Gives what must be written of it: all, or some members. The entries are placed last.
-    pub(super) fn place(&mut self, section: Section, offset: usize, in_file: Range<usize>, is_stale: bool) -> Vec<(Range<usize>, Option<usize>)> {
+    pub(super) fn place(
+        &mut self,
+        section: Section,
+        offset: usize,
+        in_file: Range<usize>,
+        is_stale: bool,
+    ) -> Vec<(Range<usize>, Option<usize>)> {
         let has_moved = std::mem::replace(&mut self.offsets[section as usize], offset as u32) != offset as u32;
         let is_elsewhere = std::mem::replace(&mut self.in_file[section as usize], in_file.start) != in_file.start;
         self.has_moved |= has_moved && !in_file.is_empty();
