@@ -11,6 +11,7 @@ mod builds;
 mod changed;
 mod clients;
 mod coverage;
+mod debugging;
 mod demand;
 mod editing;
 mod families;

@@ -50,7 +50,10 @@ impl Project {
             let seed = Path::new(env!("CARGO_TARGET_TMPDIR")).join("seed");
             _ = fs::remove_dir_all(&seed);
             let empty = Project::module(&[("main.go", "package main\n\nfunc main() {}\n")]);
-            finish(empty.command("build").env("INGOT_CACHE", &seed)).expect(0, &[]);
+            // With DWARF and without.
+            for arguments in ["build", "run ."] {
+                finish(empty.command(arguments).env("INGOT_CACHE", &seed)).expect(0, &[]);
+            }
             seed
         });
         if !self.path(name).exists() {

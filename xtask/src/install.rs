@@ -52,7 +52,7 @@ impl Tools {
         let (unpacked, by_conda) = (format!("go{release}"), format!("conda-go{release}"));
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let own =
-            [&format!("{unpacked}/go"), &by_conda, "conda-llvm", ""].map(|folder| home().join(folder).join("bin"));
+            [&format!("{unpacked}/go"), &by_conda, "conda-llvm", "conda-delve", ""].map(|folder| home().join(folder).join("bin"));
         let tools = Self { path: std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))? };
         let has_go = || text(tools.command("go").arg("version")).is_ok_and(|it| it.contains(&format!(" go{release}")));
         provide(
@@ -70,13 +70,16 @@ impl Tools {
     pub(crate) fn all() -> Result<Self> {
         let tools = Self::go()?;
         tools.provide_qemu()?;
-        let has_llvm = || ["llvm-mc", "llvm-mca"].iter().all(|it| tools.has(&format!("{it}-19")) || tools.has(it));
+        let has_llvm = || ["llvm-mc", "llvm-mca", "llvm-dwarfdump"].iter().all(|it| tools.has(&format!("{it}-19")) || tools.has(it));
         provide(
-            "llvm-mc and llvm-mca",
+            "llvm-mc, llvm-mca and llvm-dwarfdump",
             has_llvm,
             &[&|_| apt("llvm-19"), &|_| apt("llvm"), &|home| conda(home, "conda-llvm", "llvm-tools=19")],
         )?;
         provide("FileCheck", || tools.has("FileCheck-19") || tools.has("FileCheck"), &[&|_| apt("llvm-19-tools")])?;
+        provide("gdb", || tools.has("gdb"), &[&|_| apt("gdb")])?;
+        let has_delve = || text(tools.command("dlv").arg("version")).is_ok_and(|it| it.contains("Version: 1.26"));
+        provide("delve 1.26", has_delve, &[&|home| conda(home, "conda-delve", "delve=1.26")])?;
         Ok(tools)
     }
 

@@ -30,7 +30,7 @@ fn row(tools: &Tools, ingot: &Path, program: &Program) -> Result<()> {
     let [ours, theirs, copy] = ["ours", "theirs", "copy"].map(|name| checkout.scratch.path().join(name));
     let main = checkout.main(program)?;
     let command = |program: &Path| checkout.command(program);
-    let build = || measure(command(ingot).args(["build", "-o"]).arg(&ours).arg(&main));
+    let build = || measure(command(ingot).arg("build").args(WITHOUT_DWARF).arg("-o").arg(&ours).arg(&main));
     let build_with_go = || measure(command(go).arg("build").args(WITHOUT_DWARF).arg("-o").arg(&theirs).arg(&main));
 
     let cold = (build()?.cpu, build_with_go()?.cpu);

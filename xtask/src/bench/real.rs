@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use crate::install::{Tools, debian_gopath};
 use crate::process::text;
 
-/// ingot writes no DWARF, so neither does the baseline.
+/// For both toolchains.
 pub(super) const WITHOUT_DWARF: [&str; 2] = ["-gcflags=all=-dwarf=false", "-ldflags=-w"];
 
 /// A file, and how one of its functions starts.

@@ -83,10 +83,9 @@ impl<'a> Module<'a> {
     }
 
     fn build(&self) -> Result<Duration> {
-        self.time(self.ingot, &["build", "-o", "ours"])
+        self.time(self.ingot, &["build", "-ldflags=-w", "-o", "ours"])
     }
 
-    /// ingot writes no DWARF, so neither does the baseline.
     fn build_with_go(&self) -> Result<Duration> {
         self.time("go".as_ref(), &["build", "-gcflags=all=-dwarf=false", "-ldflags=-w", "-o", "theirs"])
     }
