@@ -93,6 +93,7 @@ fn delve_steps_and_evaluates_as_with_gc() {
         vec!["break main.numbers", "continue", "print main.origin", "print main.palette", "print main.answer"],
         vec!["whatis main.total", "print main.Blue", "next", "set small = 4", "next", "print sum", "stepout"],
         [vec!["break main.scopes", "continue"], next(30)].concat(),
+        vec!["break main.containers", "continue", "next", "call text = \"new\"", "call double(len(text))"],
         vec!["break main.kinds", "continue", "next", "step", "stack", "stepout", "print value.(main.Point).Name"],
         vec!["clearall", "break main.closures.func1", "continue", "next", "locals", "clearall"],
         [vec!["break main.ranges", "continue"], next(16), vec!["locals"]].concat(),

@@ -145,6 +145,17 @@ impl Body<'_> {
         }
     }
 
+    /// For when no case of a switch has matched.
+    pub(super) fn stop_at_default(&mut self, clauses: &[NodeId]) {
+        let tree = self.s.view.tree;
+        if self.s.keeps_variables
+            && let Some(&clause) = clauses.iter().find(|&&clause| tree[tree.clause(clause).cases].is_empty())
+        {
+            self.at(clause);
+            self.stop();
+        }
+    }
+
     /// Under `-N`, what comes next belongs to the brace that ends this block.
     pub(super) fn stop_at_close(&mut self, block: NodeId) {
         if let Stmt::Block { close, .. } = self.s.view.tree.stmt(block)

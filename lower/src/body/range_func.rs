@@ -75,8 +75,10 @@ impl Body<'_> {
             this.at(node);
             this.stop_at_close(block);
             this.b.join(next);
+            this.waypoint();
             this.finish_range_body(shared, true);
             this.b.enter(done);
+            this.waypoint();
             this.finish_range_body(shared, false);
         });
         self.note_link(Subject::RangeBody(node.0), body);

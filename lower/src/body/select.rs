@@ -35,6 +35,7 @@ impl<'a> Body<'a> {
         for (&clause, (ready, block)) in clauses.iter().zip(prepared) {
             self.b.enter(block);
             self.at(clause);
+            self.stop();
             if let Some(Ready { case, elem, targets }) = ready.filter(|ready| !ready.targets.is_empty()) {
                 targets.iter().for_each(|&target| self.hoist(target));
                 let value = self.load(elem, case.buffer);

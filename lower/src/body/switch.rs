@@ -63,6 +63,7 @@ impl Body<'_> {
             }
             self.b.enter(next);
         }
+        self.stop_at_default(clauses);
         self.b.jump(default);
         for (index, &clause) in clauses.iter().enumerate() {
             let body = &tree[tree.clause(clause).body];
@@ -183,6 +184,7 @@ impl Body<'_> {
         for (&clause, block) in clauses.iter().zip(blocks) {
             self.b.enter(block);
             self.at(clause);
+            self.stop_at_default(&[clause]);
             if let Meaning::NewLocal(local) = view.checked.meaning(clause) {
                 let bound = match tree[tree.clause(clause).cases] {
                     [case] if view.is_nil(case) => value.clone(),

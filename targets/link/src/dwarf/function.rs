@@ -239,7 +239,8 @@ impl<'a> Writer<'a> {
     }
 
     fn variables(&self, Node { name: (frame, scope), .. }: &'a Node) -> impl Iterator<Item = &'a Variable> + use<'a> {
-        self.outlines[*frame as usize].variables.iter().filter(|variable| variable.scope == *scope)
+        let is_shown = move |variable: &Variable| *frame == 0 || !variable.name.starts_with('~');
+        self.outlines[*frame as usize].variables.iter().filter(move |it| it.scope == *scope && is_shown(it))
     }
 
     fn is_bare(&self, node: &'a Node) -> bool {
@@ -300,7 +301,8 @@ impl<'a> Writer<'a> {
         match (variable.role, captured) {
             (Role::Local, None) => {}
             (Role::Local, Some(&(_, offset))) => _ = out.unsigned(offset),
-            (role, _) => _ = out.byte(matches!(role, Role::Result(_))),
+            // When delve calls a function, it takes all the results under that for the function's own.
+            (role, _) => _ = out.byte(frame == 0 && matches!(role, Role::Result(_))),
         }
         match whereabouts {
             Whereabouts::Fixed(expression) => out.unsigned(expression.len() as u64).bytes(&expression),

@@ -28,12 +28,15 @@ pub(super) fn find(
             let op = program.nodes[place as usize].op;
             let moves_start = moves_start.take().filter(|start| start.1 == pos && op != Op::Statement);
             // A jump has whatever position came before it in the source.
-            if matches!(op, Op::Jump | Op::Recoverable | Op::Exit | Op::Waypoint)
+            if matches!(op, Op::Jump | Op::Recoverable | Op::Exit)
                 || ends[block] == Some(pos) && op != Op::Statement
             {
                 continue;
             }
             let after = ends[block].replace(pos).into_iter().collect();
+            if op == Op::Waypoint {
+                continue;
+            }
             let offset = moves_start.map_or(offsets.start, |start| start.0);
             stops.push(Stop { offset, pos, is_marked: op == Op::Statement, block: block as u32, loop_depth, after });
         }
