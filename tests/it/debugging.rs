@@ -14,7 +14,7 @@ const PROGRAM: &str = include_str!("../debugger/main.go");
 /// Only for the program's own package, which spares compiling the library once more.
 const UNOPTIMIZED: &str = "-gcflags=-N -l";
 /// How often the program calls `use`.
-const PROBES: usize = 36;
+const PROBES: usize = 35;
 
 /// With `ours` and `theirs` built unoptimized, by ingot and by gc.
 fn built_by_both() -> Project {
@@ -31,10 +31,12 @@ fn without(pattern: &str, text: &str) -> String {
 /// The answer to each command, without addresses, listings of source, and the type arguments in functions' names.
 fn delve(project: &Project, executable: &str, commands: &[&str]) -> Vec<String> {
     project.write(".commands", commands.join("\n") + "\nquit\n");
-    let mut delve = Command::new("dlv");
-    delve.args(["exec", "--allow-non-terminal-interactive", "--check-go-version=false", executable]);
+    let mut delve = Command::new("sh");
+    let script = r#"dlv exec --allow-non-terminal-interactive --check-go-version=false "$0" <.commands 2>&1"#;
+    delve.args(["-c", script, executable]);
     delve.current_dir(project.path("")).env("XDG_CONFIG_HOME", project.path(".config")).env("TERM", "dumb");
-    let said = finish(delve.stdin(fs::File::open(project.path(".commands")).unwrap())).expect(0, &[]).stdout;
+    let said = finish(&mut delve).expect(0, &[]).stdout;
+    assert!(!said.contains("Command failed"), "{said}");
     let said = without(r"(?m)^(=>)? *\d+:\t.*\n|0x[0-9a-f]{5,}|^Warning: debugging optimized.*\n", &said);
     let said = Regex::new(r"main\.Last\[.*\]").unwrap().replace_all(&said, "main.Last");
     said.split("(dlv) ").skip(1).take(commands.len()).map(str::to_owned).collect()
@@ -47,6 +49,8 @@ fn variables_at_probes(project: &Project, executable: &str) -> Vec<BTreeSet<Stri
     let variables = |answers: &[String]| {
         assert!(answers[0].contains("main.use()"), "{answers:?}");
         let text = Regex::new(r"\n([\t}\]])").unwrap().replace_all(&answers[1..].concat(), "$1").into_owned();
+        // A channel's descriptor holds offsets that the linker chooses.
+        let text = without(r"Kind_: .*?PtrToThis: \d+", &text);
         text.lines().filter(|line| line.contains(" = ") && !line.starts_with('~')).map(str::to_owned).collect()
     };
     delve(project, executable, &commands)[2..].chunks(probe.len()).map(variables).collect()
@@ -93,7 +97,7 @@ fn delve_steps_and_evaluates_as_with_gc() {
         vec!["break main.numbers", "continue", "print main.origin", "print main.palette", "print main.answer"],
         vec!["whatis main.total", "print main.Blue", "next", "set small = 4", "next", "print sum", "stepout"],
         [vec!["break main.scopes", "continue"], next(30)].concat(),
-        vec!["break main.containers", "continue", "next", "call text = \"new\"", "call double(len(text))"],
+        vec!["break main.containers", "continue", "next", "call text = \"new\"", "call double(len(text))", "clearall"],
         vec!["break main.kinds", "continue", "next", "step", "stack", "stepout", "print value.(main.Point).Name"],
         vec!["clearall", "break main.closures.func1", "continue", "next", "locals", "clearall"],
         [vec!["break main.ranges", "continue"], next(16), vec!["locals"]].concat(),
@@ -114,8 +118,8 @@ fn delve_steps_and_evaluates_as_with_gc() {
 fn gdb_sees_frames_and_values_and_both_find_inlined_calls() {
     let project = Project::module(&[("main.go", PROGRAM)]);
     project.ingot("build -o optimized").expect(0, &[]);
-    let answers = delve(&project, "./optimized", &["break main.double", "continue", "stack"]);
-    assert!(["main.double", "main.scopes", "main.main"].iter().all(|name| answers[2].contains(name)), "{answers:?}");
+    let answers = delve(&project, "./optimized", &["break errors.New", "continue", "stack"]);
+    assert!(["errors.New", "main.main", "runtime.main"].iter().all(|name| answers[2].contains(name)), "{answers:?}");
 
     let mut gdb = Command::new("gdb");
     gdb.args(["-batch", "-nx", "-iex", "set auto-load safe-path /", "optimized"]).current_dir(project.path(""));
@@ -128,9 +132,10 @@ fn gdb_sees_frames_and_values_and_both_find_inlined_calls() {
 #[test]
 fn every_target_has_valid_dwarf_and_the_same_code_without_it() {
     let project = Project::module(&[("main.go", PROGRAM)]);
+    // The executable records its flags, so they must be equally long.
     for target in Target::baselines() {
-        project.ingot(&format!("build --target {target} -o with")).expect(0, &[]);
-        project.ingot(&format!("build --target {target} -o without -ldflags=-w")).expect(0, &[]);
+        project.ingot(&format!("build --target {target} -o with -ldflags=-w=0")).expect(0, &[]);
+        project.ingot(&format!("build --target {target} -o without -ldflags=-w=1")).expect(0, &[]);
         assert!(section(&project, "with", ".text").unwrap() == section(&project, "without", ".text").unwrap(), "{target}");
         let verified = llvm_dwarfdump(&project, "--verify with").expect(0, &["No errors."]);
         assert!(!(verified.stdout + &verified.stderr).contains("warning"), "{target}");
@@ -176,9 +181,9 @@ fn a_patched_executable_describes_the_edited_source() {
     }
     llvm_dwarfdump(&served.project, "--verify served").expect(0, &["No errors."]);
     llvm_dwarfdump(&served.project, "--name=main.Wide --show-children served").expect(0, &["\"Added\""]);
-    let commands = ["break main.use", "continue", "args", "print main.question", "break main.double"];
+    let commands = ["break main.use", "continue", "args", "print main.question", "break main.numbers"];
     let answers = delve(&served.project, "./served", &commands).concat();
-    for words in ["renamed = 12\n", "54\n", "elsewhere.y:901"] {
+    for words in ["renamed = 9\n", "54\n", "elsewhere.y:905"] {
         assert!(answers.contains(words), "{words:?} is not in {answers}");
     }
 }

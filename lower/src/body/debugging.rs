@@ -145,24 +145,23 @@ impl Body<'_> {
         }
     }
 
-    /// For when no case of a switch has matched.
-    pub(super) fn stop_at_default(&mut self, clauses: &[NodeId]) {
-        let tree = self.s.view.tree;
-        if self.s.keeps_variables
-            && let Some(&clause) = clauses.iter().find(|&&clause| tree[tree.clause(clause).cases].is_empty())
-        {
-            self.at(clause);
+    /// Under `-N`, what comes next belongs to this node.
+    pub(super) fn stop_at(&mut self, node: NodeId) {
+        if self.s.keeps_variables {
+            self.at(node);
             self.stop();
         }
     }
 
-    /// Under `-N`, what comes next belongs to the brace that ends this block.
+    pub(super) fn stop_at_default(&mut self, clauses: &[NodeId]) {
+        let tree = self.s.view.tree;
+        let is_default = |&&clause: &&NodeId| self.s.keeps_variables && tree[tree.clause(clause).cases].is_empty();
+        clauses.iter().find(is_default).inspect(|&&clause| self.stop_at(clause));
+    }
+
     pub(super) fn stop_at_close(&mut self, block: NodeId) {
-        if let Stmt::Block { close, .. } = self.s.view.tree.stmt(block)
-            && self.s.keeps_variables
-        {
-            self.at(close);
-            self.stop();
+        if let Stmt::Block { close, .. } = self.s.view.tree.stmt(block) {
+            self.stop_at(close);
         }
     }
 }

@@ -70,7 +70,9 @@ impl Body<'_> {
             self.b.enter(blocks[index]);
             self.within(node, done, None, |this| this.stmts(body));
             let last = body.iter().rfind(|&&stmt| tree.stmt(stmt) != Stmt::Empty);
-            self.b.jump(if last.is_some_and(|&last| self.falls_through(last)) { blocks[index + 1] } else { done });
+            let next = last.is_some_and(|&last| self.falls_through(last)).then_some(index + 1);
+            next.inspect(|&next| self.stop_at(clauses[next]));
+            self.b.jump(next.map_or(done, |next| blocks[next]));
         }
         self.b.enter(done);
     }
