@@ -49,16 +49,17 @@ fn variables_at_probes(project: &Project, executable: &str) -> Vec<BTreeSet<Stri
     let variables = |answers: &[String]| {
         assert!(answers[0].contains("main.use()"), "{answers:?}");
         let text = Regex::new(r"\n([\t}\]])").unwrap().replace_all(&answers[1..].concat(), "$1").into_owned();
-        // A channel's descriptor holds offsets that the linker chooses.
-        let text = without(r"Kind_: .*?PtrToThis: \d+", &text);
-        text.lines().filter(|line| line.contains(" = ") && !line.starts_with('~')).map(str::to_owned).collect()
+        // The rest of a channel depends on the scheduler and on the linker.
+        let text = without("closed: .*", &text);
+        text.lines().filter(|line| line.contains(" = ") && !line.starts_with(['~', '.'])).map(str::to_owned).collect()
     };
     delve(project, executable, &commands)[2..].chunks(probe.len()).map(variables).collect()
 }
 
 fn llvm_dwarfdump(project: &Project, arguments: &str) -> Finished {
     let is_installed = |name: &&str| Command::new(name).arg("--version").output().is_ok();
-    let name = ["llvm-dwarfdump-19", "llvm-dwarfdump"].into_iter().find(is_installed).expect("llvm-dwarfdump is on PATH");
+    let name =
+        ["llvm-dwarfdump-19", "llvm-dwarfdump"].into_iter().find(is_installed).expect("llvm-dwarfdump is on PATH");
     finish(Command::new(name).args(arguments.split(' ')).current_dir(project.path("")))
 }
 
@@ -108,7 +109,8 @@ fn delve_steps_and_evaluates_as_with_gc() {
     ];
     let commands = scripts.concat();
     let [ours, theirs] = ["./ours", "./theirs"].map(|executable| delve(&project, executable, &commands));
-    for ((command, ours), theirs) in commands.iter().zip(&ours).zip(&theirs) {
+    // Breakpoints are cleared in any order.
+    for ((command, ours), theirs) in commands.iter().zip(&ours).zip(&theirs).filter(|it| *it.0.0 != "clearall") {
         assert_eq!(without(r"goroutine\(\d+\)", ours), without(r"goroutine\(\d+\)", theirs), "{command}");
     }
     assert_eq!(ours[commands.len() - 2], "51\n");
@@ -126,7 +128,8 @@ fn gdb_sees_frames_and_values_and_both_find_inlined_calls() {
     for command in ["break main.containers", "run", "backtrace", "print 'main.origin'"] {
         gdb.args(["-ex", command]);
     }
-    finish(gdb.env("LC_ALL", "C.UTF-8")).expect(0, &["main.containers (text=", "in main.main () at ", "Name = \"origin\""]);
+    finish(gdb.env("LC_ALL", "C.UTF-8"))
+        .expect(0, &["main.containers (text=", "in main.main () at ", "Name = \"origin\""]);
 }
 
 #[test]
@@ -136,7 +139,10 @@ fn every_target_has_valid_dwarf_and_the_same_code_without_it() {
     for target in Target::baselines() {
         project.ingot(&format!("build --target {target} -o with -ldflags=-w=0")).expect(0, &[]);
         project.ingot(&format!("build --target {target} -o without -ldflags=-w=1")).expect(0, &[]);
-        assert!(section(&project, "with", ".text").unwrap() == section(&project, "without", ".text").unwrap(), "{target}");
+        assert!(
+            section(&project, "with", ".text").unwrap() == section(&project, "without", ".text").unwrap(),
+            "{target}"
+        );
         let verified = llvm_dwarfdump(&project, "--verify with").expect(0, &["No errors."]);
         assert!(!(verified.stdout + &verified.stderr).contains("warning"), "{target}");
         llvm_dwarfdump(&project, "--name=main.numbers --show-children with").expect(0, &["\"ratio\"", "DW_OP_reg"]);

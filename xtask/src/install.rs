@@ -51,8 +51,8 @@ impl Tools {
         let patch = GO_RELEASES.iter().find(|known| known.0 == release).context("no such release of Go")?.1;
         let (unpacked, by_conda) = (format!("go{release}"), format!("conda-go{release}"));
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let own =
-            [&format!("{unpacked}/go"), &by_conda, "conda-llvm", "conda-delve", ""].map(|folder| home().join(folder).join("bin"));
+        let own = [&format!("{unpacked}/go"), &by_conda, "conda-llvm", "conda-delve", ""]
+            .map(|folder| home().join(folder).join("bin"));
         let tools = Self { path: std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))? };
         let has_go = || text(tools.command("go").arg("version")).is_ok_and(|it| it.contains(&format!(" go{release}")));
         provide(
@@ -70,7 +70,9 @@ impl Tools {
     pub(crate) fn all() -> Result<Self> {
         let tools = Self::go()?;
         tools.provide_qemu()?;
-        let has_llvm = || ["llvm-mc", "llvm-mca", "llvm-dwarfdump"].iter().all(|it| tools.has(&format!("{it}-19")) || tools.has(it));
+        let has_llvm = || {
+            ["llvm-mc", "llvm-mca", "llvm-dwarfdump"].iter().all(|it| tools.has(&format!("{it}-19")) || tools.has(it))
+        };
         provide(
             "llvm-mc, llvm-mca and llvm-dwarfdump",
             has_llvm,

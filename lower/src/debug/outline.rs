@@ -7,16 +7,16 @@ use ingot_types::{LocalId, Type, TypeKind};
 
 use super::{Described, Scopes};
 use crate::Program;
-use crate::model::{Context, instance_of};
+use crate::model::{Context, Entity, Func, OwnArgs, instance_of};
 use crate::source::{Source, View};
 
 /// For the function that starts at this node. `bound` are all that its code has bindings for, which tells what it
-/// has captured. Generated code has no variables.
+/// has captured.
 pub fn outline(program: &dyn Program, function: Symbol, start: u32, bound: &[Subject]) -> Outline {
-    let Some(source) = instance_of(function).and_then(|instance| Source::load(program, instance).ok()) else {
-        return Outline::default();
-    };
     let cx = Context::new(program);
+    let Some(source) = instance_of(function).and_then(|instance| Source::load(program, instance).ok()) else {
+        return Outline { variables: wrapper_results(&cx, function).unwrap_or_default(), ..Outline::default() };
+    };
     let view = source.view(&cx);
     let found = Scopes::of(view, NodeId(start));
     let mut outline = Outline::default();
@@ -72,8 +72,26 @@ fn variable(view: View, subject: Subject, start: u32) -> Variable {
             (format!("#yield{node}"), view.cx.func(view.ty(subject)).params[0], start)
         }
     };
-    let ty = view.concrete(written);
-    let repr = view.cx.repr(ty);
+    Variable { is_generic: written.has_params(), ..of_type(view.cx, subject, name, node, view.concrete(written)) }
+}
+
+/// When delve steps out of a method through a wrapper, it shows the results of that.
+fn wrapper_results(cx: &Context, function: Symbol) -> Option<Vec<Variable>> {
+    let (receiver, name, own) = match Entity::of(function)? {
+        Entity::Func(Func::Forwarder(receiver, name, own) | Func::Bound(receiver, name, own)) => (receiver, name, own),
+        Entity::Func(Func::Unboxer(receiver, name)) => (receiver, name, OwnArgs::NONE),
+        _ => return None,
+    };
+    let ty = cx.method_type(&cx.types.member(receiver, name)?, own);
+    let result = |(index, &ty)| {
+        let variable = of_type(cx, Subject::Local(index as u32), format!("~r{index}"), 0, ty);
+        Variable { role: Role::Result(index), is_generic: true, ..variable }
+    };
+    Some(cx.func(ty).results.iter().enumerate().map(result).collect())
+}
+
+fn of_type(cx: &Context, subject: Subject, name: String, node: u32, ty: Type) -> Variable {
+    let repr = cx.repr(ty);
     Variable {
         subject,
         name,
@@ -83,7 +101,7 @@ fn variable(view: View, subject: Subject, start: u32) -> Variable {
         ty: Described::Type(ty).symbol(),
         size: repr.layout().size,
         parts: repr.param.parts.as_deref().unwrap_or_default(),
-        can_spare_last: matches!(view.cx.kind(ty), TypeKind::Slice(_)),
-        is_generic: written.has_params(),
+        can_spare_last: matches!(cx.kind(ty), TypeKind::Slice(_)),
+        is_generic: false,
     }
 }

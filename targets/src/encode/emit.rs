@@ -268,7 +268,9 @@ impl<'a> Emitter<'a> {
                 target.epilogue(&mut self.asm, &frame.frame);
                 self.asm.set_frame_depth(frame.frame.size);
             }
-            Op::Exit | Op::Statement | Op::Waypoint => target.filler(&mut self.asm),
+            Op::Exit | Op::Waypoint => target.filler(&mut self.asm),
+            // With one, delve could take a stop at the next statement for a breakpoint at this one.
+            Op::Statement => (0..2).for_each(|_| target.filler(&mut self.asm)),
             Op::Check | Op::CheckBounds => {
                 let entry = self.asm.new_label();
                 self.branch(node, false, entry);

@@ -40,7 +40,11 @@ pub(super) fn run(tools: &Tools, ingot: &Path) -> Result<()> {
     let compile = |source: String| {
         fs::write(scratch.path().join("p.go"), format!("package p\n\n{source}"))?;
         let mut command = tools.command(ingot);
-        measure(command.env("INGOT_CACHE", scratch.path().join("cache")).current_dir(&scratch).args(["build", "-ldflags=-w", "p.go"]))
+        measure(command.env("INGOT_CACHE", scratch.path().join("cache")).current_dir(&scratch).args([
+            "build",
+            "-ldflags=-w",
+            "p.go",
+        ]))
     };
     compile(String::new())?;
     println!("| What | Count | CPU | Memory | CPU at ten times | Memory at ten times |\n|---|--:|--:|--:|--:|--:|");

@@ -150,8 +150,10 @@ impl<'a> Runner<'a> {
         let execute = |folder: &Path, arguments: &[&str]| {
             succeeded(finish(self.limited().args(&self.emulator).arg(&program).args(arguments).current_dir(folder))?)
         };
+        // Leaving out DWARF saves time, and one suite is a sample of builds with it.
+        let ldflags = if matches!(case.suite, Suite::Rundir) { "-ldflags=" } else { "-ldflags=-w" };
         let output_of = |subjects: &[PathBuf]| {
-            succeeded(ingot(&["build", "-o", "program"], subjects)?)?;
+            succeeded(ingot(&["build", ldflags, "-o", "program"], subjects)?)?;
             execute(tests, &[])
         };
         let expect = |output: String| {
@@ -166,11 +168,11 @@ impl<'a> Runner<'a> {
             Suite::Errorcheck => compare_errors(ingot(&["check", "--short"], alone)?, alone, &scratch, is_marked),
             Suite::Compile => succeeded(ingot(&["asm", "--json"], alone)?).map(drop),
             Suite::Std => {
-                succeeded(ingot(&["test", "-c", "-o", "program"], &[case.name.as_str().into()])?)?;
+                succeeded(ingot(&["test", "-c", ldflags, "-o", "program"], &[case.name.as_str().into()])?)?;
                 execute(&self.goroot.join("src").join(&case.name), &["-test.short"]).map(drop)
             }
             Suite::Rundir => expect(output_of(module()?.packages.last_chunk::<1>().context("it has no package")?)?),
-            Suite::Compiledir => succeeded(ingot(&["build"], &module()?.packages)?).map(drop),
+            Suite::Compiledir => succeeded(ingot(&["build", ldflags], &module()?.packages)?).map(drop),
             Suite::Errorcheckdir => {
                 let Module { packages, files } = module()?;
                 compare_errors(ingot(&["check", "--short"], &packages)?, &files, &scratch, is_marked)

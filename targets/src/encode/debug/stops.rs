@@ -28,9 +28,7 @@ pub(super) fn find(
             let op = program.nodes[place as usize].op;
             let moves_start = moves_start.take().filter(|start| start.1 == pos && op != Op::Statement);
             // A jump has whatever position came before it in the source.
-            if matches!(op, Op::Jump | Op::Recoverable | Op::Exit)
-                || ends[block] == Some(pos) && op != Op::Statement
-            {
+            if matches!(op, Op::Jump | Op::Recoverable | Op::Exit) || ends[block] == Some(pos) && op != Op::Statement {
                 continue;
             }
             let after = ends[block].replace(pos).into_iter().collect();
