@@ -142,7 +142,7 @@ fn test_binaries_share_all_but_what_their_tests_change() {
     served.project.write("mid/a_test.go", test("mid", "func TestCost(*testing.T) { Cost() }"));
     served.project.write("other/a_test.go", test("other", external));
     served.project.write("base/a_test.go", test("base_test", external));
-    served.ingot("build").expect(0, &[]);
+    served.ingot("build -ldflags=-w").expect(0, &[]);
     let recompiled = |package: &str| {
         finish(&mut client(&served.project, &format!("test ./{package}"))).expect(0, &["ok"]);
         let status = served.ingot("serve --status").stdout;

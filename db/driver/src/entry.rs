@@ -173,7 +173,7 @@ impl Entry {
         let (mut reached, mut unfinished) = (FxHashSet::default(), FxHashSet::default());
         while let Some((number, done)) = pending.pop_front() {
             let pieces = done.keys().flat_map(|key| self.pieces.get(key)).filter(|it| it.1 == number);
-            for (target, _) in pieces.flat_map(|it| it.0.targets()).filter(|it| reached.insert(it.0)) {
+            for target in pieces.flat_map(|it| it.0.needed_targets()).filter(|&it| reached.insert(it)) {
                 if lost.contains(&target) {
                     unfinished.extend(std::iter::successors(Some(number), |task| users.get(task).copied()));
                 }

@@ -20,7 +20,7 @@ impl Platform {
         draft.debug = dwarf::describe_compiled(code, facts, debugging, lines, &self.arch, &mut |target| match target {
             Target::Anchor(anchor) => draft.target(anchor, true, || &[]),
             Target::Needed(symbol) => self.refer(draft, symbol, true, is_named),
-            Target::IfLive(symbol) => draft.target(self.key(symbol), false, || &[]),
+            Target::IfLive(symbol) => draft.mention(self.key(symbol)),
         });
     }
 
@@ -36,7 +36,7 @@ impl Platform {
             (Draft::new(self.key(symbol), &[], own_kind::DESCRIPTION, &[]), Out::new(self.arch.order));
         let entry = dwarf::write_description(&mut out, symbol, description, &mut |target, is_needed| match is_needed {
             true => self.refer(&mut draft, target, true, is_named),
-            false => draft.target(self.key(target), false, || &[]),
+            false => draft.mention(self.key(target)),
         });
         put_varint(&mut draft.debug, entry.into());
         out.store(&mut draft.debug);

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Area, Function, HEADER_SIZE, PART_ENDS, Piece, RELOC_SIZE, Reloc, TARGET_SIZE, own_flag};
+use super::{Area, Function, HEADER_SIZE, Need, PART_ENDS, Piece, RELOC_SIZE, Reloc, TARGET_SIZE, own_flag};
 use crate::Error;
 use crate::format::{abi, flag, put_blob};
 use crate::unit::Key;
@@ -22,7 +22,7 @@ pub(crate) struct Draft<'a> {
     pub relocs: Vec<Reloc>,
     pub debug: Vec<u8>,
     first_debug_target: Option<usize>,
-    targets: Vec<(Key, bool, &'a [u8])>,
+    targets: Vec<(Key, Need, &'a [u8])>,
     numbers: FxHashMap<Key, u32>,
 }
 
@@ -55,11 +55,21 @@ impl<'a> Draft<'a> {
 
     /// The number of a target. `name` is asked for only when it is new.
     pub(crate) fn target(&mut self, key: Key, is_strong: bool, name: impl FnOnce() -> &'a [u8]) -> u32 {
+        self.need(key, if is_strong { Need::Live } else { Need::Defined }, name)
+    }
+
+    /// As [`Self::target`], for one that nobody has to define.
+    pub(super) fn mention(&mut self, key: Key) -> u32 {
+        self.need(key, Need::Nothing, || &[])
+    }
+
+    fn need(&mut self, key: Key, need: Need, name: impl FnOnce() -> &'a [u8]) -> u32 {
         let number = *self.numbers.entry(key).or_insert_with(|| {
-            self.targets.push((key, false, name()));
+            self.targets.push((key, need, name()));
             self.targets.len() as u32 - 1
         });
-        self.targets[number as usize].1 |= is_strong;
+        let known = &mut self.targets[number as usize].1;
+        *known = need.max(*known);
         number
     }
 
@@ -101,9 +111,9 @@ impl<'a> Draft<'a> {
         part(&|out| out.extend_from_slice(self.name));
         part(&|out| out.extend_from_slice(self.data));
         part(&|out| {
-            for &(key, is_strong, _) in &self.targets {
+            for &(key, need, _) in &self.targets {
                 out.extend_from_slice(&key.bytes());
-                out.push(is_strong.into());
+                out.push(need as u8);
             }
         });
         part(&|out| self.write_relocs(out));

@@ -94,6 +94,15 @@ const HEADER_SIZE: usize = PART_ENDS + 4 * PART_COUNT;
 
 /// A key, and whether the piece keeps it alive.
 const TARGET_SIZE: usize = Key::BYTES + 1;
+
+/// What a piece asks of a target.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    Nothing,
+    Defined,
+    Live,
+}
+
 const RELOC_SIZE: usize = 19;
 const NO_TARGET: u32 = u32::MAX;
 
@@ -200,7 +209,13 @@ impl Piece {
     /// What it refers to, each once, and whether that is live whenever this is.
     pub fn targets(&self) -> impl ExactSizeIterator<Item = (Key, bool)> {
         let entries = self.part(Part::Targets).as_chunks::<TARGET_SIZE>().0;
-        entries.iter().map(|entry| (Key::at(entry), entry[Key::BYTES] != 0))
+        entries.iter().map(|entry| (Key::at(entry), entry[Key::BYTES] == Need::Live as u8))
+    }
+
+    /// Without those that its debug information tells of only if something else keeps them.
+    pub fn needed_targets(&self) -> impl Iterator<Item = Key> {
+        let entries = self.part(Part::Targets).as_chunks::<TARGET_SIZE>().0;
+        entries.iter().filter(|entry| entry[Key::BYTES] != Need::Nothing as u8).map(|entry| Key::at(entry))
     }
 
     pub(crate) fn target(&self, number: u32) -> Key {
