@@ -59,6 +59,14 @@ impl Program for View<'_> {
         self.treatment_at(package).counts_branches
     }
 
+    fn describes(&self) -> bool {
+        self.config.recipe(self.db).dwarf
+    }
+
+    fn keeps_variables(&self, package: Ustr) -> bool {
+        self.treatment_at(package).tuning.no_optimizing
+    }
+
     fn detects_races(&self) -> bool {
         matches!(self.db.world().loader.toolchain(), Ok(Some(go)) if go.settings.detects_races())
     }

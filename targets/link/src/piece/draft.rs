@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Area, Function, HEADER_SIZE, PART_ENDS, Piece, RELOC_SIZE, Reloc, TARGET_SIZE, own_flag};
+use super::{Area, Function, HEADER_SIZE, Need, PART_ENDS, Piece, RELOC_SIZE, Reloc, TARGET_SIZE, own_flag};
 use crate::Error;
 use crate::format::{abi, flag, put_blob};
 use crate::unit::Key;
@@ -20,7 +20,9 @@ pub(crate) struct Draft<'a> {
     /// It may share its place with another instance of the same generic code.
     pub is_foldable: bool,
     pub relocs: Vec<Reloc>,
-    targets: Vec<(Key, bool, &'a [u8])>,
+    pub debug: Vec<u8>,
+    first_debug_target: Option<usize>,
+    targets: Vec<(Key, Need, &'a [u8])>,
     numbers: FxHashMap<Key, u32>,
 }
 
@@ -38,6 +40,8 @@ impl<'a> Draft<'a> {
             data,
             is_foldable: false,
             relocs: Vec::new(),
+            debug: Vec::new(),
+            first_debug_target: None,
             targets: Vec::new(),
             numbers: FxHashMap::default(),
         }
@@ -51,12 +55,27 @@ impl<'a> Draft<'a> {
 
     /// The number of a target. `name` is asked for only when it is new.
     pub(crate) fn target(&mut self, key: Key, is_strong: bool, name: impl FnOnce() -> &'a [u8]) -> u32 {
+        self.need(key, if is_strong { Need::Live } else { Need::Defined }, name)
+    }
+
+    /// As [`Self::target`], for one that nobody has to define.
+    pub(super) fn mention(&mut self, key: Key) -> u32 {
+        self.need(key, Need::Nothing, || &[])
+    }
+
+    fn need(&mut self, key: Key, need: Need, name: impl FnOnce() -> &'a [u8]) -> u32 {
         let number = *self.numbers.entry(key).or_insert_with(|| {
-            self.targets.push((key, false, name()));
+            self.targets.push((key, need, name()));
             self.targets.len() as u32 - 1
         });
-        self.targets[number as usize].1 |= is_strong;
+        let known = &mut self.targets[number as usize].1;
+        *known = need.max(*known);
         number
+    }
+
+    /// The targets from now on have no say in whether it is folded.
+    pub(super) fn start_debug_targets(&mut self) {
+        self.first_debug_target = Some(self.targets.len());
     }
 
     /// For all that is too small to pass the format's limit.
@@ -72,9 +91,10 @@ impl<'a> Draft<'a> {
         function.inspect(|function| function.write(&mut tables, |name| [name, &[]]));
         let names: usize = self.targets.iter().map(|target| target.2.len() + 2).sum();
         let lists = TARGET_SIZE * self.targets.len() + RELOC_SIZE * self.relocs.len() + names;
-        let likeness = if self.is_foldable { Key::BYTES } else { 0 };
-        let mut out =
-            Vec::with_capacity(HEADER_SIZE + self.name.len() + self.data.len() + lists + likeness + tables.len());
+        let likeness = if self.is_foldable { Key::BYTES + 4 } else { 0 };
+        let mut out = Vec::with_capacity(
+            HEADER_SIZE + self.name.len() + self.data.len() + lists + likeness + tables.len() + self.debug.len(),
+        );
         out.extend_from_slice(&self.key.bytes());
         out.extend_from_slice(&self.rank.to_le_bytes());
         out.extend_from_slice([self.size, self.align, self.flags].map(u32::to_le_bytes).as_flattened());
@@ -91,9 +111,9 @@ impl<'a> Draft<'a> {
         part(&|out| out.extend_from_slice(self.name));
         part(&|out| out.extend_from_slice(self.data));
         part(&|out| {
-            for &(key, is_strong, _) in &self.targets {
+            for &(key, need, _) in &self.targets {
                 out.extend_from_slice(&key.bytes());
-                out.push(is_strong.into());
+                out.push(need as u8);
             }
         });
         part(&|out| self.write_relocs(out));
@@ -102,8 +122,14 @@ impl<'a> Draft<'a> {
                 put_blob(out, target.2);
             }
         });
-        part(&|out| out.extend(self.is_foldable.then(|| self.likeness(function).bytes()).into_iter().flatten()));
+        part(&|out| {
+            if self.is_foldable {
+                out.extend(self.likeness(function).bytes());
+                out.extend((self.first_debug_target.unwrap_or(self.targets.len()) as u32).to_le_bytes());
+            }
+        });
         part(&|out| out.extend_from_slice(&tables));
+        part(&|out| out.extend_from_slice(&self.debug));
         if u32::try_from(out.len()).is_err() {
             return Err(Error::TooLarge(String::from_utf8_lossy(self.name).into_owned()));
         }
