@@ -150,6 +150,29 @@ fn every_target_has_valid_dwarf_and_the_same_code_without_it() {
 }
 
 #[test]
+fn a_program_with_c_or_at_any_address_can_be_debugged() {
+    let project = Project::module(&[
+        ("main.go", PROGRAM),
+        ("c.go", "package main\n\n// int twice(int);\nimport \"C\"\n\nfunc init() { C.twice(21) }\n"),
+        ("twice.c", "int twice(int half) {\n\treturn 2 * half;\n}\n"),
+    ]);
+    for (mode, has_c) in [("exe", "1"), ("pie", "1"), ("pie", "0")] {
+        let mut build = project.with_c(&format!("build -buildmode={mode} -o program"));
+        finish(build.arg(UNOPTIMIZED).envs([("CGO_ENABLED", has_c), ("CGO_CFLAGS", "-g -O0")])).expect(0, &[]);
+        llvm_dwarfdump(&project, "--verify program").expect(0, &["No errors."]);
+        let commands = ["break main.kinds", "continue", "print main.origin.Name", "print value", "stack", "goroutines"];
+        let answers = delve(&project, "./program", &commands).concat();
+        for words in ["\"origin\"", "interface {}(main.Point)", "main.main", "runtime.gopark"] {
+            assert!(answers.contains(words), "{mode}: {words:?} is not in {answers}");
+        }
+        if has_c == "1" {
+            let answers = delve(&project, "./program", &["break twice.c:2", "continue", "args", "stack"]).concat();
+            assert!(answers.contains("half = 21") && answers.contains("c.go:6"), "{mode}: {answers}");
+        }
+    }
+}
+
+#[test]
 fn dwarf_is_written_where_go_writes_it() {
     let probe = "package main\n\nimport \"os\"\n\nfunc main() {\n\tself, _ := os.ReadFile(\"/proc/self/exe\")\n\t\
                  os.WriteFile(\"out\", self, 0o777)\n}\n";

@@ -35,6 +35,7 @@ const HOST: Host = Host {
     architecture: object::Architecture::X86_64,
     loaders: ["/lib64/ld-linux-x86-64.so.2", "/lib/ld-musl-x86_64.so.1"],
     absolute: elf::R_X86_64_64,
+    offset: elf::R_X86_64_32,
     relative: elf::R_X86_64_RELATIVE,
     translate,
     apply,

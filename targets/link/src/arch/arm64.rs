@@ -54,6 +54,7 @@ const HOST: Host = Host {
     architecture: object::Architecture::Aarch64,
     loaders: ["/lib/ld-linux-aarch64.so.1", "/lib/ld-musl-aarch64.so.1"],
     absolute: elf::R_AARCH64_ABS64,
+    offset: elf::R_AARCH64_ABS32,
     relative: elf::R_AARCH64_RELATIVE,
     translate,
     apply,

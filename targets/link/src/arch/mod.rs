@@ -68,6 +68,8 @@ pub(crate) struct Host {
     /// For a word that holds a symbol's address, and for one that holds an address in the program itself.
     pub absolute: RelocationType,
     pub relative: RelocationType,
+    /// For four bytes that hold an offset in a debug section.
+    pub offset: RelocationType,
     /// ELF's relocations for one of Go's kinds in code, each with its offset in the field and what it adds to the
     /// addend. The second argument says that the target is thread-local.
     pub translate: fn(u16, bool) -> Option<&'static [(u64, RelocationType, i64)]>,

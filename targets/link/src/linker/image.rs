@@ -120,7 +120,6 @@ impl Image {
     }
 
     /// The debug sections, with each place in them that a later linker must relocate. Without DWARF there are none.
-    #[allow(dead_code)]
     pub(super) fn debug_sections(&self, program: Program) -> Vec<debug::Relocatable> {
         self.debug.as_ref().map(|debug| debug.relocatable(program, &self.layout)).unwrap_or_default()
     }

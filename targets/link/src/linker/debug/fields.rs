@@ -11,7 +11,6 @@ use crate::linker::Program;
 use crate::linker::layout::{self, Layout, Run};
 
 /// A debug section. Places count from its start, and each already holds what is right for the image.
-#[allow(dead_code)]
 pub(in crate::linker) struct Relocatable {
     pub name: &'static str,
     /// In the image's bytes.

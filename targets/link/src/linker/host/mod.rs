@@ -135,7 +135,8 @@ impl Linker {
 
     /// After a link that had the [pieces](Platform::hosting): the program as one object for the system's linker.
     pub fn relocatable(&self, hosting: &Hosting, has_symbols: bool) -> Result<Vec<u8>, Error> {
-        relocatable::write(self.laid(hosting)?, has_symbols)
+        let debug = self.image.iter().flat_map(|image| image.debug_sections(self.program()));
+        relocatable::write(self.laid(hosting)?, &debug.collect::<Vec<_>>(), has_symbols)
     }
 
     /// The same as an executable. `objects` are ELF objects that need nothing but each other.

@@ -5,12 +5,13 @@ use object::write::{Object, Relocation, SectionId, Symbol, SymbolId, SymbolSecti
 use object::{BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope};
 use rustc_hash::FxHashMap;
 
+use super::super::debug::Relocatable;
 use super::super::layout::{BOUNDS, Bin, Section};
 use super::super::symbols::Sym;
 use super::super::{elf, identity};
 use super::{Destination, Fixup, Laid, SECTIONS};
 use crate::Error;
-use crate::format::{abi, reloc};
+use crate::format::{abi, long_at, reloc};
 use crate::piece::own_flag;
 
 struct Writer<'a> {
@@ -22,7 +23,7 @@ struct Writer<'a> {
     imported: FxHashMap<Sym, SymbolId>,
 }
 
-pub(super) fn write(laid: Laid, has_symbols: bool) -> Result<Vec<u8>, Error> {
+pub(super) fn write(laid: Laid, debug: &[Relocatable], has_symbols: bool) -> Result<Vec<u8>, Error> {
     let mut object = Object::new(BinaryFormat::Elf, laid.host.architecture, Endianness::Little);
     let sections = SECTIONS.map(|section| add_section(&mut object, laid, section)).into();
     // Without this, the stack would be executable.
@@ -48,6 +49,7 @@ pub(super) fn write(laid: Laid, has_symbols: bool) -> Result<Vec<u8>, Error> {
     for fixup in laid.fixups()? {
         writer.add_fixup(&fixup, &imports).ok_or_else(|| laid.cannot_apply(&fixup))?;
     }
+    writer.add_debug_sections(debug);
     writer.object.write().map_err(|_| Error::TooLarge("the object for the system's linker".into()))
 }
 
@@ -129,6 +131,31 @@ impl Writer<'_> {
                 let place = (bin.section(), image.layout.address(sym));
                 self.define(&name, SymbolScope::Compilation, place, program.symbols.extent(sym).0);
             }
+        }
+    }
+
+    /// The system's linker joins each with those of the C objects, so offsets move too.
+    fn add_debug_sections(&mut self, debug: &[Relocatable]) {
+        let Laid { image, host, .. } = self.laid;
+        let add = |it: &Relocatable| (it.name, self.object.add_section(Vec::new(), it.name.into(), SectionKind::Debug));
+        let ids: FxHashMap<&str, SectionId> = debug.iter().map(add).collect();
+        for Relocatable { name, range, addresses, offsets } in debug {
+            let (id, mut bytes) = (ids[name], image.bytes[range.clone()].to_vec());
+            for &at in addresses {
+                let address = long_at(&bytes, at as usize);
+                if let Some(section) = self.laid.section_of(address) {
+                    let target = self.within(section, address);
+                    self.relocate(id, at.into(), host.absolute, target);
+                }
+                bytes[at as usize..][..WORD as usize].fill(0);
+            }
+            for &(at, section) in offsets {
+                let field = bytes[at as usize..].first_chunk_mut().expect("a field lies in its section");
+                let target =
+                    (self.object.section_symbol(ids[section]), u32::from_le_bytes(std::mem::take(field)).into());
+                self.relocate(id, at.into(), host.offset, target);
+            }
+            self.object.set_section_data(id, bytes, 1);
         }
     }
 
