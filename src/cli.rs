@@ -36,6 +36,8 @@ pub(crate) enum Command {
     Check(Check),
     /// Check assembly assertions, on every target that they name
     CodegenTest(CodegenTest),
+    /// Prove the rewrite rules of --rules, or else the built-in ones, with the solver z3
+    Prove(crate::prove::Prove),
     /// Compile packages, and link a program
     Build(Build),
     /// Build programs, and put them in GOBIN

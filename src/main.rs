@@ -17,6 +17,7 @@ mod launcher;
 mod listings;
 mod programs;
 mod progress;
+mod prove;
 mod revision;
 mod server;
 mod spelling;
@@ -133,7 +134,9 @@ fn choose_rules(cli: &Cli, console: &mut Console) -> Result<()> {
     if cli.rules.is_empty() || matches!(cli.command, Command::Lsp { .. }) {
         return Ok(());
     }
-    let findings = Database::new(Options::default()).review_rules()?;
+    let mut findings = Database::new(Options::default()).review_rules()?;
+    // A proof says more than the samples do.
+    findings.retain(|finding| finding.gravity == Gravity::Mistake || !matches!(cli.command, Command::Prove(_)));
     for Finding { gravity, diagnostic } in &findings {
         if *gravity == Gravity::Mistake { console.report(diagnostic) } else { console.warn(diagnostic) }
     }
@@ -174,6 +177,7 @@ fn dispatch(db: &Database, command: &Command, console: &mut Console) -> Result<(
             }
             Ok(())
         }
+        Command::Prove(options) => prove::run(db, options, console),
         Command::Clean => db.clean(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -159,6 +159,24 @@ impl Database {
         rules::review::review_rule_file(self, path, text)
     }
 
+    /// The rules that `ingot prove` proves: those that are put over the built-in ones, or else the built-in ones.
+    #[doc(hidden)]
+    pub fn claims(&self, target: Option<Target>) -> Result<Vec<rules::proofs::Claim>> {
+        rules::proofs::claims(self, target)
+    }
+
+    /// Those of an open rule file.
+    #[doc(hidden)]
+    pub fn claims_in(&self, path: &Path, text: Arc<str>) -> Result<Vec<rules::proofs::Claim>> {
+        rules::proofs::claims_in(self, path, text)
+    }
+
+    /// Those of the rule file with this name. `None` if the proof of the built-in rules holds for all of them.
+    #[doc(hidden)]
+    pub fn claims_of_file(&self, name: &str) -> Result<Option<Vec<rules::proofs::Claim>>> {
+        rules::proofs::claims_of_file(self, name)
+    }
+
     /// The mistakes for which live rules are left out on `target`, each with its place.
     pub fn rule_mistakes(&self, target: Target) -> Vec<String> {
         rules::rule_mistakes(self, target)

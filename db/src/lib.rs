@@ -39,6 +39,13 @@ pub use ingot_toolchain::{choose_go_among, system};
 pub use keeper::Keeper;
 pub use salsa::CancellationToken;
 
+/// Proofs of rules, for the command and the language server. Any of it may change.
+#[doc(hidden)]
+pub mod proofs {
+    pub use ingot_queries::pool::thread_count;
+    pub use ingot_queries::rules::proofs::{Claim, Confirmation, Counterexample, Prover, Verdict, find_solver};
+}
+
 /// What the command needs beyond the public interface. Any of it may change.
 #[doc(hidden)]
 pub mod internal {

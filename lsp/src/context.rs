@@ -13,6 +13,7 @@ use crate::gc::Gc;
 use crate::memory::{Compiled, Memory};
 use crate::positions::Lines;
 use crate::profile::Profile;
+use crate::proofs::Proofs;
 use crate::settings::{Abilities, Settings};
 
 #[derive(Clone)]
@@ -51,6 +52,7 @@ pub(crate) struct Session {
 pub(crate) struct Shared {
     pub gc: Gc,
     pub cycles: Cycles,
+    pub proofs: Proofs,
     pub memory: Memory,
     /// By unit and first line: the code that the built-in rules make of one revision of the sources.
     pub built_in: DashMap<(PathBuf, Unit, u32), (u64, Arc<Compiled>)>,
@@ -59,8 +61,8 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub(crate) fn new(gc: Gc, cycles: Cycles) -> Self {
-        Self { gc, cycles, memory: Memory::default(), built_in: DashMap::new(), assertions: DashMap::new() }
+    pub(crate) fn new(gc: Gc, cycles: Cycles, proofs: Proofs) -> Self {
+        Self { gc, cycles, proofs, memory: Memory::default(), built_in: DashMap::new(), assertions: DashMap::new() }
     }
 }
 

@@ -24,6 +24,7 @@ mod memory;
 mod owner;
 mod positions;
 mod profile;
+mod proofs;
 mod requests;
 mod server;
 mod settings;

@@ -16,6 +16,7 @@ use crate::context::{Context, Document, Named, Session, Shared, is_rule_file};
 use crate::cycles::Cycles;
 use crate::features::diagnostics;
 use crate::gc::Gc;
+use crate::proofs::Proofs;
 use crate::settings::{self, Abilities, Settings};
 
 /// Diagnostics wait for a pause in typing, which leaves the processors to a request that follows an edit.
@@ -35,7 +36,7 @@ pub(crate) enum Message {
     },
     /// Something may have changed on disk.
     Refresh,
-    /// gc or llvm-mca has something new.
+    /// gc, llvm-mca or the prover has something new.
     ToolHasRun,
     Profile(Option<PathBuf>, oneshot::Sender<Result<()>>),
     /// The type arguments to show of a generic declaration, or `None` for all.
@@ -76,14 +77,14 @@ pub(crate) fn spawn(abilities: Abilities, events: UnboundedSender<Event>) -> Sen
     let own = sender.clone();
     std::thread::spawn(move || {
         let announce = move || _ = own.send(Message::ToolHasRun);
-        let (gc, cycles) = (Gc::spawn(announce.clone()), Cycles::spawn(announce));
+        let (gc, cycles) = (Gc::spawn(announce.clone()), Cycles::spawn(announce.clone()));
         let mut db = Database::new(Options { editable: true, ..Options::default() });
         db.keep_to_budget();
         let owner = Owner {
             db,
             pool: Pool::default(),
             session: Session { abilities, ..Session::default() }.into(),
-            shared: Shared::new(gc, cycles).into(),
+            shared: Shared::new(gc, cycles, Proofs::spawn(announce)).into(),
             events,
             folders: Vec::new(),
             last_edited: None,
@@ -146,6 +147,7 @@ impl Owner {
                 self.refresh();
                 self.shared.memory.forget(&path);
                 self.shared.assertions.remove(&path);
+                self.shared.proofs.forget(&path);
                 // After the write, which has waited for any job that could still publish.
                 let cleared = closed.map(|document| PublishDiagnosticsParams::new(document.uri, Vec::new(), None));
                 cleared.into_iter().for_each(|cleared| _ = self.events.send(Event::Diagnostics(cleared)));

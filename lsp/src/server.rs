@@ -17,7 +17,7 @@ use tower_lsp::{Client, LanguageServer};
 
 use crate::context::{Context, Document, is_rule_file};
 use crate::features::pane::{self, Choice, Order, Pane};
-use crate::features::{actions, definition, handwritten, hints, hover, lens};
+use crate::features::{actions, definition, handwritten, hints, hover, lens, rules};
 use crate::owner::{self, Event, Message};
 use crate::positions::Positions;
 use crate::requests::Requests;
@@ -349,6 +349,9 @@ impl LanguageServer for Backend {
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
+        if let Some(document) = self.requests.document(&params.text_document.uri).filter(|it| is_rule_file(&it.path)) {
+            return self.requests.read_document(document, rules::lenses).await.map(Some);
+        }
         let Ok(document) = self.source(&params.text_document.uri) else { return Ok(None) };
         let_typing_pass(&document, u32::MAX).await;
         self.requests.read_document(document, lens::all).await.map(Some)

@@ -38,5 +38,5 @@ pub use rotation::Rotation;
 pub use select::BarrierFacts;
 pub use select::{PORTABLE_RULES, Selected, Selector, select};
 pub use stage::{Fault, Options};
-pub use table::{Accepts, FIRST_TARGET_OP, Input, InstDef, Traits, WHEN};
+pub use table::{Accepts, Definitions, FIRST_TARGET_OP, Input, InstDef, Traits, WHEN};
 pub use target::{Frame, FrameShape, Machine, STACK_GUARD, StackCheck, Target, barrier_flag};

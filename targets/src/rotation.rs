@@ -19,6 +19,9 @@ fn ones(width: u32) -> u64 {
 }
 
 impl Rotation {
+    /// What a rotation does, and the helpers of [`Self::define`], for [`Definitions`](crate::Definitions).
+    pub const DEFINITIONS: &str = include_str!("rotation.txt");
+
     /// The run's lowest bit, from which it goes upward and perhaps around.
     pub fn start(self) -> u32 {
         (self.mask & !self.mask.rotate_left(1)).trailing_zeros() % 64

@@ -186,12 +186,32 @@ impl InstDef {
     }
 }
 
+/// What a target's operations compute, for the prover. `docs/adding-a-target.md` describes the notation.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Definitions {
+    /// For each row of the table; empty where there is none.
+    pub rows: &'static [&'static str],
+    /// Texts that define what the rows have in common, and the helpers of the rules.
+    pub shared: Vec<&'static str>,
+    /// The instructions among which a row's `imm` chooses: the number, the name and the definition of each.
+    pub choices: Vec<(i64, &'static str, String)>,
+}
+
+impl Definitions {
+    pub fn new(rows: &'static [&'static str], shared: &[&'static str]) -> Self {
+        Self { rows, shared: shared.to_vec(), choices: Vec::new() }
+    }
+}
+
 /// Declares a target's operations: after the type of its own per-operation data, rows of `NAME: InstDef, data;`.
+/// A row that rules name says what it computes before the semicolon, as in `=> "a + b"`.
 ///
-/// Makes an `Op` constant per row, `DEFS` for [`Machine::instructions`](crate::Machine), and `form(op)`.
+/// Makes an `Op` constant per row, `DEFS` for [`Machine::instructions`](crate::Machine), `ROW_DEFINITIONS` for
+/// [`Definitions::new`], and `form(op)`.
 #[macro_export]
 macro_rules! instructions {
-    ($form:ty; $($(#[$doc:meta])* $name:ident: $def:expr, $data:expr;)*) => {
+    ($form:ty; $($(#[$doc:meta])* $name:ident: $def:expr, $data:expr $(=> $definition:literal)?;)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         #[repr(u16)]
         enum Numbering { $($name,)* }
@@ -203,6 +223,9 @@ macro_rules! instructions {
         )*
 
         pub static DEFS: &[$crate::InstDef] = &[$($crate::InstDef { name: stringify!($name), ..$def },)*];
+
+        #[allow(dead_code)]
+        pub static ROW_DEFINITIONS: &[&str] = &[$(concat!($($definition)?),)*];
 
         pub fn form(op: $crate::Op) -> &'static $form {
             static FORMS: &[$form] = &[$($data,)*];

@@ -7,7 +7,7 @@ use ingot_abi::names;
 use ingot_ssa::{Function, Op, OpTable, Symbol, Ty, VectorUnit, Vocabulary};
 
 use crate::table::SHARED;
-use crate::{Asm, Encoder, FIRST_TARGET_OP, Folded, Inst, InstDef, Label, Operand, Reg, RegSet};
+use crate::{Asm, Definitions, Encoder, FIRST_TARGET_OP, Folded, Inst, InstDef, Label, Operand, Reg, RegSet};
 
 /// The offset of `stackguard0` in a goroutine's `g`.
 pub const STACK_GUARD: i64 = Goroutine::STACK_GUARD.offset as i64;
@@ -141,6 +141,10 @@ pub trait Target: Send + Sync {
     }
     /// Adds the constants and helpers that the rules use.
     fn define(&self, _vocabulary: &mut Vocabulary) {}
+    /// Without them, its rules are unproved.
+    fn definitions(&self) -> Definitions {
+        Definitions::default()
+    }
     /// `None` if the rules select no vector operations.
     fn vector_unit(&self) -> Option<&dyn VectorUnit> {
         None

@@ -27,7 +27,7 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
-    /// Find or install each supported Go, qemu and llvm-mc, then run all tests
+    /// Find or install each supported Go, qemu, llvm-mc and z3, then run all tests
     Test {
         /// Passed to `cargo test`. With any, the editors and the release archive are not tested
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]

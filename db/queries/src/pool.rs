@@ -23,7 +23,7 @@ pub fn choose_thread_count(count: usize) {
 }
 
 /// `INGOT_THREADS`, or else the number of processors.
-fn thread_count() -> usize {
+pub fn thread_count() -> usize {
     *COUNT.get_or_init(|| {
         let chosen = std::env::var("INGOT_THREADS").ok().and_then(|text| text.parse().ok());
         chosen.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from)

@@ -45,6 +45,8 @@ pub use interpret::{Interpreter, Stop};
 pub use layout::Layout;
 pub use loops::Loops;
 pub use op::{AuxKind, BoundsKind, Op, OpFlags, OpInfo};
+#[doc(hidden)]
+pub use rules::checked;
 pub use rules::{Dice, OpSet, Order, RuleError, RuleFile, RuleLoop, RuleName, RuleSet, Site, Verdict, Vocabulary};
 pub use symbol::{Abi, Origin, Symbol, SymbolKind};
 pub use table::{OpTable, pack_imm, unpack_imm};

@@ -3,45 +3,61 @@
 use crate::{Op, Ty};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) struct TypeSet(u16);
+pub struct TypeSet(u16);
 
 impl TypeSet {
-    pub(crate) const EMPTY: Self = Self(0);
-    pub(crate) const ANY: Self = Self(u16::MAX);
-    pub(crate) const INT: Self = Self::of(&[Ty::I8, Ty::I16, Ty::I32, Ty::I64]);
-    pub(crate) const NARROW: Self = Self::of(&[Ty::Bool, Ty::I8, Ty::I16, Ty::I32]);
-    pub(crate) const WORD: Self = Self::of(&[Ty::I64, Ty::Ptr]);
-    pub(crate) const FLOAT: Self = Self::of(&[Ty::F32, Ty::F64]);
-    pub(crate) const VECTOR: Self = Self::of(&[Ty::V128, Ty::V256]);
+    pub const EMPTY: Self = Self(0);
+    pub const ANY: Self = Self(u16::MAX);
+    pub const INT: Self = Self::of(&[Ty::I8, Ty::I16, Ty::I32, Ty::I64]);
+    pub const NARROW: Self = Self::of(&[Ty::Bool, Ty::I8, Ty::I16, Ty::I32]);
+    pub const WORD: Self = Self::of(&[Ty::I64, Ty::Ptr]);
+    pub const FLOAT: Self = Self::of(&[Ty::F32, Ty::F64]);
+    pub const VECTOR: Self = Self::of(&[Ty::V128, Ty::V256]);
+    pub const IN_INT_REGISTERS: Self = Self::NARROW.or(Self::WORD);
+    pub const IN_FLOAT_REGISTERS: Self = Self::FLOAT.or(Self::VECTOR);
+    pub const DATA: Self = Self::IN_INT_REGISTERS.or(Self::IN_FLOAT_REGISTERS);
 
-    pub(crate) const fn of(types: &[Ty]) -> Self {
+    pub const fn of(types: &[Ty]) -> Self {
         match types {
             [] => Self::EMPTY,
             [first, rest @ ..] => Self(1 << *first as u16).or(Self::of(rest)),
         }
     }
 
-    pub(crate) const fn or(self, other: Self) -> Self {
+    pub const fn or(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
 
-    pub(crate) fn and(self, other: Self) -> Self {
+    pub fn and(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }
 
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    /// With all of each of these groups that it has a member of.
+    pub fn widened(self, groups: &[Self]) -> Self {
+        groups.iter().filter(|&&group| self.and(group) != Self::EMPTY).fold(self, |all, &group| all.or(group))
+    }
+
+    pub fn members(self) -> impl Iterator<Item = Ty> {
+        Ty::WITH_VECTORS.iter().copied().filter(move |&ty| self.contains(ty))
+    }
+
     #[inline]
-    pub(crate) fn contains(self, ty: Ty) -> bool {
+    pub fn contains(self, ty: Ty) -> bool {
         self.0 >> ty as u16 & 1 != 0
     }
 
     /// The only member, if there is just one.
-    pub(crate) fn single(self) -> Option<Ty> {
+    pub fn single(self) -> Option<Ty> {
         self.0.is_power_of_two().then(|| Ty::WITH_VECTORS[self.0.trailing_zeros() as usize])
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Operand {
+pub enum Operand {
     /// The operation's own type.
     Own,
     /// One of these, and the same as the other peer's.
@@ -49,13 +65,18 @@ pub(crate) enum Operand {
     Of(TypeSet),
 }
 
-pub(crate) struct Typing {
+pub struct Typing {
     pub result: TypeSet,
     /// Empty if their number varies.
     pub operands: &'static [Operand],
 }
 
-pub(crate) fn typing(op: Op) -> Typing {
+/// Whether an `I64` may stand for a `Ptr`: type and itab words are addresses that the collector need not see.
+pub fn mixes_words(op: Op) -> bool {
+    matches!(op, Op::OffPtr | Op::AddPtr | Op::Eq | Op::Ne)
+}
+
+pub fn typing(op: Op) -> Typing {
     use Operand::{Of, Own, Peer};
     const INT: TypeSet = TypeSet::INT;
     const FLOAT: TypeSet = TypeSet::FLOAT;
@@ -72,7 +93,7 @@ pub(crate) fn typing(op: Op) -> Typing {
     const VECTOR: TypeSet = TypeSet::VECTOR;
     const V128: TypeSet = TypeSet::of(&[Ty::V128]);
     const V256: TypeSet = TypeSet::of(&[Ty::V256]);
-    const DATA: TypeSet = SCALAR.or(VECTOR);
+    const DATA: TypeSet = TypeSet::DATA;
 
     let (result, operands): (TypeSet, &'static [Operand]) = match op {
         Op::Phi => (DATA.or(MEM), &[]),

@@ -11,7 +11,7 @@
 
 use std::fmt;
 
-use crate::typing::{Operand, TypeSet, typing};
+use crate::typing::{Operand, TypeSet, mixes_words, typing};
 use crate::{Aux, AuxKind, BlockId, Dominators, Function, Op, OpFlags, OpTable, Param, Ty, Value, ValueId};
 
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -214,8 +214,7 @@ impl Verifier<'_> {
         let typing = typing(value.op);
         require!(typing.result.contains(value.ty), "cannot have type {}", value.ty.name());
         let types: Vec<Ty> = value.args.iter().map(|&arg| func[arg].ty).collect();
-        // Type and itab words are addresses that the collector need not see.
-        let mixes_words = matches!(value.op, Op::OffPtr | Op::AddPtr | Op::Eq | Op::Ne);
+        let mixes_words = mixes_words(value.op);
         let same = |a: Ty, b: Ty| a == b || mixes_words && TypeSet::WORD.contains(a) && TypeSet::WORD.contains(b);
         let mut peer = None;
         for (index, (operand, &ty)) in typing.operands.iter().zip(&types).enumerate() {

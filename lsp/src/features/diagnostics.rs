@@ -1,8 +1,9 @@
 //! An open file's errors and failed assertions, or the mistakes and counterexamples in its rules.
 
-use ingot_db::{Diagnostic, Finding, Gravity, Result, unless_cancelled};
+use ingot_db::{Diagnostic, Result, unless_cancelled};
 use tower_lsp::lsp_types::{self as lsp, DiagnosticSeverity as Severity, PublishDiagnosticsParams};
 
+use super::rules;
 use crate::context::{Context, Document, is_rule_file};
 use crate::positions::Lines;
 
@@ -11,20 +12,13 @@ const LEFT_OUT: &str = "this file's name or build constraints leave it out of it
 
 /// `None` if an edit cancelled the work.
 pub(crate) fn report(cx: &Context, document: &Document) -> Option<PublishDiagnosticsParams> {
-    let gather = || if is_rule_file(&document.path) { in_rules(cx, document) } else { in_source(cx, document) };
+    let gather = || if is_rule_file(&document.path) { rules::diagnostics(cx, document) } else { in_source(cx, document) };
     // Unless an edit cancelled it, nothing else would ask again. After an edit, the second try ends at once.
     let found = unless_cancelled(gather).or_else(|| unless_cancelled(gather))?;
     let found = found.flatten().unwrap_or_else(|failure| vec![(Severity::ERROR, failure.into())]);
     let lines = cx.lines(document);
     let diagnostics = found.iter().map(|(severity, diagnostic)| convert(*severity, diagnostic, &lines)).collect();
     Some(PublishDiagnosticsParams::new(document.uri.clone(), diagnostics, Some(document.version)))
-}
-
-fn in_rules(cx: &Context, document: &Document) -> Result<Vec<(Severity, Diagnostic)>> {
-    let rank = |Finding { gravity, diagnostic }| {
-        (if gravity == Gravity::Remark { Severity::INFORMATION } else { Severity::ERROR }, diagnostic)
-    };
-    Ok(cx.db.review_rule_file(&document.path, document.text.clone())?.into_iter().map(rank).collect())
 }
 
 fn in_source(cx: &Context, document: &Document) -> Result<Vec<(Severity, Diagnostic)>> {

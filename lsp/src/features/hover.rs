@@ -47,7 +47,7 @@ pub(crate) fn describe(cx: &Context, document: &Document, position: Position) ->
             }
             if !view.is_stale {
                 explain(&mut text, function, &instructions, line);
-                cite(&mut text, &instructions, Locator::new(cx));
+                cite(cx, &mut text, &instructions);
             }
         }
     }
@@ -110,18 +110,20 @@ fn explain(text: &mut Markup, function: &Function, instructions: &[&Instruction]
     }
 }
 
-fn cite(text: &mut Markup, instructions: &[&Instruction], mut locator: Locator) {
-    let mut cited: Vec<&Rule> = Vec::new();
+fn cite(cx: &Context, text: &mut Markup, instructions: &[&Instruction]) {
+    let (mut cited, mut mnemonics): (Vec<&Rule>, Vec<&str>) = Default::default();
     for instruction in instructions {
         for rule in &instruction.rules {
-            if cited.contains(&rule) || cited.len() == MOST_RULES {
-                continue;
+            if !cited.contains(&rule) && cited.len() < MOST_RULES {
+                cited.push(rule);
+                mnemonics.push(instruction.text.split(' ').next().unwrap_or_default());
             }
-            cited.push(rule);
-            let mnemonic = instruction.text.split(' ').next().unwrap_or_default();
-            let address = locator.locate(rule).map(|place| format!("{}#L{}", place.uri, rule.line));
-            text.item().code(mnemonic).words(" ").link(&format!("{}:{}", rule.file, rule.line), address.as_deref());
-            text.words(" ").code(&rule.text);
         }
+    }
+    let mut locator = Locator::new(cx);
+    for ((rule, mnemonic), standing) in cited.iter().zip(mnemonics).zip(super::rules::standings(cx, &cited)) {
+        let address = locator.locate(rule).map(|place| format!("{}#L{}", place.uri, rule.line));
+        text.item().code(mnemonic).words(" ").link(&format!("{}:{}", rule.file, rule.line), address.as_deref());
+        text.words(" ").code(&rule.text).words(&format!(" ({standing})"));
     }
 }

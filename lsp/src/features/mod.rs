@@ -8,3 +8,4 @@ pub(crate) mod hints;
 pub(crate) mod hover;
 pub(crate) mod lens;
 pub(crate) mod pane;
+pub(crate) mod rules;

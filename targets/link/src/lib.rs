@@ -9,6 +9,8 @@
 
 mod arch;
 mod archive;
+#[doc(hidden)]
+pub mod bare;
 mod data;
 #[doc(hidden)]
 pub mod described;

@@ -3,6 +3,7 @@
 mod barriers;
 mod calls;
 mod carries;
+mod classes;
 mod cursor;
 mod runtime;
 mod sharing;
@@ -42,6 +43,7 @@ impl Selector {
     /// The names that a target's rules may use.
     pub fn vocabulary(target: &'static dyn Target) -> Vocabulary {
         let mut vocabulary = Vocabulary::new(target.machine().ops());
+        vocabulary.classify(|op| classes::of(op, target.machine()));
         target.define(&mut vocabulary);
         vocabulary
     }
@@ -93,6 +95,10 @@ pub fn select(mut func: Function, selector: &Selector, options: &Options) -> Res
     (options.poll)();
 
     selector.rules.rewrite(&mut func, Order::UsersFirst).map_err(|error| Fault::Internal(error.to_string()))?;
+    // The built-in rules are proved.
+    if selector.rules.written().is_some() {
+        classes::check(&func, machine)?;
+    }
     (options.poll)();
     // Equal generic values are merged already. What is new is the tuples that several of them have become,
     // the comparisons of choices on one condition, and on a machine without flags the sums and extensions that

@@ -7,6 +7,7 @@
 //!
 //! While rules are live, a stage takes them from outside salsa, and then depends on the part that it used: `reach`.
 
+pub mod proofs;
 pub mod review;
 
 use std::path::PathBuf;

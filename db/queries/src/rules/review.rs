@@ -29,7 +29,7 @@ pub struct Finding {
 }
 
 impl Text {
-    fn finding(&self, gravity: Gravity, range: Range<usize>, message: String) -> Finding {
+    pub(super) fn finding(&self, gravity: Gravity, range: Range<usize>, message: String) -> Finding {
         let before = &self.text[..range.start];
         let line = before.matches('\n').count() as u32 + 1;
         let column = before.rsplit('\n').next().unwrap_or_default().len() as u32 + 1;
@@ -44,7 +44,7 @@ impl Text {
         offset..offset + word.max(rest.chars().next().map_or(0, char::len_utf8))
     }
 
-    fn line(&self, number: u32) -> Range<usize> {
+    pub(super) fn line(&self, number: u32) -> Range<usize> {
         let mut lines = self.text.split_inclusive('\n');
         let start = lines.by_ref().take(number as usize - 1).map(str::len).sum();
         start..start + lines.next().unwrap_or_default().trim_end().len()
@@ -63,9 +63,7 @@ pub fn review_rule_file(db: &dyn Db, path: &Path, text: Arc<str>) -> Result<Vec<
     let Some(name) = name_of(path) else { return Ok(Vec::new()) };
     let mut files = Overlay::get(db).files(db).clone()?;
     let is_in_effect = files.has(path);
-    let is_rule = |line: &str| line.starts_with('(') && line.contains("=>") || line.starts_with("macro ");
-    if !is_in_effect && !text.lines().any(is_rule) {
-        // Other programs have `.rules` files too.
+    if !is_in_effect && !looks_like_rules(&text) {
         return Ok(Vec::new());
     }
     files.put(path, text);
@@ -75,6 +73,11 @@ pub fn review_rule_file(db: &dyn Db, path: &Path, text: Arc<str>) -> Result<Vec<
         findings.push(files.texts[name].finding(Gravity::Remark, 0..0, message.into()));
     }
     Ok(findings)
+}
+
+/// Other programs have `.rules` files too.
+pub(super) fn looks_like_rules(text: &str) -> bool {
+    text.lines().any(|line| line.starts_with('(') && line.contains("=>") || line.starts_with("macro "))
 }
 
 fn review(db: &dyn Db, files: &RuleFiles, name: &str) -> Result<Vec<Finding>> {
@@ -126,7 +129,7 @@ fn try_new_rules(db: &dyn Db, own: &Text, name: &str, rules: &RuleSet, target: T
         let (gravity, message) = match verdict {
             Verdict::Held => return None,
             Verdict::Untried => {
-                (Gravity::Remark, "this rule is not tested: no arithmetic was found that it matches".into())
+                (Gravity::Remark, "this rule is not tested by samples, which take only arithmetic; `ingot prove` takes more".into())
             }
             Verdict::Refuted(example) => (Gravity::Unsound, format!("this rule changes results: {example}")),
         };

@@ -15,7 +15,7 @@ const MOST_COMMUTING: u32 = 10;
 
 /// One value in a pattern. Nodes are numbered in the order of the text, so the root is 0.
 #[derive(Clone, Copy)]
-pub(super) struct Node {
+pub struct Node {
     pub parent: u8,
     /// Which operand of its parent it is, as written.
     pub index: u8,
@@ -30,12 +30,13 @@ pub(super) struct Node {
 impl Node {
     /// Which operand of its parent it is when the nodes in the mask `swaps` have their operands exchanged.
     #[inline]
-    pub(super) fn operand(&self, swaps: u64) -> usize {
+    pub fn operand(&self, swaps: u64) -> usize {
         usize::from(self.index ^ u8::from(self.index < 2 && swaps >> self.parent & 1 != 0))
     }
 }
 
-pub(super) struct Rule {
+#[derive(Clone)]
+pub struct Rule {
     pub name: RuleName,
     /// Of the expanded rule, wherever it stands. Taken only for a [layered](super::RuleSet::load_layers) set.
     pub digest: u64,

@@ -10,7 +10,7 @@ use crate::{ValueId, unpack_imm};
 
 /// A variable is replaced by the expression that reads it, so a match binds nothing but the pattern's nodes.
 #[derive(Clone)]
-pub(super) enum Expr {
+pub enum Expr {
     Constant(Datum),
     /// The value that matched this node of the pattern.
     Node(u8),
@@ -19,8 +19,9 @@ pub(super) enum Expr {
     ImmOf(u8),
     FirstImmOf(u8),
     SecondImmOf(u8),
-    Arithmetic(fn(i64, i64) -> i64, Box<[Expr; 2]>),
-    Compare(fn(i64, i64) -> bool, Box<[Expr; 2]>),
+    /// With the operator's mark. That of `[a, b]` is a comma, here and for the test that both numbers fit.
+    Arithmetic(&'static str, fn(i64, i64) -> i64, Box<[Expr; 2]>),
+    Compare(&'static str, fn(i64, i64) -> bool, Box<[Expr; 2]>),
     Equal(Box<[Expr; 2]>),
     If(Box<[Expr; 3]>),
     Call(Arc<Helper>, Box<[Expr]>),
@@ -70,8 +71,8 @@ impl Expr {
             Expr::ImmOf(node) => Datum::Number(value(node).imm),
             Expr::FirstImmOf(node) => Datum::Number(unpack_imm(value(node).imm).0),
             Expr::SecondImmOf(node) => Datum::Number(unpack_imm(value(node).imm).1),
-            Expr::Arithmetic(apply, args) => Datum::Number(apply(args[0].get(site, nodes), args[1].get(site, nodes))),
-            Expr::Compare(apply, args) => Datum::Boolean(apply(args[0].get(site, nodes), args[1].get(site, nodes))),
+            Expr::Arithmetic(_, apply, args) => Datum::Number(apply(args[0].get(site, nodes), args[1].get(site, nodes))),
+            Expr::Compare(_, apply, args) => Datum::Boolean(apply(args[0].get(site, nodes), args[1].get(site, nodes))),
             Expr::Equal(args) => Datum::Boolean(args[0].evaluate(site, nodes) == args[1].evaluate(site, nodes)),
             Expr::If(args) => args[if args[0].get(site, nodes) { 1 } else { 2 }].evaluate(site, nodes),
             Expr::Call(helper, args) => {
@@ -88,7 +89,7 @@ impl Expr {
             Expr::Constant(_) => &[],
             Expr::Node(node) | Expr::TypeOf(node) | Expr::AuxOf(node) => return visit(*node),
             Expr::ImmOf(node) | Expr::FirstImmOf(node) | Expr::SecondImmOf(node) => return visit(*node),
-            Expr::Arithmetic(_, args) | Expr::Compare(_, args) | Expr::Equal(args) => &args[..],
+            Expr::Arithmetic(.., args) | Expr::Compare(.., args) | Expr::Equal(args) => &args[..],
             Expr::If(args) => &args[..],
             Expr::Call(_, args) => args,
         };
@@ -131,11 +132,11 @@ fn arithmetic(mark: &str) -> fn(i64, i64) -> i64 {
     }
 }
 
-fn combine(mark: &str, left: Expr, right: Expr) -> Expr {
+fn combine(mark: &'static str, left: Expr, right: Expr) -> Expr {
     let apply = arithmetic(mark);
     match (&left, &right) {
         (&Expr::Constant(Datum::Number(a)), &Expr::Constant(Datum::Number(b))) => Expr::number(apply(a, b)),
-        _ => Expr::Arithmetic(apply, Box::new([left, right])),
+        _ => Expr::Arithmetic(mark, apply, Box::new([left, right])),
     }
 }
 
@@ -174,10 +175,10 @@ impl Compiler<'_> {
                 "&&" => left.choose(right, FALSE),
                 "==" => left.equal(right),
                 "!=" => left.equal(right).choose(FALSE, TRUE),
-                "<" => Expr::Compare(|a, b| a < b, Box::new([left, right])),
-                "<=" => Expr::Compare(|a, b| a <= b, Box::new([left, right])),
-                ">" => Expr::Compare(|a, b| a > b, Box::new([left, right])),
-                ">=" => Expr::Compare(|a, b| a >= b, Box::new([left, right])),
+                "<" => Expr::Compare(mark, |a, b| a < b, Box::new([left, right])),
+                "<=" => Expr::Compare(mark, |a, b| a <= b, Box::new([left, right])),
+                ">" => Expr::Compare(mark, |a, b| a > b, Box::new([left, right])),
+                ">=" => Expr::Compare(mark, |a, b| a >= b, Box::new([left, right])),
                 _ => combine(mark, left, right),
             };
             kind = if level <= COMPARISON { Kind::Boolean } else { Kind::Number };

@@ -1,7 +1,7 @@
 //! The rule engine. `docs/rules.md` describes the notation.
 //!
-//! Loading goes from text to rules without alternation or macros (`source`), then to checked rules (`compile`),
-//! then to a decision tree per root operation (`tree`). `rewrite` applies them.
+//! Loading goes from text to rules without alternation or macros (`source`), then to checked rules (`compile`,
+//! `result_types`), then to a decision tree per root operation (`tree`). `rewrite` applies them.
 //! For rules that are being edited, `reach` tells which can affect a function, and `trial` tests one.
 
 mod compile;
@@ -9,6 +9,7 @@ mod expr;
 mod instance;
 mod reach;
 mod result;
+mod result_types;
 mod rewrite;
 mod source;
 mod tree;
@@ -29,6 +30,16 @@ use self::tree::Forest;
 pub use self::trial::Verdict;
 pub use self::vocabulary::Vocabulary;
 use crate::OpTable;
+
+/// Checked rules as data, for the prover and the back end. It is no stable interface.
+pub mod checked {
+    pub use super::compile::{Node, Rule};
+    pub use super::expr::Expr;
+    pub use super::result::{Operand, Outcome, Step};
+    pub use super::result_types::{Classes, InputClass};
+    pub use super::vocabulary::{Datum, Helper, Kind};
+    pub use crate::typing::{Operand as OperandType, TypeSet, Typing, mixes_words, typing};
+}
 
 /// Where a rule is written.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -109,6 +120,8 @@ struct Mistake {
 pub struct RuleSet {
     ops: OpTable,
     rules: Arc<[Rule]>,
+    /// Only in a layered set: each rule as it is written, also where no alternative's conditions can hold.
+    written: Option<Arc<[RuleName]>>,
     forest: Arc<Forest>,
     /// Only in a set from [`RuleSet::watched`].
     met: Option<Arc<Mutex<OpSet>>>,
@@ -119,7 +132,8 @@ pub type RuleFile<'a> = (&'a str, &'a str);
 
 struct Loader<'a> {
     vocabulary: &'a Vocabulary,
-    takes_digests: bool,
+    /// Only for a layered set, which also has digests.
+    written: Option<Vec<RuleName>>,
     rules: Vec<Rule>,
     errors: Vec<RuleError>,
 }
@@ -130,11 +144,24 @@ impl Loader<'_> {
         let file = Ustr::from(file);
         for item in source::items(text) {
             let (name, before) = (RuleName { file, line: item.line, text: item.on_one_line() }, self.rules.len());
+            let (mut alternatives, mut ill_typed) = (0, Vec::new());
             let loaded = item.expand(macros, |tokens| {
-                let digest = if self.takes_digests { reach::digest(tokens) } else { 0 };
-                self.rules.extend(compile::compile(name, tokens, self.vocabulary)?.map(|rule| Rule { digest, ..rule }));
+                alternatives += 1;
+                let Some(rule) = compile::compile(name, tokens, self.vocabulary)? else { return Ok(()) };
+                match result_types::check(&rule, self.vocabulary) {
+                    Ok(()) => {}
+                    // Its conditions may be there to rule it out.
+                    Err(message) if !rule.conditions.is_empty() => ill_typed.push(result_types::at(tokens, message)),
+                    Err(message) => return Err(result_types::at(tokens, message)),
+                }
+                self.rules.push(Rule { digest: if self.written.is_some() { reach::digest(tokens) } else { 0 }, ..rule });
                 Ok(())
             });
+            let has_use = ill_typed.len() < self.rules.len() - before;
+            let loaded = loaded.and(ill_typed.into_iter().next().filter(|_| !has_use).map_or(Ok(()), Err));
+            if let (Some(written), Ok(()), 1..) = (&mut self.written, &loaded, alternatives) {
+                written.push(name);
+            }
             if let Err(Mistake { offset, message }) = loaded {
                 self.rules.truncate(before);
                 let offset = text.floor_char_boundary(offset as usize).max(item.start);
@@ -147,7 +174,8 @@ impl Loader<'_> {
 
     fn finish(self) -> (RuleSet, Vec<RuleError>) {
         let (ops, rules) = (self.vocabulary.ops, self.rules);
-        (RuleSet { ops, forest: Forest::new(&rules, ops).into(), rules: rules.into(), met: None }, self.errors)
+        let (forest, written) = (Forest::new(&rules, ops).into(), self.written.map(Arc::from));
+        (RuleSet { ops, forest, rules: rules.into(), written, met: None }, self.errors)
     }
 }
 
@@ -158,7 +186,7 @@ impl RuleSet {
 
     /// Loads several files as one. Each can use the macros of those before it.
     pub fn load_all(files: &[RuleFile], vocabulary: &Vocabulary) -> Result<Self, RuleError> {
-        let mut loader = Loader { vocabulary, takes_digests: false, rules: Vec::new(), errors: Vec::new() };
+        let mut loader = Loader { vocabulary, written: None, rules: Vec::new(), errors: Vec::new() };
         let mut macros = Macros::default();
         files.iter().for_each(|&file| loader.read(file, &mut macros));
         let (rules, errors) = loader.finish();
@@ -168,7 +196,7 @@ impl RuleSet {
     /// Loads `base` as one, and puts the rules of `extras` before it. Each of those can use its macros.
     /// Gives every rule that has no mistake, and all the mistakes.
     pub fn load_layers(base: &[RuleFile], extras: &[RuleFile], vocabulary: &Vocabulary) -> (Self, Vec<RuleError>) {
-        let mut loader = Loader { vocabulary, takes_digests: true, rules: Vec::new(), errors: Vec::new() };
+        let mut loader = Loader { vocabulary, written: Some(Vec::new()), rules: Vec::new(), errors: Vec::new() };
         let mut macros = Macros::default();
         base.iter().for_each(|&file| loader.read(file, &mut macros));
         let in_base = loader.rules.len();
@@ -179,6 +207,24 @@ impl RuleSet {
 
     pub fn ops(&self) -> OpTable {
         self.ops
+    }
+
+    /// Each alternative, in the order in which they are tried.
+    #[doc(hidden)]
+    pub fn checked(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    /// Each rule as it is written, if the set is [layered](Self::load_layers).
+    #[doc(hidden)]
+    pub fn written(&self) -> Option<&[RuleName]> {
+        self.written.as_deref()
+    }
+
+    #[doc(hidden)]
+    pub fn filtered(&self, keeps: impl Fn(&Rule) -> bool) -> Self {
+        let rules: Vec<Rule> = self.rules.iter().filter(|rule| keeps(rule)).cloned().collect();
+        Self { forest: Forest::new(&rules, self.ops).into(), rules: rules.into(), ..self.clone() }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::typing::{self, typing};
 use crate::{AuxKind, Op, OpFlags, Ty, pack_imm};
 
 #[derive(Clone)]
-pub(super) enum Operand {
+pub enum Operand {
     Matched(u8),
     /// What an expression gives: a helper may find a value that the pattern does not name.
     Found(Expr),
@@ -19,7 +19,8 @@ pub(super) enum Operand {
 }
 
 /// One value to make.
-pub(super) struct Step {
+#[derive(Clone)]
+pub struct Step {
     pub op: Op,
     /// `None`: the root's type if that is an integer or a float, and `I64` if not.
     pub ty: Option<Expr>,
@@ -28,7 +29,8 @@ pub(super) struct Step {
     pub operands: Vec<Operand>,
 }
 
-pub(super) enum Outcome {
+#[derive(Clone)]
+pub enum Outcome {
     /// The root becomes the last step.
     InPlace {
         swaps_successors: bool,
@@ -167,8 +169,8 @@ impl Compiler<'_> {
         if self.eat(",") {
             let halves = Box::new([imm, self.expression(Kind::Number)?]);
             let both_fit = |a, b| i32::try_from(a).is_ok() && i32::try_from(b).is_ok();
-            self.conditions.push(Expr::Compare(both_fit, halves.clone()));
-            imm = Expr::Arithmetic(pack_imm, halves);
+            self.conditions.push(Expr::Compare(",", both_fit, halves.clone()));
+            imm = Expr::Arithmetic(",", pack_imm, halves);
         }
         self.expect("]").map(|()| imm)
     }

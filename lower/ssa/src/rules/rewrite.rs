@@ -97,7 +97,8 @@ impl RuleSet {
     }
 
     /// Applies one rule at `root`, once, and says whether it matched.
-    pub(super) fn fire(&self, index: usize, func: &mut Function, root: ValueId, phase: i64) -> bool {
+    #[doc(hidden)]
+    pub fn fire(&self, index: usize, func: &mut Function, root: ValueId, phase: i64) -> bool {
         let (rule, mut rewriter) = (&self.rules[index], Rewriter::new(self, func, phase));
         self.forest.candidates(rewriter.func, root, &mut rewriter.candidates);
         let site = Site { func: rewriter.func, root, phase, links: &rewriter.links };

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use ustr::UstrMap;
+use ustr::{Ustr, UstrMap};
 
 use super::Site;
+use super::result_types::Classes;
 use crate::typing::TypeSet;
-use crate::{Aux, Layout, Op, OpTable, Ty, ValueId, known_zeros};
+use crate::{Aux, Function, Layout, Op, OpTable, Ty, ValueId, known_zeros};
 
 /// What an expression gives.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -65,9 +66,18 @@ pub(super) const MOST_PARAMS: usize = 6;
 type Body = dyn Fn(&Site, &[Datum]) -> Datum + Send + Sync;
 
 pub struct Helper {
-    pub(super) params: &'static [Kind],
-    pub(super) result: Kind,
+    pub name: Ustr,
+    pub params: &'static [Kind],
+    pub result: Kind,
+    pub reads_site: bool,
     pub(super) body: Box<Body>,
+}
+
+impl Helper {
+    /// Calls it outside a rewrite, where uses are not counted.
+    pub fn call(&self, func: &Function, root: ValueId, args: &[Datum]) -> Datum {
+        (self.body)(&Site::unlinked(func, root), args)
+    }
 }
 
 /// A function of terms. `Params` only tells the implementations apart.
@@ -88,7 +98,8 @@ macro_rules! helper_fns {
         {
             fn into_helper(self) -> Helper {
                 let body = move |_: &Site, _args: &[Datum]| self($($param::unwrap(_args[$index])),*).wrap();
-                Helper { params: const { &[$($param::KIND),*] }, result: Out::KIND, body: Box::new(body) }
+                let params = const { &[$($param::KIND),*] };
+                Helper { name: Ustr::default(), params, result: Out::KIND, reads_site: false, body: Box::new(body) }
             }
         }
 
@@ -98,7 +109,8 @@ macro_rules! helper_fns {
         {
             fn into_helper(self) -> Helper {
                 let body = move |site: &Site, _args: &[Datum]| self(site, $($param::unwrap(_args[$index])),*).wrap();
-                Helper { params: const { &[$($param::KIND),*] }, result: Out::KIND, body: Box::new(body) }
+                let params = const { &[$($param::KIND),*] };
+                Helper { name: Ustr::default(), params, result: Out::KIND, reads_site: true, body: Box::new(body) }
             }
         }
     )*};
@@ -112,6 +124,8 @@ pub struct Vocabulary {
     pub(super) type_sets: UstrMap<TypeSet>,
     pub(super) constants: UstrMap<(Datum, Kind)>,
     pub(super) helpers: UstrMap<Arc<Helper>>,
+    /// By machine operation.
+    pub(super) classes: Vec<Option<Classes>>,
 }
 
 impl Vocabulary {
@@ -131,6 +145,7 @@ impl Vocabulary {
             type_sets: types.chain(sets).map(|(name, set)| (name.into(), set)).collect(),
             constants: UstrMap::default(),
             helpers: UstrMap::default(),
+            classes: Vec::new(),
         };
         for &ty in Ty::WITH_VECTORS {
             vocabulary.constant(ty.name(), ty);
@@ -149,12 +164,33 @@ impl Vocabulary {
 
     /// Names a function of `i64`s, `bool`s, `Ty`s, `ValueId`s and `Aux`es that gives one of those.
     pub fn helper<Params>(&mut self, name: &str, helper: impl PlainFn<Params>) {
-        self.helpers.insert(name.into(), Arc::new(helper.into_helper()));
+        self.helpers.insert(name.into(), Arc::new(Helper { name: name.into(), ..helper.into_helper() }));
     }
 
     /// As [`helper`](Self::helper), for a function that takes the [`Site`] of the match first.
     pub fn site_helper<Params>(&mut self, name: &str, helper: impl SiteFn<Params>) {
-        self.helpers.insert(name.into(), Arc::new(helper.into_helper()));
+        self.helpers.insert(name.into(), Arc::new(Helper { name: name.into(), ..helper.into_helper() }));
+    }
+
+    /// Says what each machine operation takes and gives, so that results can be checked.
+    #[doc(hidden)]
+    pub fn classify(&mut self, classes: impl Fn(Op) -> Option<Classes>) {
+        self.classes = self.ops.ops().skip(Op::FIRST_MACHINE.into()).map(classes).collect();
+    }
+
+    #[doc(hidden)]
+    pub fn classes_of(&self, op: Op) -> Option<&Classes> {
+        self.classes.get(op.index().checked_sub(Op::FIRST_MACHINE.into())?)?.as_ref()
+    }
+
+    #[doc(hidden)]
+    pub fn constant_named(&self, name: Ustr) -> Option<Datum> {
+        self.constants.get(&name).map(|constant| constant.0)
+    }
+
+    #[doc(hidden)]
+    pub fn helper_named(&self, name: Ustr) -> Option<&Arc<Helper>> {
+        self.helpers.get(&name)
     }
 
     fn add_arithmetic(&mut self) {

@@ -18,7 +18,7 @@ mod x86;
 
 use ingot_abi::{Architecture, names};
 use ingot_ssa::{Features, Support, Ty, VectorUnit, Vocabulary};
-use ingot_targets::{
+use ingot_targets::{Definitions, 
     Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck, Target,
     Variant,
 };
@@ -91,6 +91,12 @@ impl Target for Amd64 {
 
     fn vector_unit(&self) -> Option<&dyn VectorUnit> {
         Some(self)
+    }
+
+    fn definitions(&self) -> Definitions {
+        let mut definitions = Definitions::new(table::ROW_DEFINITIONS, &[include_str!("definitions.txt")]);
+        definitions.choices = vectors::definitions(self.level);
+        definitions
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {

@@ -141,6 +141,26 @@ pub(crate) fn extend(vocabulary: &mut Vocabulary, level: u8) {
     });
 }
 
+/// Each instruction's definition, after what its encoding asks of the row that chooses it.
+pub(crate) fn definitions(level: u8) -> Vec<(i64, &'static str, String)> {
+    let define = |(op, row): (u16, &Row)| {
+        let operands = match row.shape {
+            _ if matches!(Op(op), FMADD231PS | FMADD231PD) => "operands == 3 && is_tied",
+            Shape::Blend | Shape::StoreIf => "operands == 3 && !is_tied",
+            Shape::Binary | Shape::WithHalf => "operands == 2 && is_tied != v3",
+            Shape::Shift(_) => "operands == 1 && is_tied != v3",
+            _ => "operands == 1 && !is_tied",
+        };
+        let has_byte = matches!(row.shape, Shape::Shift(_))
+            || row.map == 3 && row.shape != Shape::Blend
+            || matches!(Op(op), PSHUFD | SHUFPS | CMPPS | CMPPD);
+        let is_there = level >= if row.sse_name.is_empty() { 3 } else { row.map.min(2) };
+        let text = format!("need({is_there}); need({operands}); need(has_byte == {has_byte}); {}", row.definition);
+        (op.into(), row.name, text)
+    };
+    (FIRST..).zip(ROWS).filter(|(_, row)| !row.definition.is_empty()).map(define).collect()
+}
+
 pub(crate) fn expand(asm: &mut Emitter, inst: &Inst, has_avx: bool) {
     let width = if [inst.ty, inst.from].contains(&Ty::V256) { Ty::V256 } else { Ty::V128 };
     let to = Operand::Reg(inst.results[0]);

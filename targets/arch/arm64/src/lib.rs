@@ -23,7 +23,7 @@ mod vocabulary;
 
 use ingot_abi::Architecture;
 use ingot_ssa::{Features, Function, Support, Symbol, Ty, VectorUnit, Vocabulary};
-use ingot_targets::{
+use ingot_targets::{Definitions, 
     Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck, Target,
     Variant, barrier_flag,
 };
@@ -102,6 +102,12 @@ impl Target for Arm64 {
             }
         }
         chains::join_branches(func);
+    }
+
+    fn definitions(&self) -> Definitions {
+        let mut definitions = Definitions::new(table::ROW_DEFINITIONS, &[include_str!("definitions.txt")]);
+        definitions.choices = neon::definitions();
+        definitions
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {

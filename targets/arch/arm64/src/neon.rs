@@ -38,7 +38,7 @@ pub(crate) enum Shape {
 }
 
 macro_rules! rows {
-    ($($id:ident $($name:literal)?: $word:literal, $shape:ident, $operands:literal;)*) => {
+    ($($id:ident $($name:literal)?: $word:literal, $shape:ident, $operands:literal => $definition:literal;)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         #[derive(Clone, Copy, PartialEq, Eq, Debug)]
         pub(crate) enum Instruction { $($id,)* }
@@ -46,73 +46,76 @@ macro_rules! rows {
         /// With the name, the word, the shape, and how many operands are read.
         pub(crate) const ROWS: &[(Instruction, &str, u32, Shape, usize)] =
             &[$((Instruction::$id, [$($name,)? stringify!($id)][0], $word, Shape::$shape, $operands),)*];
+
+        /// What each computes, on lanes of `n` bits.
+        const DEFINITIONS: &[&str] = &[$($definition,)*];
     };
 }
 
 rows! {
-    AND: 0x4e20_1c00, Bytes, 2;
-    BIC: 0x4e60_1c00, Bytes, 2;
-    ORR: 0x4ea0_1c00, Bytes, 2;
-    EOR: 0x6e20_1c00, Bytes, 2;
-    BSL: 0x6e60_1c00, Bytes, 2;
-    CNT: 0x4e20_5800, Bytes, 1;
-    TBL: 0x4e00_0000, Table, 2;
-    EXT: 0x6e00_0000, Extract, 2;
-    MOVI: 0x4f00_e400, Zero, 0;
-    DUP: 0x4e00_0c00, FromInteger, 1;
-    DUP_LANE "DUP": 0x4e00_0400, FromLane, 1;
-    ADD: 0x4e20_8400, Int, 2;
-    SUB: 0x6e20_8400, Int, 2;
-    MUL: 0x4e20_9c00, Int, 2;
-    SQADD: 0x4e20_0c00, Int, 2;
-    UQADD: 0x6e20_0c00, Int, 2;
-    SQSUB: 0x4e20_2c00, Int, 2;
-    UQSUB: 0x6e20_2c00, Int, 2;
-    SMAX: 0x4e20_6400, Int, 2;
-    SMIN: 0x4e20_6c00, Int, 2;
-    UMAX: 0x6e20_6400, Int, 2;
-    UMIN: 0x6e20_6c00, Int, 2;
-    CMEQ: 0x6e20_8c00, Int, 2;
-    CMGT: 0x4e20_3400, Int, 2;
-    CMHI: 0x6e20_3400, Int, 2;
-    USHL: 0x6e20_4400, Int, 2;
-    SSHL: 0x4e20_4400, Int, 2;
-    ADDP: 0x4e20_bc00, Int, 2;
-    UMAXP: 0x6e20_a400, Int, 2;
-    UZP1: 0x4e00_1800, Int, 2;
-    ZIP1: 0x4e00_3800, Int, 2;
-    SHL: 0x4f00_5400, Left, 1;
-    USHR: 0x6f00_0400, Right, 1;
-    SSHR: 0x4f00_0400, Right, 1;
-    UXTL: 0x2f00_a400, Extend, 1;
-    UXTL2: 0x6f00_a400, Extend, 1;
-    SXTL: 0x0f00_a400, Extend, 1;
-    SXTL2: 0x4f00_a400, Extend, 1;
-    SMULL: 0x0e20_c000, Long, 2;
-    SMULL2: 0x4e20_c000, Long, 2;
-    UMULL: 0x2e20_c000, Long, 2;
-    UADDLP: 0x6e20_2800, Pairs, 1;
-    XTN: 0x0e21_2800, Narrow, 1;
-    SQXTN: 0x0e21_4800, Narrow, 1;
-    FADD: 0x4e20_d400, Float, 2;
-    FSUB: 0x4ea0_d400, Float, 2;
-    FMUL: 0x6e20_dc00, Float, 2;
-    FDIV: 0x6e20_fc00, Float, 2;
-    FMAX: 0x4e20_f400, Float, 2;
-    FMIN: 0x4ea0_f400, Float, 2;
-    FMLA: 0x4e20_cc00, Float, 2;
-    FCMEQ: 0x4e20_e400, Float, 2;
-    FCMGE: 0x6e20_e400, Float, 2;
-    FCMGT: 0x6ea0_e400, Float, 2;
-    FSQRT: 0x6ea1_f800, Float, 1;
-    FRINTN: 0x4e21_8800, Float, 1;
-    FRINTM: 0x4e21_9800, Float, 1;
-    FRINTP: 0x4ea1_8800, Float, 1;
-    FRINTZ: 0x4ea1_9800, Float, 1;
-    SCVTF: 0x4e21_d800, Float, 1;
-    FCVTZS: 0x4ea1_b800, Float, 1;
-    FCVTL: 0x0e61_7800, FloatLong, 1;
-    FCVTN: 0x0e61_6800, FloatNarrow, 1;
+    AND: 0x4e20_1c00, Bytes, 2 => "lanes(64, x & y)";
+    BIC: 0x4e60_1c00, Bytes, 2 => "lanes(64, x &^ y)";
+    ORR: 0x4ea0_1c00, Bytes, 2 => "lanes(64, x | y)";
+    EOR: 0x6e20_1c00, Bytes, 2 => "lanes(64, x ^ y)";
+    BSL: 0x6e60_1c00, Bytes, 2 => "lanes(8, x & y | z &^ x)";
+    CNT: 0x4e20_5800, Bytes, 1 => "lanes(8, ones(x))";
+    TBL: 0x4e00_0000, Table, 2 => "lanes(8, if(y < 16, lane(a, 8, y & 15), 0))";
+    EXT: 0x6e00_0000, Extract, 2 => "k = one_of(the_number, 0, 4, 8, 12); lanes(8, of_both(8, i + k))";
+    MOVI: 0x4f00_e400, Zero, 0 => "lanes(64, 0)";
+    DUP: 0x4e00_0c00, FromInteger, 1 => "expect(!in_floats(type(a))); lanes(n, a)";
+    DUP_LANE "DUP": 0x4e00_0400, FromLane, 1 => "lanes(n, lane(a, n, 0))";
+    ADD: 0x4e20_8400, Int, 2 => "lanes(n, x + y)";
+    SUB: 0x6e20_8400, Int, 2 => "lanes(n, x - y)";
+    MUL: 0x4e20_9c00, Int, 2 => "need(n < 64); lanes(n, x * y)";
+    SQADD: 0x4e20_0c00, Int, 2 => "lanes(n, signed_saturating(x, y, n, false))";
+    UQADD: 0x6e20_0c00, Int, 2 => "lanes(n, unsigned_saturating(x, y, n, false))";
+    SQSUB: 0x4e20_2c00, Int, 2 => "lanes(n, signed_saturating(x, y, n, true))";
+    UQSUB: 0x6e20_2c00, Int, 2 => "lanes(n, unsigned_saturating(x, y, n, true))";
+    SMAX: 0x4e20_6400, Int, 2 => "need(n < 64); lanes(n, max(sx(x, n), sx(y, n)))";
+    SMIN: 0x4e20_6c00, Int, 2 => "need(n < 64); lanes(n, min(sx(x, n), sx(y, n)))";
+    UMAX: 0x6e20_6400, Int, 2 => "need(n < 64); lanes(n, umax(x, y))";
+    UMIN: 0x6e20_6c00, Int, 2 => "need(n < 64); lanes(n, umin(x, y))";
+    CMEQ: 0x6e20_8c00, Int, 2 => "lanes(n, -(x == y))";
+    CMGT: 0x4e20_3400, Int, 2 => "lanes(n, -(sx(x, n) > sx(y, n)))";
+    CMHI: 0x6e20_3400, Int, 2 => "lanes(n, -ult(y, x))";
+    USHL: 0x6e20_4400, Int, 2 => "lanes(n, by_signed_count(x, y, x >>> -sx(y, 8)))";
+    SSHL: 0x4e20_4400, Int, 2 => "lanes(n, by_signed_count(x, y, sx(x, n) >> -sx(y, 8)))";
+    ADDP: 0x4e20_bc00, Int, 2 => "lanes(n, of_both(n, 2 * i) + of_both(n, 2 * i + 1))";
+    UMAXP: 0x6e20_a400, Int, 2 => "need(n < 64); lanes(n, umax(of_both(n, 2 * i), of_both(n, 2 * i + 1)))";
+    UZP1: 0x4e00_1800, Int, 2 => "lanes(n, of_both(n, 2 * i))";
+    ZIP1: 0x4e00_3800, Int, 2 => "lanes(n, lane(if(i & 1, b, a), n, i / 2))";
+    SHL: 0x4f00_5400, Left, 1 => "need(the_number < n); lanes(n, x << the_number)";
+    USHR: 0x6f00_0400, Right, 1 => "need(ult(the_number - 1, n)); lanes(n, x >>> the_number)";
+    SSHR: 0x4f00_0400, Right, 1 => "need(ult(the_number - 1, n)); lanes(n, sx(x, n) >> the_number)";
+    UXTL: 0x2f00_a400, Extend, 1 => "lanes(2 * n, lane(a, n, i))";
+    UXTL2: 0x6f00_a400, Extend, 1 => "lanes(2 * n, lane(a, n, i + 64 / n))";
+    SXTL: 0x0f00_a400, Extend, 1 => "lanes(2 * n, sx(lane(a, n, i), n))";
+    SXTL2: 0x4f00_a400, Extend, 1 => "lanes(2 * n, sx(lane(a, n, i + 64 / n), n))";
+    SMULL: 0x0e20_c000, Long, 2 => "lanes(2 * n, sx(lane(a, n, i), n) * sx(lane(b, n, i), n))";
+    SMULL2: 0x4e20_c000, Long, 2 => "k = 64 / n; lanes(2 * n, sx(lane(a, n, i + k), n) * sx(lane(b, n, i + k), n))";
+    UMULL: 0x2e20_c000, Long, 2 => "lanes(2 * n, lane(a, n, i) * lane(b, n, i))";
+    UADDLP: 0x6e20_2800, Pairs, 1 => "lanes(2 * n, zx(x, n) + x >>> n)";
+    XTN: 0x0e21_2800, Narrow, 1 => "lanes(n / 2, if(i < 128 / n, lane(a, n, i), 0))";
+    SQXTN: 0x0e21_4800, Narrow, 1 => "lanes(n / 2, if(i < 128 / n, clamp_signed(sx(lane(a, n, i), n), n / 2), 0))";
+    FADD: 0x4e20_d400, Float, 2 => "lanes(n, fadd(n, x, y))";
+    FSUB: 0x4ea0_d400, Float, 2 => "lanes(n, fsub(n, x, y))";
+    FMUL: 0x6e20_dc00, Float, 2 => "lanes(n, fmul(n, x, y))";
+    FDIV: 0x6e20_fc00, Float, 2 => "lanes(n, fdiv(n, x, y))";
+    FMAX: 0x4e20_f400, Float, 2 => "lanes(n, fmax(n, x, y))";
+    FMIN: 0x4ea0_f400, Float, 2 => "lanes(n, fmin(n, x, y))";
+    FMLA: 0x4e20_cc00, Float, 2 => "lanes(n, fma(n, y, z, x))";
+    FCMEQ: 0x4e20_e400, Float, 2 => "lanes(n, -feq(n, x, y))";
+    FCMGE: 0x6e20_e400, Float, 2 => "lanes(n, -fle(n, y, x))";
+    FCMGT: 0x6ea0_e400, Float, 2 => "lanes(n, -flt(n, y, x))";
+    FSQRT: 0x6ea1_f800, Float, 1 => "lanes(n, fsqrt(n, x))";
+    FRINTN: 0x4e21_8800, Float, 1 => "lanes(n, fround(n, x, TO_EVEN))";
+    FRINTM: 0x4e21_9800, Float, 1 => "lanes(n, fround(n, x, DOWN))";
+    FRINTP: 0x4ea1_8800, Float, 1 => "lanes(n, fround(n, x, UP))";
+    FRINTZ: 0x4ea1_9800, Float, 1 => "lanes(n, fround(n, x, TO_ZERO))";
+    SCVTF: 0x4e21_d800, Float, 1 => "lanes(n, from_signed(n, sx(x, n)))";
+    FCVTZS: 0x4ea1_b800, Float, 1 => "lanes(n, to_signed(n, n, x))";
+    FCVTL: 0x0e61_7800, FloatLong, 1 => "lanes(64, convert(32, 64, lane(a, 32, i)))";
+    FCVTN: 0x0e61_6800, FloatNarrow, 1 => "lanes(32, if(i < 2, convert(64, 32, lane(a, 64, i)), 0))";
 }
 
 /// An instruction, with the size of its operands' lanes in bytes, and its constant if it has one.
@@ -219,6 +222,24 @@ pub(crate) fn extend(vocabulary: &mut Vocabulary) {
         let (op, lane) = (site.func[site.root].op, site.func[site.root].imm as u32);
         choose(op, lane).map_or(-1, |instruction| Choice { instruction, lane, number: 0 }.pack())
     });
+}
+
+/// Each instruction's definition, after what its encoding asks of the row that chooses it.
+pub(crate) fn definitions() -> Vec<(i64, &'static str, String)> {
+    let define = |&(instruction, name, _, shape, sources): &(Instruction, &'static str, u32, Shape, usize)| {
+        let operands = sources + usize::from(matches!(instruction, Instruction::BSL | Instruction::FMLA));
+        let lanes = match shape {
+            Shape::Bytes | Shape::Table | Shape::Extract | Shape::Zero | Shape::FloatLong | Shape::FloatNarrow => "",
+            Shape::Float => "n = lane_bits; need(n >= 32);",
+            Shape::Extend => "n = lane_bits; need(n < 64); expect(the_number == 0);",
+            Shape::Long | Shape::Pairs => "n = lane_bits; need(n < 64);",
+            Shape::Narrow => "n = lane_bits; need(n > 8);",
+            _ => "n = lane_bits;",
+        };
+        let text = format!("need(operands == {operands}); {lanes} {}", DEFINITIONS[instruction as usize]);
+        (instruction as i64, name, text)
+    };
+    ROWS.iter().map(define).collect()
 }
 
 /// The registers that an instruction names as its sources. One that it also overwrites is not among them.

@@ -12,7 +12,7 @@ pub mod text;
 mod vocabulary;
 
 use ingot_ssa::{Symbol, Ty, Vocabulary};
-use ingot_targets::{
+use ingot_targets::{Definitions, 
     Asm, CheckStack, Encoder, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg,
     StackCheck, Target, barrier_flag,
 };
@@ -64,6 +64,10 @@ pub trait Isa: Send + Sync {
     fn conventions(&self) -> &'static Conventions;
     fn rules(&self) -> (&'static str, &'static str);
     fn define(&self, _vocabulary: &mut Vocabulary) {}
+    /// Without what the three targets share.
+    fn definitions(&self) -> Definitions {
+        Definitions::default()
+    }
 
     /// Emits one of its own rows, an atomic operation or an `FTEST`.
     fn expand(&self, emit: &mut Emitter, inst: Inst);
@@ -113,6 +117,12 @@ impl<I: Isa> Target for Flagless<I> {
     fn define(&self, vocabulary: &mut Vocabulary) {
         vocabulary::extend(vocabulary, self.0.conventions());
         self.0.define(vocabulary);
+    }
+
+    fn definitions(&self) -> Definitions {
+        let mut definitions = self.0.definitions();
+        definitions.shared.push(include_str!("definitions.txt"));
+        definitions
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {

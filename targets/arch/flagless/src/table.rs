@@ -69,40 +69,50 @@ macro_rules! instructions {
     (@with $form:ty, $shared:expr; $($rows:tt)*) => {
         ingot_targets::instructions! { $form;
             /// `offset(base)`, with any offset.
-            At: part(&[BASE]), $shared;
+            At: part(&[BASE]), $shared => "[ADDRESS, a + imm]";
             /// Branch conditions: `imm` holds between all 64 bits of two integers, or between two floats.
-            Holds: part(&[R_OR_ZERO, R_OR_ZERO]), $shared;
-            FHolds: part(&[F, F]), $shared;
+            Holds: part(&[R_OR_ZERO, R_OR_ZERO]), $shared
+                => "need(ule(imm, GEU)); [CONDITION, imm & 1 ^ nth(imm >>> 1, [a == b, a < b, ult(a, b)])]";
+            FHolds: part(&[F, F]), $shared => "need(ule(imm, FLE + 1)); [CONDITION, imm & 1 ^ between_floats]";
             /// Whether `imm`, which is none of the opposites, holds between two floats.
-            FTEST: truth(&[F, F]).with(Traits::IMM), $shared;
+            FTEST: truth(&[F, F]).with(Traits::IMM), $shared
+                => "need(imm == FEQ || imm == FLT || imm == FLE); between_floats";
 
             /// From the width of the operand's type to all 64 bits.
-            ZEXT: int(&[R]).with(Traits::ZERO_EXTENSION).with(Traits::CLEARS_ABOVE_WIDTH), $shared;
-            SEXT: int(&[R]).with(Traits::SIGN_EXTENSION).with(Traits::FILLS_WITH_SIGN), $shared;
+            ZEXT: int(&[R]).with(Traits::ZERO_EXTENSION).with(Traits::CLEARS_ABOVE_WIDTH), $shared
+                => "expect(wa < 64); ua";
+            SEXT: int(&[R]).with(Traits::SIGN_EXTENSION).with(Traits::FILLS_WITH_SIGN), $shared
+                => "expect(wa < 64); sa";
             /// An extension that would change no bit.
-            Extended: int(&[R]).with(Traits::RENAMES), $shared;
+            Extended: int(&[R]).with(Traits::RENAMES), $shared => "a";
             /// Between any two registers. Once emitted, also from a number or from a symbol's address.
-            MOVE: InstDef::new(&[Input::reg(ANY)], &[ANY]), $shared;
+            MOVE: InstDef::new(&[Input::reg(ANY)], &[ANY]), $shared
+                => "expect(w == wa && w >= 32 && is_float(own) != is_float(type(a))); loose(a, w)";
 
             /// `imm` is the size in bytes. A float is a `LOADU`.
-            LOADU: access(&[Input::FOLDED], &[ANY]).with(Traits::CLEARS_ABOVE_WIDTH), $shared;
-            LOADS: access(&[Input::FOLDED], &[INTS]).with(Traits::FILLS_WITH_SIGN), $shared;
-            STORE: access(&[Input::FOLDED, Input::reg(ANY).or_imm(ingot_targets::rows::is_zero)], &[]), $shared;
-            Probe: InstDef::new(&[R], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK), $shared;
+            LOADU: access(&[Input::FOLDED], &[ANY]).with(Traits::CLEARS_ABOVE_WIDTH), $shared
+                => "load(any_address(a), size_for(own))";
+            LOADS: access(&[Input::FOLDED], &[INTS]).with(Traits::FILLS_WITH_SIGN), $shared
+                => "n = one_of(imm, 1, 2, 4, 8); sx(load(any_address(a), n), 8 * n)";
+            STORE: access(&[Input::FOLDED, Input::reg(ANY).or_imm(ingot_targets::rows::is_zero)], &[]), $shared
+                => "store(any_address(a), size_for(type(b)), b)";
+            Probe: InstDef::new(&[R], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK), $shared => "nil_check";
             /// `imm` is sixteen times the size, plus the alignment.
-            Clear: access(&[Input::FOLDED], &[]).temps(&[INTS, INTS]), $shared;
+            Clear: access(&[Input::FOLDED], &[]).temps(&[INTS, INTS]), $shared => "clear(address(a), block_size)";
             /// `to, from`.
-            CopyBlock: memory(&[Input::FOLDED, Input::FOLDED], &[]).temps(&[INTS, INTS, INTS, INTS]), $shared;
+            CopyBlock: memory(&[Input::FOLDED, Input::FOLDED], &[]).temps(&[INTS, INTS, INTS, INTS]), $shared
+                => "move(address(a), address(b), block_size)";
 
             /// As the generic atomic operations, of 4 or 8 bytes.
-            Fetch: memory(&[R], &[INTS]), $shared;
-            Publish: memory(&[R, R_OR_ZERO], &[]), $shared;
-            Exchange: update(&[R, R_OR_ZERO]), $shared;
-            AddThenFetch: update(&[R, R]), $shared;
-            FetchThenAnd: update(&[R, R]), $shared;
-            FetchThenOr: update(&[R, R]), $shared;
+            Fetch: memory(&[R], &[INTS]), $shared => "fetch(a)";
+            Publish: memory(&[R, R_OR_ZERO], &[]), $shared => "exchange(a, b); []";
+            Exchange: update(&[R, R_OR_ZERO]), $shared => "exchange(a, b)";
+            AddThenFetch: update(&[R, R]), $shared => "add_then_fetch(a, b)";
+            FetchThenAnd: update(&[R, R]), $shared => "fetch_then_and(a, b)";
+            FetchThenOr: update(&[R, R]), $shared => "fetch_then_or(a, b)";
             /// The expected value is sign-extended.
-            CompareAndSwap: update(&[R, R_OR_ZERO, R_OR_ZERO]).with(Traits::CLEARS_ABOVE_WIDTH), $shared;
+            CompareAndSwap: update(&[R, R_OR_ZERO, R_OR_ZERO]).with(Traits::CLEARS_ABOVE_WIDTH), $shared
+                => "expect(sx(b, 8 * atom) == b); compare_and_swap(a, zx(b, 8 * atom), c)";
 
             /// To a label, if `imm` holds between two registers.
             BRANCH: EMITTED, $shared;

@@ -13,7 +13,7 @@ use ingot_abi::{Architecture, names};
 use ingot_flagless::table::{CALL, MOVE};
 use ingot_flagless::{Conventions, Emitter, Flagless, Isa};
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
-use ingot_targets::{Encoder, Family, Inst, Label, Reg, Variant};
+use ingot_targets::{Definitions, Encoder, Family, Inst, Label, Reg, Variant};
 
 use crate::regs::{CONVENTIONS, LINK, R31};
 
@@ -49,6 +49,10 @@ impl Isa for Loong64 {
 
     fn define(&self, vocabulary: &mut Vocabulary) {
         vocabulary.helper("steps", multiply::steps);
+    }
+
+    fn definitions(&self) -> Definitions {
+        Definitions::new(table::ROW_DEFINITIONS, &[include_str!("definitions.txt")])
     }
 
     fn expand(&self, emit: &mut Emitter, inst: Inst) {

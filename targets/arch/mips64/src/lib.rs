@@ -14,7 +14,7 @@ use ingot_abi::Architecture;
 use ingot_flagless::table::{CALL, MOVE};
 use ingot_flagless::{Conventions, Emitter, Flagless, Isa};
 use ingot_ssa::{Features, Symbol, Ty};
-use ingot_targets::{Encoder, Family, Inst, Label, Reg, Variant};
+use ingot_targets::{Definitions, Encoder, Family, Inst, Label, Reg, Variant};
 
 use crate::regs::{CONVENTIONS, LINK, R3, TEMP};
 
@@ -38,6 +38,10 @@ impl Isa for Mips64 {
 
     fn rules(&self) -> (&'static str, &'static str) {
         ("mips64.rules", include_str!("mips64.rules"))
+    }
+
+    fn definitions(&self) -> Definitions {
+        Definitions::new(table::ROW_DEFINITIONS, &[include_str!("definitions.txt")])
     }
 
     fn expand(&self, emit: &mut Emitter, inst: Inst) {

@@ -37,28 +37,29 @@ const ADDEND: Input = R.or_imm(|value, _| fits_signed(value, 16));
 const MASK: Input = R.or_imm(|value, _| (0..1 << 16).contains(&value));
 
 instructions! { Form, Shared;
-    ADD: commuting(&[R, ADDEND]), OrImmediate("ADDVU", 0x2d, 0x6400_0000);
-    SUB: int(&[R_OR_ZERO, R]), Registers("SUBVU", 0x2f);
-    SLT: truth(&[R_OR_ZERO, ADDEND]), OrImmediate("SGT", 0x2a, 0x2800_0000);
-    SLTU: truth(&[R_OR_ZERO, ADDEND]), OrImmediate("SGTU", 0x2b, 0x2c00_0000);
-    AND: commuting(&[R, MASK]), OrImmediate("AND", 0x24, 0x3000_0000);
-    OR: commuting(&[R, MASK]), OrImmediate("OR", 0x25, 0x3400_0000);
-    XOR: commuting(&[R, MASK]), OrImmediate("XOR", 0x26, 0x3800_0000);
-    NOR: int(&[R_OR_ZERO, R]), Registers("NOR", 0x27);
-    SLL: int(&[R, COUNT]), Shift("SLLV", 0x14, 0x38);
-    SRL: int(&[R, COUNT]), Shift("SRLV", 0x16, 0x3a);
-    SRA: int(&[R, COUNT]), Shift("SRAV", 0x17, 0x3b);
+    ADD: commuting(&[R, ADDEND]), OrImmediate("ADDVU", 0x2d, 0x6400_0000) => "a + b";
+    SUB: int(&[R_OR_ZERO, R]), Registers("SUBVU", 0x2f) => "a - b";
+    SLT: truth(&[R_OR_ZERO, ADDEND]), OrImmediate("SGT", 0x2a, 0x2800_0000) => "a < b";
+    SLTU: truth(&[R_OR_ZERO, ADDEND]), OrImmediate("SGTU", 0x2b, 0x2c00_0000) => "ult(a, b)";
+    AND: commuting(&[R, MASK]), OrImmediate("AND", 0x24, 0x3000_0000) => "a & b";
+    OR: commuting(&[R, MASK]), OrImmediate("OR", 0x25, 0x3400_0000) => "a | b";
+    XOR: commuting(&[R, MASK]), OrImmediate("XOR", 0x26, 0x3800_0000) => "a ^ b";
+    NOR: int(&[R_OR_ZERO, R]), Registers("NOR", 0x27) => "^(a | b)";
+    SLL: int(&[R, COUNT]), Shift("SLLV", 0x14, 0x38) => "a << (b & 63)";
+    SRL: int(&[R, COUNT]), Shift("SRLV", 0x16, 0x3a) => "a >>> (b & 63)";
+    SRA: int(&[R, COUNT]), Shift("SRAV", 0x17, 0x3b) => "a >> (b & 63)";
 
     /// Each is one of the four after them, then a move from LO or HI.
-    MUL: commuting(&[R, R]), Expanded;
-    MULH: commuting(&[R, R]), Expanded;
-    MULHU: commuting(&[R, R]), Expanded;
-    DIV: int(&[R, R]), Expanded;
-    DIVU: int(&[R, R]), Expanded;
-    REM: int(&[R, R]), Expanded;
-    REMU: int(&[R, R]), Expanded;
+    MUL: commuting(&[R, R]), Expanded => "a * b";
+    MULH: commuting(&[R, R]), Expanded => "signed_high(a, b, 64)";
+    MULHU: commuting(&[R, R]), Expanded => "unsigned_high(a, b, 64)";
+    DIV: int(&[R, R]), Expanded => "a / divisor(b)";
+    DIVU: int(&[R, R]), Expanded => "udiv(a, divisor(b))";
+    REM: int(&[R, R]), Expanded => "a % divisor(b)";
+    REMU: int(&[R, R]), Expanded => "urem(a, divisor(b))";
     /// The high and the low half of an unsigned product.
-    MULBOTH: InstDef::new(&[R, R], &[INTS, INTS]).with(Traits::COMMUTES).with(Traits::GIVES_TUPLE), Expanded;
+    MULBOTH: InstDef::new(&[R, R], &[INTS, INTS]).with(Traits::COMMUTES).with(Traits::GIVES_TUPLE), Expanded
+        => "[unsigned_high(a, b, 64), a * b]";
     DMULT: EMITTED, Registers("MULV", 0x1c);
     DMULTU: EMITTED, Registers("MULVU", 0x1d);
     DDIV: EMITTED, Registers("DIVV", 0x1e);
@@ -66,13 +67,13 @@ instructions! { Form, Shared;
     MFHI: EMITTED, Special("MOVV HI,", 0x10);
     MFLO: EMITTED, Special("MOVV LO,", 0x12);
 
-    FADD: float(&[F, F]), Float("ADD{}", 0);
-    FSUB: float(&[F, F]), Float("SUB{}", 1);
-    FMUL: float(&[F, F]), Float("MUL{}", 2);
-    FDIV: float(&[F, F]), Float("DIV{}", 3);
-    FSQRT: float(&[F]), Float("SQRT{}", 4);
-    FABS: float(&[F]), Float("ABS{}", 5);
-    FNEG: float(&[F]), Float("NEG{}", 7);
+    FADD: float(&[F, F]), Float("ADD{}", 0) => "scalar(fadd(w, a, b))";
+    FSUB: float(&[F, F]), Float("SUB{}", 1) => "scalar(fsub(w, a, b))";
+    FMUL: float(&[F, F]), Float("MUL{}", 2) => "scalar(fmul(w, a, b))";
+    FDIV: float(&[F, F]), Float("DIV{}", 3) => "scalar(fdiv(w, a, b))";
+    FSQRT: float(&[F]), Float("SQRT{}", 4) => "scalar(fsqrt(w, a))";
+    FABS: float(&[F]), Float("ABS{}", 5) => "scalar(fabs(w, a))";
+    FNEG: float(&[F]), Float("NEG{}", 7) => "scalar(fneg(w, a))";
     /// These three set the condition bit of the control register.
     FEQUAL: EMITTED, Float("CMPEQ{}", 0x32);
     FLESS: EMITTED, Float("CMPGT{}", 0x3c);
@@ -81,13 +82,13 @@ instructions! { Form, Shared;
     FBRANCH: EMITTED, Special("BFP", 0x4501_0000);
     FCONTROL: EMITTED, Special("MOVW FCR31,", 0x4440_f800);
 
-    FWIDEN: float(&[F]), Conversion("MOVF{}", 0x4600_0020);
-    FNARROW: float(&[F]), Conversion("MOVD{}", 0x4620_0020);
+    FWIDEN: float(&[F]), Conversion("MOVF{}", 0x4600_0020) => "widened";
+    FNARROW: float(&[F]), Conversion("MOVD{}", 0x4620_0020) => "rounded_to_single";
     /// The integer is in a float register, here and for the next two, which round toward zero.
-    FROMW: float(&[F]), Conversion("MOVW{}", 0x4680_0020);
-    FROML: float(&[F]), Conversion("MOVV{}", 0x46a0_0020);
-    TRUNCW: float(&[F]), Float("TRUNC{}W", 0x0d);
-    TRUNCL: float(&[F]), Float("TRUNC{}V", 0x09);
+    FROMW: float(&[F]), Conversion("MOVW{}", 0x4680_0020) => "scalar_of(from_signed(w, sx(a, 32)))";
+    FROML: float(&[F]), Conversion("MOVV{}", 0x46a0_0020) => "scalar_of(from_signed(w, a))";
+    TRUNCW: float(&[F]), Float("TRUNC{}W", 0x0d) => "loose(to_signed(wa, 32, a), 32)";
+    TRUNCL: float(&[F]), Float("TRUNC{}V", 0x09) => "to_signed(wa, 64, a)";
 
     LL: EMITTED, Linked(["LL", "LLV"], 0xc000_0000);
     /// Stores its result register, and leaves 1 there if it succeeded.

@@ -20,7 +20,7 @@ mod vocabulary;
 use ingot_abi::Architecture;
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::rows::fits;
-use ingot_targets::{
+use ingot_targets::{Definitions, 
     Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg,
     Rotation, StackCheck, Target, Variant, barrier_flag,
 };
@@ -120,6 +120,10 @@ impl Target for Power {
 
     fn define(&self, vocabulary: &mut Vocabulary) {
         vocabulary::extend(vocabulary, *self);
+    }
+
+    fn definitions(&self) -> Definitions {
+        Definitions::new(table::ROW_DEFINITIONS, &[include_str!("definitions.txt"), ingot_targets::Rotation::DEFINITIONS])
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {

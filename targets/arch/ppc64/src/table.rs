@@ -111,172 +111,183 @@ const CLEAN: InstDef = int(&[R]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WID
 
 instructions! { Form;
     /// `offset(base)`, with any offset.
-    At: part(&[R.or(Accepts::SlotOrSymbol)]), Part;
+    At: part(&[R.or(Accepts::SlotOrSymbol)]), Part => "[ADDRESS, a + imm]";
     /// `(base)(index)`.
-    AtIndex: part(&[R, R]), Part;
+    AtIndex: part(&[R, R]), Part => "expect(imm == 0); [INDEXED, a + b]";
     /// The branch condition in `imm`.
-    IfFlags: part(&[FLAGS]), Part;
+    IfFlags: part(&[FLAGS]), Part => "[CONDITION, holds(imm, a)]";
 
-    ADD: commuting(&[R, ADDEND]), Arithmetic(x(266), primary(14));
+    ADD: commuting(&[R, ADDEND]), Arithmetic(x(266), primary(14)) => "a + b";
     ADDIS: EMITTED, Arithmetic(0, primary(15));
-    SUB: int(&[R, R]), Subtraction(x(40), 0);
-    NEG: UNARY, Arithmetic(x(104), 0);
+    SUB: int(&[R, R]), Subtraction(x(40), 0) => "a - b";
+    NEG: UNARY, Arithmetic(x(104), 0) => "-a";
 
     /// These set the carry. A borrow is a clear carry.
-    ADDC: flagging(&[R, SIGNED]), Arithmetic(x(10), primary(12));
-    SUBC: flagging(&[SIGNED, R_OR_ZERO]), Subtraction(x(8), primary(8));
-    ADDE: flagging(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Arithmetic(x(138), 0);
-    SUBE: flagging(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Subtraction(x(136), 0);
-    ADDZE: flagging(&[R_OR_ZERO, FLAGS]), Arithmetic(x(202), 0);
+    ADDC: flagging(&[R, SIGNED]), Arithmetic(x(10), primary(12)) => "[a + b, only_carry(carries(a, b, 0))]";
+    SUBC: flagging(&[SIGNED, R_OR_ZERO]), Subtraction(x(8), primary(8)) => "[a - b, only_carry(!borrows(a, b, 0))]";
+    ADDE: flagging(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Arithmetic(x(138), 0)
+        => "[a + b + carry(c), only_carry(carries(a, b, carry(c)))]";
+    SUBE: flagging(&[R_OR_ZERO, R_OR_ZERO, FLAGS]), Subtraction(x(136), 0)
+        => "[a - b - !carry(c), only_carry(!borrows(a, b, !carry(c)))]";
+    ADDZE: flagging(&[R_OR_ZERO, FLAGS]), Arithmetic(x(202), 0)
+        => "[a + carry(b), only_carry(carries(a, 0, carry(b)))]";
     /// The carry as 0 or 1, and back. Unlike `ADDZE`, this leaves the carry as it is.
-    GetCarry: int(&[FLAGS]), Expanded;
-    SetCarry: test(&[R]), Expanded;
-    GetBorrow: int(&[FLAGS]), Expanded;
-    SetBorrow: test(&[R]), Expanded;
+    GetCarry: int(&[FLAGS]), Expanded => "carry(a)";
+    SetCarry: test(&[R]), Expanded => "only_carry(a != 0)";
+    GetBorrow: int(&[FLAGS]), Expanded => "!carry(a)";
+    SetBorrow: test(&[R]), Expanded => "only_carry(a == 0)";
 
-    MULLD: commuting(&[R, SIGNED]), Arithmetic(x(233), primary(7));
-    MULLW: int(&[R, R]), Arithmetic(x(235), 0);
-    MULHD: int(&[R, R]), Arithmetic(x(73), 0);
-    MULHDU: int(&[R, R]), Arithmetic(x(9), 0);
-    MULHW: int(&[R, R]), Arithmetic(x(75), 0);
-    MULHWU: int(&[R, R]), Arithmetic(x(11), 0);
+    MULLD: commuting(&[R, SIGNED]), Arithmetic(x(233), primary(7)) => "a * b";
+    MULLW: int(&[R, R]), Arithmetic(x(235), 0) => "sx(a, 32) * sx(b, 32)";
+    MULHD: int(&[R, R]), Arithmetic(x(73), 0) => "signed_high(a, b, 64)";
+    MULHDU: int(&[R, R]), Arithmetic(x(9), 0) => "unsigned_high(a, b, 64)";
+    MULHW: int(&[R, R]), Arithmetic(x(75), 0) => "loose(signed_high(sx(a, 32), sx(b, 32), 32), 32)";
+    MULHWU: int(&[R, R]), Arithmetic(x(11), 0) => "loose(unsigned_high(zx(a, 32), zx(b, 32), 32), 32)";
     /// The factors, then the addend. From Power9 on, like the remainders.
-    MADDLD: int(&[R, R, R]), Arithmetic(primary(4) | 51, 0);
-    DIVD: int(&[R, R]), Arithmetic(x(489), 0);
-    DIVDU: int(&[R, R]), Arithmetic(x(457), 0);
-    DIVW: int(&[R, R]), Arithmetic(x(491), 0);
-    DIVWU: int(&[R, R]), Arithmetic(x(459), 0);
-    MODSD: int(&[R, R]), Arithmetic(x(777), 0);
-    MODUD: int(&[R, R]), Arithmetic(x(265), 0);
-    MODSW: int(&[R, R]), Arithmetic(x(779), 0);
-    MODUW: int(&[R, R]), Arithmetic(x(267), 0);
+    MADDLD: int(&[R, R, R]), Arithmetic(primary(4) | 51, 0) => "expect(power9); a * b + c";
+    DIVD: int(&[R, R]), Arithmetic(x(489), 0) => "signed_division(a / b, 64)";
+    DIVDU: int(&[R, R]), Arithmetic(x(457), 0) => "unsigned_division(udiv(a, b), 64)";
+    DIVW: int(&[R, R]), Arithmetic(x(491), 0) => "signed_division(sx(a, 32) / sx(b, 32), 32)";
+    DIVWU: int(&[R, R]), Arithmetic(x(459), 0) => "unsigned_division(udiv(zx(a, 32), zx(b, 32)), 32)";
+    MODSD: int(&[R, R]), Arithmetic(x(777), 0) => "expect(power9); signed_division(a % b, 64)";
+    MODUD: int(&[R, R]), Arithmetic(x(265), 0) => "expect(power9); unsigned_division(urem(a, b), 64)";
+    MODSW: int(&[R, R]), Arithmetic(x(779), 0) => "expect(power9); signed_division(sx(a, 32) % sx(b, 32), 32)";
+    MODUW: int(&[R, R]), Arithmetic(x(267), 0) => "expect(power9); unsigned_division(urem(zx(a, 32), zx(b, 32)), 32)";
 
     /// With an immediate it always compares its result with zero, so rules select it as `AndImmediate`.
-    AND: int(&[R, R]), Logical(x(28), primary(28));
-    AndImmediate: flagging(&[R, UNSIGNED]).with(Traits::CLEARS_ABOVE_WIDTH), Expanded;
-    OR: commuting(&[R, LOW_HALF]), Logical(x(444), primary(24));
+    AND: int(&[R, R]), Logical(x(28), primary(28)) => "a & b";
+    AndImmediate: flagging(&[R, UNSIGNED]).with(Traits::CLEARS_ABOVE_WIDTH), Expanded => "a & b";
+    OR: commuting(&[R, LOW_HALF]), Logical(x(444), primary(24)) => "a | b";
     ORIS: EMITTED, Logical(0, primary(25));
-    XOR: commuting(&[R, LOW_HALF]), Logical(x(316), primary(26));
+    XOR: commuting(&[R, LOW_HALF]), Logical(x(316), primary(26)) => "a ^ b";
     XORIS: EMITTED, Logical(0, primary(27));
     /// These two invert the second operand, and the next three the result.
-    ANDN: int(&[R, R]), Logical(x(60), 0);
-    ORN: int(&[R, R]), Logical(x(412), 0);
-    NAND: int(&[R, R]), Logical(x(476), 0);
-    NOR: int(&[R, R]), Logical(x(124), 0);
-    EQV: int(&[R, R]), Logical(x(284), 0);
+    ANDN: int(&[R, R]), Logical(x(60), 0) => "a &^ b";
+    ORN: int(&[R, R]), Logical(x(412), 0) => "a | ^b";
+    NAND: int(&[R, R]), Logical(x(476), 0) => "^(a & b)";
+    NOR: int(&[R, R]), Logical(x(124), 0) => "^(a | b)";
+    EQV: int(&[R, R]), Logical(x(284), 0) => "^(a ^ b)";
 
     /// A count is taken modulo twice the instruction's width.
-    SLD: int(&[R, R]), Logical(x(27), 0);
-    SLW: int(&[R, R]).with(Traits::CLEARS_UPPER_HALF), Logical(x(24), 0);
-    SRD: int(&[R, R]), Logical(x(539), 0);
-    SRW: int(&[R, R]).with(Traits::CLEARS_UPPER_HALF), Logical(x(536), 0);
-    SRAD: flagging(&[R, R.or_imm(|count, _| count >> 6 == 0)]), Shift(x(794), x(826));
-    SRAW: flagging(&[R, R.or_imm(|count, _| count >> 5 == 0)]), Shift(x(792), x(824));
-    EXTSWSLI: int(&[R, COUNT]), Shift(0, x(890));
+    SLD: int(&[R, R]), Logical(x(27), 0) => "a << (b & 127)";
+    SLW: int(&[R, R]).with(Traits::CLEARS_UPPER_HALF), Logical(x(24), 0) => "zx(a << (b & 63), 32)";
+    SRD: int(&[R, R]), Logical(x(539), 0) => "a >>> (b & 127)";
+    SRW: int(&[R, R]).with(Traits::CLEARS_UPPER_HALF), Logical(x(536), 0) => "zx(a, 32) >>> (b & 63)";
+    SRAD: flagging(&[R, R.or_imm(|count, _| count >> 6 == 0)]), Shift(x(794), x(826)) => "a >> (b & 127)";
+    SRAW: flagging(&[R, R.or_imm(|count, _| count >> 5 == 0)]), Shift(x(792), x(824)) => "sx(a, 32) >> (b & 63)";
+    EXTSWSLI: int(&[R, COUNT]), Shift(0, x(890)) => "expect(power9); need(is_const(b) && ult(b, 64)); sx(a, 32) << b";
 
     /// `imm` is a [`Rotation`](ingot_targets::Rotation): whichever one or two of the rows below give it.
-    Rotated: CLEAN, Expanded;
+    Rotated: CLEAN, Expanded => "rotated";
     /// `imm` is the operand's width.
-    ZeroExtend: CLEAN.with(Traits::ZERO_EXTENSION), Expanded;
-    Rotate64: int(&[R, R]), Expanded;
+    ZeroExtend: CLEAN.with(Traits::ZERO_EXTENSION), Expanded => "expect(imm == wa); ua";
+    Rotate64: int(&[R, R]), Expanded => "rotl(a, b, 64)";
     /// Rotates the low half, and keeps the bits of `imm`.
-    Rotate32: int(&[R, COUNT]).with(Traits::IMM), Expanded;
+    Rotate32: int(&[R, COUNT]).with(Traits::IMM), Expanded
+        => "need(is_word_run(zx(imm, 32))); loose(rotl(a, b, 32) & imm, 32)";
     RLDICL: EMITTED, Rotate(primary(30) | 8 << 1, primary(30));
     RLDICR: EMITTED, Rotate(0, primary(30) | 1 << 2);
     RLDIC: EMITTED, Rotate(0, primary(30) | 2 << 2);
     RLWNM: EMITTED, Rotate(primary(23), primary(21));
-    MOVB: UNARY, Logical(x(954), 0);
-    MOVH: UNARY, Logical(x(922), 0);
-    MOVW: UNARY, Logical(x(986), 0);
+    MOVB: UNARY, Logical(x(954), 0) => "sx(a, 8)";
+    MOVH: UNARY, Logical(x(922), 0) => "sx(a, 16)";
+    MOVW: UNARY, Logical(x(986), 0) => "sx(a, 32)";
     MOVD: EMITTED, Move;
 
-    CNTLZD: UNARY, Logical(x(58), 0);
-    CNTLZW: UNARY, Logical(x(26), 0);
+    CNTLZD: UNARY, Logical(x(58), 0) => "clz(a)";
+    CNTLZW: UNARY, Logical(x(26), 0) => "clz(zx(a, 32)) - 32";
     /// From Power9 on.
-    CNTTZD: UNARY, Logical(x(570), 0);
-    CNTTZW: UNARY, Logical(x(538), 0);
+    CNTTZD: UNARY, Logical(x(570), 0) => "expect(power9); ctz(a)";
+    CNTTZW: UNARY, Logical(x(538), 0) => "expect(power9); min(ctz(zx(a, 32)), 32)";
     /// The narrow ones count in each word, or byte, of the register.
-    POPCNTD: UNARY, Logical(x(506), 0);
-    POPCNTW: UNARY, Logical(x(378), 0);
-    POPCNTB: UNARY, Logical(x(122), 0);
+    POPCNTD: UNARY, Logical(x(506), 0) => "popcount(a)";
+    POPCNTW: UNARY, Logical(x(378), 0) => "popcount(a >>> 32) << 32 | zx(popcount(zx(a, 32)), 32)";
+    POPCNTB: UNARY, Logical(x(122), 0) => "ones_by_byte(a)";
     /// From Power10 on.
-    BRD: UNARY, Logical(x(187), 0);
-    BRW: UNARY, Logical(x(155), 0);
-    BRH: UNARY, Logical(x(219), 0);
+    BRD: UNARY, Logical(x(187), 0) => "expect(power10); swapped(a, 64)";
+    BRW: UNARY, Logical(x(155), 0) => "expect(power10); flip(a, 8, 32)";
+    BRH: UNARY, Logical(x(219), 0) => "expect(power10); flip(a, 8, 16)";
 
-    CMP: test(&[R, SIGNED]), Compare(x(0) | WIDE, primary(11) | WIDE);
-    CMPU: test(&[R, UNSIGNED]), Compare(x(32) | WIDE, primary(10) | WIDE);
-    CMPW: test(&[R, SIGNED]), Compare(x(0), primary(11));
-    CMPWU: test(&[R, UNSIGNED]), Compare(x(32), primary(10));
+    CMP: test(&[R, SIGNED]), Compare(x(0) | WIDE, primary(11) | WIDE) => "ordering(a < b, a == b)";
+    CMPU: test(&[R, UNSIGNED]), Compare(x(32) | WIDE, primary(10) | WIDE) => "ordering(ult(a, b), a == b)";
+    CMPW: test(&[R, SIGNED]), Compare(x(0), primary(11)) => "ordering(sx(a, 32) < sx(b, 32), zx(a, 32) == zx(b, 32))";
+    CMPWU: test(&[R, UNSIGNED]), Compare(x(32), primary(10))
+        => "ordering(zx(a, 32) < zx(b, 32), zx(a, 32) == zx(b, 32))";
     /// Compares the bits that both operands have with zero.
-    Test: test(&[R, UNSIGNED]), Expanded;
-    FCMPU: test(&[F, F]), Compare(primary(63), 0);
+    Test: test(&[R, UNSIGNED]), Expanded => "only_equal(a & b == 0)";
+    FCMPU: test(&[F, F]), Compare(primary(63), 0)
+        => "floats(wa); flags_of(flt(wa, a, b) | flt(wa, b, a) << 1 | feq(wa, a, b) << 2, 7)";
     /// Sets `EQ` if the first operand is less than the second, or equal to it.
-    CompareAtMost: test(&[F, F]), Expanded;
+    CompareAtMost: test(&[F, F]), Expanded => "floats(wa); only_equal(fle(wa, a, b))";
     CROR: EMITTED, Fixed(extended(19, 449) | 2 << 21 | 2 << 11, "CR0EQ, CR0LT, CR0EQ");
     /// The first operand if the condition in `imm` holds, else the second.
-    Choose: int(&[R_OR_ZERO, R_OR_ZERO, FLAGS]).with(Traits::IMM), Expanded;
+    Choose: int(&[R_OR_ZERO, R_OR_ZERO, FLAGS]).with(Traits::IMM), Expanded => "if(holds(imm, c), a, b)";
     /// 1 if it holds, else 0.
-    Set: int(&[FLAGS]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WIDTH), Expanded;
+    Set: int(&[FLAGS]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WIDTH), Expanded => "holds(imm, a)";
     ISEL: EMITTED, Conditional(x(15));
     SETBC: EMITTED, Conditional(x(384));
     SETBCR: EMITTED, Conditional(x(416));
 
     /// A register holds an `F32` in the format of an `F64`.
-    FADD: float(&[F, F]), Float(extended(63, 21), true);
-    FSUB: float(&[F, F]), Float(extended(63, 20), true);
-    FDIV: float(&[F, F]), Float(extended(63, 18), true);
-    FSQRT: float(&[F]), Float(extended(63, 22), true);
-    FMUL: float(&[F, F]), Product(extended(63, 25));
+    FADD: float(&[F, F]), Float(extended(63, 21), true) => "scalar(fadd(w, a, b))";
+    FSUB: float(&[F, F]), Float(extended(63, 20), true) => "scalar(fsub(w, a, b))";
+    FDIV: float(&[F, F]), Float(extended(63, 18), true) => "scalar(fdiv(w, a, b))";
+    FSQRT: float(&[F]), Float(extended(63, 22), true) => "scalar(fsqrt(w, a))";
+    FMUL: float(&[F, F]), Product(extended(63, 25)) => "scalar(fmul(w, a, b))";
     /// `x*y + z` and `x*y - z`, each rounded once.
-    FMADD: float(&[F, F, F]), Product(extended(63, 29));
-    FMSUB: float(&[F, F, F]), Product(extended(63, 28));
-    FMOVD: float(&[F]), Float(extended(63, 72), false);
-    FNEG: float(&[F]), Float(extended(63, 40), false);
-    FABS: float(&[F]), Float(extended(63, 264), false);
-    FNABS: float(&[F]), Float(extended(63, 136), false);
+    FMADD: float(&[F, F, F]), Product(extended(63, 29)) => "scalar(fma(w, a, b, c))";
+    FMSUB: float(&[F, F, F]), Product(extended(63, 28)) => "scalar(fma(w, a, b, fneg(w, c)))";
+    FMOVD: float(&[F]), Float(extended(63, 72), false) => "if(w == wa, scalar(a), widened)";
+    FNEG: float(&[F]), Float(extended(63, 40), false) => "scalar(fneg(w, a))";
+    FABS: float(&[F]), Float(extended(63, 264), false) => "scalar(fabs(w, a))";
+    FNABS: float(&[F]), Float(extended(63, 136), false) => "scalar(fneg(w, fabs(w, a)))";
     /// The second operand with the sign of the first.
-    FCPSGN: float(&[F, F]), Float(extended(63, 8), false);
-    FRIN: float(&[F]), Float(extended(63, 392), false);
-    FRIZ: float(&[F]), Float(extended(63, 424), false);
-    FRIP: float(&[F]), Float(extended(63, 456), false);
-    FRIM: float(&[F]), Float(extended(63, 488), false);
-    FRSP: float(&[F]), Float(extended(63, 12), false);
+    FCPSGN: float(&[F, F]), Float(extended(63, 8), false) => "scalar(copysign(w, b, a))";
+    FRIN: float(&[F]), Float(extended(63, 392), false) => "scalar(fround(w, a, AWAY))";
+    FRIZ: float(&[F]), Float(extended(63, 424), false) => "scalar(fround(w, a, TO_ZERO))";
+    FRIP: float(&[F]), Float(extended(63, 456), false) => "scalar(fround(w, a, UP))";
+    FRIM: float(&[F]), Float(extended(63, 488), false) => "scalar(fround(w, a, DOWN))";
+    FRSP: float(&[F]), Float(extended(63, 12), false) => "rounded_to_single";
     /// Integers are converted within the float registers.
-    FCFID: float(&[F]), Float(extended(63, 846), true);
-    FCTIDZ: float(&[F]), Float(extended(63, 815), false);
-    FCTIWZ: float(&[F]), Float(extended(63, 15), false);
+    FCFID: float(&[F]), Float(extended(63, 846), true) => "floats(64); scalar_of(from_signed(w, a))";
+    FCTIDZ: float(&[F]), Float(extended(63, 815), false) => "float_of(64, to_signed(wa, 64, a))";
+    FCTIWZ: float(&[F]), Float(extended(63, 15), false) => "float_of(64, loose(to_signed(wa, 32, a), 32))";
     /// Rounds in the current mode, which Go leaves at nearest even.
-    XSRDPIC: float(&[F]), Vector(primary(60) | 107 << 2);
+    XSRDPIC: float(&[F]), Vector(primary(60) | 107 << 2) => "scalar(fround(w, a, TO_EVEN))";
     /// To and from the 32-bit format, in the register's upper half. A signalling NaN stays one.
-    XSCVDPSPN: float(&[F]), Vector(primary(60) | 267 << 2);
-    XSCVSPDPN: float(&[F]), Vector(primary(60) | 331 << 2);
+    XSCVDPSPN: float(&[F]), Vector(primary(60) | 267 << 2) => "floats(32); float_of(64, a << 32 | zx(any(), 32))";
+    XSCVSPDPN: float(&[F]), Vector(primary(60) | 331 << 2) => "floats(64); float_of(32, a >>> 32)";
     /// From Power9 on.
-    XSMINJDP: float(&[F, F]), Vector(primary(60) | 152 << 3);
-    XSMAXJDP: float(&[F, F]), Vector(primary(60) | 144 << 3);
+    XSMINJDP: float(&[F, F]), Vector(primary(60) | 152 << 3) => "expect(power9); scalar(fmin(w, a, b))";
+    XSMAXJDP: float(&[F, F]), Vector(primary(60) | 144 << 3) => "expect(power9); scalar(fmax(w, a, b))";
     XXLXOR: EMITTED, Vector(primary(60) | 154 << 3);
     XXSPLTIDP: EMITTED, Splat;
-    MTVSRD: float(&[R]), Transfer(x(179));
-    MFVSRD: int(&[F]), Transfer(x(51));
+    MTVSRD: float(&[R]), Transfer(x(179)) => "float_of(64, a)";
+    MFVSRD: int(&[F]), Transfer(x(51)) => "floats(64); a";
 
     /// `imm` is the size in bytes, here and down to the atomic operations.
-    Read: access(&[ADDRESS], &[ANY]).with(Traits::CLEARS_ABOVE_WIDTH), Expanded;
-    ReadSigned: access(&[ADDRESS], &[INTS]), Expanded;
-    ReadReversed: access(&[ADDRESS], &[INTS]).with(Traits::CLEARS_ABOVE_WIDTH), Expanded;
-    Write: access(&[ADDRESS, Input::reg(ANY).or_imm(is_zero)], &[]), Expanded;
-    WriteReversed: access(&[ADDRESS, R], &[]), Expanded;
-    Clear: access(&[ADDRESS], &[]).temps(&[INTS]), Expanded;
+    Read: access(&[ADDRESS], &[ANY]).with(Traits::CLEARS_ABOVE_WIDTH), Expanded
+        => "load(any_address(a), size_for(own))";
+    ReadSigned: access(&[ADDRESS], &[INTS]), Expanded => "n = one_of(imm, 2, 4); sx(load(any_address(a), n), 8 * n)";
+    ReadReversed: access(&[ADDRESS], &[INTS]).with(Traits::CLEARS_ABOVE_WIDTH), Expanded
+        => "n = one_of(imm, 1, 2, 4, 8); swapped(load(any_address(a), n), 8 * n)";
+    Write: access(&[ADDRESS, Input::reg(ANY).or_imm(is_zero)], &[]), Expanded
+        => "store(any_address(a), size_for(type(b)), b)";
+    WriteReversed: access(&[ADDRESS, R], &[]), Expanded
+        => "n = one_of(imm, 1, 2, 4, 8); store(any_address(a), n, swapped(b, 8 * n))";
+    Clear: access(&[ADDRESS], &[]).temps(&[INTS]), Expanded => "expect(imm >= 0); clear(address(a), imm)";
     /// `to, from`.
-    CopyBlock: memory(&[ADDRESS, ADDRESS], &[]).temps(&[INTS, INTS]), Expanded;
-    Probe: InstDef::new(&[R], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK), Expanded;
+    CopyBlock: memory(&[ADDRESS, ADDRESS], &[]).temps(&[INTS, INTS]), Expanded
+        => "expect(imm >= 0); move(address(a), address(b), imm)";
+    Probe: InstDef::new(&[R], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK), Expanded => "nil_check";
 
-    ReadInOrder: update(&[R]), Expanded;
-    WriteInOrder: memory(&[R, R_OR_ZERO], &[]), Expanded;
-    Exchange: update(&[R, R]), Expanded;
-    AddThenFetch: update(&[R, R]), Expanded;
-    FetchThenAnd: update(&[R, R]), Expanded;
-    FetchThenOr: update(&[R, R]), Expanded;
-    CompareAndSwap: update(&[R, R, R]), Expanded;
+    ReadInOrder: update(&[R]), Expanded => "fetch(a)";
+    WriteInOrder: memory(&[R, R_OR_ZERO], &[]), Expanded => "exchange(a, b); []";
+    Exchange: update(&[R, R]), Expanded => "exchange(a, b)";
+    AddThenFetch: update(&[R, R]), Expanded => "add_then_fetch(a, b)";
+    FetchThenAnd: update(&[R, R]), Expanded => "fetch_then_and(a, b)";
+    FetchThenOr: update(&[R, R]), Expanded => "fetch_then_or(a, b)";
+    CompareAndSwap: update(&[R, R, R]), Expanded => "compare_and_swap(a, zx(b, 8 * atom), c)";
     SYNC: EMITTED, Fixed(x(598), "");
     LWSYNC: EMITTED, Fixed(x(598) | 1 << 21, "");
     ISYNC: EMITTED, Fixed(extended(19, 150), "");

@@ -15,7 +15,7 @@ use ingot_abi::{Architecture, names};
 use ingot_flagless::table::CALL;
 use ingot_flagless::{Conventions, Emitter, Flagless, Isa};
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
-use ingot_targets::{Encoder, Family, Inst, Label, Reg, Variant};
+use ingot_targets::{Definitions, Encoder, Family, Inst, Label, Reg, Variant};
 
 use crate::regs::{CONVENTIONS, TEMP, X5};
 
@@ -73,6 +73,10 @@ impl Isa for Riscv64 {
         vocabulary.constant("rva22", self.has_bit_ops);
         vocabulary.helper("classes", classes::classes);
         vocabulary.helper("without_sign", classes::without_sign);
+    }
+
+    fn definitions(&self) -> Definitions {
+        Definitions::new(table::ROW_DEFINITIONS, &[include_str!("definitions.txt")])
     }
 
     fn expand(&self, emit: &mut Emitter, inst: Inst) {

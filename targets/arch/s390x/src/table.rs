@@ -94,164 +94,181 @@ const TO_INTEGER: InstDef = flagging(&[F]).with(Traits::IMM);
 
 instructions! { Form;
     /// `offset(base)`, with any offset.
-    At: part(&[R.or(Accepts::SlotOrSymbol)]), Part;
+    At: part(&[R.or(Accepts::SlotOrSymbol)]), Part => "[ADDRESS, a + imm]";
     /// `offset(base)(index)`, with an offset of 20 bits.
-    AtIndex: part(&[R, R]), Part;
+    AtIndex: part(&[R, R]), Part => "need(fits_signed(imm, 20)); [INDEXED, a + b + imm]";
     /// The branch condition in `imm`.
-    IfFlags: part(&[FLAGS]), Part;
+    IfFlags: part(&[FLAGS]), Part => "[CONDITION, holds(imm, a)]";
     /// These are branch conditions too, and the instructions that test them.
-    CGRJ: part(&[R, SIGNED_BYTE]), CompareAndBranch(0xec64, 0xec7c);
-    CLGRJ: part(&[R, UNSIGNED_BYTE]), CompareAndBranch(0xec65, 0xec7d);
-    CRJ: part(&[R, SIGNED_BYTE]), CompareAndBranch(0xec76, 0xec7e);
-    CLRJ: part(&[R, UNSIGNED_BYTE]), CompareAndBranch(0xec77, 0xec7f);
+    CGRJ: part(&[R, SIGNED_BYTE]), CompareAndBranch(0xec64, 0xec7c) => "branch(a < b, a == b)";
+    CLGRJ: part(&[R, UNSIGNED_BYTE]), CompareAndBranch(0xec65, 0xec7d) => "branch(ult(a, b), a == b)";
+    CRJ: part(&[R, SIGNED_BYTE]), CompareAndBranch(0xec76, 0xec7e)
+        => "branch(sx(a, 32) < sx(b, 32), zx(a, 32) == zx(b, 32))";
+    CLRJ: part(&[R, UNSIGNED_BYTE]), CompareAndBranch(0xec77, 0xec7f)
+        => "branch(zx(a, 32) < zx(b, 32), zx(a, 32) == zx(b, 32))";
 
-    ADD: commuting(&[R, SIGNED]), Distinct(0xb9e8, 0xecd9, 0xc208);
-    ADDW: commuting(&[R, SIGNED]), Distinct(0xb9f8, 0xecd8, 0xc209);
+    ADD: commuting(&[R, SIGNED]), Distinct(0xb9e8, 0xecd9, 0xc208) => "a + b";
+    ADDW: commuting(&[R, SIGNED]), Distinct(0xb9f8, 0xecd8, 0xc209) => "loose(a + b, 32)";
     /// Shorter, where the operand is in the result's register.
     ADDshort: EMITTED, Updating(0, 0xa70b, 0);
     ADDWshort: EMITTED, Updating(0, 0xa70a, 0);
-    SUB: flagging(&[R, R]), Distinct(0xb9e9, 0, 0);
-    NEG: flagging(&[R]), Registers(0xb903);
+    SUB: flagging(&[R, R]), Distinct(0xb9e9, 0, 0) => "a - b";
+    NEG: flagging(&[R]), Registers(0xb903) => "-a";
     /// A pointer plus `imm`.
-    Offset: int(&[R]).with(Traits::IMM), Expanded;
+    Offset: int(&[R]).with(Traits::IMM), Expanded => "a + imm";
 
-    ADDC: flagging(&[R, R.or_imm(|value, _| fits(value, 16) && value != 0)]), Distinct(0xb9ea, 0xecdb, 0);
-    SUBC: flagging(&[R, R]), Distinct(0xb9eb, 0, 0);
-    ADDE: flagging(&[R, R, FLAGS]).with(Traits::TWO_ADDRESS), Registers(0xb988);
-    SUBE: flagging(&[R, R, FLAGS]).with(Traits::TWO_ADDRESS), Registers(0xb989);
+    ADDC: flagging(&[R, R.or_imm(|value, _| fits(value, 16) && value != 0)]), Distinct(0xb9ea, 0xecdb, 0)
+        => "[a + b, only_carry(carries(a, b, 0))]";
+    SUBC: flagging(&[R, R]), Distinct(0xb9eb, 0, 0) => "[a - b, only_carry(!borrows(a, b, 0))]";
+    ADDE: flagging(&[R, R, FLAGS]).with(Traits::TWO_ADDRESS), Registers(0xb988)
+        => "[a + b + carry(c), only_carry(carries(a, b, carry(c)))]";
+    SUBE: flagging(&[R, R, FLAGS]).with(Traits::TWO_ADDRESS), Registers(0xb989)
+        => "[a - b - !carry(c), only_carry(!borrows(a, b, !carry(c)))]";
     /// The carry as 0 or 1, and back.
-    GetCarry: int(&[FLAGS]), Expanded;
-    SetCarry: test(&[R]), Expanded;
-    SetBorrow: test(&[R]), Expanded;
+    GetCarry: int(&[FLAGS]), Expanded => "carry(a)";
+    SetCarry: test(&[R]), Expanded => "only_carry(a != 0)";
+    SetBorrow: test(&[R]), Expanded => "only_carry(a == 0)";
 
-    MULLD: int(&[R, SIGNED]).with(Traits::TWO_ADDRESS).with(Traits::COMMUTES), Updating(0xb90c, 0xa70d, 0xc200);
+    MULLD: int(&[R, SIGNED]).with(Traits::TWO_ADDRESS).with(Traits::COMMUTES), Updating(0xb90c, 0xa70d, 0xc200)
+        => "a * b";
     /// These go through the even and odd pair, by the rows after them. `imm` is the number of the result's half.
-    WideProduct: int(&[R, R]).with(Traits::IMM), Expanded;
+    WideProduct: int(&[R, R]).with(Traits::IMM), Expanded => "half(unsigned_high(a, b, 64), a * b)";
     /// Traps if the quotient does not fit. The remainder is half 0.
-    SignedDivision: int(&[R, R]).with(Traits::IMM), Expanded;
+    SignedDivision: int(&[R, R]).with(Traits::IMM), Expanded
+        => "need(b != 0 && !overflows(a, b, 64)); half(a % b, a / b)";
     /// `high, low, divisor`.
-    WideDivision: int(&[R.or_imm(|value, _| value == 0), R, R]).with(Traits::IMM), Expanded;
-    LeadingZeros: flagging(&[R]), Expanded;
+    WideDivision: int(&[R.or_imm(|value, _| value == 0), R, R]).with(Traits::IMM), Expanded
+        => "need(ult(a, c)); half(wide_rem(a, b, c), wide_div(a, b, c))";
+    LeadingZeros: flagging(&[R]), Expanded => "clz(a)";
     MLGR: EMITTED, Registers(0xb986);
     DSGR: EMITTED, Registers(0xb90d);
     DLGR: EMITTED, Registers(0xb987);
     FLOGR: EMITTED, Registers(0xb983);
     /// Counts in each byte.
-    POPCNT: flagging(&[R]), Registers(0xb9e1);
+    POPCNT: flagging(&[R]), Registers(0xb9e1) => "ones_by_byte(a)";
 
     /// A constant changes only the lower half.
-    AND: commuting(&[R, R.or_imm(|value, _| value >> 32 == -1)]), Distinct(0xb9e4, 0, 0xc00b);
-    OR: commuting(&[R, UNSIGNED]), Distinct(0xb9e6, 0, 0xc00d);
-    XOR: commuting(&[R, UNSIGNED]), Distinct(0xb9e7, 0, 0xc007);
+    AND: commuting(&[R, R.or_imm(|value, _| value >> 32 == -1)]), Distinct(0xb9e4, 0, 0xc00b) => "a & b";
+    OR: commuting(&[R, UNSIGNED]), Distinct(0xb9e6, 0, 0xc00d) => "a | b";
+    XOR: commuting(&[R, UNSIGNED]), Distinct(0xb9e7, 0, 0xc007) => "a ^ b";
 
     /// A count is taken modulo 64, by the 32-bit instructions too.
-    SLD: int(&[R, COUNT]), Shift(0xeb0d);
-    SLW: int(&[R, COUNT]), Shift(0xebdf);
-    SRD: int(&[R, COUNT]), Shift(0xeb0c);
-    SRW: int(&[R, COUNT]), Shift(0xebde);
-    SRAD: flagging(&[R, COUNT]), Shift(0xeb0a);
-    SRAW: flagging(&[R, COUNT]), Shift(0xebdc);
-    RLLG: int(&[R, COUNT]), Shift(0xeb1c);
-    RLL: int(&[R, COUNT]), Shift(0xeb1d);
+    SLD: int(&[R, COUNT]), Shift(0xeb0d) => "a << (b & 63)";
+    SLW: int(&[R, COUNT]), Shift(0xebdf) => "loose(a << (b & 63), 32)";
+    SRD: int(&[R, COUNT]), Shift(0xeb0c) => "a >>> (b & 63)";
+    SRW: int(&[R, COUNT]), Shift(0xebde) => "loose(zx(a, 32) >>> (b & 63), 32)";
+    SRAD: flagging(&[R, COUNT]), Shift(0xeb0a) => "a >> (b & 63)";
+    SRAW: flagging(&[R, COUNT]), Shift(0xebdc) => "loose(sx(a, 32) >> (b & 63), 32)";
+    RLLG: int(&[R, COUNT]), Shift(0xeb1c) => "rotl(a, b, 64)";
+    RLL: int(&[R, COUNT]), Shift(0xeb1d) => "loose(rotl(a, b, 32), 32)";
     /// `imm` is a [`Rotation`](ingot_targets::Rotation): whichever shift, extension or `RISBGZ` gives it.
-    Rotated: flagging(&[R]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WIDTH), Expanded;
+    Rotated: flagging(&[R]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WIDTH), Expanded => "rotated";
     RISBGZ: EMITTED, Rotate;
 
-    MOVBZ: ZERO_EXTEND, Registers(0xb984);
-    MOVHZ: ZERO_EXTEND, Registers(0xb985);
-    MOVWZ: ZERO_EXTEND, Registers(0xb916);
-    MOVB: int(&[R]), Registers(0xb906);
-    MOVH: int(&[R]), Registers(0xb907);
-    MOVW: int(&[R]), Registers(0xb914);
-    MOVDBR: int(&[R]), Registers(0xb90f);
-    MOVWBR: int(&[R]), Registers(0xb91f);
+    MOVBZ: ZERO_EXTEND, Registers(0xb984) => "zero_extension(8)";
+    MOVHZ: ZERO_EXTEND, Registers(0xb985) => "zero_extension(16)";
+    MOVWZ: ZERO_EXTEND, Registers(0xb916) => "zero_extension(32)";
+    MOVB: int(&[R]), Registers(0xb906) => "sx(a, 8)";
+    MOVH: int(&[R]), Registers(0xb907) => "sx(a, 16)";
+    MOVW: int(&[R]), Registers(0xb914) => "sx(a, 32)";
+    MOVDBR: int(&[R]), Registers(0xb90f) => "swapped(a, 64)";
+    MOVWBR: int(&[R]), Registers(0xb91f) => "loose(swapped(a, 32), 32)";
     MOVD: EMITTED, Move;
 
-    CMP: test(&[R, SIGNED]), Updating(0xb920, 0xa70f, 0xc20c);
-    CMPU: test(&[R, UNSIGNED]), Updating(0xb921, 0, 0xc20e);
-    CMPW: test(&[R, SIGNED]), Updating(0x19, 0xa70e, 0xc20d);
-    CMPWU: test(&[R, SIGNED]), Updating(0x15, 0, 0xc20f);
+    CMP: test(&[R, SIGNED]), Updating(0xb920, 0xa70f, 0xc20c) => "ordering(a < b, a == b)";
+    CMPU: test(&[R, UNSIGNED]), Updating(0xb921, 0, 0xc20e) => "ordering(ult(a, b), a == b)";
+    CMPW: test(&[R, SIGNED]), Updating(0x19, 0xa70e, 0xc20d)
+        => "ordering(sx(a, 32) < sx(b, 32), zx(a, 32) == zx(b, 32))";
+    CMPWU: test(&[R, SIGNED]), Updating(0x15, 0, 0xc20f) => "ordering(zx(a, 32) < zx(b, 32), zx(a, 32) == zx(b, 32))";
     /// `EQ` holds if none of the constant's 16 bits is set in the register.
-    TMLL: test(&[R, R.or_imm(|_, _| true)]), Updating(0, 0xa701, 0);
-    FCMPU: test(&[F, F]), Registers(0xb319);
-    CEBR: test(&[F, F]), Registers(0xb309);
+    TMLL: test(&[R, R.or_imm(|_, _| true)]), Updating(0, 0xa701, 0)
+        => "need(is_const(b) && fits_unsigned(b, 16)); flags_of((a & b != 0) << 2, 4)";
+    FCMPU: test(&[F, F]), Registers(0xb319) => "compared_floats(64, b)";
+    CEBR: test(&[F, F]), Registers(0xb309) => "compared_floats(32, b)";
     /// Comparisons with zero. They also copy their operand, and make a signalling NaN quiet in the copy.
-    LTDBR: test(&[F]).temps(&[FLOATS]), Registers(0xb312);
-    LTEBR: test(&[F]).temps(&[FLOATS]), Registers(0xb302);
+    LTDBR: test(&[F]).temps(&[FLOATS]), Registers(0xb312) => "compared_floats(64, 0)";
+    LTEBR: test(&[F]).temps(&[FLOATS]), Registers(0xb302) => "compared_floats(32, 0)";
     /// The second operand if the condition in `imm` holds, else the first.
-    LOCGR: int(&[R, R, FLAGS]).with(Traits::IMM).with(Traits::TWO_ADDRESS), Registers(0xb9e2);
+    LOCGR: int(&[R, R, FLAGS]).with(Traits::IMM).with(Traits::TWO_ADDRESS), Registers(0xb9e2)
+        => "if(holds(imm, c), b, a)";
     /// 1 if it holds, else 0.
-    Set: int(&[FLAGS]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WIDTH), Expanded;
+    Set: int(&[FLAGS]).with(Traits::IMM).with(Traits::CLEARS_ABOVE_WIDTH), Expanded => "holds(imm, a)";
 
     /// A register holds an `F32` in its upper half.
-    FADD: SUM, Registers(0xb31a);
-    FADDS: SUM, Registers(0xb30a);
-    FSUB: DIFFERENCE, Registers(0xb31b);
-    FSUBS: DIFFERENCE, Registers(0xb30b);
-    FMUL: PRODUCT, Registers(0xb31c);
-    FMULS: PRODUCT, Registers(0xb317);
-    FDIV: QUOTIENT, Registers(0xb31d);
-    FDIVS: QUOTIENT, Registers(0xb30d);
-    FSQRT: float(&[F]), Registers(0xb315);
-    FSQRTS: float(&[F]), Registers(0xb314);
+    FADD: SUM, Registers(0xb31a) => "double(fadd(64, a, b))";
+    FADDS: SUM, Registers(0xb30a) => "single(fadd(32, a, b))";
+    FSUB: DIFFERENCE, Registers(0xb31b) => "double(fsub(64, a, b))";
+    FSUBS: DIFFERENCE, Registers(0xb30b) => "single(fsub(32, a, b))";
+    FMUL: PRODUCT, Registers(0xb31c) => "double(fmul(64, a, b))";
+    FMULS: PRODUCT, Registers(0xb317) => "single(fmul(32, a, b))";
+    FDIV: QUOTIENT, Registers(0xb31d) => "double(fdiv(64, a, b))";
+    FDIVS: QUOTIENT, Registers(0xb30d) => "single(fdiv(32, a, b))";
+    FSQRT: float(&[F]), Registers(0xb315) => "double(fsqrt(64, a))";
+    FSQRTS: float(&[F]), Registers(0xb314) => "single(fsqrt(32, a))";
     /// `z, x, y` give `x*y + z`, and `x*y - z`, rounded once.
-    FMADD: FUSED, Fused(0xb31e);
-    FMADDS: FUSED, Fused(0xb30e);
-    FMSUB: FUSED, Fused(0xb31f);
-    FMSUBS: FUSED, Fused(0xb30f);
+    FMADD: FUSED, Fused(0xb31e) => "double(fma(64, b, c, a))";
+    FMADDS: FUSED, Fused(0xb30e) => "single(fma(32, b, c, a))";
+    FMSUB: FUSED, Fused(0xb31f) => "double(fma(64, b, c, fneg(64, a)))";
+    FMSUBS: FUSED, Fused(0xb30f) => "single(fma(32, b, c, fneg(32, a)))";
     /// These four touch only the sign, and so serve both precisions.
-    FNEG: float(&[F]), Registers(0xb373);
-    LPDFR: float(&[F]), Registers(0xb370);
-    LNDFR: float(&[F]), Registers(0xb371);
+    FNEG: float(&[F]), Registers(0xb373) => "scalar(fneg(w, a))";
+    LPDFR: float(&[F]), Registers(0xb370) => "scalar(fabs(w, a))";
+    LNDFR: float(&[F]), Registers(0xb371) => "scalar(fneg(w, fabs(w, a)))";
     /// The first operand with the sign of the second.
-    CPSDR: float(&[F, F]), Distinct(0xb372, 0, 0);
+    CPSDR: float(&[F, F]), Distinct(0xb372, 0, 0) => "scalar(copysign(w, a, b))";
     /// `imm` is the rounding mode, as for the conversions to integers.
-    FIDBR: float(&[F]).with(Traits::IMM), Registers(0xb35f);
-    FIEBR: float(&[F]).with(Traits::IMM), Registers(0xb357);
+    FIDBR: float(&[F]).with(Traits::IMM), Registers(0xb35f) => "double(fround(64, a, rounding))";
+    FIEBR: float(&[F]).with(Traits::IMM), Registers(0xb357) => "single(fround(32, a, rounding))";
     /// These came with the z14, but gc's code has them on any machine.
-    WFMINDB: float(&[F, F]), Extreme(0xe7ee, 3);
-    WFMINSB: float(&[F, F]), Extreme(0xe7ee, 2);
-    WFMAXDB: float(&[F, F]), Extreme(0xe7ef, 3);
-    WFMAXSB: float(&[F, F]), Extreme(0xe7ef, 2);
+    WFMINDB: float(&[F, F]), Extreme(0xe7ee, 3) => "double(fmin(64, a, b))";
+    WFMINSB: float(&[F, F]), Extreme(0xe7ee, 2) => "single(fmin(32, a, b))";
+    WFMAXDB: float(&[F, F]), Extreme(0xe7ef, 3) => "double(fmax(64, a, b))";
+    WFMAXSB: float(&[F, F]), Extreme(0xe7ef, 2) => "single(fmax(32, a, b))";
     FMOVD: EMITTED, Registers(0x28);
     FMOVDzero: EMITTED, Registers(0xb375);
 
-    LDEBR: float(&[F]), Registers(0xb304);
-    LEDBR: float(&[F]), Registers(0xb344);
-    LDGR: float(&[R]), Registers(0xb3c1);
-    LGDR: int(&[F]), Registers(0xb3cd);
-    CDGBRA: float(&[R]), Registers(0xb3a5);
-    CEGBRA: float(&[R]), Registers(0xb3a4);
-    CDFBRA: float(&[R]), Registers(0xb395);
-    CEFBRA: float(&[R]), Registers(0xb394);
-    CDLGBR: float(&[R]), Registers(0xb3a1);
-    CELGBR: float(&[R]), Registers(0xb3a0);
-    CGDBRA: TO_INTEGER, Registers(0xb3a9);
-    CGEBRA: TO_INTEGER, Registers(0xb3a8);
-    CFDBRA: TO_INTEGER, Registers(0xb399);
-    CFEBRA: TO_INTEGER, Registers(0xb398);
-    CLGDBR: TO_INTEGER, Registers(0xb3ad);
-    CLGEBR: TO_INTEGER, Registers(0xb3ac);
+    LDEBR: float(&[F]), Registers(0xb304) => "widened";
+    LEDBR: float(&[F]), Registers(0xb344) => "rounded_to_single";
+    LDGR: float(&[R]), Registers(0xb3c1) => "scalar_of(a >>> (64 - w))";
+    LGDR: int(&[F]), Registers(0xb3cd) => "a << (64 - wa) | zx(any(), 64 - wa)";
+    CDGBRA: float(&[R]), Registers(0xb3a5) => "float_of(64, from_signed(64, a))";
+    CEGBRA: float(&[R]), Registers(0xb3a4) => "float_of(32, from_signed(32, a))";
+    CDFBRA: float(&[R]), Registers(0xb395) => "float_of(64, from_signed(64, sx(a, 32)))";
+    CEFBRA: float(&[R]), Registers(0xb394) => "float_of(32, from_signed(32, sx(a, 32)))";
+    CDLGBR: float(&[R]), Registers(0xb3a1) => "float_of(64, from_unsigned(64, a))";
+    CELGBR: float(&[R]), Registers(0xb3a0) => "float_of(32, from_unsigned(32, a))";
+    CGDBRA: TO_INTEGER, Registers(0xb3a9) => "truncating(64); to_signed(64, 64, a)";
+    CGEBRA: TO_INTEGER, Registers(0xb3a8) => "truncating(32); to_signed(32, 64, a)";
+    CFDBRA: TO_INTEGER, Registers(0xb399) => "truncating(64); loose(to_signed(64, 32, a), 32)";
+    CFEBRA: TO_INTEGER, Registers(0xb398) => "truncating(32); loose(to_signed(32, 32, a), 32)";
+    CLGDBR: TO_INTEGER, Registers(0xb3ad) => "truncating(64); to_unsigned(64, 64, a)";
+    CLGEBR: TO_INTEGER, Registers(0xb3ac) => "truncating(32); to_unsigned(32, 64, a)";
 
     /// `imm` is the size in bytes, here and down to the atomic operations.
-    Read: access(&[ADDRESS], &[ANY]).with(Traits::CLEARS_ABOVE_WIDTH), Expanded;
-    ReadSigned: access(&[ADDRESS], &[INTS]), Expanded;
-    ReadReversed: access(&[ADDRESS], &[INTS]), Expanded;
-    Write: access(&[ADDRESS, Input::reg(ANY).or_imm(|value, _| fits(value, 16))], &[]), Expanded;
-    WriteReversed: access(&[ADDRESS, R], &[]), Expanded;
-    Clear: access(&[ADDRESS], &[]).with(Traits::CLOBBERS_FLAGS), Expanded;
+    Read: access(&[ADDRESS], &[ANY]).with(Traits::CLEARS_ABOVE_WIDTH), Expanded
+        => "load(any_address(a), size_for(own))";
+    ReadSigned: access(&[ADDRESS], &[INTS]), Expanded
+        => "n = one_of(imm, 1, 2, 4, 8); sx(load(any_address(a), n), 8 * n)";
+    ReadReversed: access(&[ADDRESS], &[INTS]), Expanded
+        => "n = one_of(imm, 1, 2, 4, 8); loose(swapped(load(any_address(a), n), 8 * n), 8 * n)";
+    Write: access(&[ADDRESS, Input::reg(ANY).or_imm(|value, _| fits(value, 16))], &[]), Expanded
+        => "store(any_address(a), size_for(type(b)), b)";
+    WriteReversed: access(&[ADDRESS, R], &[]), Expanded
+        => "n = one_of(imm, 1, 2, 4, 8); store(any_address(a), n, swapped(b, 8 * n))";
+    Clear: access(&[ADDRESS], &[]).with(Traits::CLOBBERS_FLAGS), Expanded => "expect(imm >= 0); clear(address(a), imm)";
     /// `to, from`.
-    CopyBlock: memory(&[ADDRESS, ADDRESS], &[]).temps(&[INTS]), Expanded;
-    Probe: InstDef::new(&[R], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK), Expanded;
+    CopyBlock: memory(&[ADDRESS, ADDRESS], &[]).temps(&[INTS]), Expanded
+        => "expect(imm >= 0); move(address(a), address(b), imm)";
+    Probe: InstDef::new(&[R], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK), Expanded => "nil_check";
 
     /// Every load is in order with all earlier ones, and every store too. A later load may pass a store.
-    ReadInOrder: memory(&[R], &[INTS]), Expanded;
-    WriteInOrder: memory(&[R, R], &[]), Expanded;
-    Exchange: update(&[R, R]), Expanded;
-    AddThenFetch: update(&[R, R]), Expanded;
-    FetchThenAnd: update(&[R, R]), Expanded;
-    FetchThenOr: update(&[R, R]), Expanded;
-    CompareAndSwap: update(&[R, R, R]), Expanded;
+    ReadInOrder: memory(&[R], &[INTS]), Expanded => "fetch(a)";
+    WriteInOrder: memory(&[R, R], &[]), Expanded => "exchange(a, b); []";
+    Exchange: update(&[R, R]), Expanded => "exchange(a, b)";
+    AddThenFetch: update(&[R, R]), Expanded => "add_then_fetch(a, b)";
+    FetchThenAnd: update(&[R, R]), Expanded => "fetch_then_and(a, b)";
+    FetchThenOr: update(&[R, R]), Expanded => "fetch_then_or(a, b)";
+    CompareAndSwap: update(&[R, R, R]), Expanded => "compare_and_swap(a, zx(b, 8 * atom), c)";
     SYNC: EMITTED, Fixed(0x07e0);
     LAA: EMITTED, Atomic(0xebf8);
     LAAG: EMITTED, Atomic(0xebe8);
