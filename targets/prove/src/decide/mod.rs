@@ -16,8 +16,8 @@ pub(crate) use self::samples::{Sampler, shrink};
 use crate::smt::{Answer, Precision, Question, Solver, in_bits, in_integers};
 use crate::term::{Kind, Model, Role, Term, Terms};
 
-/// The solver's steps for one question. That is some ten seconds.
-const STEPS: u64 = 40_000_000;
+/// The solver's steps for one question. That is a few seconds.
+const STEPS: u64 = 16_000_000;
 /// For an attempt that others follow.
 const STEPS_OF_ATTEMPT: u64 = 4_000_000;
 const SAMPLES: u32 = 40;
@@ -208,7 +208,9 @@ impl Decider<'_> {
     fn by_integers(&mut self, terms: &mut Terms, premise: Term, goal: Term) -> Attempt {
         let whole = failure(terms, premise, goal);
         for case in constants::by_size(terms, whole) {
-            match self.ask(terms, whole, &in_integers(terms, case), STEPS_OF_ATTEMPT)? {
+            let ask = |precision| self.ask(terms, whole, &in_integers(terms, case, precision), STEPS_OF_ATTEMPT);
+            let rough = if terms.contains(&[case], |kind| kind == Kind::Reciprocal) { ask(Precision::Rough)? } else { None };
+            match if rough.is_some() { rough } else { ask(Precision::Exact)? } {
                 Some(Decision::Holds) => {}
                 other => return Ok(other),
             }

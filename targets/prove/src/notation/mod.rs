@@ -71,6 +71,11 @@ impl Theory {
         self.named.get(&(name, params))
     }
 
+    #[cfg(test)]
+    pub(crate) fn names(&self) -> std::collections::BTreeSet<Ustr> {
+        self.named.keys().map(|key| key.0).collect()
+    }
+
     pub(crate) fn definition_of(&self, op: Op) -> Option<&Expr> {
         match self.row(op) {
             Some(_) => self.rows.get(&op),

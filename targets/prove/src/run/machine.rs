@@ -12,7 +12,7 @@ use ingot_ssa::{
 };
 use ingot_targets::{Code, Family, Options, Selector, Traits, WHEN, encode, select};
 
-use super::{Experiment, Layout};
+use super::Experiment;
 
 /// A wrong instruction may loop.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -53,10 +53,23 @@ impl Bench {
     }
 
     /// For the next experiment, which may reach this many bytes.
-    pub(crate) fn layout(&self, reach: usize) -> Layout {
-        Layout { base: DATA_ADDRESS + self.bytes.len() as u64, reach }
+    #[cfg(test)]
+    pub(crate) fn layout(&self, reach: usize) -> super::Layout {
+        super::Layout { base: DATA_ADDRESS + self.bytes.len() as u64, reach }
     }
 
+    /// The number of the experiment that has made [`run`](Self::run) fail.
+    #[cfg(test)]
+    pub(crate) fn first_that_fails(&mut self) -> usize {
+        let codes = std::mem::take(&mut self.codes);
+        let numbers: Vec<usize> = (0..codes.len()).collect();
+        numbers.partition_point(|&last| {
+            self.codes = codes[..=last].to_vec();
+            self.run().is_ok()
+        })
+    }
+
+    #[cfg(test)]
     pub(crate) fn next_name(&self) -> String {
         format!("experiment{}", self.codes.len())
     }

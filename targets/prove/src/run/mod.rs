@@ -4,5 +4,7 @@
 mod function;
 mod machine;
 
+#[cfg(test)]
+pub(crate) use self::function::bytes_of;
 pub(crate) use self::function::{Experiment, Layout};
 pub(crate) use self::machine::Bench;

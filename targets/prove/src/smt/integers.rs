@@ -5,7 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Question;
+use super::reciprocals::Arithmetic;
+use super::{Precision, Question};
 use crate::term::{Kind, Node, Term, Terms, ones, signed};
 
 struct Writer<'a> {
@@ -13,21 +14,27 @@ struct Writer<'a> {
     question: Question,
     /// With whether it is in the unsigned range already.
     names: FxHashMap<Term, (String, bool)>,
+    /// If products of unknowns are to be avoided.
+    arithmetic: Option<Arithmetic>,
 }
 
-pub(crate) fn in_integers(terms: &Terms, root: Term) -> Question {
+pub(crate) fn in_integers(terms: &Terms, root: Term, precision: Precision) -> Question {
     let question = Question { check: "(check-sat-using smt)", ..Question::default() };
-    let mut writer = Writer { terms, question, names: FxHashMap::default() };
+    let arithmetic = matches!(precision, Precision::Rough).then(Arithmetic::default);
+    let mut writer = Writer { terms, question, names: FxHashMap::default(), arithmetic };
     for part in terms.parts(&[root]) {
         let name = if terms.width(part) == 1 { (writer.truth(part), true) } else { writer.integer(part) };
         writer.names.insert(part, name);
     }
     writer.question.constraints.push(writer.names[&root].0.clone());
+    if let Some(arithmetic) = writer.arithmetic {
+        arithmetic.describe(&mut writer.question);
+    }
     writer.question
 }
 
-fn power(exponent: u32) -> String {
-    1u128.checked_shl(exponent).map_or_else(|| format!("(+ {} 1)", u128::MAX), |power| power.to_string())
+pub(super) fn power(exponent: u32) -> String {
+    1u128.checked_shl(exponent).map_or_else(|| format!("(* 2 {})", power(exponent - 1)), |power| power.to_string())
 }
 
 fn literal(number: i128) -> String {
@@ -103,6 +110,11 @@ impl Writer<'_> {
             Kind::Not => (format!("(- (- {}) 1)", self.loose(args[0])), false),
             Kind::Neg => (format!("(- {})", self.loose(args[0])), false),
             Kind::Add => (format!("(+ {} {})", self.loose(args[0]), self.loose(args[1])), false),
+            Kind::Mul if self.arithmetic.is_some() && args.iter().all(|&arg| self.terms.value(arg).is_none()) => {
+                let product = [self.loose(args[0]), self.loose(args[1]), self.question.declare("Int")];
+                self.arithmetic.iter_mut().for_each(|it| it.products.push(product.clone()));
+                return (product[2].clone(), false);
+            }
             Kind::Mul => (format!("(* {} {})", self.loose(args[0]), self.loose(args[1])), false),
             Kind::Extract(low) => {
                 let is_in_range = is_in_range(0) && low + width == self.terms.width(args[0]);
@@ -120,6 +132,10 @@ impl Writer<'_> {
             }
             Kind::Reciprocal if let Some(exponent @ ..128) = self.terms.value(args[0]) => {
                 let (name, divisor, power) = (self.question.declare("Int"), self.unsigned(args[1]), power(exponent as u32));
+                if let Some(arithmetic) = &mut self.arithmetic {
+                    arithmetic.reciprocals.push((exponent as u32, [divisor, name.clone()]));
+                    return (name, false);
+                }
                 let product = format!("(* {name} {divisor})");
                 let bounds = format!("(< 0 {name}) (<= {power} {product}) (< {product} (+ {power} {divisor}))");
                 self.question.constraints.push(format!("(=> (> {divisor} 0) (and {bounds}))"));
@@ -145,6 +161,9 @@ impl Writer<'_> {
             Kind::Var(_) => return self.question.variables.push((term, name.into())),
             Kind::UDiv => {
                 let [a, b] = [args[0], args[1]].map(|arg| self.unsigned(arg));
+                if let Some(arithmetic) = &mut self.arithmetic {
+                    return arithmetic.quotients.push([a, b, name.into()]);
+                }
                 let product = format!("(* {name} {b})");
                 format!("(ite (= {b} 0) (= {name} 0) (and (<= {product} {a}) (< {a} (+ {product} {b}))))")
             }

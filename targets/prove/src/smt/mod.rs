@@ -5,6 +5,7 @@
 
 mod bits;
 mod integers;
+mod reciprocals;
 mod solver;
 
 use std::fmt::Write;
@@ -45,6 +46,11 @@ impl Question {
         self.depth += 1;
         _ = writeln!(self.bindings, "(let (({name} {expression}))");
         name
+    }
+
+    /// Each is a list of conditions.
+    fn imply(&mut self, premise: &str, consequence: &str) {
+        self.constraints.push(format!("(=> (and {premise}) (and {consequence}))"));
     }
 
     pub(crate) fn text(&self) -> String {

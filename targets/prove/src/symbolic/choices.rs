@@ -16,10 +16,21 @@ pub(crate) struct Choices {
     shortcut: usize,
     /// Some run has looked at what differs between the variants of a family.
     pub depends_on_variant: bool,
+    #[cfg(test)]
+    random: Option<fastrand::Rng>,
 }
 
 impl Choices {
+    #[cfg(test)]
+    pub(crate) fn at_random(random: fastrand::Rng) -> Self {
+        Self { random: Some(random), ..Self::default() }
+    }
+
     fn choose(&mut self, count: usize) -> usize {
+        #[cfg(test)]
+        if let Some(random) = &mut self.random {
+            return random.usize(..count);
+        }
         if self.made == self.trail.len() {
             self.trail.push((0, count));
         }

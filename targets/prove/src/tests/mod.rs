@@ -1,5 +1,11 @@
 //! The tests need z3 and qemu on PATH.
 
+mod definitions;
+mod mutants;
+mod sampling;
+mod terms;
+mod verdicts;
+
 use std::sync::LazyLock;
 
 use ingot_ssa::RuleSet;
@@ -8,7 +14,13 @@ use ingot_toolchain::{Target, find_program};
 
 use crate::{Prover, Subject, Verdict};
 
-static PROVER: LazyLock<Prover> = LazyLock::new(|| Prover::new(Some(find_program("z3").expect("z3 is on PATH"))));
+static PROVER: LazyLock<Prover> = LazyLock::new(|| Prover::new(Some(solver())));
+
+const SETS: [&str; 8] = ["generic", "amd64/v3", "arm64", "riscv64/rva22u64", "loong64", "mips64", "ppc64le/power10", "s390x"];
+
+fn solver() -> std::path::PathBuf {
+    find_program("z3").expect("z3 is on PATH")
+}
 
 /// `set` is `generic` or a target. `edit` gives the text of each built-in file, and `extra` goes before them.
 fn subject(set: &str, edit: &dyn Fn(&str, &str) -> String, extra: &str) -> Result<Subject, String> {
