@@ -30,6 +30,7 @@ mod loading;
 mod memory_budget;
 mod memory_use;
 mod programs;
+mod proofs;
 mod races;
 mod random_edits;
 mod recorded_reads;

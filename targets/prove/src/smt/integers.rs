@@ -19,7 +19,12 @@ struct Writer<'a> {
 }
 
 pub(crate) fn in_integers(terms: &Terms, root: Term, precision: Precision) -> Question {
-    let question = Question { check: "(check-sat-using smt)", ..Question::default() };
+    let check = match precision {
+        // z3's older procedure is several times as fast where no unknowns are multiplied.
+        Precision::Rough => "(check-sat-using (then simplify propagate-values solve-eqs (using-params smt :arith.solver 2)))",
+        Precision::Exact => "(check-sat-using smt)",
+    };
+    let question = Question { check, ..Question::default() };
     let arithmetic = matches!(precision, Precision::Rough).then(Arithmetic::default);
     let mut writer = Writer { terms, question, names: FxHashMap::default(), arithmetic };
     for part in terms.parts(&[root]) {

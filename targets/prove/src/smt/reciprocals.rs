@@ -18,9 +18,15 @@ pub(super) struct Arithmetic {
 
 /// Implies `a * c <= 2^exponent`, for numbers that are not negative.
 fn fits(a: &str, c: &str, exponent: u32) -> String {
-    let splits = WIDTHS.into_iter().flat_map(|width| [width - 1, width]).filter(|&bits| bits <= exponent);
+    let splits = WIDTHS.into_iter().flat_map(|width| [width - 1, width]).filter(|&bits| (bits..=2 * bits + 1).contains(&exponent));
     let ways = splits.map(|bits| format!(" (and (<= {a} {}) (<= {c} {}))", power(bits), power(exponent - bits)));
     format!("(or false{})", ways.collect::<String>())
+}
+
+/// The likely lengths of a reciprocal, each with what that leaves of the exponent for the divisor.
+fn sizes(exponent: u32) -> impl Iterator<Item = (u32, u32)> {
+    let lengths = WIDTHS.into_iter().flat_map(|width| [width - 1, width, width + 1]);
+    lengths.filter_map(move |length| Some((length, exponent.checked_sub(length).filter(|&size| size <= length)?)))
 }
 
 impl Arithmetic {
@@ -35,8 +41,7 @@ impl Arithmetic {
             for (_, [divisor, half]) in self.reciprocals.iter().filter(|other| other.0 + 1 == exponent) {
                 question.imply(&format!("(< 0 {c}) (= {c} {divisor})"), &format!("(= {half} (div (+ {m} 1) 2))"));
             }
-            let lengths = WIDTHS.into_iter().flat_map(|width| [width - 1, width, width + 1]);
-            for (length, size) in lengths.filter_map(|length| Some((length, exponent.checked_sub(length)?))) {
+            for (length, size) in sizes(exponent) {
                 let (limit, bound) = (power(size), power(length));
                 question.imply(&format!("(< 0 {c}) (< {c} {limit})"), &format!("(> {m} {bound})"));
                 if length > size {
@@ -64,8 +69,8 @@ impl Arithmetic {
         let [is_exact, is_exact_for_half] = [room, room + 1].map(|room| question.bind(&fits(a, c, room)));
         let within = |product: &str, scale: String| format!("(<= (* {scale} {q}) {product}) (< {product} (* {scale} (+ {q} 1)))");
         // Only a power of two divides `P`.
-        let others: String = (0..64).map(|bit| format!(" (distinct {c} {})", power(bit))).collect();
-        let is_above = question.bind(&format!("(and (< 0 {a}) (< {c} {word}){others})"));
+        let between = sizes(exponent).map(|(_, size)| format!(" (< {} {c} {})", power(size), power(size + 1)));
+        let is_above = question.bind(&format!("(and (< 0 {a}) (or false{}))", between.collect::<String>()));
         for [x, y, product] in self.products.iter().flat_map(|[x, y, product]| [[x, y, product], [y, x, product]]) {
             // A factor may have lost its sign or its top bit to the width of a register.
             for lost in ["0".into(), power(32), word.clone()] {

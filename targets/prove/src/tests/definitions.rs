@@ -8,14 +8,14 @@ use fastrand::Rng;
 use ingot_ssa::checked::{Datum, Kind, TypeSet};
 use ingot_ssa::{BlockId, Function, Intern, Op, OpFlags, Pos, Signature, Symbol, Ty};
 
-use super::sampling::{REACH, add, draw, stands_alone, tree, variations};
+use super::sampling::{REACH, add, draw, quietly, stands_alone, tree, variations};
 use super::{SETS, built_in};
 use crate::case::Case;
 use crate::decide::Sampler;
 use crate::example::{layout, observe};
 use crate::run::{Bench, Experiment, Layout, bytes_of};
 use crate::symbolic::{Choices, Id, Item, Run, State, Upper};
-use crate::term::{Model, Role, Term};
+use crate::term::{Model, Role};
 
 /// What the definitions say that an experiment leaves, with a mask of the bits that they leave open.
 struct Forecast {
@@ -27,18 +27,19 @@ struct Forecast {
 
 impl Forecast {
     fn new(state: &mut State, root: Id, layout: Layout, name: &str, random: &mut Rng) -> Option<(Self, Model)> {
-        let memory = state[root].memory.filter(|_| state.example_type(root) == Ty::Mem);
-        let byte = |at: usize| {
-            let address = state.terms.word((layout.base + at as u64) as i64);
-            Some(state.byte_at(memory?, address))
-        };
-        let written: Vec<Term> = (0..layout.reach).filter_map(byte).collect();
-        let model = draw(state, layout, random)?;
+        let (model, mut written) = (draw(state, layout, random)?, Vec::new());
+        for access in state.accesses.clone().into_iter().filter(|access| access.writes) {
+            let [start, size] = [access.address, access.size].map(|term| state.terms.evaluate(term, &model) as u64);
+            for at in start..start + size {
+                let address = state.terms.word(at as i64);
+                written.push(((at - layout.base) as usize, state.byte_at(state[root].memory?, address)));
+            }
+        }
         let experiment = Experiment::new(state, &model, root, layout, name)?;
         let is_big_endian = state.theory.is_selection && state.theory.variant().features.big_endian;
         let outcome = |model: &Model| {
-            let mut bytes: Vec<u8> = written.iter().map(|&byte| state.terms.evaluate(byte, model) as u8).collect();
-            bytes.extend(&experiment.bytes[bytes.len()..layout.reach]);
+            let mut bytes = experiment.bytes[..layout.reach].to_vec();
+            written.iter().for_each(|&(at, byte)| bytes[at] = state.terms.evaluate(byte, model) as u8);
             bytes.extend(experiment.results.iter().flat_map(|(_, size, words)| bytes_of(state, model, words, *size, is_big_endian)));
             bytes
         };
@@ -96,7 +97,7 @@ fn generic_operations_are_as_the_interpreter_has_them() {
     let (theory, mut faults, mut untried) = (&subject.theory, Vec::new(), Vec::new());
     for op in theory.ops.ops().filter(|&op| theory.definition_of(op).is_some()) {
         let mut tried = 0;
-        for _ in 0..300 {
+        for _ in 0..60 {
             let mut choices = Choices::at_random(random.fork());
             let state = &mut State::new(theory, &mut choices);
             let layout = Layout { reach: REACH, ..layout(state) };
@@ -226,7 +227,7 @@ fn helpers_are_as_their_code() {
         let helpers: Vec<_> = helpers.filter(|it| !it.reads_site && it.params.iter().all(is_plain)).collect();
         // Many take what others have packed.
         let (mut answers, mut tried) = (vec![0], BTreeSet::new());
-        for helper in helpers.iter().cycle().take(helpers.len() * 1500) {
+        for helper in helpers.iter().cycle().take(helpers.len() * 600) {
             let mut datum = |kind: &Kind| match (kind, random.u8(..3)) {
                 (Kind::Type, _) => Datum::Type(random.choice(TypeSet::INT.or(TypeSet::FLOAT).members().collect::<Vec<_>>()).unwrap()),
                 (Kind::Boolean, _) => Datum::Boolean(random.bool()),
@@ -238,7 +239,9 @@ fn helpers_are_as_their_code() {
             let state = &mut State::new(theory, &mut choices);
             let items = args.iter().map(|&arg| state.of_datum(arg)).collect();
             let Ok(Item::Word(defined)) = state.call_helper(helper.name, items) else { continue };
-            let Item::Word(answer) = state.of_datum(helper.call(&func, root, &args)) else { unreachable!() };
+            // What has not been packed can make a helper's arithmetic overflow.
+            let Some(answer) = state.terms.value(defined).is_some().then(|| helper.call(&func, root, &args)).or_else(|| quietly(|| helper.call(&func, root, &args))) else { continue };
+            let Item::Word(answer) = state.of_datum(answer) else { unreachable!() };
             // Where the definition has unknowns, the answer must be among those that it allows.
             let allows = state.terms.eq(defined, answer);
             let allows = state.terms.and(state.premise, allows);

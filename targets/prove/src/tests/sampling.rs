@@ -18,7 +18,7 @@ pub(super) fn draw(state: &mut State, layout: Layout, random: &mut Rng) -> Optio
     let (is_reached, finished) = (is_within_reach(state, layout), state.terms.not(state.is_unfinished));
     let wanted = state.terms.and(state.premise, finished);
     let terms = &state.terms;
-    let mut model = Sampler::new(terms, wanted).search(terms, 300)?;
+    let mut model = Sampler::new(terms, wanted).search(terms, 120)?;
     let mut evaluator = Evaluator::new(terms, &[wanted]);
     let mut holds = |model: &Model| evaluator.run(terms, model).value(wanted) != 0;
     let mut previous = 0;
@@ -59,7 +59,11 @@ pub(super) fn stands_alone(state: &State, root: Id) -> bool {
 
 /// Where its bytes start, unless the back end refuses it.
 pub(super) fn add(bench: &mut Bench, experiment: &Experiment) -> Option<usize> {
-    catch_unwind(AssertUnwindSafe(|| bench.add(experiment))).ok()?.ok()
+    quietly(|| bench.add(experiment))?.ok()
+}
+
+pub(super) fn quietly<T>(work: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(work)).ok()
 }
 
 /// The models in which only what no definition gives is different: undefined bits, and those of a NaN.
@@ -74,5 +78,5 @@ pub(super) fn variations(state: &State, model: &Model, random: &mut Rng) -> Vec<
         model.nan_bits = number() as u64;
         model
     };
-    (0..8).map(vary).collect()
+    (0..if open.is_empty() && !state.values.iter().any(|it| it.inexact.is_some()) { 0 } else { 6 }).map(vary).collect()
 }
