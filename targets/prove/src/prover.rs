@@ -96,8 +96,11 @@ impl Prover {
 
     /// `variants` are of one family. Once `is_wanted` says no, the verdict means nothing.
     pub fn prove(&self, variants: &[&Subject], name: RuleName, is_wanted: &dyn Fn() -> bool) -> Verdict {
+        let is_built_in = variants.iter().all(|it| it.is_as_built_in(name) != Some(false));
+        // The built-in rules are many, and share one budget of time.
+        let effort = if is_built_in { 1 } else { 3 };
         let attempt = |order| {
-            let decider = Decider { solvers: &self.solvers, is_wanted, failures: 0 };
+            let decider = Decider { solvers: &self.solvers, is_wanted, failures: 0, effort };
             let (cases, can_apply, may_apply, has_met_order, leans_on_order, gap) = Default::default();
             let mut proof = Proof { prover: self, decider, order, cases, can_apply, may_apply, has_met_order, leans_on_order, gap };
             (proof.run(variants, name), proof.has_met_order)
@@ -106,7 +109,6 @@ impl Prover {
             // Earlier rules take all that it matches. A shared file has rules for other targets, but a user's rule is
             // meant to fire.
             (Verdict::NeverApplies, true) => {
-                let is_built_in = variants.iter().all(|it| it.is_as_built_in(name) != Some(false));
                 match attempt(Order::Ignored).0 {
                     Verdict::Refuted(_) | Verdict::Unproved(_) if is_built_in => Verdict::Proved { leans_on_order: true },
                     verdict => verdict,

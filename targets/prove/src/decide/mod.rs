@@ -17,7 +17,7 @@ use crate::smt::{Answer, Precision, Question, Solver, in_bits, in_integers};
 use crate::term::{Kind, Model, Role, Term, Terms};
 
 /// The solver's steps for one question. That is a few seconds.
-const STEPS: u64 = 16_000_000;
+const STEPS: u64 = 8_000_000;
 /// For an attempt that others follow.
 const STEPS_OF_ATTEMPT: u64 = 4_000_000;
 const SAMPLES: u32 = 40;
@@ -102,6 +102,8 @@ pub(crate) struct Decider<'a> {
     pub is_wanted: &'a dyn Fn() -> bool,
     /// How many goals it has left open. After the first it tries less hard, since only a refutation would be news.
     pub failures: u32,
+    /// A factor on the solver's steps.
+    pub effort: u64,
 }
 
 /// `None` if an attempt has shown nothing.
@@ -169,12 +171,14 @@ impl Decider<'_> {
                 }
             }
         }
-        self.ask(terms, whole, &in_bits(terms, whole, Precision::Exact), STEPS)
+        // What was too hard in its easier form is asked only for the sake of a counterexample.
+        let steps = if !is_hard && stronger != goal { STEPS / 4 } else { STEPS };
+        self.ask(terms, whole, &in_bits(terms, whole, Precision::Exact), steps)
     }
 
     /// `question` allows each way for `failure` to be true.
     fn ask(&self, terms: &Terms, failure: Term, question: &Question, steps: u64) -> Attempt {
-        let steps = if self.failures == 0 { steps } else { steps / 16 };
+        let steps = if self.failures == 0 { steps * self.effort } else { steps / 16 };
         Ok(match self.solvers.ask(terms, question, steps, self.is_wanted)? {
             Answer::No => Some(Decision::Holds),
             Answer::Yes(model) if terms.evaluate(failure, &model) != 0 => Some(Decision::Fails(model)),
@@ -208,14 +212,31 @@ impl Decider<'_> {
     fn by_integers(&mut self, terms: &mut Terms, premise: Term, goal: Term) -> Attempt {
         let whole = failure(terms, premise, goal);
         for case in constants::by_size(terms, whole) {
-            let ask = |precision| self.ask(terms, whole, &in_integers(terms, case, precision), STEPS_OF_ATTEMPT);
-            let rough = if terms.contains(&[case], |kind| kind == Kind::Reciprocal) { ask(Precision::Rough)? } else { None };
-            match if rough.is_some() { rough } else { ask(Precision::Exact)? } {
+            match self.by_integers_of_one_size(terms, whole, case)? {
                 Some(Decision::Holds) => {}
                 other => return Ok(other),
             }
         }
         Ok(Some(Decision::Holds))
+    }
+
+    fn by_integers_of_one_size(&self, terms: &Terms, failure: Term, case: Term) -> Attempt {
+        const TRIES: u32 = 10;
+        let mut steps = STEPS_OF_ATTEMPT;
+        if terms.contains(&[case], |kind| kind == Kind::Reciprocal) {
+            let mut question = in_integers(terms, case, Precision::Rough);
+            for number in 0..TRIES {
+                let steps = question.prepare_try(number);
+                match self.solvers.ask(terms, &question, steps, self.is_wanted)? {
+                    Answer::No => return Ok(Some(Decision::Holds)),
+                    Answer::Yes(_) => break,
+                    Answer::OutOfSteps => {}
+                }
+            }
+            // A step takes long where unknowns are multiplied.
+            steps /= 4;
+        }
+        self.ask(terms, failure, &in_integers(terms, case, Precision::Exact), steps)
     }
 }
 

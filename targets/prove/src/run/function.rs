@@ -161,6 +161,7 @@ impl Builder<'_, '_> {
             let condition = self.state.call_helper("CONDITION".into(), Vec::new()).ok()?;
             let crate::symbolic::Item::Word(condition) = condition else { return None };
             let [kind, condition] = [kind, condition].map(|term| self.state.terms.evaluate(term, self.model) % 16);
+            self.func[value].ty = Ty::Bool;
             (kind == condition).then(|| self.observe_branch(value, taken))?;
         } else if ty == Ty::Mem {
             // An atomic operation's result has as many bytes as its definition fills.

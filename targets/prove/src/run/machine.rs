@@ -83,7 +83,8 @@ impl Bench {
     /// Gives where its bytes start among those that [`run`](Self::run) gives.
     pub(crate) fn add(&mut self, experiment: &Experiment) -> Result<usize, String> {
         let start = self.bytes.len();
-        self.codes.push(self.compile(experiment.func.clone())?);
+        let code = Some(self.compile(experiment.func.clone())?).filter(|code| code.relocs.is_empty());
+        self.codes.push(code.ok_or("it refers to the runtime")?);
         self.bytes.extend_from_slice(&experiment.bytes);
         self.bytes.resize(self.bytes.len().next_multiple_of(ALIGN), 0);
         Ok(start)

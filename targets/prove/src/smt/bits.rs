@@ -24,7 +24,7 @@ struct Writer<'a> {
 }
 
 pub(crate) fn in_bits(terms: &Terms, root: Term, precision: Precision) -> Question {
-    let question = Question { check: "(check-sat-using qfbv)", ..Question::default() };
+    let question = Question { check: "(check-sat-using qfbv)".into(), ..Question::default() };
     let mut writer = Writer { terms, question, names: FxHashMap::default(), unknown: Vec::new() };
     for part in terms.parts(&[root]) {
         let name = writer.name(part, precision);
@@ -134,7 +134,7 @@ impl Writer<'_> {
     }
 
     fn float(&mut self, term: Term, op: FloatOp) -> String {
-        self.question.check = "(check-sat-using qffpbv)";
+        self.question.check = "(check-sat-using qffpbv)".into();
         let Node { width, ref args, .. } = self.terms[term];
         let read = |arg: &Term| format!("({} {})", float_sort(self.terms.width(*arg)), self.names[arg]);
         let (operands, own) = (args.iter().map(read).collect::<Vec<_>>().join(" "), float_sort(width));

@@ -19,12 +19,7 @@ struct Writer<'a> {
 }
 
 pub(crate) fn in_integers(terms: &Terms, root: Term, precision: Precision) -> Question {
-    let check = match precision {
-        // z3's older procedure is several times as fast where no unknowns are multiplied.
-        Precision::Rough => "(check-sat-using (then simplify propagate-values solve-eqs (using-params smt :arith.solver 2)))",
-        Precision::Exact => "(check-sat-using smt)",
-    };
-    let question = Question { check, ..Question::default() };
+    let question = Question { check: "(check-sat-using smt)".into(), ..Question::default() };
     let arithmetic = matches!(precision, Precision::Rough).then(Arithmetic::default);
     let mut writer = Writer { terms, question, names: FxHashMap::default(), arithmetic };
     for part in terms.parts(&[root]) {
@@ -56,6 +51,9 @@ impl Writer<'_> {
         match self.terms.value(term) {
             Some(bits) => bits.to_string(),
             None if self.names[&term].1 => self.loose(term),
+            None if self.terms[term].kind == Kind::SExt => {
+                format!("(ite (< {0} 0) (+ {0} {1}) {0})", self.loose(term), power(self.terms.width(term)))
+            }
             None => format!("(mod {} {})", self.loose(term), power(self.terms.width(term))),
         }
     }
@@ -113,6 +111,13 @@ impl Writer<'_> {
         let (expression, is_in_range) = match kind {
             Kind::Const(bits) => return (literal(signed(bits, width)), signed(bits, width) >= 0),
             Kind::Not => (format!("(- (- {}) 1)", self.loose(args[0])), false),
+            Kind::Neg if is_in_range(0) && self.arithmetic.is_some() => {
+                (format!("(ite (= {0} 0) 0 (- {1} {0}))", self.loose(args[0]), power(width)), true)
+            }
+            // One remainder then serves all that is done with a narrow operand.
+            Kind::Extract(0) if self.terms.role(args[0]).is_some() && self.arithmetic.is_some() => {
+                (format!("(mod {} {})", self.loose(args[0]), power(width)), true)
+            }
             Kind::Neg => (format!("(- {})", self.loose(args[0])), false),
             Kind::Add => (format!("(+ {} {})", self.loose(args[0]), self.loose(args[1])), false),
             Kind::Mul if self.arithmetic.is_some() && args.iter().all(|&arg| self.terms.value(arg).is_none()) => {

@@ -26,7 +26,7 @@ pub(crate) struct Question {
     /// The names of the term's variables.
     variables: Vec<(Term, String)>,
     /// The command that asks.
-    check: &'static str,
+    check: String,
 }
 
 impl Question {
@@ -51,6 +51,15 @@ impl Question {
     /// Each is a list of conditions.
     fn imply(&mut self, premise: &str, consequence: &str) {
         self.constraints.push(format!("(=> (and {premise}) (and {consequence}))"));
+    }
+
+    /// The time for a linear question varies widely with z3's procedure and seed, so several short tries beat a long one.
+    /// Gives the steps that this try deserves.
+    pub(crate) fn prepare_try(&mut self, number: u32) -> u64 {
+        let (procedure, steps) = [(2, 1_200_000), (6, 400_000)][number as usize % 2];
+        let search = format!("(using-params smt :arith.solver {procedure} :random_seed {number})");
+        self.check = format!("(check-sat-using (then simplify propagate-values solve-eqs {search}))");
+        steps
     }
 
     pub(crate) fn text(&self) -> String {

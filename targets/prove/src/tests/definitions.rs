@@ -8,7 +8,7 @@ use fastrand::Rng;
 use ingot_ssa::checked::{Datum, Kind, TypeSet};
 use ingot_ssa::{BlockId, Function, Intern, Op, OpFlags, Pos, Signature, Symbol, Ty};
 
-use super::sampling::{REACH, add, draw, quietly, stands_alone, tree, variations};
+use super::sampling::{REACH, add, draw, quietly, solve, stands_alone, tree, variations};
 use super::{SETS, built_in};
 use crate::case::Case;
 use crate::decide::Sampler;
@@ -26,8 +26,8 @@ struct Forecast {
 }
 
 impl Forecast {
-    fn new(state: &mut State, root: Id, layout: Layout, name: &str, random: &mut Rng) -> Option<(Self, Model)> {
-        let (model, mut written) = (draw(state, layout, random)?, Vec::new());
+    fn new(state: &mut State, root: Id, layout: Layout, name: &str, random: &mut Rng, insists: bool) -> Option<(Self, Model)> {
+        let (model, mut written) = (draw(state, layout, random, insists)?, Vec::new());
         for access in state.accesses.clone().into_iter().filter(|access| access.writes) {
             let [start, size] = [access.address, access.size].map(|term| state.terms.evaluate(term, &model) as u64);
             for at in start..start + size {
@@ -97,12 +97,16 @@ fn generic_operations_are_as_the_interpreter_has_them() {
     let (theory, mut faults, mut untried) = (&subject.theory, Vec::new(), Vec::new());
     for op in theory.ops.ops().filter(|&op| theory.definition_of(op).is_some()) {
         let mut tried = 0;
-        for _ in 0..60 {
+        for round in 0..700 {
             let mut choices = Choices::at_random(random.fork());
             let state = &mut State::new(theory, &mut choices);
             let layout = Layout { reach: REACH, ..layout(state) };
             let Ok(root) = apply(state, op, None) else { continue };
-            let Some((forecast, model)) = Forecast::new(state, root, layout, "experiment", random) else { continue };
+            // The interpreter would make a truth value of any byte that an atomic operation finds.
+            if state[root].is_ordered && state[root].operands.iter().any(|&it| state.example_type(it) == Ty::Bool) {
+                continue;
+            }
+            let Some((forecast, model)) = Forecast::new(state, root, layout, "experiment", random, round > 600 && tried < 5) else { continue };
             let fails = theory.ops.info(op).flags.contains(OpFlags::CHECK) && state.terms.evaluate(state[root].parts[0], &model) != 0;
             let fault = match observe(state, &forecast.experiment, layout).unwrap() {
                 Ok(outcome) if !fails => forecast.mismatch(&outcome),
@@ -110,8 +114,8 @@ fn generic_operations_are_as_the_interpreter_has_them() {
                 other => Some(format!("{}: {:?}", forecast.text, other.err())),
             };
             tried += 1;
-            if let Some(fault) = fault {
-                faults.push(fault);
+            faults.extend(fault.clone());
+            if fault.is_some() || tried == 60 {
                 break;
             }
         }
@@ -138,20 +142,27 @@ fn observable(state: &mut State, id: Id, random: &mut Rng) -> Option<Id> {
 }
 
 /// Gives the faults, and the rows and chosen instructions that have been run.
-fn run_instructions(set: &str) -> (Vec<String>, BTreeSet<&'static str>) {
+fn run_instructions(set: &str, done: &mut BTreeSet<(u64, bool)>) -> (Vec<String>, BTreeSet<&'static str>) {
     const RUNS: usize = 6;
     let (subject, random) = (built_in(set), &mut Rng::with_seed(1));
     let theory = &subject.theory;
     let (mut bench, mut forecasts, mut seen) = (Bench::new(theory.family, theory.level).unwrap(), Vec::new(), BTreeSet::new());
-    for rule in subject.rules.checked().iter().filter(|rule| rule.steps.iter().any(|step| !step.op.is_generic())) {
+    for (rule, &fingerprint) in subject.rules.checked().iter().zip(&subject.fingerprints) {
+        if rule.steps.iter().all(|step| step.op.is_generic()) || !done.insert((fingerprint, theory.variant().features.big_endian)) {
+            continue;
+        }
         let mut runs = 0;
-        for _ in 0..RUNS * 6 {
+        for round in 0..RUNS * 6 {
             let mut choices = Choices::at_random(random.fork());
             let Ok(Case { mut state, result: Some(result), .. }) = Case::new(theory, rule, &mut choices) else { continue };
             let (state, obligations) = (&mut state, &mut Vec::new());
             obligations.extend(state.obligations.iter().map(|it| it.holds));
             let Some(root) = obligations.iter().try_for_each(|&it| state.assume(it)).ok().and_then(|()| observable(state, result, random)) else { continue };
-            let forecast = stands_alone(state, root).then(|| Forecast::new(state, root, bench.layout(REACH), &bench.next_name(), random));
+            // qemu has LoongArch's vector instructions only from release 8.1.
+            let can_run = stands_alone(state, root) && tree(state, root).into_iter().all(|id| !state.name_of(id).starts_with("VPCNT"));
+            let is_new = tree(state, root).into_iter().any(|id| !seen.contains(state.name_of(id)));
+            let insists = is_new && round >= RUNS * 4;
+            let forecast = can_run.then(|| Forecast::new(state, root, bench.layout(REACH), &bench.next_name(), random, insists));
             let Some((forecast, _)) = forecast.flatten() else { continue };
             let Some(start) = add(&mut bench, &forecast.experiment) else { continue };
             seen.extend(tree(state, root).into_iter().map(|id| state.name_of(id)));
@@ -171,7 +182,8 @@ fn run_instructions(set: &str) -> (Vec<String>, BTreeSet<&'static str>) {
 
 /// `unrun` names the rows with definitions that no experiment can hold.
 fn check_instructions(sets: &[&str], unrun: &str) {
-    let (faults, seen): (Vec<_>, Vec<_>) = sets.iter().map(|set| run_instructions(set)).unzip();
+    let mut done = BTreeSet::new();
+    let (faults, seen): (Vec<_>, Vec<_>) = sets.iter().map(|set| run_instructions(set, &mut done)).unzip();
     let theory = &built_in(sets[0]).theory;
     let rows = theory.ops.ops().filter(|&op| theory.row(op).is_some() && theory.definition_of(op).is_some());
     let names = rows.map(|op| theory.ops.info(op).name).chain(theory.choices.iter().map(|choice| choice.1));
@@ -187,32 +199,32 @@ fn instructions_of_amd64() {
 
 #[test]
 fn instructions_of_arm64() {
-    check_instructions(&["arm64"], "");
+    check_instructions(&["arm64/v8.1", "arm64"], "");
 }
 
 #[test]
 fn instructions_of_riscv64() {
-    check_instructions(&["riscv64/rva22u64", "riscv64"], "");
+    check_instructions(&["riscv64/rva22u64", "riscv64"], "Probe");
 }
 
 #[test]
 fn instructions_of_loong64() {
-    check_instructions(&["loong64"], "");
+    check_instructions(&["loong64"], "VPCNT Probe");
 }
 
 #[test]
 fn instructions_of_mips64() {
-    check_instructions(&["mips64"], "");
+    check_instructions(&["mips64"], "Probe");
 }
 
 #[test]
 fn instructions_of_ppc64() {
-    check_instructions(&["ppc64le/power10", "ppc64"], "");
+    check_instructions(&["ppc64le/power10", "ppc64"], "GetCarry EXTSWSLI Probe");
 }
 
 #[test]
 fn instructions_of_s390x() {
-    check_instructions(&["s390x"], "");
+    check_instructions(&["s390x"], "GetCarry Probe");
 }
 
 #[test]
@@ -246,15 +258,13 @@ fn helpers_are_as_their_code() {
             let allows = state.terms.eq(defined, answer);
             let allows = state.terms.and(state.premise, allows);
             let answer = state.terms.value(answer).unwrap() as i64;
-            let mut model = Model::default();
-            state.terms.variables.iter().for_each(|it| model.set(&state.terms, it.0, answer as u128));
-            if state.terms.evaluate(allows, &model) == 0 && Sampler::new(&state.terms, allows).search(&state.terms, 100).is_none() && tried.insert((helper.name, false)) {
+            if solve(&mut state.terms, allows).is_none() {
                 faults.insert(format!("{}{args:?} is {answer}", helper.name));
             }
-            tried.insert((helper.name, true));
+            tried.insert(helper.name);
             answers.extend((answer > 256).then_some(answer));
         }
-        faults.extend(helpers.iter().filter(|it| !tried.contains(&(it.name, true))).map(|it| format!("{} was not tried", it.name)));
+        faults.extend(helpers.iter().filter(|it| !tried.contains(&it.name)).map(|it| format!("{} was not tried", it.name)));
     }
     assert!(faults.is_empty(), "{faults:#?}");
 }

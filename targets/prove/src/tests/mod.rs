@@ -12,9 +12,11 @@ use ingot_ssa::RuleSet;
 use ingot_targets::Selector;
 use ingot_toolchain::{Target, find_program};
 
+use crate::decide::Solvers;
 use crate::{Prover, Subject, Verdict};
 
 static PROVER: LazyLock<Prover> = LazyLock::new(|| Prover::new(Some(solver())));
+static SOLVERS: LazyLock<Solvers> = LazyLock::new(|| Solvers::new(Some(solver())));
 
 const SETS: [&str; 8] = ["generic", "amd64/v3", "arm64", "riscv64/rva22u64", "loong64", "mips64", "ppc64le/power10", "s390x"];
 

@@ -41,13 +41,13 @@ fn execute(mutant: &Subject, random: &mut Rng) -> (usize, usize) {
     let own: Vec<usize> = (0..rules.len()).filter(|&index| rules[index].name.file == "mine.rules").collect();
     let mut benches = theory.is_selection.then(|| [(); 2].map(|()| Bench::new(theory.family, theory.level).unwrap()));
     let (mut outcomes, mut waiting) = (Vec::new(), Vec::new());
-    for &index in own.iter().cycle().take(120) {
+    for (round, &index) in own.iter().cycle().take(120).enumerate() {
         let mut choices = Choices::at_random(random.fork());
         let Ok(mut case) = Case::new(theory, &rules[index], &mut choices) else { continue };
         let (root, state) = (case.root(), &mut case.state);
         let alone = (Layout { reach: REACH, ..layout(state) }, "experiment".into());
         let (layout, name) = benches.as_ref().map_or(alone, |it| (it[0].layout(REACH), it[0].next_name()));
-        let Some(model) = draw(state, layout, random).filter(|_| stands_alone(state, root)) else { continue };
+        let Some(model) = draw(state, layout, random, round >= 116 && outcomes.is_empty() && waiting.is_empty()).filter(|_| stands_alone(state, root)) else { continue };
         let [Some(before), Some(mut after)] = [(); 2].map(|()| Experiment::new(state, &model, root, layout, &name)) else { continue };
         // A result that is open, such as a NaN, may change.
         let result = |model| -> Vec<u128> {

@@ -5,20 +5,28 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use fastrand::Rng;
 use ingot_ssa::AuxKind;
 
-use crate::decide::Sampler;
+use super::SOLVERS;
+use crate::decide::{Decider, Decision, Sampler};
 use crate::example::is_within_reach;
 use crate::run::{Bench, Experiment, Layout};
 use crate::symbolic::{Id, State};
-use crate::term::{Evaluator, Model, Role, Term};
+use crate::term::{Evaluator, Model, Role, Term, Terms};
 
 pub(super) const REACH: usize = 128;
 
-/// Numbers that meet the premise, with all accesses in reach.
-pub(super) fn draw(state: &mut State, layout: Layout, random: &mut Rng) -> Option<Model> {
+/// Values that make a term true.
+pub(super) fn solve(terms: &mut Terms, wanted: Term) -> Option<Model> {
+    let mut decider = Decider { solvers: &SOLVERS, is_wanted: &|| true, failures: 0, effort: 1 };
+    if let Decision::Fails(model) = decider.decide(terms, wanted, Term::FALSE) { Some(model) } else { None }
+}
+
+/// Numbers that meet the premise, with all accesses in reach. To insist is to start from the solver's.
+pub(super) fn draw(state: &mut State, layout: Layout, random: &mut Rng, insists: bool) -> Option<Model> {
     let (is_reached, finished) = (is_within_reach(state, layout), state.terms.not(state.is_unfinished));
-    let wanted = state.terms.and(state.premise, finished);
-    let terms = &state.terms;
-    let mut model = Sampler::new(terms, wanted).search(terms, 120)?;
+    let terms = &mut state.terms;
+    let wanted = terms.all([state.premise, finished, if insists { is_reached } else { Term::TRUE }]);
+    let mut model = if insists { solve(terms, wanted)? } else { Sampler::new(terms, wanted).search(terms, 120)? };
+    let terms = &*terms;
     let mut evaluator = Evaluator::new(terms, &[wanted]);
     let mut holds = |model: &Model| evaluator.run(terms, model).value(wanted) != 0;
     let mut previous = 0;
@@ -70,7 +78,10 @@ pub(super) fn quietly<T>(work: impl FnOnce() -> T) -> Option<T> {
 pub(super) fn variations(state: &State, model: &Model, random: &mut Rng) -> Vec<Model> {
     let answers: Vec<Term> = state.facts.values().flatten().map(|fact| fact.1).collect();
     let (terms, known) = (&state.terms, state.terms.parts(&answers));
-    let open: Vec<Term> = terms.variables.iter().filter(|it| it.1 == Role::Other && !known.contains(&it.0)).map(|it| it.0).collect();
+    let mut open: Vec<Term> = terms.variables.iter().filter(|it| it.1 == Role::Other && !known.contains(&it.0)).map(|it| it.0).collect();
+    for (id, operand) in state.values.iter().enumerate().filter(|it| it.1.op.is_none()) {
+        open.extend(operand.parts.iter().skip(state.example_type(Id(id)).size().div_ceil(8).max(1) as usize));
+    }
     let vary = |round| {
         let mut number = || [0, u128::MAX].get(round).copied().unwrap_or_else(|| random.u128(..));
         let mut model = model.clone();

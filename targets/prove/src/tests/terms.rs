@@ -1,14 +1,11 @@
 //! Holds the simplifier, and both spellings for the solver, against plain evaluation.
 
-use std::sync::LazyLock;
-
 use fastrand::Rng;
 
-use crate::decide::{Sampler, Solvers};
+use super::SOLVERS;
+use crate::decide::Sampler;
 use crate::smt::{Answer, Precision, in_bits, in_integers};
 use crate::term::{Kind, Model, Role, Term, Terms, ones, signed};
-
-static SOLVERS: LazyLock<Solvers> = LazyLock::new(|| Solvers::new(Some(super::solver())));
 
 /// Makes random terms, and computes each without them.
 struct Maker {
@@ -133,6 +130,8 @@ fn the_facts_about_reciprocals_are_true() {
             claims.push(maker.claim(term, maker.terms.evaluate(term, &maker.model)));
         }
         let claim = maker.terms.all(claims);
-        assert!(maker.allows(&in_integers(&maker.terms, claim, Precision::Rough)), "seed {seed}");
+        let mut question = in_integers(&maker.terms, claim, Precision::Rough);
+        question.prepare_try(0);
+        assert!(maker.allows(&question), "seed {seed}");
     }
 }
