@@ -10,7 +10,6 @@
 //! Knows nothing of files, of salsa, or of any one instruction set: the targets' tables hold their definitions.
 
 mod case;
-mod dbg;
 mod decide;
 mod example;
 mod notation;

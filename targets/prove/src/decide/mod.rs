@@ -81,10 +81,7 @@ impl Solvers {
         let start = || Solver::start(program).map_err(|error| format!("cannot run {}: {error}", program.display()));
         let waiting = idle().pop();
         let mut solver = waiting.map_or_else(start, Ok)?;
-        let t0 = std::time::Instant::now();
-        let answer = solver.ask(terms, question, steps, is_wanted);
-        crate::dbg::asked(t0.elapsed(), question, answer.as_ref().unwrap_or(&Answer::OutOfSteps));
-        let answer = answer?;
+        let answer = solver.ask(terms, question, steps, is_wanted)?;
         idle().push(solver);
         let mut answers = answers();
         if answers.len() > MOST_ANSWERS {

@@ -82,7 +82,7 @@ fn check(set: &str, count: usize) {
     let (mut faults, [mut all, mut refuted, mut confirmed, mut proved, mut run]) = (Vec::new(), [0; 5]);
     for name in names {
         let texts: Vec<String> = (0..12).filter_map(|_| mutate(name.text.as_str(), &original, random)).collect();
-        let loaded = texts.iter().find_map(|text| Some((text, subject(set, &|_, text| text.into(), text).ok()?)));
+        let loaded = texts.iter().find_map(|text| Some((text, subject(set, text).ok()?)));
         let is_proved = matches!(Verdict::of_built_in(&name.file, &name.text), Verdict::Proved { .. });
         let Some((text, mutant)) = loaded.filter(|_| is_proved) else { continue };
         let name = *mutant.written().iter().find(|it| it.file == "mine.rules").unwrap();
@@ -126,7 +126,7 @@ fn no_wrong_mutant_of_another_family_is_proved() {
 #[test]
 fn execution_tells_a_wrong_rule_from_a_right_one() {
     for set in ["generic", "amd64", "s390x"] {
-        let run = |text| execute(&subject(set, &|_, text| text.into(), text).unwrap(), &mut Rng::with_seed(1));
+        let run = |text| execute(&subject(set, text).unwrap(), &mut Rng::with_seed(1));
         assert!(matches!(run("(Sub <I32> x y) => (Add x (Neg y))"), (20.., 0)), "{set}");
         assert!(matches!(run("(Sub <I32> x y) => (Add x (Not y))"), (20.., 20..)), "{set}");
     }

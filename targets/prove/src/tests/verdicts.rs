@@ -4,7 +4,7 @@ use super::{PROVER, subject};
 use crate::{Confirmation, Prover, Verdict};
 
 fn verdict_by(prover: &Prover, set: &str, rules: &str) -> Verdict {
-    let subject = subject(set, &|_, text| text.into(), rules).unwrap_or_else(|error| panic!("{rules}: {error}"));
+    let subject = subject(set, rules).unwrap_or_else(|error| panic!("{rules}: {error}"));
     prover.prove(&[&subject], *subject.written().iter().rfind(|it| it.file == "mine.rules").unwrap(), &|| true)
 }
 
