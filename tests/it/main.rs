@@ -12,6 +12,7 @@ mod cgo;
 mod changed;
 mod clients;
 mod coverage;
+mod debugging;
 mod demand;
 mod editing;
 mod families;

@@ -49,6 +49,14 @@ impl Linking {
         let flags = split_flags(&self.flags)?;
         if self.by_go { Ok(LinkMode::Auto) } else { LinkFlags::read(&flags).map(|flags| flags.mode) }
     }
+
+    /// `-w` decides, and without that `-s`. `usual` is for where neither is given. Go's linker gets none to write.
+    #[doc(hidden)]
+    pub fn writes_dwarf(&self, usual: bool) -> bool {
+        let given = split_flags(&self.flags).unwrap_or_default();
+        let flags: Vec<_> = (!usual).then_some("-w").into_iter().chain(given).collect();
+        !self.by_go && LinkFlags::read(&flags).is_ok_and(|flags| !flags.omits_debugging)
+    }
 }
 
 /// What the build information says that only the command knows.
@@ -133,7 +141,10 @@ impl Link<'_> {
         let must_compare = kept.is_some() && options.verify;
         let platform = runtime.platform.clone();
         let platform = if self.plan.go.settings.detects_races() { platform.with_races() } else { platform };
-        let new = || Resident { linker: Linker::new(platform.clone()), files: Files::default() };
+        let new = || Resident {
+            linker: Linker::new(platform.clone()).with_dwarf(self.unit.recipe.dwarf),
+            files: Files::default(),
+        };
         let mut resident = kept.unwrap_or_else(new);
         let groups = self.gather(bench, &mut resident.linker, host.as_ref().map(|it| platform.hosting(&it.hosting)))?;
         let linked = self.attempt(|| resident.linker.link(&settings))?;

@@ -20,6 +20,9 @@ pub struct Recipe {
     pub marks: bool,
     /// That of `-pgo`.
     pub profile: Option<ProfileFile>,
+    /// Pieces carry debug information, and the executable has DWARF.
+    #[serde(default)]
+    pub dwarf: bool,
     pub mode: BuildMode,
     /// `net` and `os/user` use C even if cgo is on only by default, since the program needs C anyway.
     pub uses_c_library: bool,

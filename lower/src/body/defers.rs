@@ -16,6 +16,7 @@ impl Body<'_> {
         // A traceback's "created by" names the function that holds the call, and sees no inlined frame.
         self.b.func.flags |= FuncFlags::NO_INLINE;
         self.b.runtime(Runtime::Go, &[closure]);
+        self.waypoint();
     }
 
     pub(super) fn defer_stmt(&mut self, node: NodeId, call: NodeId) {
@@ -29,6 +30,8 @@ impl Body<'_> {
             Some(outer) => self.b.runtime(Runtime::DeferAt, &[&[closure], outer.scalars()].concat()),
             None => self.b.runtime(if may_repeat { Runtime::DeferInLoop } else { Runtime::Defer }, &[closure]),
         };
+        // A debugger names the line of the return address as the one that deferred.
+        self.waypoint();
     }
 
     /// Evaluates a call's operands, and gives a func value that makes the call.

@@ -42,6 +42,8 @@ impl Body<'_> {
         });
         let basic =
             tag.as_ref().and_then(|tag| self.cx.basic(tag.0)).filter(|basic| basic.is_integer() || basic.is_string());
+        // Under `-N` a debugger steps from case to case.
+        let basic = basic.filter(|_| !self.s.keeps_variables);
         for run in cases.chunk_by(|a, b| basic.is_some() && is_constant(a) && is_constant(b)) {
             let (case, block, next) = (run[0].0, run[0].1, self.b.block());
             self.at(if run.len() > 1 { node } else { case });
@@ -61,13 +63,16 @@ impl Body<'_> {
             }
             self.b.enter(next);
         }
+        self.stop_at_default(clauses);
         self.b.jump(default);
         for (index, &clause) in clauses.iter().enumerate() {
             let body = &tree[tree.clause(clause).body];
             self.b.enter(blocks[index]);
             self.within(node, done, None, |this| this.stmts(body));
             let last = body.iter().rfind(|&&stmt| tree.stmt(stmt) != Stmt::Empty);
-            self.b.jump(if last.is_some_and(|&last| self.falls_through(last)) { blocks[index + 1] } else { done });
+            let next = last.is_some_and(|&last| self.falls_through(last)).then_some(index + 1);
+            next.inspect(|&next| self.stop_at(clauses[next]));
+            self.b.jump(next.map_or(done, |next| blocks[next]));
         }
         self.b.enter(done);
     }
@@ -181,6 +186,7 @@ impl Body<'_> {
         for (&clause, block) in clauses.iter().zip(blocks) {
             self.b.enter(block);
             self.at(clause);
+            self.stop_at_default(&[clause]);
             if let Meaning::NewLocal(local) = view.checked.meaning(clause) {
                 let bound = match tree[tree.clause(clause).cases] {
                     [case] if view.is_nil(case) => value.clone(),

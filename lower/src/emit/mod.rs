@@ -6,6 +6,7 @@ mod dispatch;
 mod intrinsics;
 mod numbers;
 mod ops;
+mod tracker;
 mod watch;
 
 pub(crate) use builder::{Builder, Var};
