@@ -45,7 +45,10 @@ impl Counts {
 
     fn sentence(self) -> String {
         let Self { rules, proved, refuted, unproved } = self;
-        format!("{rules} rule{}: {proved} proved, {refuted} refuted, {unproved} unproved", if rules == 1 { "" } else { "s" })
+        format!(
+            "{rules} rule{}: {proved} proved, {refuted} refuted, {unproved} unproved",
+            if rules == 1 { "" } else { "s" }
+        )
     }
 }
 
@@ -71,7 +74,8 @@ pub(crate) fn run(db: &Database, options: &Prove, console: &mut Console) -> Resu
     });
     for (set, counts @ Counts { rules, proved, refuted, unproved }) in sets {
         match options.json {
-            true => console.print(json!({"set": set, "rules": rules, "proved": proved, "refuted": refuted, "unproved": unproved})),
+            true => console
+                .print(json!({"set": set, "rules": rules, "proved": proved, "refuted": refuted, "unproved": unproved})),
             false => console.print(format_args!("{set:8} {}", counts.sentence())),
         }
     }
@@ -133,7 +137,11 @@ fn to_json(claim: &Claim, verdict: &Verdict) -> Value {
             object["leansOnOrder"] = (*leans_on_order).into();
         }
         Verdict::Refuted(example) => {
-            let by = example.confirmation.as_ref().ok().map(|&by| if by == Confirmation::Interpreter { "interpreter" } else { "execution" });
+            let by = example
+                .confirmation
+                .as_ref()
+                .ok()
+                .map(|&by| if by == Confirmation::Interpreter { "interpreter" } else { "execution" });
             object["status"] = "refuted".into();
             object["reason"] = example.to_string().into();
             object["counterexample"] = json!({

@@ -15,8 +15,9 @@ fn the_built_in_rules_are_proved_but_for_those_on_the_list() {
     let lines = Project::loose(&[]).ingot("prove --json").expect(0, &[]).json_lines();
     let text = |line: &Value, key: &str| line[key].as_str().unwrap().to_owned();
     let unproved = lines.iter().filter(|line| line["status"].as_str().is_some_and(|status| status != "proved"));
-    let found: String =
-        unproved.map(|it| format!("{}: {}\n    {}\n", text(it, "file"), text(it, "rule"), text(it, "reason"))).collect();
+    let found: String = unproved
+        .map(|it| format!("{}: {}\n    {}\n", text(it, "file"), text(it, "rule"), text(it, "reason")))
+        .collect();
     let listed = include_str!("../../targets/prove/unproved.txt").split_once("\n\n").unwrap().1;
     assert!(found == listed, "targets/prove/unproved.txt may only shrink. These are unproved now:\n{found}");
     let sets: Vec<_> = lines.iter().filter(|line| line["set"].is_string()).collect();
@@ -39,7 +40,12 @@ fn wrong_rules_are_refuted_with_a_confirmed_counterexample() {
     project.ingot("prove --rules right").expect(0, &["1 rule: 1 proved, 0 refuted"]);
     project.ingot("prove --rules wrong --rules right").expect(
         1,
-        &["wrong/mine.rules:1:1", "confirmed by the interpreter", "confirmed by running", "3 rules: 1 proved, 2 refuted"],
+        &[
+            "wrong/mine.rules:1:1",
+            "confirmed by the interpreter",
+            "confirmed by running",
+            "3 rules: 1 proved, 2 refuted",
+        ],
     );
     let lines = project.ingot("prove --json --rules wrong --target amd64").expect(1, &[]).json_lines();
     assert_eq!([&lines[0]["status"], &lines[0]["counterexample"]["confirmedBy"]], ["refuted", "interpreter"]);
@@ -56,18 +62,23 @@ fn what_cannot_be_proved_at_all_is_an_error_of_set_up() {
     ]);
     project.ingot("prove --rules class").expect(2, &["arm64-mine.rules:2:", "ill-typed", "FADD"]);
     project.ingot("prove --rules none").expect(2, &["no rules"]);
-    let with_solver = |solver, rules| finish(project.command(&format!("prove --rules {rules}")).env("INGOT_Z3", solver));
+    let with_solver =
+        |solver, rules| finish(project.command(&format!("prove --rules {rules}")).env("INGOT_Z3", solver));
     with_solver("", "right").expect(2, &["0 proved", "there is no solver"]);
     with_solver("", "wrong").expect(1, &["1 refuted", "there is no solver"]);
     with_solver("./absent", "right").expect(2, &["z3 does not work"]);
-    project.write_program("liar", "while read -r line; do case $line in *echo*) echo unsat; echo end of the answer; esac; done");
+    project.write_program(
+        "liar",
+        "while read -r line; do case $line in *echo*) echo unsat; echo end of the answer; esac; done",
+    );
     with_solver("./liar", "right").expect(2, &["wrong answers"]);
 }
 
 impl Editor {
     /// Asks until the proofs have ended.
     fn once_proved(&mut self, mut ask: impl FnMut(&mut Self) -> String) -> String {
-        let mut answers = std::iter::repeat_with(|| ask(self)).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(50)));
+        let mut answers =
+            std::iter::repeat_with(|| ask(self)).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(50)));
         answers.by_ref().take(6000).find(|text| !text.contains("being proved")).expect("the proofs end")
     }
 }

@@ -12,7 +12,8 @@ const LEFT_OUT: &str = "this file's name or build constraints leave it out of it
 
 /// `None` if an edit cancelled the work.
 pub(crate) fn report(cx: &Context, document: &Document) -> Option<PublishDiagnosticsParams> {
-    let gather = || if is_rule_file(&document.path) { rules::diagnostics(cx, document) } else { in_source(cx, document) };
+    let gather =
+        || if is_rule_file(&document.path) { rules::diagnostics(cx, document) } else { in_source(cx, document) };
     // Unless an edit cancelled it, nothing else would ask again. After an edit, the second try ends at once.
     let found = unless_cancelled(gather).or_else(|| unless_cancelled(gather))?;
     let found = found.flatten().unwrap_or_else(|failure| vec![(Severity::ERROR, failure.into())]);

@@ -29,7 +29,11 @@ fn words(verdict: Option<&Verdict>) -> String {
 pub(crate) fn lenses(cx: &Context, document: &Document) -> Result<Vec<CodeLens>> {
     let lens = |(claim, verdict): (Claim, Option<Verdict>)| {
         let (start, title) = (Position::new(claim.line() - 1, 0), as_message(&words(verdict.as_ref())).to_string());
-        CodeLens { range: Range::new(start, start), command: Some(Command::new(title, String::new(), None)), data: None }
+        CodeLens {
+            range: Range::new(start, start),
+            command: Some(Command::new(title, String::new(), None)),
+            data: None,
+        }
     };
     Ok(if cx.session.settings.code_lens { verdicts(cx, document)?.into_iter().map(lens).collect() } else { Vec::new() })
 }
@@ -60,8 +64,11 @@ pub(crate) fn diagnostics(cx: &Context, document: &Document) -> Result<Vec<(Seve
 
 /// Whether each of these rules, which have fired, is proved.
 pub(crate) fn standings(cx: &Context, rules: &[&Rule]) -> Vec<String> {
-    let mut verdicts: Vec<Option<Verdict>> = rules.iter().map(|it| Some(Verdict::of_built_in(&it.file, &it.text))).collect();
-    for (first, rule) in rules.iter().enumerate().filter(|(at, rule)| rules[..*at].iter().all(|it| it.file != rule.file)) {
+    let mut verdicts: Vec<Option<Verdict>> =
+        rules.iter().map(|it| Some(Verdict::of_built_in(&it.file, &it.text))).collect();
+    for (first, rule) in
+        rules.iter().enumerate().filter(|(at, rule)| rules[..*at].iter().all(|it| it.file != rule.file))
+    {
         let Some(mut claims) = cx.db.claims_of_file(&rule.file).unwrap_or_else(|_| Some(Vec::new())) else { continue };
         claims.retain(|claim| rules.iter().any(|it| it.file == rule.file && it.line == claim.line()));
         let found = cx.shared.proofs.of(Path::new(&rule.file), &claims);

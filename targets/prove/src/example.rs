@@ -104,7 +104,9 @@ pub(crate) fn describe(case: &mut Case, mut model: Model, decider: &mut Decider)
         right: speller.result(root, 1),
         made: match case.result {
             None => case.stop.is_none().then(|| "nothing".into()),
-            Some(id) if case.swaps_successors() => Some(format!("swapped {}", speller.expression(id, None, &mut Vec::new()))),
+            Some(id) if case.swaps_successors() => {
+                Some(format!("swapped {}", speller.expression(id, None, &mut Vec::new())))
+            }
             Some(id) => Some(speller.expression(id, None, &mut Vec::new())),
         },
         wrong: case.result.map_or("nothing".into(), |id| speller.result(id, 2)),
@@ -124,7 +126,11 @@ pub(crate) fn describe(case: &mut Case, mut model: Model, decider: &mut Decider)
 }
 
 /// What running a value leaves in memory, or how the interpreter has stopped.
-pub(crate) fn observe(state: &State, experiment: &Experiment, layout: Layout) -> Result<Result<Vec<u8>, ingot_ssa::Stop>, String> {
+pub(crate) fn observe(
+    state: &State,
+    experiment: &Experiment,
+    layout: Layout,
+) -> Result<Result<Vec<u8>, ingot_ssa::Stop>, String> {
     if !state.theory.is_selection {
         let mut interpreter = Interpreter::new(&[]);
         let object = interpreter.allocate(experiment.bytes.clone());
@@ -152,7 +158,9 @@ fn confirm(case: &mut Case, model: &Model, layout: Layout) -> Result<Confirmatio
         (true, true) => Ok(Confirmation::Execution),
         (true, false) => Ok(Confirmation::Interpreter),
         (false, true) => Err("in this run the undefined bits happened to give the right result".into()),
-        (false, false) => Err("the interpreter, whose memory is little-endian and whose symbols are its own, agrees".into()),
+        (false, false) => {
+            Err("the interpreter, whose memory is little-endian and whose symbols are its own, agrees".into())
+        }
     }
 }
 
@@ -182,7 +190,10 @@ impl Speller<'_, '_> {
             Ty::Mem => "mem".into(),
             Ty::V128 | Ty::V256 | Ty::Tuple => {
                 let count = if ty == Ty::Tuple { self.case.state[id].parts.len() } else { ty.size() as usize / 8 };
-                format!("{{{}}}", (0..count).map(|it| format!("{:#x}", self.part(id, it))).collect::<Vec<_>>().join(", "))
+                format!(
+                    "{{{}}}",
+                    (0..count).map(|it| format!("{:#x}", self.part(id, it))).collect::<Vec<_>>().join(", ")
+                )
             }
             _ => ty.normalize(bits).to_string(),
         }
@@ -200,7 +211,10 @@ impl Speller<'_, '_> {
             (Ty::Mem, Some(byte)) => format!("memory with {} at {}", self.number(byte[side]), self.number(byte[0])),
             (Ty::Mem, None) => "a state of memory".into(),
             _ if value.op == Some(Op::If) => {
-                format!("a jump to the {} successor", ["second", "first"][usize::from((self.part(id, 0) != 0) != is_swapped)])
+                format!(
+                    "a jump to the {} successor",
+                    ["second", "first"][usize::from((self.part(id, 0) != 0) != is_swapped)]
+                )
             }
             (Ty::Void, _) if self.part(id, 0) == 0 => "a check that passes".into(),
             (Ty::Void, _) => {
@@ -217,7 +231,10 @@ impl Speller<'_, '_> {
         let ty = state.example_type(id);
         let Some(op) = value.op.filter(|&op| op != Op::Const) else {
             let (mut text, register) = (self.data(id), self.part(id, 0));
-            if state.theory.is_selection && ty.is_int() && ![ty.normalize(register), ty.unsigned(register) as i64].contains(&register) {
+            if state.theory.is_selection
+                && ty.is_int()
+                && ![ty.normalize(register), ty.unsigned(register) as i64].contains(&register)
+            {
                 text += &format!(":<{} in {register:#x}>", ty.name());
             } else if user.is_some_and(|user| user != ty) && ty.size() != 0 && ty != Ty::Bool {
                 text += &format!(":<{}>", ty.name());
@@ -228,8 +245,10 @@ impl Speller<'_, '_> {
             return text;
         };
         let info = state.theory.ops.info(op);
-        let imm = if info.flags.contains(OpFlags::IMM) { format!(" [{}]", self.number(value.imm)) } else { String::new() };
-        let args: String = value.operands.iter().map(|&it| format!(" {}", self.expression(it, Some(ty), operands))).collect();
+        let imm =
+            if info.flags.contains(OpFlags::IMM) { format!(" [{}]", self.number(value.imm)) } else { String::new() };
+        let args: String =
+            value.operands.iter().map(|&it| format!(" {}", self.expression(it, Some(ty), operands))).collect();
         format!("({} <{}>{imm}{args})", info.name, ty.name())
     }
 }

@@ -102,18 +102,17 @@ impl Prover {
         let attempt = |order| {
             let decider = Decider { solvers: &self.solvers, is_wanted, failures: 0, effort };
             let (cases, can_apply, may_apply, has_met_order, leans_on_order, gap) = Default::default();
-            let mut proof = Proof { prover: self, decider, order, cases, can_apply, may_apply, has_met_order, leans_on_order, gap };
+            let mut proof =
+                Proof { prover: self, decider, order, cases, can_apply, may_apply, has_met_order, leans_on_order, gap };
             (proof.run(variants, name), proof.has_met_order)
         };
         let prove = || match attempt(Order::Counts) {
             // Earlier rules take all that it matches. A shared file has rules for other targets, but a user's rule is
             // meant to fire.
-            (Verdict::NeverApplies, true) => {
-                match attempt(Order::Ignored).0 {
-                    Verdict::Refuted(_) | Verdict::Unproved(_) if is_built_in => Verdict::Proved { leans_on_order: true },
-                    verdict => verdict,
-                }
-            }
+            (Verdict::NeverApplies, true) => match attempt(Order::Ignored).0 {
+                Verdict::Refuted(_) | Verdict::Unproved(_) if is_built_in => Verdict::Proved { leans_on_order: true },
+                verdict => verdict,
+            },
             (verdict, _) => verdict,
         };
         match catch_unwind(AssertUnwindSafe(prove)) {
@@ -126,12 +125,14 @@ impl Prover {
 
     /// A refuted rule is going to be removed, so no other may lean on it.
     fn is_reliable(&self, subject: &Subject, index: usize, is_wanted: &dyn Fn() -> bool) -> bool {
-        let (name, known) = (subject.rules.checked()[index].name, || subject.is_refuted.lock().unwrap_or_else(PoisonError::into_inner));
+        let (name, known) =
+            (subject.rules.checked()[index].name, || subject.is_refuted.lock().unwrap_or_else(PoisonError::into_inner));
         if subject.is_built_in(index) {
             return true;
         }
         let earlier = known().get(&name).copied();
-        let is_refuted = earlier.unwrap_or_else(|| matches!(self.prove(&[subject], name, is_wanted), Verdict::Refuted(_)));
+        let is_refuted =
+            earlier.unwrap_or_else(|| matches!(self.prove(&[subject], name, is_wanted), Verdict::Refuted(_)));
         if is_wanted() {
             known().insert(name, is_refuted);
         }

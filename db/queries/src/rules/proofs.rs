@@ -29,7 +29,8 @@ pub struct Claim {
 /// The program that `INGOT_Z3` names, or else `z3` on PATH, or else the one that `cargo xtask` has installed beside
 /// this build.
 pub fn find_solver() -> Option<PathBuf> {
-    let installed = || Some(std::env::current_exe().ok()?.parent()?.parent()?.join("tools/bin/z3")).filter(|it| it.is_file());
+    let installed =
+        || Some(std::env::current_exe().ok()?.parent()?.parent()?.join("tools/bin/z3")).filter(|it| it.is_file());
     match std::env::var_os("INGOT_Z3") {
         Some(chosen) => (!chosen.is_empty()).then(|| chosen.into()),
         None => find_program("z3").or_else(installed),
@@ -64,9 +65,11 @@ impl Claim {
 
     /// The verdict of a built-in rule that no edit has touched.
     pub fn known(&self) -> Option<Verdict> {
-        let is_built_in = self.subjects().filter_map(|subject| subject.is_as_built_in(self.name)).reduce(|a, b| a && b)?;
+        let is_built_in =
+            self.subjects().filter_map(|subject| subject.is_as_built_in(self.name)).reduce(|a, b| a && b)?;
         let mut lines = built_in(self.file())?.lines();
-        let is_spelled_so = lines.any(|line| line.starts_with(|c: char| c != ' ') && self.text().starts_with(line.trim_end()));
+        let is_spelled_so =
+            lines.any(|line| line.starts_with(|c: char| c != ' ') && self.text().starts_with(line.trim_end()));
         (is_built_in && is_spelled_so).then(|| Verdict::of_built_in(self.file(), self.text()))
     }
 
@@ -105,7 +108,9 @@ pub fn claims(db: &dyn Db, target: Option<Target>) -> Result<Vec<Claim>> {
 /// Those of an open file that have no mistake.
 pub fn claims_in(db: &dyn Db, path: &Path, text: Arc<str>) -> Result<Vec<Claim>> {
     let mut files = rule_files(db).clone()?;
-    let Some(name) = name_of(path).filter(|_| files.has(path) || looks_like_rules(&text)) else { return Ok(Vec::new()) };
+    let Some(name) = name_of(path).filter(|_| files.has(path) || looks_like_rules(&text)) else {
+        return Ok(Vec::new());
+    };
     files.put(path, text);
     gather(&files, &|own| own == name, &|_| true, false)
 }
@@ -129,8 +134,11 @@ fn gather(
     for stage in [Stage::Generic, Stage::Selection] {
         for target in Target::all().filter(|&target| is_chosen(target)) {
             let own = stage.built_in(target);
-            let has_file = |name: &&String| sets_of(name).0 == stage && sets_of(name).1.iter().any(|it| it.arch() == target.arch());
-            if !own.iter().map(|file| file.0).chain(files.texts.keys().filter(has_file).map(|it| &**it)).any(is_listed) {
+            let has_file = |name: &&String| {
+                sets_of(name).0 == stage && sets_of(name).1.iter().any(|it| it.arch() == target.arch())
+            };
+            if !own.iter().map(|file| file.0).chain(files.texts.keys().filter(has_file).map(|it| &**it)).any(is_listed)
+            {
                 continue;
             }
             let set = own[0].0.trim_end_matches(".rules");
@@ -145,7 +153,8 @@ fn gather(
         let variants: Arc<[Subject]> = subjects(files, stage, &targets, is_strict)?.into();
         for &name in variants[0].written().iter().filter(|name| is_listed(&name.file)) {
             let place = *places.entry((name.file.as_str(), name.line)).or_insert_with(|| {
-                let as_built_in = || Text { path: name.file.as_str().into(), text: built_in(&name.file).unwrap_or_default().into() };
+                let as_built_in =
+                    || Text { path: name.file.as_str().into(), text: built_in(&name.file).unwrap_or_default().into() };
                 let earlier = claims.last().filter(|last| last.name.file == name.file).map(|last| last.source.clone());
                 let source = earlier.or_else(|| files.texts.get(&*name.file).cloned()).unwrap_or_else(as_built_in);
                 claims.push(Claim { name, source, sets: Vec::new() });
@@ -163,7 +172,9 @@ fn subjects(files: &RuleFiles, stage: Stage, targets: &[Target], is_strict: bool
     for &target in targets {
         let (features, family) = (target.parts().optimizer, target.family());
         let vocabulary = vocabulary(stage, target);
-        let load = || RuleSet::load_all(&stage.built_in(target), &vocabulary).map_err(|error| Failure::setup(error.to_string()));
+        let load = || {
+            RuleSet::load_all(&stage.built_in(target), &vocabulary).map_err(|error| Failure::setup(error.to_string()))
+        };
         let marks = match stage {
             Stage::Generic => (None, usize::from(features.big_endian) + 2 * usize::from(features.conditional_select)),
             Stage::Selection => (Some(features), load()?.checked().len()),

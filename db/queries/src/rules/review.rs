@@ -128,9 +128,10 @@ fn try_new_rules(db: &dyn Db, own: &Text, name: &str, rules: &RuleSet, target: T
     let report = |(line, verdict)| {
         let (gravity, message) = match verdict {
             Verdict::Held => return None,
-            Verdict::Untried => {
-                (Gravity::Remark, "this rule is not tested by samples, which take only arithmetic; `ingot prove` takes more".into())
-            }
+            Verdict::Untried => (
+                Gravity::Remark,
+                "this rule is not tested by samples, which take only arithmetic; `ingot prove` takes more".into(),
+            ),
             Verdict::Refuted(example) => (Gravity::Unsound, format!("this rule changes results: {example}")),
         };
         Some(own.finding(gravity, own.line(line), message))

@@ -71,7 +71,9 @@ impl Expr {
             Expr::ImmOf(node) => Datum::Number(value(node).imm),
             Expr::FirstImmOf(node) => Datum::Number(unpack_imm(value(node).imm).0),
             Expr::SecondImmOf(node) => Datum::Number(unpack_imm(value(node).imm).1),
-            Expr::Arithmetic(_, apply, args) => Datum::Number(apply(args[0].get(site, nodes), args[1].get(site, nodes))),
+            Expr::Arithmetic(_, apply, args) => {
+                Datum::Number(apply(args[0].get(site, nodes), args[1].get(site, nodes)))
+            }
             Expr::Compare(_, apply, args) => Datum::Boolean(apply(args[0].get(site, nodes), args[1].get(site, nodes))),
             Expr::Equal(args) => Datum::Boolean(args[0].evaluate(site, nodes) == args[1].evaluate(site, nodes)),
             Expr::If(args) => args[if args[0].get(site, nodes) { 1 } else { 2 }].evaluate(site, nodes),

@@ -154,7 +154,8 @@ impl Loader<'_> {
                     Err(message) if !rule.conditions.is_empty() => ill_typed.push(result_types::at(tokens, message)),
                     Err(message) => return Err(result_types::at(tokens, message)),
                 }
-                self.rules.push(Rule { digest: if self.written.is_some() { reach::digest(tokens) } else { 0 }, ..rule });
+                self.rules
+                    .push(Rule { digest: if self.written.is_some() { reach::digest(tokens) } else { 0 }, ..rule });
                 Ok(())
             });
             let has_use = ill_typed.len() < self.rules.len() - before;

@@ -18,9 +18,9 @@ mod x86;
 
 use ingot_abi::{Architecture, names};
 use ingot_ssa::{Features, Support, Ty, VectorUnit, Vocabulary};
-use ingot_targets::{Definitions, 
-    Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck, Target,
-    Variant,
+use ingot_targets::{
+    Asm, CheckStack, Definitions, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck,
+    Target, Variant,
 };
 
 use crate::emit::{Emitter, load, store};

@@ -23,9 +23,9 @@ mod vocabulary;
 
 use ingot_abi::Architecture;
 use ingot_ssa::{Features, Function, Support, Symbol, Ty, VectorUnit, Vocabulary};
-use ingot_targets::{Definitions, 
-    Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck, Target,
-    Variant, barrier_flag,
+use ingot_targets::{
+    Asm, CheckStack, Definitions, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck,
+    Target, Variant, barrier_flag,
 };
 
 use crate::emit::Emitter;

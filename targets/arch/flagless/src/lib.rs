@@ -12,9 +12,9 @@ pub mod text;
 mod vocabulary;
 
 use ingot_ssa::{Symbol, Ty, Vocabulary};
-use ingot_targets::{Definitions, 
-    Asm, CheckStack, Encoder, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg,
-    StackCheck, Target, barrier_flag,
+use ingot_targets::{
+    Asm, CheckStack, Definitions, Encoder, Folded, Frame, FrameShape, Inst, Label, Machine, Operand, PORTABLE_RULES,
+    Reg, StackCheck, Target, barrier_flag,
 };
 
 pub use emit::Emitter;

@@ -20,9 +20,9 @@ mod vocabulary;
 use ingot_abi::Architecture;
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::rows::fits;
-use ingot_targets::{Definitions, 
-    Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg,
-    Rotation, StackCheck, Target, Variant, barrier_flag,
+use ingot_targets::{
+    Asm, CheckStack, Definitions, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES,
+    Reg, Rotation, StackCheck, Target, Variant, barrier_flag,
 };
 
 use crate::emit::{Emitter, at, indexed};
@@ -123,7 +123,10 @@ impl Target for Power {
     }
 
     fn definitions(&self) -> Definitions {
-        Definitions::new(table::ROW_DEFINITIONS, &[include_str!("definitions.txt"), ingot_targets::Rotation::DEFINITIONS])
+        Definitions::new(
+            table::ROW_DEFINITIONS,
+            &[include_str!("definitions.txt"), ingot_targets::Rotation::DEFINITIONS],
+        )
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {

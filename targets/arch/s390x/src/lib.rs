@@ -19,9 +19,9 @@ mod vocabulary;
 use ingot_abi::Architecture;
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::rows::fits;
-use ingot_targets::{Definitions, 
-    Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg,
-    StackCheck, Target, Variant, barrier_flag,
+use ingot_targets::{
+    Asm, CheckStack, Definitions, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES,
+    Reg, StackCheck, Target, Variant, barrier_flag,
 };
 
 use crate::emit::Emitter;
@@ -69,7 +69,10 @@ impl Target for Z13 {
     }
 
     fn definitions(&self) -> Definitions {
-        Definitions::new(table::ROW_DEFINITIONS, &[include_str!("definitions.txt"), ingot_targets::Rotation::DEFINITIONS])
+        Definitions::new(
+            table::ROW_DEFINITIONS,
+            &[include_str!("definitions.txt"), ingot_targets::Rotation::DEFINITIONS],
+        )
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {

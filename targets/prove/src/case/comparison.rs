@@ -33,7 +33,8 @@ impl Case<'_> {
         // Any address will do, and beside one that is written most distances are plain.
         let (root, distance) = (self.root(), self.state.terms.variable(64, Role::Other));
         let written = self.state.accesses.iter().find(|access| access.writes).or(self.state.accesses.first());
-        let address = written.map(|access| access.address).map_or(distance, |start| self.state.terms.add(start, distance));
+        let address =
+            written.map(|access| access.address).map_or(distance, |start| self.state.terms.add(start, distance));
         self.check_accesses(address)?;
         let Some(result) = self.result else {
             let panics = self.state.part(root, 0);
@@ -73,7 +74,8 @@ impl Case<'_> {
 
     /// A new read may fault, and a new write may race.
     fn check_accesses(&mut self, address: Term) -> Run<()> {
-        let (old, new): (Vec<Access>, Vec<Access>) = self.state.accesses.iter().partition(|it| it.side == Side::Pattern);
+        let (old, new): (Vec<Access>, Vec<Access>) =
+            self.state.accesses.iter().partition(|it| it.side == Side::Pattern);
         for access in new {
             let allowed = old.iter().filter(|it| it.writes || !access.writes);
             if allowed.clone().any(|it| (it.when, it.address, it.size) == (access.when, access.address, access.size)) {
@@ -176,7 +178,8 @@ impl Case<'_> {
     pub(super) fn same_data(&mut self, old: Id, new: Id, inexact: Option<u32>) -> (Term, Term) {
         let ty = self.state.type_of(old);
         let float_width = inexact.filter(|_| ty.in_float_register()).or(ty.is_float().then(|| ty.bits()));
-        let (width, mut exact, mut rough) = (float_width.unwrap_or(ty.bits()).min(ty.bits()).min(64), Vec::new(), Vec::new());
+        let (width, mut exact, mut rough) =
+            (float_width.unwrap_or(ty.bits()).min(ty.bits()).min(64), Vec::new(), Vec::new());
         for start in (0..ty.bits()).step_by(width as usize) {
             let lanes = [old, new].map(|id| {
                 let word = self.state.part(id, start as usize / 64);

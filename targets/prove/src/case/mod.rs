@@ -42,7 +42,17 @@ impl<'a> Case<'a> {
     /// An error is about the pattern or the conditions.
     pub(crate) fn new(theory: &'a Theory, rule: &'a Rule, choices: &'a mut Choices) -> Run<Self> {
         let (nodes, matched, other_readings, is_for_all_widths, result, stop, goal) = Default::default();
-        let mut case = Self { state: State::new(theory, choices), rule, nodes, matched, other_readings, is_for_all_widths, result, stop, goal };
+        let mut case = Self {
+            state: State::new(theory, choices),
+            rule,
+            nodes,
+            matched,
+            other_readings,
+            is_for_all_widths,
+            result,
+            stop,
+            goal,
+        };
         case.match_pattern()?;
         for condition in &rule.conditions {
             let holds = case.truth(condition, &case.nodes.clone())?;
@@ -126,7 +136,11 @@ impl<'a> Case<'a> {
     fn make(&mut self, step: &Step, made: &[Id], upper: Upper) -> Run<Id> {
         let (operands, nodes) = (self.operands(&step.operands, made)?, self.nodes.clone());
         let is_folded = self.state.theory.is_folded(step.op);
-        let ty = if is_folded && step.ty.is_none() { self.state.fixed_type(Ty::I64) } else { self.type_of_step(step.ty.as_ref())? };
+        let ty = if is_folded && step.ty.is_none() {
+            self.state.fixed_type(Ty::I64)
+        } else {
+            self.type_of_step(step.ty.as_ref())?
+        };
         let id = self.state.add(Some(step.op), ty, &operands);
         if let Some(imm) = &step.imm {
             self.state[id].imm = self.word(imm, &nodes)?;
@@ -162,7 +176,9 @@ impl<'a> Case<'a> {
     /// Adds a reading of the pattern, unless it is one that is known.
     fn add_reading(&mut self, reading: Reading) -> Run<()> {
         let root = self.read_again(self.root(), reading)?;
-        let is_same = |&other: &Id| self.state[other].parts == self.state[root].parts && self.state[other].memory == self.state[root].memory;
+        let is_same = |&other: &Id| {
+            self.state[other].parts == self.state[root].parts && self.state[other].memory == self.state[root].memory
+        };
         if ![self.root()].iter().chain(&self.other_readings).any(is_same) {
             self.other_readings.push(root);
         }

@@ -116,7 +116,8 @@ impl Case<'_> {
         }
         let mut next = 0;
         while let Some(&id) = kept.get(next) {
-            let new: Vec<Id> = self.state[id].operands.iter().copied().filter(|operand| !kept.contains(operand)).collect();
+            let new: Vec<Id> =
+                self.state[id].operands.iter().copied().filter(|operand| !kept.contains(operand)).collect();
             kept.extend(new);
             next += 1;
         }
@@ -139,7 +140,8 @@ impl Case<'_> {
             [&Expr::ImmOf(node), &Expr::Constant(Datum::Number(number))] if usize::from(node) == id.0 => Some(number),
             _ => None,
         });
-        let has_generic_user = order.iter().any(|&user| state[user].operands.contains(&id) && state[user].op.is_some_and(Op::is_generic));
+        let has_generic_user =
+            order.iter().any(|&user| state[user].operands.contains(&id) && state[user].op.is_some_and(Op::is_generic));
         state[id].imm = match stated {
             Some(number) => state.terms.word(number),
             None if !info.flags.contains(OpFlags::IMM) => return Ok(()),
@@ -192,7 +194,8 @@ impl Case<'_> {
                 for operand in &mut copy.operands {
                     *operand = self.read_again(*operand, reading)?;
                 }
-                let (upper, copy) = (if self.has_open_bits(id, &kept) { upper } else { Upper::Natural }, copied(self, copy));
+                let (upper, copy) =
+                    (if self.has_open_bits(id, &kept) { upper } else { Upper::Natural }, copied(self, copy));
                 self.state.run(copy, upper).map(|()| copy)
             }
             Reading::Fused(index) => {
@@ -200,7 +203,8 @@ impl Case<'_> {
                 let name = if copy.op == Some(Op::FAdd) { "fused_sum" } else { names[index] };
                 let factors = &self.state[copy.operands[index]].operands;
                 copy.operands = [copy.operands[1 - index], factors[0], factors[1]][..].into();
-                let (definition, copy) = (self.state.theory.named(name.into(), 0).expect("it is defined"), copied(self, copy));
+                let (definition, copy) =
+                    (self.state.theory.named(name.into(), 0).expect("it is defined"), copied(self, copy));
                 self.state.run_definition(copy, &definition.body).map(|()| copy)
             }
         }

@@ -83,8 +83,10 @@ impl Case<'_> {
         let loses_order = lost.iter().any(|&id| state[id].is_ordered && (id != root || !stays_atomic));
 
         let rounded = lost.iter().filter(|&&id| state[id].op == Some(Op::FRounded));
-        let may_be_product = |id: &Id| state[state[*id].operands[0]].op.is_none_or(|op| matches!(op, Op::FMul | Op::FNeg));
-        let loses_rounding = rounded.clone().any(may_be_product) && !has(made, Op::FRounded) && !state.theory.is_selection;
+        let may_be_product =
+            |id: &Id| state[state[*id].operands[0]].op.is_none_or(|op| matches!(op, Op::FMul | Op::FNeg));
+        let loses_rounding =
+            rounded.clone().any(may_be_product) && !has(made, Op::FRounded) && !state.theory.is_selection;
 
         let converted = lost.iter().filter(|&&id| matches!(state[id].op, Some(Op::PtrToInt | Op::IntToPtr)));
         let states: Vec<_> = converted.map(|&id| self.memory_operand(id)).collect();

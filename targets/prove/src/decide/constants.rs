@@ -66,7 +66,8 @@ pub(super) fn few_values(terms: &mut Terms, premise: Term, goal: Term) -> Option
 
 /// Terms of which one is true whenever `root` is, with a number in place of the count of a constant's zeros.
 pub(super) fn by_size(terms: &mut Terms, root: Term) -> Vec<Term> {
-    let is_count = |&part: &Term| matches!(terms[part].kind, Kind::Clz | Kind::Ctz) && sole_constant(terms, part).is_some();
+    let is_count =
+        |&part: &Term| matches!(terms[part].kind, Kind::Clz | Kind::Ctz) && sole_constant(terms, part).is_some();
     let Some(count) = terms.parts(&[root]).into_iter().find(is_count) else { return vec![root] };
     let (word, from_top) = (terms[count].args[0], terms[count].kind == Kind::Clz);
     let repeated = if terms[word].kind == Kind::SExt { 64 - terms.width(terms[word].args[0]) } else { 0 };

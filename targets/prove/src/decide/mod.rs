@@ -161,7 +161,9 @@ impl Decider<'_> {
                 return Ok(decided);
             }
         }
-        if has(terms, |kind| matches!(kind, Kind::Mul | Kind::UDiv)) && !has(terms, |kind| matches!(kind, Kind::Float(_))) {
+        if has(terms, |kind| matches!(kind, Kind::Mul | Kind::UDiv))
+            && !has(terms, |kind| matches!(kind, Kind::Float(_)))
+        {
             for attempt in [Self::by_each_constant, Self::by_integers] {
                 if let decided @ Some(_) = attempt(self, terms, premise, goal)? {
                     return Ok(decided);
@@ -254,7 +256,8 @@ fn compares_sums(terms: &Terms, root: Term) -> bool {
         _ => !matches!(node.kind, Kind::Shl | Kind::LShr | Kind::AShr | Kind::Clz | Kind::Ctz | Kind::Ones),
     };
     let compares_sum = |node: &crate::term::Node| {
-        matches!(node.kind, Kind::ULt | Kind::SLt) && node.args.iter().any(|&it| terms[it].kind == Kind::Add && terms.width(it) > 8)
+        matches!(node.kind, Kind::ULt | Kind::SLt)
+            && node.args.iter().any(|&it| terms[it].kind == Kind::Add && terms.width(it) > 8)
     };
     nodes().all(is_linear) && nodes().any(compares_sum)
 }

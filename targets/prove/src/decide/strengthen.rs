@@ -28,7 +28,9 @@ fn within(terms: &mut Terms, goal: Term, known: &mut FxHashMap<(Term, Term), Ter
             terms.make(kind, 1, &stronger)
         }
         Kind::Eq => same(terms, args[0], args[1], known),
-        Kind::Not if terms[args[0]].kind == Kind::Xor => same(terms, terms[args[0]].args[0], terms[args[0]].args[1], known),
+        Kind::Not if terms[args[0]].kind == Kind::Xor => {
+            same(terms, terms[args[0]].args[0], terms[args[0]].args[1], known)
+        }
         _ => goal,
     }
 }
@@ -84,12 +86,15 @@ fn same_anew(terms: &mut Terms, a: Term, b: Term, known: &mut FxHashMap<(Term, T
         return equal;
     }
     let (ours, mut theirs) = (terms[a].args.clone(), terms[b].args.clone());
-    let are_alike = terms[a].kind == terms[b].kind && ours.iter().zip(&theirs).all(|(&x, &y)| terms.width(x) == terms.width(y));
+    let are_alike =
+        terms[a].kind == terms[b].kind && ours.iter().zip(&theirs).all(|(&x, &y)| terms.width(x) == terms.width(y));
     let are_moved = width > 1 && only_moves_bits(terms, a, DEEPEST) && only_moves_bits(terms, b, DEEPEST);
     if are_alike && !are_moved && !ours.is_empty() {
         let commutes = matches!(terms[a].kind, Kind::And | Kind::Or | Kind::Xor | Kind::Add | Kind::Mul | Kind::Eq);
         let likeness = |x: Term, y: Term| {
-            4 * u8::from(x == y) + u8::from(terms[x].kind == terms[y].kind) + u8::from(landmarks(terms, x) == landmarks(terms, y))
+            4 * u8::from(x == y)
+                + u8::from(terms[x].kind == terms[y].kind)
+                + u8::from(landmarks(terms, x) == landmarks(terms, y))
         };
         let in_order = |first: usize| likeness(ours[0], theirs[first]) + likeness(ours[1], theirs[1 - first]);
         if commutes && in_order(1) > in_order(0) {

@@ -108,7 +108,8 @@ impl Builder<'_, '_> {
         (ty.size() != 0 && self.state[id].is_folded != Some(true)).then_some(())?;
         // A narrow integer comes with the bits above it.
         let (whole, (start, address)) = (if ty.in_float_register() { ty } else { Ty::I64 }, self.slot());
-        let words: Vec<Term> = (0..whole.size().div_ceil(8) as usize).map(|number| self.state.part(id, number)).collect();
+        let words: Vec<Term> =
+            (0..whole.size().div_ceil(8) as usize).map(|number| self.state.part(id, number)).collect();
         let content = bytes_of(self.state, self.model, &words, whole.size() as usize, self.is_big_endian);
         self.bytes[start..][..content.len()].copy_from_slice(&content);
         let loaded = self.append(Op::Load, whole, &[address, self.memory]);
@@ -122,7 +123,8 @@ impl Builder<'_, '_> {
             return Some(value);
         }
         let (op, ty) = (self.state[id].op?, self.type_of(id));
-        let args: Vec<ValueId> = self.state[id].operands.clone().into_iter().map(|it| self.compute(it)).collect::<Option<_>>()?;
+        let args: Vec<ValueId> =
+            self.state[id].operands.clone().into_iter().map(|it| self.compute(it)).collect::<Option<_>>()?;
         let info = self.state.theory.ops.info(op);
         (!info.flags.contains(OpFlags::MEMORY) || args.last() == Some(&self.memory)).then_some(())?;
         if op == Op::If {

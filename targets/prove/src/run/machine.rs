@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use ingot_abi::{LINUX, Release};
 use ingot_link::bare::{self, DATA_ADDRESS, Routine};
 use ingot_ssa::{
-    Aux, BlockId, CallFlags, CallInfo, FuncFlags, Function, Intern, Op, Pos, RuleSet, Signature, Site, Symbol, Ty, ValueId,
+    Aux, BlockId, CallFlags, CallInfo, FuncFlags, Function, Intern, Op, Pos, RuleSet, Signature, Site, Symbol, Ty,
+    ValueId,
 };
 use ingot_targets::{Code, Family, Options, Selector, Traits, WHEN, encode, select};
 
@@ -20,13 +21,22 @@ const ALIGN: usize = 32;
 
 /// For each processor, in Go's assembly: `write(1, START, SIZE)`, and then `exit(0)`.
 const EXITS: [(&str, &str); 7] = [
-    ("x86_64", "MOVL $1, DI; MOVL $START, SI; MOVL $SIZE, DX; MOVL $1, AX; SYSCALL; MOVL $0, DI; MOVL $60, AX; SYSCALL"),
+    (
+        "x86_64",
+        "MOVL $1, DI; MOVL $START, SI; MOVL $SIZE, DX; MOVL $1, AX; SYSCALL; MOVL $0, DI; MOVL $60, AX; SYSCALL",
+    ),
     ("aarch64", "MOVD $1, R0; MOVD $START, R1; MOVD $SIZE, R2; MOVD $64, R8; SVC; MOVD $0, R0; MOVD $93, R8; SVC"),
     ("riscv64", "MOV $1, A0; MOV $START, A1; MOV $SIZE, A2; MOV $64, A7; ECALL; MOV $0, A0; MOV $93, A7; ECALL"),
-    ("loongarch64", "MOVV $1, R4; MOVV $START, R5; MOVV $SIZE, R6; MOVV $64, R11; SYSCALL; MOVV $0, R4; MOVV $93, R11; SYSCALL"),
+    (
+        "loongarch64",
+        "MOVV $1, R4; MOVV $START, R5; MOVV $SIZE, R6; MOVV $64, R11; SYSCALL; MOVV $0, R4; MOVV $93, R11; SYSCALL",
+    ),
     ("ppc64", "MOVD $1, R3; MOVD $START, R4; MOVD $SIZE, R5; SYSCALL $4; MOVD $0, R3; SYSCALL $1"),
     ("s390x", "MOVD $1, R2; MOVD $START, R3; MOVD $SIZE, R4; MOVD $4, R1; SYSCALL; MOVD $0, R2; MOVD $1, R1; SYSCALL"),
-    ("mips64", "MOVV $1, R4; MOVV $START, R5; MOVV $SIZE, R6; MOVV $5001, R2; SYSCALL; MOVV $0, R4; MOVV $5058, R2; SYSCALL"),
+    (
+        "mips64",
+        "MOVV $1, R4; MOVV $START, R5; MOVV $SIZE, R6; MOVV $5001, R2; SYSCALL; MOVV $0, R4; MOVV $5058, R2; SYSCALL",
+    ),
 ];
 
 pub(crate) struct Bench {
@@ -139,13 +149,17 @@ impl Bench {
         fs::set_permissions(&path, fs::Permissions::from_mode(0o700))?;
         let emulator = self.family.emulator();
         let mut command = Command::new(emulator.as_ref().map_or(path.as_os_str(), |emulator| emulator.as_ref()));
-        command.args(emulator.map(|_| &path)).envs(self.family.variants[self.level].emulated_cpu.map(|cpu| ("QEMU_CPU", cpu)));
+        command
+            .args(emulator.map(|_| &path))
+            .envs(self.family.variants[self.level].emulated_cpu.map(|cpu| ("QEMU_CPU", cpu)));
         command.current_dir(&folder).stdin(Stdio::null()).stdout(fs::File::create(&output)?).stderr(Stdio::null());
         let pause = || std::thread::sleep(Duration::from_millis(2));
         let mut child = loop {
             match command.spawn() {
                 // Another thread's child holds the file open until it has started its own program.
-                Err(error) if error.kind() == std::io::ErrorKind::ExecutableFileBusy && start.elapsed() < PATIENCE => pause(),
+                Err(error) if error.kind() == std::io::ErrorKind::ExecutableFileBusy && start.elapsed() < PATIENCE => {
+                    pause()
+                }
                 other => break other?,
             }
         };

@@ -100,7 +100,8 @@ impl Writer<'_> {
                         format!("(ite (bvult {b} {limit}) ((_ extract {} 0) {b}) {all})", width - 1)
                     }
                 };
-                let name = if kind == Kind::Shl { "bvshl" } else { ["bvlshr", "bvashr"][usize::from(kind == Kind::AShr)] };
+                let name =
+                    if kind == Kind::Shl { "bvshl" } else { ["bvlshr", "bvashr"][usize::from(kind == Kind::AShr)] };
                 format!("({name} {a} {count})")
             }
             Kind::Extract(low) if width == 1 => format!("(= ((_ extract {low} {low}) {a}) #b1)"),

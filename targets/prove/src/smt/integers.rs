@@ -141,7 +141,8 @@ impl Writer<'_> {
                 (format!("(ite {condition} {a} {b})"), is_in_range(1) && is_in_range(2))
             }
             Kind::Reciprocal if let Some(exponent @ ..128) = self.terms.value(args[0]) => {
-                let (name, divisor, power) = (self.question.declare("Int"), self.unsigned(args[1]), power(exponent as u32));
+                let (name, divisor, power) =
+                    (self.question.declare("Int"), self.unsigned(args[1]), power(exponent as u32));
                 if let Some(arithmetic) = &mut self.arithmetic {
                     arithmetic.reciprocals.push((exponent as u32, [divisor, name.clone()]));
                     return (name, false);

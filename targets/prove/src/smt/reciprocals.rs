@@ -18,7 +18,10 @@ pub(super) struct Arithmetic {
 
 /// Implies `a * c <= 2^exponent`, for numbers that are not negative.
 fn fits(a: &str, c: &str, exponent: u32) -> String {
-    let splits = WIDTHS.into_iter().flat_map(|width| [width - 1, width]).filter(|&bits| (bits..=2 * bits + 1).contains(&exponent));
+    let splits = WIDTHS
+        .into_iter()
+        .flat_map(|width| [width - 1, width])
+        .filter(|&bits| (bits..=2 * bits + 1).contains(&exponent));
     let ways = splits.map(|bits| format!(" (and (<= {a} {}) (<= {c} {}))", power(bits), power(exponent - bits)));
     format!("(or false{})", ways.collect::<String>())
 }
@@ -63,11 +66,21 @@ impl Arithmetic {
     }
 
     /// Where `c` is not 0, `P` is `2^exponent`, and `a * c <= 2^room` implies `a * d < P`.
-    fn describe_products(&self, question: &mut Question, quotient: &[String; 3], c: &str, m: &str, exponent: u32, room: u32) {
+    fn describe_products(
+        &self,
+        question: &mut Question,
+        quotient: &[String; 3],
+        c: &str,
+        m: &str,
+        exponent: u32,
+        room: u32,
+    ) {
         let ([a, divisor, q], word) = (quotient, power(64));
         let applies = question.bind(&format!("(and (< 0 {c}) (= {c} {divisor}))"));
         let [is_exact, is_exact_for_half] = [room, room + 1].map(|room| question.bind(&fits(a, c, room)));
-        let within = |product: &str, scale: String| format!("(<= (* {scale} {q}) {product}) (< {product} (* {scale} (+ {q} 1)))");
+        let within = |product: &str, scale: String| {
+            format!("(<= (* {scale} {q}) {product}) (< {product} (* {scale} (+ {q} 1)))")
+        };
         // Only a power of two divides `P`.
         let between = sizes(exponent).map(|(_, size)| format!(" (< {} {c} {})", power(size), power(size + 1)));
         let is_above = question.bind(&format!("(and (< 0 {a}) (or false{}))", between.collect::<String>()));

@@ -32,11 +32,14 @@ pub(crate) struct Solver {
 impl Solver {
     pub(crate) fn start(program: &Path) -> io::Result<Self> {
         let mut command = Command::new(program);
-        let mut process = command.arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut process =
+            command.arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (mut stdin, stdout) = process.stdin.take().zip(process.stdout.take()).expect("it has pipes");
         let ((input, texts), (lines, output)) = (mpsc::channel::<String>(), mpsc::channel());
         std::thread::spawn(move || texts.iter().try_for_each(|text| stdin.write_all(text.as_bytes())));
-        std::thread::spawn(move || BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|it| lines.send(it)));
+        std::thread::spawn(move || {
+            BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|it| lines.send(it))
+        });
         Ok(Self { process, input, output })
     }
 

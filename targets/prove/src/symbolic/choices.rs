@@ -144,7 +144,11 @@ impl State<'_> {
         if self.side == Side::Pattern {
             return self.restrict(self[id].ty, allowed);
         }
-        if self.is_among(self[id].ty, allowed) { Ok(()) } else { Err(Stop::Fault(describe(self.example_type(id).name()))) }
+        if self.is_among(self[id].ty, allowed) {
+            Ok(())
+        } else {
+            Err(Stop::Fault(describe(self.example_type(id).name())))
+        }
     }
 
     /// The term, or the number that has been chosen for it.

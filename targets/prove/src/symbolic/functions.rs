@@ -54,7 +54,8 @@ impl Frame<'_, '_> {
             item => Ok((vec![frame.word(item)?], false)),
         };
         let fails = self.state.terms.not(holds);
-        let arms = self.under(holds, |frame| words(frame, first))?.zip(self.under(fails, |frame| words(frame, second))?);
+        let arms =
+            self.under(holds, |frame| words(frame, first))?.zip(self.under(fails, |frame| words(frame, second))?);
         let ((first, is_list), (second, _)) = arms.expect("both may be taken");
         let words: Vec<Term> = first.iter().zip(second).map(|(&a, b)| self.state.terms.ite(holds, a, b)).collect();
         Ok(if is_list { Item::List(words) } else { Item::Word(words[0]) })
@@ -121,7 +122,9 @@ impl Frame<'_, '_> {
                     self.state.nth(index, &lanes)
                 }
             }
-            ("nth", [index, Item::List(items)]) => self.word(index.clone()).map(|index| self.state.nth(index, items))?,
+            ("nth", [index, Item::List(items)]) => {
+                self.word(index.clone()).map(|index| self.state.nth(index, items))?
+            }
             ("any", []) => self.any(),
             ("branch", [condition]) => {
                 let holds = self.truth(condition.clone()).and_then(|holds| self.state.decide(holds))?;
@@ -151,7 +154,8 @@ impl Frame<'_, '_> {
     /// What the root leaves undefined may as well be what the last value of the result does.
     fn any(&mut self) -> Term {
         let state = &mut *self.state;
-        let shared = (self.value.is_some() && self.value == state.replacement).then(|| state.undefined_in_root.pop_front());
+        let shared =
+            (self.value.is_some() && self.value == state.replacement).then(|| state.undefined_in_root.pop_front());
         let word = shared.flatten().unwrap_or_else(|| state.terms.variable(64, Role::Other));
         state.undefined_in_root.extend((self.value == Some(Id(0))).then_some(word));
         word
@@ -198,7 +202,9 @@ impl Frame<'_, '_> {
                     let fits = !self.state.is_among(ty, TypeSet::IN_FLOAT_REGISTERS)
                         || i64::from(self.state.settle(ty).bits()) == width;
                     let fits = if fits { Term::TRUE } else { Term::FALSE };
-                    self.demand(fits, Demand::Expectation, || format!("{own} is defined only for floats of {width} bits"))?;
+                    self.demand(fits, Demand::Expectation, || {
+                        format!("{own} is defined only for floats of {width} bits")
+                    })?;
                 }
             }
             (_, [condition]) => {
@@ -258,7 +264,9 @@ impl Frame<'_, '_> {
         }
         let words: Vec<Term> = args.iter().map(|arg| self.word(arg.clone())).collect::<Run<_>>()?;
         let sizes = match name {
-            "zx" | "sx" | "flip" => args[1..].iter().map(|arg| Ok(self.number(arg.clone())? as u32)).collect::<Run<_>>()?,
+            "zx" | "sx" | "flip" => {
+                args[1..].iter().map(|arg| Ok(self.number(arg.clone())? as u32)).collect::<Run<_>>()?
+            }
             _ => Vec::new(),
         };
         let terms = &mut self.state.terms;
@@ -271,7 +279,8 @@ impl Frame<'_, '_> {
             }
             ("flip", &[x, _, _], &[unit, group]) => {
                 let source = |at: u32| at / group * group + group - unit - at % group;
-                let pieces: Vec<Term> = (0..64).step_by(unit as usize).map(|at| terms.extract(x, source(at), unit)).collect();
+                let pieces: Vec<Term> =
+                    (0..64).step_by(unit as usize).map(|at| terms.extract(x, source(at), unit)).collect();
                 self.state.join(&pieces)[0]
             }
             ("ult", &[x, y], _) => terms.ult(x, y),
@@ -330,7 +339,8 @@ impl Frame<'_, '_> {
             let word = self.word(operand.clone())?;
             floats.push(self.state.terms.low(word, from));
         }
-        let is_exact = matches!(op, FloatOp::FromSigned | FloatOp::FromUnsigned | FloatOp::ToSigned | FloatOp::ToUnsigned);
+        let is_exact =
+            matches!(op, FloatOp::FromSigned | FloatOp::FromUnsigned | FloatOp::ToSigned | FloatOp::ToUnsigned);
         self.value.filter(|_| !is_exact).inspect(|&id| self.state[id].inexact = Some(to));
         Ok(Some(self.state.terms.make(Kind::Float(op), to, &floats)))
     }

@@ -94,7 +94,8 @@ impl<'a> State<'a> {
 
 impl<'s, 'a> Frame<'s, 'a> {
     pub(super) fn new(state: &'s mut State<'a>, value: Option<Id>) -> Self {
-        let takes_memory = |&id: &Id| state[id].op.is_some_and(|op| state.theory.ops.info(op).flags.contains(OpFlags::MEMORY));
+        let takes_memory =
+            |&id: &Id| state[id].op.is_some_and(|op| state.theory.ops.info(op).flags.contains(OpFlags::MEMORY));
         let memory = value.or(state.root).filter(takes_memory).and_then(|id| state[id].operands.last().copied());
         let memory = memory.map(|id| state.memory_of(id));
         let (path, defined) = (Term::TRUE, Term::TRUE);
@@ -205,7 +206,9 @@ impl<'s, 'a> Frame<'s, 'a> {
                 let (a, b) = (self.run_for_word(&sides[0])?, self.run_for_word(&sides[1])?);
                 self.state.operator(mark, a, b)
             }
-            Expr::List(items) => return items.iter().map(|it| self.run_for_word(it)).collect::<Run<_>>().map(Item::List),
+            Expr::List(items) => {
+                return items.iter().map(|it| self.run_for_word(it)).collect::<Run<_>>().map(Item::List);
+            }
             Expr::Steps(steps) => {
                 let (outer, mut last) = (self.names.len(), Item::List(Vec::new()));
                 for (name, step) in steps {
@@ -239,7 +242,9 @@ impl<'s, 'a> Frame<'s, 'a> {
 
     fn operand(&self, index: usize) -> Run<Id> {
         let found = self.operands()?.get(index).copied();
-        found.ok_or_else(|| self.state.malformed(format!("{} has too few operands for its instruction", self.own_name())))
+        found.ok_or_else(|| {
+            self.state.malformed(format!("{} has too few operands for its instruction", self.own_name()))
+        })
     }
 
     fn look_up(&mut self, name: Ustr) -> Run<Item> {

@@ -131,7 +131,8 @@ impl std::ops::IndexMut<Id> for State<'_> {
 
 impl<'a> State<'a> {
     pub(crate) fn new(theory: &'a Theory, choices: &'a mut Choices) -> Self {
-        let (types, values, assumed, obligations, pinned, facts, memories, accesses, likely, chosen) = Default::default();
+        let (types, values, assumed, obligations, pinned, facts, memories, accesses, likely, chosen) =
+            Default::default();
         Self {
             theory,
             terms: Terms::new(),

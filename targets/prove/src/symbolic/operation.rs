@@ -28,8 +28,12 @@ impl State<'_> {
         let (op, name) = (self[id].op.expect("it has an operation"), self.name_of(id));
         let operands = self[id].operands.clone();
         let Some(classes) = self.theory.vocabulary.classes_of(op) else { return self.check_generic_types(id, op) };
-        let fixed = [(Traits::GIVES_FLAGS, Ty::Flags), (Traits::GIVES_TUPLE, Ty::Tuple), (Traits::GIVES_MEMORY, Ty::Mem)];
-        let fixed = fixed.into_iter().chain([(Traits::GIVES_BOOL, Ty::Bool), (Traits::NIL_CHECK, Ty::Void)]).find(|it| self.theory.has_trait(op, it.0));
+        let fixed =
+            [(Traits::GIVES_FLAGS, Ty::Flags), (Traits::GIVES_TUPLE, Ty::Tuple), (Traits::GIVES_MEMORY, Ty::Mem)];
+        let fixed = fixed
+            .into_iter()
+            .chain([(Traits::GIVES_BOOL, Ty::Bool), (Traits::NIL_CHECK, Ty::Void)])
+            .find(|it| self.theory.has_trait(op, it.0));
         let given = fixed.map_or(classes.result, |(_, ty)| TypeSet::of(&[ty]));
         self.require(id, given, |ty| format!("{name} cannot give <{ty}>"))?;
         for (index, (&operand, input)) in operands.iter().zip(&classes.inputs).enumerate() {
@@ -48,7 +52,9 @@ impl State<'_> {
         let (mut typing, name, is_selection) = (typing(op), self.name_of(id), self.theory.is_selection);
         // Rules of selection look through the extension of a count, and take a truth value from the bottom of a word.
         match op {
-            Op::Rotl if self.theory.named("has_narrow_counts".into(), 0).is_some() => typing.operands = &[OperandType::Own, OperandType::Of(LOGIC)],
+            Op::Rotl if self.theory.named("has_narrow_counts".into(), 0).is_some() => {
+                typing.operands = &[OperandType::Own, OperandType::Of(LOGIC)]
+            }
             Op::Trunc if is_selection => typing.result = LOGIC,
             _ => {}
         }
@@ -192,7 +198,8 @@ impl State<'_> {
             let word = state.part(operands[index], 0);
             state.terms.low(word, 1)
         };
-        let is_choice = self.theory.row(op).is_some_and(|row| matches!(row.inputs, [_, _, last] if last.regs.is_empty()));
+        let is_choice =
+            self.theory.row(op).is_some_and(|row| matches!(row.inputs, [_, _, last] if last.regs.is_empty()));
         match op {
             _ if all == Term::TRUE => all,
             _ if is_choice => defined[2],
@@ -234,7 +241,8 @@ impl State<'_> {
         let types = self.possible(self[id].ty);
         // The root's own value is 0 or 1 already.
         let is_as_root = self.side == Side::Result && is_last;
-        let matters = types.contains(Ty::Bool) && !is_as_root || has(self, claims) && types.and(TypeSet::NARROW) != TypeSet::EMPTY;
+        let matters = types.contains(Ty::Bool) && !is_as_root
+            || has(self, claims) && types.and(TypeSet::NARROW) != TypeSet::EMPTY;
         if !matters || self[id].is_folded == Some(true) || self.side == Side::Pattern && types.single().is_none() {
             return Ok(());
         }

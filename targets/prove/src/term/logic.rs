@@ -99,7 +99,9 @@ impl Terms {
         }
         match self[a].args[..] {
             [_] if is_constant && self[a].kind == Kind::SExt => Term::FALSE,
-            [condition, x, y] if is_constant && self[a].kind == Kind::Ite && self.value(x).or(self.value(y)).is_some() => {
+            [condition, x, y]
+                if is_constant && self[a].kind == Kind::Ite && self.value(x).or(self.value(y)).is_some() =>
+            {
                 let [x, y] = [x, y].map(|arm| self.eq(arm, b));
                 self.ite(condition, x, y)
             }

@@ -43,7 +43,8 @@ impl Terms {
         if let Some(known) = self.polynomials.get(&(term, width)) {
             return known.clone();
         }
-        let is_small = |it: &Polynomial| it.0.len() <= MOST_MONOMIALS && it.0.keys().all(|it| it.len() <= HIGHEST_DEGREE);
+        let is_small =
+            |it: &Polynomial| it.0.len() <= MOST_MONOMIALS && it.0.keys().all(|it| it.len() <= HIGHEST_DEGREE);
         let found = Rc::new(self.expand(term, width).filter(is_small).unwrap_or_else(|| Polynomial::of(&[term], 1)));
         self.polynomials.insert((term, width), found.clone());
         found
@@ -117,7 +118,8 @@ impl Terms {
         let mut sum = self.constant(width, 0);
         for (mut factors, coefficient) in difference {
             factors.remove(factors.iter().position(|&factor| factor == common)?);
-            let is_power = |factor: &Term| self[*factor].kind == Kind::Shl && self.value(self[*factor].args[0]) == Some(1);
+            let is_power =
+                |factor: &Term| self[*factor].kind == Kind::Shl && self.value(self[*factor].args[0]) == Some(1);
             let (powers, others): (Vec<Term>, Vec<Term>) = factors.into_iter().partition(is_power);
             // A small negative coefficient would take an adder for each bit.
             let is_negative = coefficient >> (width - 1) != 0;

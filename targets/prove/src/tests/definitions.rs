@@ -26,7 +26,14 @@ struct Forecast {
 }
 
 impl Forecast {
-    fn new(state: &mut State, root: Id, layout: Layout, name: &str, random: &mut Rng, insists: bool) -> Option<(Self, Model)> {
+    fn new(
+        state: &mut State,
+        root: Id,
+        layout: Layout,
+        name: &str,
+        random: &mut Rng,
+        insists: bool,
+    ) -> Option<(Self, Model)> {
         let (model, mut written) = (draw(state, layout, random, insists)?, Vec::new());
         for access in state.accesses.clone().into_iter().filter(|access| access.writes) {
             let [start, size] = [access.address, access.size].map(|term| state.terms.evaluate(term, &model) as u64);
@@ -40,7 +47,12 @@ impl Forecast {
         let outcome = |model: &Model| {
             let mut bytes = experiment.bytes[..layout.reach].to_vec();
             written.iter().for_each(|&(at, byte)| bytes[at] = state.terms.evaluate(byte, model) as u8);
-            bytes.extend(experiment.results.iter().flat_map(|(_, size, words)| bytes_of(state, model, words, *size, is_big_endian)));
+            bytes.extend(
+                experiment
+                    .results
+                    .iter()
+                    .flat_map(|(_, size, words)| bytes_of(state, model, words, *size, is_big_endian)),
+            );
             bytes
         };
         let mut bytes: Vec<(u8, u8)> = outcome(&model).into_iter().map(|byte| (byte, 0)).collect();
@@ -53,15 +65,25 @@ impl Forecast {
 
     fn mismatch(&self, outcome: &[u8]) -> Option<String> {
         let at = self.bytes.iter().zip(outcome).position(|(&(byte, open), found)| (byte ^ found) & !open != 0)?;
-        let (expected, found) = (self.bytes[at..].iter().take(8).map(|it| it.0).collect::<Vec<_>>(), &outcome[at..outcome.len().min(at + 8)]);
-        Some(format!("{}: from byte {} of its result, {expected:x?} by definition but {found:x?}", self.text, at as isize - self.layout.reach as isize))
+        let (expected, found) = (
+            self.bytes[at..].iter().take(8).map(|it| it.0).collect::<Vec<_>>(),
+            &outcome[at..outcome.len().min(at + 8)],
+        );
+        Some(format!(
+            "{}: from byte {} of its result, {expected:x?} by definition but {found:x?}",
+            self.text,
+            at as isize - self.layout.reach as isize
+        ))
     }
 }
 
 fn spell(state: &State, id: Id, model: &Model) -> String {
     let (value, ty) = (&state[id], state.example_type(id).name());
     if value.op.is_none() {
-        return format!("{:x?}:{ty}", value.parts.iter().map(|&part| state.terms.evaluate(part, model)).collect::<Vec<_>>());
+        return format!(
+            "{:x?}:{ty}",
+            value.parts.iter().map(|&part| state.terms.evaluate(part, model)).collect::<Vec<_>>()
+        );
     }
     let operands: String = value.operands.iter().map(|&operand| format!(" {}", spell(state, operand, model))).collect();
     format!("({} <{ty}> [{}]{operands})", state.name_of(id), state.terms.evaluate(value.imm, model) as i64)
@@ -106,8 +128,13 @@ fn generic_operations_are_as_the_interpreter_has_them() {
             if state[root].is_ordered && state[root].operands.iter().any(|&it| state.example_type(it) == Ty::Bool) {
                 continue;
             }
-            let Some((forecast, model)) = Forecast::new(state, root, layout, "experiment", random, round > 600 && tried < 5) else { continue };
-            let fails = theory.ops.info(op).flags.contains(OpFlags::CHECK) && state.terms.evaluate(state[root].parts[0], &model) != 0;
+            let Some((forecast, model)) =
+                Forecast::new(state, root, layout, "experiment", random, round > 600 && tried < 5)
+            else {
+                continue;
+            };
+            let fails = theory.ops.info(op).flags.contains(OpFlags::CHECK)
+                && state.terms.evaluate(state[root].parts[0], &model) != 0;
             let fault = match observe(state, &forecast.experiment, layout).unwrap() {
                 Ok(outcome) if !fails => forecast.mismatch(&outcome),
                 Err(_) if fails => None,
@@ -146,23 +173,37 @@ fn run_instructions(set: &str, done: &mut BTreeSet<(u64, bool)>) -> (Vec<String>
     const RUNS: usize = 6;
     let (subject, random) = (built_in(set), &mut Rng::with_seed(1));
     let theory = &subject.theory;
-    let (mut bench, mut forecasts, mut seen) = (Bench::new(theory.family, theory.level).unwrap(), Vec::new(), BTreeSet::new());
+    let (mut bench, mut forecasts, mut seen) =
+        (Bench::new(theory.family, theory.level).unwrap(), Vec::new(), BTreeSet::new());
     for (rule, &fingerprint) in subject.rules.checked().iter().zip(&subject.fingerprints) {
-        if rule.steps.iter().all(|step| step.op.is_generic()) || !done.insert((fingerprint, theory.variant().features.big_endian)) {
+        if rule.steps.iter().all(|step| step.op.is_generic())
+            || !done.insert((fingerprint, theory.variant().features.big_endian))
+        {
             continue;
         }
         let mut runs = 0;
         for round in 0..RUNS * 6 {
             let mut choices = Choices::at_random(random.fork());
-            let Ok(Case { mut state, result: Some(result), .. }) = Case::new(theory, rule, &mut choices) else { continue };
+            let Ok(Case { mut state, result: Some(result), .. }) = Case::new(theory, rule, &mut choices) else {
+                continue;
+            };
             let (state, obligations) = (&mut state, &mut Vec::new());
             obligations.extend(state.obligations.iter().map(|it| it.holds));
-            let Some(root) = obligations.iter().try_for_each(|&it| state.assume(it)).ok().and_then(|()| observable(state, result, random)) else { continue };
+            let Some(root) = obligations
+                .iter()
+                .try_for_each(|&it| state.assume(it))
+                .ok()
+                .and_then(|()| observable(state, result, random))
+            else {
+                continue;
+            };
             // qemu has LoongArch's vector instructions only from release 8.1.
-            let can_run = stands_alone(state, root) && tree(state, root).into_iter().all(|id| !state.name_of(id).starts_with("VPCNT"));
+            let can_run = stands_alone(state, root)
+                && tree(state, root).into_iter().all(|id| !state.name_of(id).starts_with("VPCNT"));
             let is_new = tree(state, root).into_iter().any(|id| !seen.contains(state.name_of(id)));
             let insists = is_new && round >= RUNS * 4;
-            let forecast = can_run.then(|| Forecast::new(state, root, bench.layout(REACH), &bench.next_name(), random, insists));
+            let forecast =
+                can_run.then(|| Forecast::new(state, root, bench.layout(REACH), &bench.next_name(), random, insists));
             let Some((forecast, _)) = forecast.flatten() else { continue };
             let Some(start) = add(&mut bench, &forecast.experiment) else { continue };
             seen.extend(tree(state, root).into_iter().map(|id| state.name_of(id)));
@@ -174,8 +215,12 @@ fn run_instructions(set: &str, done: &mut BTreeSet<(u64, bool)>) -> (Vec<String>
             }
         }
     }
-    let after = bench.run().unwrap_or_else(|error| panic!("{set}: {error}, in {}", forecasts[bench.first_that_fails()].2.text));
-    let mut faults: Vec<_> = forecasts.iter().filter_map(|(name, start, it)| Some((name, it.mismatch(&it.experiment.outcome(&after[*start..], it.layout))?))).collect();
+    let after =
+        bench.run().unwrap_or_else(|error| panic!("{set}: {error}, in {}", forecasts[bench.first_that_fails()].2.text));
+    let mut faults: Vec<_> = forecasts
+        .iter()
+        .filter_map(|(name, start, it)| Some((name, it.mismatch(&it.experiment.outcome(&after[*start..], it.layout))?)))
+        .collect();
     faults.dedup_by_key(|fault| fault.0);
     (faults.into_iter().map(|(name, fault)| format!("{set}, {}:{}: {fault}", name.file, name.line)).collect(), seen)
 }
@@ -241,7 +286,9 @@ fn helpers_are_as_their_code() {
         let (mut answers, mut tried) = (vec![0], BTreeSet::new());
         for helper in helpers.iter().cycle().take(helpers.len() * 600) {
             let mut datum = |kind: &Kind| match (kind, random.u8(..3)) {
-                (Kind::Type, _) => Datum::Type(random.choice(TypeSet::INT.or(TypeSet::FLOAT).members().collect::<Vec<_>>()).unwrap()),
+                (Kind::Type, _) => {
+                    Datum::Type(random.choice(TypeSet::INT.or(TypeSet::FLOAT).members().collect::<Vec<_>>()).unwrap())
+                }
                 (Kind::Boolean, _) => Datum::Boolean(random.bool()),
                 (_, 0) => Datum::Number(answers[random.usize(..answers.len())]),
                 (_, 1) => Datum::Number(random.i64(0..=64)),
@@ -252,7 +299,15 @@ fn helpers_are_as_their_code() {
             let items = args.iter().map(|&arg| state.of_datum(arg)).collect();
             let Ok(Item::Word(defined)) = state.call_helper(helper.name, items) else { continue };
             // What has not been packed can make a helper's arithmetic overflow.
-            let Some(answer) = state.terms.value(defined).is_some().then(|| helper.call(&func, root, &args)).or_else(|| quietly(|| helper.call(&func, root, &args))) else { continue };
+            let Some(answer) = state
+                .terms
+                .value(defined)
+                .is_some()
+                .then(|| helper.call(&func, root, &args))
+                .or_else(|| quietly(|| helper.call(&func, root, &args)))
+            else {
+                continue;
+            };
             let Item::Word(answer) = state.of_datum(answer) else { unreachable!() };
             // Where the definition has unknowns, the answer must be among those that it allows.
             let allows = state.terms.eq(defined, answer);
@@ -264,7 +319,9 @@ fn helpers_are_as_their_code() {
             tried.insert(helper.name);
             answers.extend((answer > 256).then_some(answer));
         }
-        faults.extend(helpers.iter().filter(|it| !tried.contains(&it.name)).map(|it| format!("{} was not tried", it.name)));
+        faults.extend(
+            helpers.iter().filter(|it| !tried.contains(&it.name)).map(|it| format!("{} was not tried", it.name)),
+        );
     }
     assert!(faults.is_empty(), "{faults:#?}");
 }

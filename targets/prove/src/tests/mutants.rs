@@ -16,15 +16,21 @@ use crate::{Subject, Verdict};
 fn mutate(text: &str, original: &Subject, random: &mut Rng) -> Option<String> {
     let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
     let starts = text.char_indices().filter(|&(at, c)| is_in_word(c) && !text[..at].ends_with(is_in_word));
-    let words: Vec<_> = starts.map(|(at, _)| at..text[at..].find(|c| !is_in_word(c)).map_or(text.len(), |end| at + end)).collect();
+    let words: Vec<_> =
+        starts.map(|(at, _)| at..text[at..].find(|c| !is_in_word(c)).map_or(text.len(), |end| at + end)).collect();
     let (word, ops) = (random.choice(&words)?.clone(), original.theory.ops);
     let (spelled, arrow) = (&text[word.clone()], text.find("=>")?);
     let with = |new: &str| Some(format!("{}{new}{}", &text[..word.start], &text[word.end..]));
     if let Ok(number) = spelled.parse::<i64>() {
         with(&(number + if number == 0 || random.bool() { 1 } else { -1 }).to_string())
     } else if let Some(op) = ops.ops().find(|&op| ops.info(op).name == spelled) {
-        let near = (op.0.saturating_sub(4)..op.0 + 5).map(Op).filter(|&other| other != op && usize::from(other.0) < ops.ops().len());
-        with(ops.info(random.choice(near.filter(|&it| ops.info(it).arity == ops.info(op).arity).collect::<Vec<_>>())?).name)
+        let near = (op.0.saturating_sub(4)..op.0 + 5)
+            .map(Op)
+            .filter(|&other| other != op && usize::from(other.0) < ops.ops().len());
+        with(
+            ops.info(random.choice(near.filter(|&it| ops.info(it).arity == ops.info(op).arity).collect::<Vec<_>>())?)
+                .name,
+        )
     } else if word.start < arrow {
         let start = text[..word.start].rfind(" && ")?;
         let end = text[word.start..arrow].find(" && ").map_or(arrow - 1, |end| word.start + end);
@@ -47,16 +53,28 @@ fn execute(mutant: &Subject, random: &mut Rng) -> (usize, usize) {
         let (root, state) = (case.root(), &mut case.state);
         let alone = (Layout { reach: REACH, ..layout(state) }, "experiment".into());
         let (layout, name) = benches.as_ref().map_or(alone, |it| (it[0].layout(REACH), it[0].next_name()));
-        let Some(model) = draw(state, layout, random, round >= 116 && outcomes.is_empty() && waiting.is_empty()).filter(|_| stands_alone(state, root)) else { continue };
-        let [Some(before), Some(mut after)] = [(); 2].map(|()| Experiment::new(state, &model, root, layout, &name)) else { continue };
+        let Some(model) = draw(state, layout, random, round >= 116 && outcomes.is_empty() && waiting.is_empty())
+            .filter(|_| stands_alone(state, root))
+        else {
+            continue;
+        };
+        let [Some(before), Some(mut after)] = [(); 2].map(|()| Experiment::new(state, &model, root, layout, &name))
+        else {
+            continue;
+        };
         // A result that is open, such as a NaN, may change.
         let result = |model| -> Vec<u128> {
-            let words = before.results.iter().flat_map(|(_, size, words)| words.iter().map(move |&word| (word, size * 8)));
-            words.map(|(word, bits)| state.terms.evaluate(word, model) & crate::term::ones(bits.min(64) as u32)).collect()
+            let words =
+                before.results.iter().flat_map(|(_, size, words)| words.iter().map(move |&word| (word, size * 8)));
+            words
+                .map(|(word, bits)| state.terms.evaluate(word, model) & crate::term::ones(bits.min(64) as u32))
+                .collect()
         };
         let others = variations(state, &model, random);
         let is_open = others.iter().any(|other| result(other) != result(&model));
-        if is_open || !(0..4).any(|phase| own.iter().any(|&it| mutant.rules.fire(it, &mut after.func, after.root, phase))) {
+        if is_open
+            || !(0..4).any(|phase| own.iter().any(|&it| mutant.rules.fire(it, &mut after.func, after.root, phase)))
+        {
             continue;
         }
         match &mut benches {
@@ -70,7 +88,11 @@ fn execute(mutant: &Subject, random: &mut Rng) -> (usize, usize) {
     }
     if let Some([Ok(before), after]) = benches.map(|benches| benches.map(|bench| bench.run())) {
         let Ok(after) = after else { return (1, 1) };
-        outcomes.extend(waiting.iter().map(|(start, it, layout)| [&before, &after].map(|all| Some(it.outcome(&all[*start..], *layout)))));
+        outcomes.extend(
+            waiting
+                .iter()
+                .map(|(start, it, layout)| [&before, &after].map(|all| Some(it.outcome(&all[*start..], *layout)))),
+        );
     }
     (outcomes.len(), outcomes.iter().filter(|[before, after]| before != after).count())
 }
@@ -87,7 +109,9 @@ fn check(set: &str, count: usize) {
         let Some((text, mutant)) = loaded.filter(|_| is_proved) else { continue };
         let name = *mutant.written().iter().find(|it| it.file == "mine.rules").unwrap();
         match PROVER.prove(&[&mutant], name, &|| true) {
-            Verdict::Refuted(example) => (refuted, confirmed) = (refuted + 1, confirmed + usize::from(example.confirmation.is_ok())),
+            Verdict::Refuted(example) => {
+                (refuted, confirmed) = (refuted + 1, confirmed + usize::from(example.confirmation.is_ok()))
+            }
             Verdict::Proved { .. } => {
                 let (instances, changed) = execute(&mutant, random);
                 faults.extend((changed > 0).then_some(text.clone()));

@@ -40,7 +40,9 @@ pub(super) fn draw(state: &mut State, layout: Layout, random: &mut Rng, insists:
     }
     for access in &state.accesses {
         let goal = u128::from(layout.base) + 16 * random.u128(..3);
-        for variable in terms.variables_of(access.address).into_iter().filter(|&it| terms.role(it) == Some(Role::Operand)) {
+        for variable in
+            terms.variables_of(access.address).into_iter().filter(|&it| terms.role(it) == Some(Role::Operand))
+        {
             let (old, address) = (terms.evaluate(variable, &model), terms.evaluate(access.address, &model));
             if (address as u64).wrapping_sub(layout.base) < 64 {
                 break;
@@ -78,7 +80,8 @@ pub(super) fn quietly<T>(work: impl FnOnce() -> T) -> Option<T> {
 pub(super) fn variations(state: &State, model: &Model, random: &mut Rng) -> Vec<Model> {
     let answers: Vec<Term> = state.facts.values().flatten().map(|fact| fact.1).collect();
     let (terms, known) = (&state.terms, state.terms.parts(&answers));
-    let mut open: Vec<Term> = terms.variables.iter().filter(|it| it.1 == Role::Other && !known.contains(&it.0)).map(|it| it.0).collect();
+    let mut open: Vec<Term> =
+        terms.variables.iter().filter(|it| it.1 == Role::Other && !known.contains(&it.0)).map(|it| it.0).collect();
     for (id, operand) in state.values.iter().enumerate().filter(|it| it.1.op.is_none()) {
         open.extend(operand.parts.iter().skip(state.example_type(Id(id)).size().div_ceil(8).max(1) as usize));
     }

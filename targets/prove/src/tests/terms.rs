@@ -39,8 +39,10 @@ impl Maker {
     }
 
     fn operation(&mut self, width: u32, depth: u32) -> (Term, u128) {
-        let (choice, other) = (self.random.u8(..if width == 1 { 20 } else { 17 }), [1, 8, 16, 32, 64][self.random.usize(..5)]);
-        let [(a, x), (b, y)] = [(); 2].map(|()| self.make(if width == 1 && choice > 3 { other.max(8) } else { width }, depth));
+        let (choice, other) =
+            (self.random.u8(..if width == 1 { 20 } else { 17 }), [1, 8, 16, 32, 64][self.random.usize(..5)]);
+        let [(a, x), (b, y)] =
+            [(); 2].map(|()| self.make(if width == 1 && choice > 3 { other.max(8) } else { width }, depth));
         let (c, z) = self.make(if (10..13).contains(&choice) { 64 } else { other }, depth);
         let (own, terms, count) = (self.terms.width(a), &mut self.terms, z.min(100) as u32);
         match choice {
@@ -105,7 +107,10 @@ fn no_question_leaves_out_a_value() {
         let mut maker = Maker::new(seed);
         let (term, bits) = maker.make([1, 8, 32, 64][seed as usize % 4], 3);
         let claim = maker.claim(term, bits);
-        for question in [Precision::Rough, Precision::Exact].map(|it| [in_bits(&maker.terms, claim, it), in_integers(&maker.terms, claim, it)]).as_flattened() {
+        for question in [Precision::Rough, Precision::Exact]
+            .map(|it| [in_bits(&maker.terms, claim, it), in_integers(&maker.terms, claim, it)])
+            .as_flattened()
+        {
             assert!(maker.allows(question), "seed {seed}");
         }
     }
@@ -120,9 +125,11 @@ fn the_facts_about_reciprocals_are_true() {
         let dividend = (ones(width) / divisor * divisor).saturating_sub(maker.random.u128(..2));
         let [a, c] = [dividend, divisor].map(|bits| maker.variable(width, bits));
         let (terms, random) = (&mut maker.terms, &mut maker.random);
-        let (power, [a, c]) = (terms.word((width + divisor.ilog2() + random.u32(..3) - 1).into()), [a, c].map(|it| terms.zext(it, 64)));
+        let (power, [a, c]) =
+            (terms.word((width + divisor.ilog2() + random.u32(..3) - 1).into()), [a, c].map(|it| terms.zext(it, 64)));
         let (quotient, whole, one) = (terms.udiv(a, c), terms.plain(Kind::Reciprocal, 64, &[power, c]), terms.word(1));
-        let (more, mut factor) = (terms.add(whole, one), [a, terms.neg(a), terms.shift_by(Kind::LShr, a, 1)][random.usize(..3)]);
+        let (more, mut factor) =
+            (terms.add(whole, one), [a, terms.neg(a), terms.shift_by(Kind::LShr, a, 1)][random.usize(..3)]);
         let mut reciprocal = if random.bool() { whole } else { terms.shift_by(Kind::LShr, more, 1) };
         [factor, reciprocal] = [factor, reciprocal].map(|it| terms.zext(it, 128));
         let mut claims = Vec::new();
