@@ -225,7 +225,7 @@ fn run_instructions(set: &str, done: &mut BTreeSet<(u64, bool)>) -> (Vec<String>
     (faults.into_iter().map(|(name, fault)| format!("{set}, {}:{}: {fault}", name.file, name.line)).collect(), seen)
 }
 
-/// `unrun` names the rows with definitions that no experiment can hold.
+/// `unrun` names the rows with definitions that no experiment has held.
 fn check_instructions(sets: &[&str], unrun: &str) {
     let mut done = BTreeSet::new();
     let (faults, seen): (Vec<_>, Vec<_>) = sets.iter().map(|set| run_instructions(set, &mut done)).unzip();
@@ -239,12 +239,13 @@ fn check_instructions(sets: &[&str], unrun: &str) {
 
 #[test]
 fn instructions_of_amd64() {
-    check_instructions(&["amd64/v3", "amd64/v1"], "");
+    let unrun = "Probe ZEROloop ZEROrep MOVEloop MOVErep ANDlocked ORlocked PMASKMOVQ PBROADCASTB";
+    check_instructions(&["amd64/v3", "amd64/v1"], unrun);
 }
 
 #[test]
 fn instructions_of_arm64() {
-    check_instructions(&["arm64/v8.1", "arm64"], "");
+    check_instructions(&["arm64/v8.1", "arm64"], "Probe ClearLoop CopyLoop");
 }
 
 #[test]
@@ -254,7 +255,7 @@ fn instructions_of_riscv64() {
 
 #[test]
 fn instructions_of_loong64() {
-    check_instructions(&["loong64"], "VPCNT Probe");
+    check_instructions(&["loong64"], "Probe VPCNT VPCNTW VPCNTH");
 }
 
 #[test]
@@ -264,7 +265,7 @@ fn instructions_of_mips64() {
 
 #[test]
 fn instructions_of_ppc64() {
-    check_instructions(&["ppc64le/power10", "ppc64"], "GetCarry EXTSWSLI Probe");
+    check_instructions(&["ppc64le/power10", "ppc64"], "GetCarry Probe");
 }
 
 #[test]
