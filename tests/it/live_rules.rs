@@ -138,7 +138,7 @@ fn a_rule_file_has_diagnostics_and_counterexamples() {
         ("(Eq <Bool> x:<I64> C(123456789)) => C(0)", &["123456789", "is true, but the rule makes it false"]),
         ("(Shl x n) => (ShlBounded x n)", &["which is undefined"]),
         ("(ZExt x) => x", &["not well typed"]),
-        ("(Store p x mem) => mem", &["not tested"]),
+        ("(Store p x mem) => x", &["ill-typed"]),
     ] {
         editor.client.edit(&editor.path("rules/mine.rules"), [(0, 0), (9, 0)], rule).unwrap();
         shows(&editor.problems(), verdict);

@@ -61,6 +61,9 @@ fn what_cannot_be_proved_at_all_is_an_error_of_set_up() {
         ("none/notes.txt", ""),
     ]);
     project.ingot("prove --rules class").expect(2, &["arm64-mine.rules:2:", "ill-typed", "FADD"]);
+    project.write("p.go", "package p\n");
+    project.write("memory/mine.rules", "(Store p x mem) => mem\n");
+    project.ingot("asm --rules memory p.go").expect(0, &["not tested by samples"]);
     project.ingot("prove --rules none").expect(2, &["no rules"]);
     let with_solver =
         |solver, rules| finish(project.command(&format!("prove --rules {rules}")).env("INGOT_Z3", solver));
