@@ -72,7 +72,7 @@ fn what_cannot_be_proved_at_all_is_an_error_of_set_up() {
     with_solver("./absent", "right").expect(2, &["z3 does not work"]);
     project.write_program(
         "liar",
-        "while read -r line; do case $line in *echo*) echo unsat; echo end of the answer; esac; done",
+        "#!/bin/sh\nwhile read -r line; do case $line in *echo*) echo unsat; echo end of the answer; esac; done",
     );
     with_solver("./liar", "right").expect(2, &["wrong answers"]);
 }
