@@ -19,8 +19,8 @@ mod x86;
 use ingot_abi::{Architecture, names};
 use ingot_ssa::{Features, Support, Ty, VectorUnit, Vocabulary};
 use ingot_targets::{
-    Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck, Target,
-    Variant,
+    Asm, CheckStack, Definitions, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, Reg, StackCheck,
+    Target, Variant,
 };
 
 use crate::emit::{Emitter, load, store};
@@ -100,6 +100,12 @@ impl Target for Amd64 {
 
     fn vector_unit(&self) -> Option<&dyn VectorUnit> {
         Some(self)
+    }
+
+    fn definitions(&self) -> Definitions {
+        let mut definitions = Definitions::new(table::ROW_DEFINITIONS, &[include_str!("definitions.txt")]);
+        definitions.choices = vectors::definitions(self.level);
+        definitions
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {

@@ -21,8 +21,8 @@ use ingot_abi::Architecture;
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::rows::fits;
 use ingot_targets::{
-    Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg,
-    Rotation, StackCheck, Target, Variant, barrier_flag,
+    Asm, CheckStack, Definitions, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES,
+    Reg, Rotation, StackCheck, Target, Variant, barrier_flag,
 };
 
 use crate::emit::{Emitter, at, indexed};
@@ -120,6 +120,13 @@ impl Target for Power {
 
     fn define(&self, vocabulary: &mut Vocabulary) {
         vocabulary::extend(vocabulary, *self);
+    }
+
+    fn definitions(&self) -> Definitions {
+        Definitions::new(
+            table::ROW_DEFINITIONS,
+            &[include_str!("definitions.txt"), ingot_targets::Rotation::DEFINITIONS],
+        )
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {

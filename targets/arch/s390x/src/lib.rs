@@ -20,8 +20,8 @@ use ingot_abi::Architecture;
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::rows::fits;
 use ingot_targets::{
-    Asm, CheckStack, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES, Reg,
-    StackCheck, Target, Variant, barrier_flag,
+    Asm, CheckStack, Definitions, Emit, Encoder, Family, Folded, Frame, Inst, Label, Machine, Operand, PORTABLE_RULES,
+    Reg, StackCheck, Target, Variant, barrier_flag,
 };
 
 use crate::emit::Emitter;
@@ -66,6 +66,13 @@ impl Target for Z13 {
 
     fn define(&self, vocabulary: &mut Vocabulary) {
         vocabulary::extend(vocabulary);
+    }
+
+    fn definitions(&self) -> Definitions {
+        Definitions::new(
+            table::ROW_DEFINITIONS,
+            &[include_str!("definitions.txt"), ingot_targets::Rotation::DEFINITIONS],
+        )
     }
 
     fn expand(&self, asm: &mut Asm, inst: Inst) {
