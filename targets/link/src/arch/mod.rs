@@ -60,6 +60,9 @@ pub(crate) struct Arch {
     pub host: Option<&'static Host>,
 }
 
+/// ELF's relocations, each with its offset in the field and what it adds to the addend.
+type Translation = &'static [(u64, RelocationType, i64)];
+
 /// How code meets the system's linker and loader. Those architectures that have this are little-endian.
 pub(crate) struct Host {
     pub architecture: object::Architecture,
@@ -70,9 +73,8 @@ pub(crate) struct Host {
     pub relative: RelocationType,
     /// For four bytes that hold an offset in a debug section.
     pub offset: RelocationType,
-    /// ELF's relocations for one of Go's kinds in code, each with its offset in the field and what it adds to the
-    /// addend. The second argument says that the target is thread-local.
-    pub translate: fn(u16, bool) -> Option<&'static [(u64, RelocationType, i64)]>,
+    /// For one of Go's kinds in code. The second argument says that the target is thread-local.
+    pub translate: fn(u16, bool) -> Option<Translation>,
     /// Applies one of those that a C compiler makes, other than `absolute`. The field starts at its place.
     pub apply: fn(RelocationType, &mut Site) -> Option<()>,
     /// Fills [`Host::STUB_SIZE`] bytes with a jump to the address that is stored at the target.

@@ -74,8 +74,9 @@ impl<'a> Bindings<'a> {
 
     /// Each symbol's number of a version, the records that explain those, and how many libraries they are about.
     fn versions(&self, names: &mut Names) -> (Vec<u8>, Vec<u8>, u32) {
-        let version =
-            |&(name, library): &(&'a str, &'a str)| Some((library, name.split_once('#')?.1)).filter(|it| it.0 != "");
+        let version = |&(name, library): &(&'a str, &'a str)| {
+            Some((library, name.split_once('#')?.1)).filter(|it| !it.0.is_empty())
+        };
         let mut wanted: Vec<(&str, &str)> = self.symbols.iter().filter_map(version).collect();
         wanted.sort_unstable();
         wanted.dedup();
@@ -128,7 +129,7 @@ impl<'a> Bindings<'a> {
             (elf::DT_RELA, relocations.start),
             (elf::DT_RELASZ, relocations.end - relocations.start),
             (elf::DT_RELAENT, ENTRY_SIZE),
-            (elf::DT_FLAGS_1, flags.into()),
+            (elf::DT_FLAGS_1, flags),
             // The loader tells debuggers of its libraries here.
             (elf::DT_DEBUG, 0),
         ]);
