@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::samples::{Sampler, shrink};
-use crate::smt::{Answer, Precision, Question, Solver, in_bits, in_integers};
+use crate::smt::{Answer, Precision, Question, Solver, TIMED_OUT, in_bits, in_integers};
 use crate::term::{Kind, Model, Role, Term, Terms};
 
 /// The solver's steps for one question. That is a few seconds.
@@ -235,7 +235,11 @@ impl Decider<'_> {
             // A step takes long where unknowns are multiplied.
             steps /= 4;
         }
-        self.ask(terms, failure, &in_integers(terms, case, Precision::Exact), steps)
+        match self.ask(terms, failure, &in_integers(terms, case, Precision::Exact), steps) {
+            // These steps can be slow, and a busy machine must not cost the attempts that follow.
+            Err(reason) if reason.starts_with(TIMED_OUT) => Ok(None),
+            other => other,
+        }
     }
 }
 
@@ -273,5 +277,5 @@ fn why_open(terms: &Terms, failure: Term) -> String {
         Kind::Mul => Some(" on a product"),
         _ => None,
     };
-    format!("the solver timed out{}", kinds().find_map(subject).unwrap_or_default())
+    format!("{TIMED_OUT}{}", kinds().find_map(subject).unwrap_or_default())
 }

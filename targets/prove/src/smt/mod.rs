@@ -12,7 +12,7 @@ use std::fmt::Write;
 
 pub(crate) use self::bits::{Precision, in_bits};
 pub(crate) use self::integers::in_integers;
-pub(crate) use self::solver::{Answer, Solver};
+pub(crate) use self::solver::{Answer, Solver, TIMED_OUT};
 use crate::term::Term;
 
 /// A question in SMT-LIB. Its names are numbered in the order of their making, so equal questions have equal texts.

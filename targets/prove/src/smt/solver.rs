@@ -15,6 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// How often to ask whether the answer is still wanted.
 const POLL: Duration = Duration::from_millis(50);
 const END: &str = "end of the answer";
+pub(crate) const TIMED_OUT: &str = "the solver timed out";
 
 pub(crate) enum Answer {
     No,
@@ -87,7 +88,7 @@ impl Solver {
                 Err(RecvTimeoutError::Timeout) => return Err("the proof was called off".into()),
             }
         }
-        Err(format!("the solver timed out, after {} seconds", PATIENCE.as_secs()))
+        Err(format!("{TIMED_OUT}, after {} seconds", PATIENCE.as_secs()))
     }
 }
 
