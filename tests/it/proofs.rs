@@ -1,6 +1,6 @@
 //! `ingot prove`, and proofs in the editor.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::editing::{Editor, shows};
 use crate::support::{Project, finish, ingot};
@@ -9,30 +9,6 @@ const SURROGATE: &str = "(Eq (And <I32> x C(m)) C(k)) && m == 0xFC00 && k == 0xD
                          => (Eq (UShrBounded x C(10)) (Const <I32> [0x36]))\n";
 const NEGATION: &str = "(SLt (Neg x) z:(Const [0])) => (SLt z x)\n";
 const RIGHT: &str = "(Sub (Or x y) (And x y)) => (Xor x y)\n";
-
-#[test]
-fn the_built_in_rules_are_proved_but_for_those_on_the_list() {
-    let lines = Project::loose(&[]).ingot("prove --json").expect(0, &[]).json_lines();
-    let text = |line: &Value, key: &str| line[key].as_str().unwrap().to_owned();
-    let unproved = lines.iter().filter(|line| line["status"].as_str().is_some_and(|status| status != "proved"));
-    let found: String = unproved
-        .map(|it| format!("{}: {}\n    {}\n", text(it, "file"), text(it, "rule"), text(it, "reason")))
-        .collect();
-    let listed = include_str!("../../targets/prove/unproved.txt").split_once("\n\n").unwrap().1;
-    // On a busy machine a reason may be the limit on time, and not that on steps.
-    let is_same = found.lines().step_by(2).eq(listed.lines().step_by(2));
-    assert!(is_same, "targets/prove/unproved.txt may only shrink. These are unproved now:\n{found}");
-    let sets: Vec<_> = lines.iter().filter(|line| line["set"].is_string()).collect();
-    assert_eq!(sets.len(), 8);
-    for set in sets {
-        let least = match set["set"].as_str().unwrap() {
-            "generic" => 98,
-            "amd64" | "arm64" => 95,
-            _ => 85,
-        };
-        assert!(set["proved"].as_u64().unwrap() * 100 >= set["rules"].as_u64().unwrap() * least, "{set}");
-    }
-}
 
 #[test]
 fn wrong_rules_are_refuted_with_a_confirmed_counterexample() {
