@@ -117,6 +117,14 @@ fn what_ingot_lacks_is_named_with_the_way_out() {
 }
 
 #[test]
+fn a_program_without_main_is_the_codes_fault() {
+    let project = Project::module(&[("main.go", "package main\n")]);
+    for arguments in ["build", "run main.go", "build --linker=go"] {
+        project.ingot(arguments).expect(1, &["declares no function main"]);
+    }
+}
+
+#[test]
 fn another_go_release_is_refused() {
     let answer =
         r#"{"GOROOT": "/", "GOVERSION": "go1.25.1", "GOTOOLDIR": "/", "GOMODCACHE": "", "GOENV": "", "GOFLAGS": ""}"#;

@@ -218,6 +218,7 @@ impl Link<'_> {
             Error::NotAString { .. } | Error::NoSplitOverflow { .. } | Error::TooLarge(_) => {
                 Failure::code(format!("cannot link: {error}"))
             }
+            Error::Undefined { name, .. } if name == "main.main" => self.lacks_main(),
             _ => self.blame(&error.to_string()),
         })
     }
@@ -253,12 +254,19 @@ impl Link<'_> {
             let says = |words: &[&str]| words.iter().any(|words| message.contains(words));
             if says(&["usage: link", "-X flag", "no space left"]) {
                 Failure::setup(format!("the linker refused: {}", message.lines().next().unwrap_or_default()))
+            } else if says(&["main is undeclared", "main.main not defined"]) {
+                self.lacks_main()
             } else if says(&["cannot set with -X", "too much data"]) {
                 Failure::code(format!("cannot link: {message}"))
             } else {
                 self.blame(&message)
             }
         })
+    }
+
+    /// Only the linker can tell, since `//go:linkname` may define it elsewhere.
+    fn lacks_main(&self) -> Failure {
+        Failure::code(format!("{} is a main package, but declares no function main", self.unit.import_path()))
     }
 
     /// Code that passed the checker fails to link only through its assembly or its directives.
