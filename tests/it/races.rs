@@ -81,6 +81,13 @@ fn a_race_fails_a_test_and_the_tag_is_set() {
 }
 
 #[test]
+fn each_access_is_told_before_it_is_made() {
+    let project = Project::module(&[("p.go", "package p\n\nfunc Copy(p, q *int) { *p = *q }\n")]);
+    let printed = finish(project.with_c("ssa --func Copy --after races").env("GOFLAGS", "-race")).expect(0, &[]).stdout;
+    crate::editing::shows(&printed, &["racefuncenter", "raceread", "Load", "racewrite", "Store", "racefuncexit"]);
+}
+
+#[test]
 fn the_detector_is_linked_for_arm64() {
     let project = Project::module(&[("main.go", "package main\n\nvar n int\n\nfunc main() { n++; println(n) }\n")]);
     // The detector needs more address space than qemu gives it, so the program is only looked at.

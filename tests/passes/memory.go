@@ -180,3 +180,11 @@ func oneDeferredCaptureLeaks(name string) (count int) {
 	runNow(nil)
 	return 1
 }
+
+// Without -race the detector hears nothing.
+//
+// ingot:filecheck after=races
+// CHECK-NOT: {{Watch|Call}}
+// CHECK: Store
+// CHECK-NOT: {{Watch|Call}}
+func unwatched(p, q *int) { *p = *q }
