@@ -1,8 +1,7 @@
 //! A function's bytes, with what the linker, the runtime and a listing need to know of them.
 
+use ingot_isa::Symbol;
 use ingot_link::described::PcTable;
-
-use crate::operand::Symbol;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) struct Relocation {

@@ -1,20 +1,13 @@
 //! The architectures that the assembler knows, and what each family tells the shared parts.
 
 use ingot_abi::{Architecture, Release};
+use ingot_isa::Registers;
 
 use crate::emitter::Emitter;
-use crate::operand::Register;
 use crate::text::{Statement, Text};
 
 pub(crate) struct Family {
-    /// Registers that are a prefix and a number: the prefix, their class, and how many there are.
-    pub banks: &'static [(&'static str, char, u16)],
-    /// Those with names of their own. The first for a register is how it is printed.
-    pub names: &'static [(&'static str, Register)],
-    /// Further names for all registers of a class, in order.
-    pub aliases: &'static [(char, &'static str)],
-    /// Names in a bank that are refused, so that nobody overwrites the goroutine's register by mistake.
-    pub reserved: &'static [&'static str],
+    pub registers: &'static Registers,
     /// The mnemonics of the plain jump. A branch to one goes straight to its target.
     pub jumps: &'static [&'static str],
     /// Writes the function once, from its prologue on.
@@ -22,32 +15,6 @@ pub(crate) struct Family {
 }
 
 impl Family {
-    pub(crate) fn register(&self, name: &str) -> Option<Register> {
-        let in_bank = |&(prefix, class, count): &(&str, char, u16)| {
-            let digits = name.strip_prefix(prefix).filter(|digits| *digits == "0" || !digits.starts_with('0'))?;
-            Some(Register { class, number: digits.parse().ok().filter(|&number| number < count)? })
-        };
-        let numbered = self.banks.iter().find_map(in_bank).filter(|_| !self.reserved.contains(&name));
-        let aliased = |&(class, all): &(char, &str)| {
-            Some(Register { class, number: all.split_whitespace().position(|alias| alias == name)? as u16 })
-        };
-        let named = || self.names.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
-        numbered.or_else(named).or_else(|| self.aliases.iter().find_map(aliased))
-    }
-
-    pub(crate) fn register_name(&self, register: Register) -> String {
-        if let Some((name, _)) = self.names.iter().find(|entry| entry.1 == register) {
-            return (*name).to_owned();
-        }
-        let numbered = self
-            .banks
-            .iter()
-            .find(|bank| bank.1 == register.class)
-            .map(|bank| format!("{}{}", bank.0, register.number));
-        let aliases = self.aliases.iter().find(|all| all.0 == register.class);
-        numbered.or_else(|| Some(aliases?.1.split_whitespace().nth(register.number.into())?.into())).unwrap_or_default()
-    }
-
     pub(crate) fn is_jump(&self, statement: &Statement) -> bool {
         self.jumps.contains(&statement.mnemonic.as_str())
     }

@@ -3,14 +3,13 @@
 //! A function is written whole, again and again. Each pass sees the labels where the last one left them, and a branch
 //! that did not reach stays long, so the passes settle.
 
-use std::fmt::Write;
 use std::ops::RangeInclusive;
 
+use ingot_isa::{Address, Base, Label, Operand, Register, Scope, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::code::{Code, Relocation, Row};
 use crate::dialect::Dialect;
-use crate::operand::{Address, Base, Label, Operand, Register, Scope, Shown, Symbol};
 use crate::text::{Statement, Text, flag};
 
 pub(crate) type Outcome<T = ()> = Result<T, String>;
@@ -179,14 +178,9 @@ impl Emitter {
 
     /// Adds one instruction: its bytes, and the text that they were made from.
     pub(crate) fn row(&mut self, mnemonic: &str, operands: &[Operand], bytes: impl IntoIterator<Item = u8>) {
-        let (offset, mut text, mut jump) = (self.offset() as u32, mnemonic.to_owned(), None);
-        for (index, operand) in operands.iter().enumerate() {
-            text.push_str(if index == 0 { " " } else { ", " });
-            _ = match *operand {
-                Operand::Target(label) => write!(text, "{}", jump.insert(self.place_of(label).unwrap_or(0) as u32)),
-                _ => write!(text, "{}", Shown(self.dialect.family(), operand)),
-            };
-        }
+        let (offset, mut jump) = (self.offset() as u32, None);
+        let place = |label| (*jump.insert(self.place_of(label).unwrap_or(0) as u32)).into();
+        let text = self.dialect.family().registers.line(mnemonic, operands, place);
         self.code.bytes.extend(bytes);
         let size = self.offset() as u32 - offset;
         self.code.rows.push(Row { offset, size, statement: self.statement, text, jump });
@@ -355,7 +349,7 @@ impl Emitter {
 
     /// The error for a known instruction with operands that none of its forms takes.
     pub(crate) fn mismatch(&self, mnemonic: &str, operands: &[Operand]) -> String {
-        let shown: Vec<String> = operands.iter().map(|it| Shown(self.dialect.family(), it).to_string()).collect();
+        let shown: Vec<String> = operands.iter().map(|it| self.dialect.family().registers.operand(it)).collect();
         let is_label = |word: &str| word.contains(char::is_lowercase);
         match operands.last() {
             None => format!("{mnemonic} needs operands"),
@@ -372,7 +366,7 @@ impl Emitter {
 /// Writes one instruction through a family's `instruction`, from operands of any type, and returns its error.
 macro_rules! put {
     ($writer:expr, $mnemonic:expr $(, $operand:expr)*) => {{
-        let operands = [$($crate::operand::Operand::from($operand)),*];
+        let operands = [$(ingot_isa::Operand::from($operand)),*];
         $writer.instruction($mnemonic, &operands)?
     }};
 }

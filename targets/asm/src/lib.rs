@@ -26,7 +26,7 @@ mod text;
 pub use code::{Code, Row};
 pub use dialect::Dialect;
 pub use emitter::assemble;
+pub use ingot_isa::{Scope, Symbol};
 pub use object::object;
-pub use operand::{Scope, Symbol};
 pub use syntax::{Error, File, Function, Options, Origin, Source, SymbolUse, builtin_header, parse};
 pub use text::Text;

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use ingot_abi::object::{WRAPPER_ID, flag as symbol_flag, function_flag, kind};
+use ingot_isa::{Scope, Symbol};
 use ingot_link::described::{self, Definition, Relocation};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::code::{self, Code};
-use crate::operand::{Scope, Symbol};
 use crate::syntax::{File, Function, Variable};
 use crate::text::{Text, flag};
 

@@ -1,9 +1,9 @@
 //! One `TEXT` and its statements, parsed and without positions.
 
+use ingot_isa::{Operand, Symbol};
 use ustr::Ustr;
 
 use crate::dialect::Dialect;
-use crate::operand::{Operand, Symbol};
 
 /// The flags of `TEXT` and `GLOBL`, as `textflag.h` numbers them.
 pub(crate) mod flag {

@@ -25,7 +25,7 @@ fn pieces(start: i64, end: i64) -> impl Iterator<Item = (i64, i64)> {
 fn clear(asm: &mut Emitter, to: Folded, start: i64, end: i64) {
     for (offset, width) in pieces(start, end) {
         match width {
-            16 => asm.two(x86::MOVUPS_STORE, Ty::F64, ZERO, to.plus(offset)),
+            16 => asm.two(x86::MOVUPS, Ty::F64, ZERO, to.plus(offset)),
             _ => store(asm, int_of_size(width), 0.into(), to.plus(offset).into()),
         }
     }
@@ -36,7 +36,7 @@ fn copy(asm: &mut Emitter, to: Folded, from: Folded, start: i64, end: i64, temp:
         if end >= 16 {
             let offset = offset.min(end - 16);
             asm.two(x86::MOVUPS, Ty::F64, from.plus(offset), temp);
-            asm.two(x86::MOVUPS_STORE, Ty::F64, temp, to.plus(offset));
+            asm.two(x86::MOVUPS, Ty::F64, temp, to.plus(offset));
         } else {
             load(asm, int_of_size(width), temp, from.plus(offset).into());
             store(asm, int_of_size(width), temp.into(), to.plus(offset).into());
@@ -56,7 +56,7 @@ fn copy_at_once(asm: &mut Emitter, to: Folded, from: Folded, size: i64, temps: [
     for (offset, is_word, temp) in pieces() {
         match is_word {
             true => store(asm, Ty::F64, temp.into(), to.plus(offset).into()),
-            false => asm.two(x86::MOVUPS_STORE, Ty::F64, temp, to.plus(offset.min(size - 16))),
+            false => asm.two(x86::MOVUPS, Ty::F64, temp, to.plus(offset.min(size - 16))),
         }
     }
 }

@@ -28,6 +28,11 @@ impl Emitter<'_> {
         self.inst(Inst::new(op, size, &[first.into(), second.into()]));
     }
 
+    /// Of one byte.
+    pub(crate) fn nop(&mut self) {
+        self.two(x86::XCHG, Ty::I32, AX, AX);
+    }
+
     /// Fills `bytes` with few instructions that do nothing. An address that is not read gives each its length.
     pub(crate) fn pad(&mut self, mut bytes: u32) {
         while bytes > 0 {
@@ -42,7 +47,7 @@ impl Emitter<'_> {
                 (address.op, address.regs[1]) = (table::Idx1, AX);
             }
             match length {
-                ..=2 => (0..length).for_each(|_| self.bare(x86::NOP)),
+                ..=2 => (0..length).for_each(|_| self.nop()),
                 6 | 9 => self.one(x86::LONG_NOP, Ty::I16, address),
                 _ => self.one(x86::LONG_NOP, Ty::I32, address),
             }
@@ -60,7 +65,7 @@ pub(crate) fn load(asm: &mut Emitter, ty: Ty, to: Reg, from: Operand) {
     let op = match ty.size() {
         16 => x86::MOVUPS,
         32 => return asm.inst(Inst::new(packed::MOVDQU, ty, &[from, to.into()]).with_imm(packed::VEX)),
-        _ if ty.is_float() => x86::MOVS_LOAD,
+        _ if ty.is_float() => x86::MOVS,
         1 => x86::MOVBLZX,
         2 => x86::MOVWLZX,
         _ => x86::MOV,
@@ -70,9 +75,9 @@ pub(crate) fn load(asm: &mut Emitter, ty: Ty, to: Reg, from: Operand) {
 
 pub(crate) fn store(asm: &mut Emitter, ty: Ty, from: Operand, to: Operand) {
     match from {
-        _ if ty == Ty::V128 => asm.two(x86::MOVUPS_STORE, ty, from, to),
-        _ if ty == Ty::V256 => asm.inst(Inst::new(packed::MOVDQU_STORE, ty, &[from, to]).with_imm(packed::VEX)),
-        Operand::Reg(_) if ty.is_float() => asm.two(x86::MOVS_STORE, ty, from, to),
+        _ if ty == Ty::V128 => asm.two(x86::MOVUPS, ty, from, to),
+        _ if ty == Ty::V256 => asm.inst(Inst::new(packed::MOVDQU, ty, &[from, to]).with_imm(packed::VEX)),
+        Operand::Reg(_) if ty.is_float() => asm.two(x86::MOVS, ty, from, to),
         _ => asm.two(x86::MOV, int_of_size(ty.size().into()), from, to),
     }
 }

@@ -53,7 +53,7 @@ fn special(asm: &mut Emitter, inst: &Inst, second: Operand) {
         table::CarryFlag => asm.one(x86::NEG, Ty::I32, first),
         table::CarryMask => asm.two(x86::SBB, at_least_32(ty), to, to),
         table::SHLD | table::SHRD => {
-            let op = if inst.op == table::SHLD { x86::SHLD } else { x86::SHRD };
+            let op = if inst.op == table::SHLD { x86::SHL } else { x86::SHR };
             asm.inst(Inst::new(op, ty, &[inst.operands[2], second, first]));
         }
         table::BSFor | table::BSRor => {
@@ -154,8 +154,8 @@ fn float(asm: &mut Emitter, inst: &Inst, first: Operand, second: Operand) {
         table::FMADD => {
             asm.inst(Inst::new(pick(ty, [x86::VFMADD231SS, x86::VFMADD231SD]), ty, &[inst.operands[2], second, first]));
         }
-        table::MOVbits if ty.is_float() => asm.two(x86::MOV_TO_VECTOR, from, first, to),
-        table::MOVbits => asm.two(x86::MOV_FROM_VECTOR, ty, first, to),
+        table::MOVbits if ty.is_float() => asm.two(x86::MOV, from, first, to),
+        table::MOVbits => asm.two(x86::MOV, ty, first, to),
         _ if !ty.is_float() => {
             let ops = [pick(ty, [x86::CVTTSS2SL, x86::CVTTSS2SQ]), pick(ty, [x86::CVTTSD2SL, x86::CVTTSD2SQ])];
             asm.two(pick(from, ops), ty, first, to);

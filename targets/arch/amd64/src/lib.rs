@@ -3,15 +3,14 @@
 mod block;
 mod copies;
 mod emit;
-mod encode;
 mod expand;
 mod frame;
+mod lines;
 mod packed;
 mod regs;
 mod table;
 #[cfg(test)]
 mod tests;
-mod text;
 mod vectors;
 mod vocabulary;
 mod x86;
@@ -150,7 +149,7 @@ impl Target for Amd64 {
     }
 
     fn filler(&self, asm: &mut Asm) {
-        Emitter(asm).bare(x86::NOP);
+        Emitter(asm).nop();
     }
 
     fn copy(&self, asm: &mut Asm, ty: Ty, to: Reg, from: Reg) {
@@ -215,12 +214,12 @@ impl Target for Amd64 {
 
     fn hash_word(&self, asm: &mut Asm, [seed, key, round_keys]: [Reg; 3], state: Reg, result: Reg) {
         let mut emitter = Emitter(asm);
-        emitter.two(x86::MOV_TO_VECTOR, Ty::I64, seed, state);
+        emitter.two(x86::MOV, Ty::I64, seed, state);
         emitter.inst(Inst::new(x86::PINSRQ, Ty::I64, &[1.into(), key.into(), state.into()]));
         for round in 0..3 {
             emitter.two(x86::AESENC, Ty::I64, MACHINE.at(round_keys, 16 * round), state);
         }
-        emitter.two(x86::MOV_FROM_VECTOR, Ty::I64, state, result);
+        emitter.two(x86::MOV, Ty::I64, state, result);
     }
 
     fn goroutine(&self) -> Option<Reg> {
@@ -270,11 +269,11 @@ impl Target for Amd64 {
     }
 
     fn encode(&self, inst: &Inst, out: &mut Encoder) {
-        encode::encode(inst, out);
+        lines::encode(inst, out);
     }
 
     fn text(&self, inst: &Inst) -> String {
-        text::text(inst)
+        lines::text(inst)
     }
 
     fn name_variable(&self, text: String, name: &str, offset: i64, _: &Frame) -> String {

@@ -24,11 +24,9 @@ pub(crate) enum Shape {
     Widening,
     /// The destination is 16 bytes.
     Narrowing,
-    /// By a constant, with this opcode extension.
-    Shift(u8),
-    /// From a register to the one that may be memory.
-    Store,
-    /// The same, to 16 bytes.
+    /// By a constant.
+    Shift,
+    /// From a register to 16 bytes, which may be memory.
     Extract,
     /// `value, mask, address`.
     StoreIf,
@@ -38,22 +36,20 @@ pub(crate) enum Shape {
 pub(crate) struct Row {
     /// Intel's, without the `V`.
     pub name: &'static str,
-    /// Go's name for the SSE form, or nothing if there is only the AVX one.
+    /// Go's name for the SSE form.
     pub sse_name: &'static str,
-    /// Of the prefix: none, 0x66, 0xf3 or 0xf2.
-    pub prefix: u8,
-    /// Of the bytes before the opcode: 0x0f, 0x0f38 or 0x0f3a, from 1.
-    pub map: u8,
-    pub opcode: u8,
-    pub is_wide: bool,
+    /// The `GOAMD64` level from which it is there. From 3 on, there is no SSE form.
+    pub level: u8,
+    /// Its first operand is a constant.
+    pub has_byte: bool,
     pub shape: Shape,
     /// What it computes; empty if no rule can choose it.
     pub definition: &'static str,
 }
 
 macro_rules! rows {
-    ($($id:ident $(= $name:literal)? $(/ $sse:literal)?: $prefix:literal $map:literal $opcode:literal $($wide:ident)?,
-        $shape:expr $(=> $definition:literal)?;)*) => {
+    ($($id:ident $(= $name:literal)? $(/ $sse:literal)?: $level:literal, $shape:ident $($byte:ident)?
+        $(=> $definition:literal)?;)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Numbering { $($id,)* }
         $(pub(crate) const $id: Op = Op(FIRST + Numbering::$id as u16);)*
@@ -62,10 +58,8 @@ macro_rules! rows {
             &[$(Row {
                 name: [$($name,)? stringify!($id)][0],
                 sse_name: [$($sse,)? $($name,)? stringify!($id)][0],
-                prefix: $prefix,
-                map: $map,
-                opcode: $opcode,
-                is_wide: !stringify!($($wide)?).is_empty(),
+                level: $level,
+                has_byte: !stringify!($($byte)?).is_empty(),
                 shape: $shape,
                 definition: concat!($($definition)?),
             },)*]
@@ -81,131 +75,130 @@ pub(crate) fn row(op: Op) -> Option<&'static Row> {
 }
 
 rows! {
-    MOVDQU / "MOVOU": 2 1 0x6f, Unary;
-    MOVDQU_STORE = "MOVDQU" / "MOVOU": 2 1 0x7f, Store;
-    PMASKMOVD / "": 1 2 0x8e, StoreIf => "stored_if(32)";
-    PMASKMOVQ / "": 1 2 0x8e wide, StoreIf => "stored_if(64)";
-    MOVQ: 1 1 0x6e wide, Widening => "expect(w == 128 && !in_floats(type(a))); lanes(64, if(i == 0, a, 0))";
-    MOVQ_STORE = "MOVQ": 1 1 0x7e wide, Extract => "expect(wa == 128 && !in_floats(own)); a";
-    PMOVMSKB: 1 1 0xd7, Unary => "expect(wa >= 128 && !in_floats(own)); signs(wa / 8 - 1)";
-    ZEROUPPER / "": 0 1 0x77, Bare;
-    PBROADCASTB / "": 1 2 0x78, Widening => "lanes(8, lane(a, 8, 0))";
-    PBROADCASTW / "": 1 2 0x79, Widening => "lanes(16, lane(a, 16, 0))";
-    PBROADCASTD / "": 1 2 0x58, Widening => "lanes(32, lane(a, 32, 0))";
-    PBROADCASTQ / "": 1 2 0x59, Widening => "lanes(64, lane(a, 64, 0))";
-    EXTRACTI128 / "": 1 3 0x39, Extract
+    MOVDQU / "MOVOU": 1, Unary;
+    PMASKMOVD: 3, StoreIf => "stored_if(32)";
+    PMASKMOVQ: 3, StoreIf => "stored_if(64)";
+    MOVQ: 1, Widening => "expect(w == 128 && !in_floats(type(a))); lanes(64, if(i == 0, a, 0))";
+    MOVQ_STORE = "MOVQ": 1, Extract => "expect(wa == 128 && !in_floats(own)); a";
+    PMOVMSKB: 1, Unary => "expect(wa >= 128 && !in_floats(own)); signs(wa / 8 - 1)";
+    ZEROUPPER: 3, Bare;
+    PBROADCASTB: 3, Widening => "lanes(8, lane(a, 8, 0))";
+    PBROADCASTW: 3, Widening => "lanes(16, lane(a, 16, 0))";
+    PBROADCASTD: 3, Widening => "lanes(32, lane(a, 32, 0))";
+    PBROADCASTQ: 3, Widening => "lanes(64, lane(a, 64, 0))";
+    EXTRACTI128: 3, Extract byte
         => "expect(wa == 256 && w == 128); lanes(64, lane(a, 64, i + 2 * (the_byte & 1)))";
-    INSERTI128 / "": 1 3 0x38, WithHalf
+    INSERTI128: 3, WithHalf byte
         => "expect(w == 256); lanes(64, if(i / 2 == the_byte & 1, lane(b, 64, i & 1), x))";
-    PERMQ / "": 1 3 0x00 wide, Unary => "expect(w == 256); lanes(64, lane(a, 64, the_byte >>> (2 * i) & 3))";
-    PSHUFD / "PSHUFL": 1 1 0x70, Unary => "lanes(32, shuffled(a, i))";
-    PSHUFB: 1 2 0x00, Binary => "lanes(8, if(y & 128, 0, lane(a, 8, i &^ 15 + y & 15)))";
-    SHUFPS: 0 1 0xc6, Binary => "lanes(32, shuffled(if(i & 2, b, a), i))";
-    PUNPCKLBW: 1 1 0x60, Binary => "unpacked(8, false)";
-    PUNPCKLWD / "PUNPCKLWL": 1 1 0x61, Binary => "unpacked(16, false)";
-    PUNPCKLDQ / "PUNPCKLLQ": 1 1 0x62, Binary => "unpacked(32, false)";
-    PUNPCKLQDQ: 1 1 0x6c, Binary => "unpacked(64, false)";
-    PUNPCKHBW: 1 1 0x68, Binary => "unpacked(8, true)";
-    PUNPCKHWD / "PUNPCKHWL": 1 1 0x69, Binary => "unpacked(16, true)";
-    PUNPCKHDQ / "PUNPCKHLQ": 1 1 0x6a, Binary => "unpacked(32, true)";
-    PACKSSWB: 1 1 0x63, Binary => "lanes(8, clamp_signed(packing(8, i), 8))";
-    PACKSSDW / "PACKSSLW": 1 1 0x6b, Binary => "lanes(16, clamp_signed(packing(16, i), 16))";
-    PACKUSWB: 1 1 0x67, Binary => "lanes(8, clamp_unsigned(packing(8, i), 8))";
-    PACKUSDW: 1 2 0x2b, Binary => "lanes(16, clamp_unsigned(packing(16, i), 16))";
-    PMOVZXBW: 1 2 0x30, Widening => "lanes(16, lane(a, 8, i))";
-    PMOVZXWD: 1 2 0x33, Widening => "lanes(32, lane(a, 16, i))";
-    PMOVZXDQ: 1 2 0x35, Widening => "lanes(64, lane(a, 32, i))";
-    PMOVSXBW: 1 2 0x20, Widening => "lanes(16, sx(lane(a, 8, i), 8))";
-    PMOVSXWD: 1 2 0x23, Widening => "lanes(32, sx(lane(a, 16, i), 16))";
-    PMOVSXDQ: 1 2 0x25, Widening => "lanes(64, sx(lane(a, 32, i), 32))";
+    PERMQ: 3, Unary byte => "expect(w == 256); lanes(64, lane(a, 64, the_byte >>> (2 * i) & 3))";
+    PSHUFD / "PSHUFL": 1, Unary byte => "lanes(32, shuffled(a, i))";
+    PSHUFB: 2, Binary => "lanes(8, if(y & 128, 0, lane(a, 8, i &^ 15 + y & 15)))";
+    SHUFPS: 1, Binary byte => "lanes(32, shuffled(if(i & 2, b, a), i))";
+    PUNPCKLBW: 1, Binary => "unpacked(8, false)";
+    PUNPCKLWD / "PUNPCKLWL": 1, Binary => "unpacked(16, false)";
+    PUNPCKLDQ / "PUNPCKLLQ": 1, Binary => "unpacked(32, false)";
+    PUNPCKLQDQ: 1, Binary => "unpacked(64, false)";
+    PUNPCKHBW: 1, Binary => "unpacked(8, true)";
+    PUNPCKHWD / "PUNPCKHWL": 1, Binary => "unpacked(16, true)";
+    PUNPCKHDQ / "PUNPCKHLQ": 1, Binary => "unpacked(32, true)";
+    PACKSSWB: 1, Binary => "lanes(8, clamp_signed(packing(8, i), 8))";
+    PACKSSDW / "PACKSSLW": 1, Binary => "lanes(16, clamp_signed(packing(16, i), 16))";
+    PACKUSWB: 1, Binary => "lanes(8, clamp_unsigned(packing(8, i), 8))";
+    PACKUSDW: 2, Binary => "lanes(16, clamp_unsigned(packing(16, i), 16))";
+    PMOVZXBW: 2, Widening => "lanes(16, lane(a, 8, i))";
+    PMOVZXWD: 2, Widening => "lanes(32, lane(a, 16, i))";
+    PMOVZXDQ: 2, Widening => "lanes(64, lane(a, 32, i))";
+    PMOVSXBW: 2, Widening => "lanes(16, sx(lane(a, 8, i), 8))";
+    PMOVSXWD: 2, Widening => "lanes(32, sx(lane(a, 16, i), 16))";
+    PMOVSXDQ: 2, Widening => "lanes(64, sx(lane(a, 32, i), 32))";
 
-    PAND: 1 1 0xdb, Binary => "lanes(64, x & y)";
-    PANDN: 1 1 0xdf, Binary => "lanes(64, y &^ x)";
-    POR: 1 1 0xeb, Binary => "lanes(64, x | y)";
-    PXOR: 1 1 0xef, Binary => "lanes(64, x ^ y)";
-    PBLENDVB / "": 1 3 0x4c, Blend => "lanes(8, if(z & 128, y, x))";
-    PADDB: 1 1 0xfc, Binary => "lanes(8, x + y)";
-    PADDW: 1 1 0xfd, Binary => "lanes(16, x + y)";
-    PADDD / "PADDL": 1 1 0xfe, Binary => "lanes(32, x + y)";
-    PADDQ: 1 1 0xd4, Binary => "lanes(64, x + y)";
-    PSUBB: 1 1 0xf8, Binary => "lanes(8, x - y)";
-    PSUBW: 1 1 0xf9, Binary => "lanes(16, x - y)";
-    PSUBD / "PSUBL": 1 1 0xfa, Binary => "lanes(32, x - y)";
-    PSUBQ: 1 1 0xfb, Binary => "lanes(64, x - y)";
-    PADDSB: 1 1 0xec, Binary => "lanes(8, clamp_signed(sx(x, 8) + sx(y, 8), 8))";
-    PADDSW: 1 1 0xed, Binary => "lanes(16, clamp_signed(sx(x, 16) + sx(y, 16), 16))";
-    PADDUSB: 1 1 0xdc, Binary => "lanes(8, clamp_unsigned(x + y, 8))";
-    PADDUSW: 1 1 0xdd, Binary => "lanes(16, clamp_unsigned(x + y, 16))";
-    PSUBSB: 1 1 0xe8, Binary => "lanes(8, clamp_signed(sx(x, 8) - sx(y, 8), 8))";
-    PSUBSW: 1 1 0xe9, Binary => "lanes(16, clamp_signed(sx(x, 16) - sx(y, 16), 16))";
-    PSUBUSB: 1 1 0xd8, Binary => "lanes(8, clamp_unsigned(x - y, 8))";
-    PSUBUSW: 1 1 0xd9, Binary => "lanes(16, clamp_unsigned(x - y, 16))";
-    PMULLW: 1 1 0xd5, Binary => "lanes(16, x * y)";
-    PMULLD: 1 2 0x40, Binary => "lanes(32, x * y)";
-    PMULUDQ / "PMULULQ": 1 1 0xf4, Binary => "lanes(64, zx(x, 32) * zx(y, 32))";
-    PMADDWD / "PMADDWL": 1 1 0xf5, Binary => "lanes(32, dot_pair(x, y))";
-    PSADBW: 1 1 0xf6, Binary => "lanes(64, distances(x, y))";
-    PMINSB: 1 2 0x38, Binary => "lanes(8, min(sx(x, 8), sx(y, 8)))";
-    PMINSW: 1 1 0xea, Binary => "lanes(16, min(sx(x, 16), sx(y, 16)))";
-    PMINSD: 1 2 0x39, Binary => "lanes(32, min(sx(x, 32), sx(y, 32)))";
-    PMAXSB: 1 2 0x3c, Binary => "lanes(8, max(sx(x, 8), sx(y, 8)))";
-    PMAXSW: 1 1 0xee, Binary => "lanes(16, max(sx(x, 16), sx(y, 16)))";
-    PMAXSD: 1 2 0x3d, Binary => "lanes(32, max(sx(x, 32), sx(y, 32)))";
-    PMINUB: 1 1 0xda, Binary => "lanes(8, umin(x, y))";
-    PMINUW: 1 2 0x3a, Binary => "lanes(16, umin(x, y))";
-    PMINUD: 1 2 0x3b, Binary => "lanes(32, umin(x, y))";
-    PMAXUB: 1 1 0xde, Binary => "lanes(8, umax(x, y))";
-    PMAXUW: 1 2 0x3e, Binary => "lanes(16, umax(x, y))";
-    PMAXUD: 1 2 0x3f, Binary => "lanes(32, umax(x, y))";
-    PCMPEQB: 1 1 0x74, Binary => "lanes(8, -(x == y))";
-    PCMPEQW: 1 1 0x75, Binary => "lanes(16, -(x == y))";
-    PCMPEQD / "PCMPEQL": 1 1 0x76, Binary => "lanes(32, -(x == y))";
-    PCMPEQQ: 1 2 0x29, Binary => "lanes(64, -(x == y))";
-    PCMPGTB: 1 1 0x64, Binary => "lanes(8, -(sx(x, 8) > sx(y, 8)))";
-    PCMPGTW: 1 1 0x65, Binary => "lanes(16, -(sx(x, 16) > sx(y, 16)))";
-    PCMPGTD / "PCMPGTL": 1 1 0x66, Binary => "lanes(32, -(sx(x, 32) > sx(y, 32)))";
-    PCMPGTQ: 1 2 0x37, Binary => "lanes(64, -(sx(x, 64) > sx(y, 64)))";
-    PSLLW: 1 1 0xf1, WithHalf => "lanes(16, x << lane(b, 64, 0))";
-    PSLLD / "PSLLL": 1 1 0xf2, WithHalf => "lanes(32, x << lane(b, 64, 0))";
-    PSLLQ: 1 1 0xf3, WithHalf => "lanes(64, x << lane(b, 64, 0))";
-    PSRLW: 1 1 0xd1, WithHalf => "lanes(16, x >>> lane(b, 64, 0))";
-    PSRLD / "PSRLL": 1 1 0xd2, WithHalf => "lanes(32, x >>> lane(b, 64, 0))";
-    PSRLQ: 1 1 0xd3, WithHalf => "lanes(64, x >>> lane(b, 64, 0))";
-    PSRAW: 1 1 0xe1, WithHalf => "lanes(16, sx(x, 16) >> lane(b, 64, 0))";
-    PSRAD / "PSRAL": 1 1 0xe2, WithHalf => "lanes(32, sx(x, 32) >> lane(b, 64, 0))";
-    PSLLW_BY = "PSLLW": 1 1 0x71, Shift(6) => "lanes(16, x << the_byte)";
-    PSLLD_BY = "PSLLD" / "PSLLL": 1 1 0x72, Shift(6) => "lanes(32, x << the_byte)";
-    PSLLQ_BY = "PSLLQ": 1 1 0x73, Shift(6) => "lanes(64, x << the_byte)";
-    PSRLW_BY = "PSRLW": 1 1 0x71, Shift(2) => "lanes(16, x >>> the_byte)";
-    PSRLD_BY = "PSRLD" / "PSRLL": 1 1 0x72, Shift(2) => "lanes(32, x >>> the_byte)";
-    PSRLQ_BY = "PSRLQ": 1 1 0x73, Shift(2) => "lanes(64, x >>> the_byte)";
-    PSRAW_BY = "PSRAW": 1 1 0x71, Shift(4) => "lanes(16, sx(x, 16) >> the_byte)";
-    PSRAD_BY = "PSRAD" / "PSRAL": 1 1 0x72, Shift(4) => "lanes(32, sx(x, 32) >> the_byte)";
+    PAND: 1, Binary => "lanes(64, x & y)";
+    PANDN: 1, Binary => "lanes(64, y &^ x)";
+    POR: 1, Binary => "lanes(64, x | y)";
+    PXOR: 1, Binary => "lanes(64, x ^ y)";
+    PBLENDVB: 3, Blend => "lanes(8, if(z & 128, y, x))";
+    PADDB: 1, Binary => "lanes(8, x + y)";
+    PADDW: 1, Binary => "lanes(16, x + y)";
+    PADDD / "PADDL": 1, Binary => "lanes(32, x + y)";
+    PADDQ: 1, Binary => "lanes(64, x + y)";
+    PSUBB: 1, Binary => "lanes(8, x - y)";
+    PSUBW: 1, Binary => "lanes(16, x - y)";
+    PSUBD / "PSUBL": 1, Binary => "lanes(32, x - y)";
+    PSUBQ: 1, Binary => "lanes(64, x - y)";
+    PADDSB: 1, Binary => "lanes(8, clamp_signed(sx(x, 8) + sx(y, 8), 8))";
+    PADDSW: 1, Binary => "lanes(16, clamp_signed(sx(x, 16) + sx(y, 16), 16))";
+    PADDUSB: 1, Binary => "lanes(8, clamp_unsigned(x + y, 8))";
+    PADDUSW: 1, Binary => "lanes(16, clamp_unsigned(x + y, 16))";
+    PSUBSB: 1, Binary => "lanes(8, clamp_signed(sx(x, 8) - sx(y, 8), 8))";
+    PSUBSW: 1, Binary => "lanes(16, clamp_signed(sx(x, 16) - sx(y, 16), 16))";
+    PSUBUSB: 1, Binary => "lanes(8, clamp_unsigned(x - y, 8))";
+    PSUBUSW: 1, Binary => "lanes(16, clamp_unsigned(x - y, 16))";
+    PMULLW: 1, Binary => "lanes(16, x * y)";
+    PMULLD: 2, Binary => "lanes(32, x * y)";
+    PMULUDQ / "PMULULQ": 1, Binary => "lanes(64, zx(x, 32) * zx(y, 32))";
+    PMADDWD / "PMADDWL": 1, Binary => "lanes(32, dot_pair(x, y))";
+    PSADBW: 1, Binary => "lanes(64, distances(x, y))";
+    PMINSB: 2, Binary => "lanes(8, min(sx(x, 8), sx(y, 8)))";
+    PMINSW: 1, Binary => "lanes(16, min(sx(x, 16), sx(y, 16)))";
+    PMINSD: 2, Binary => "lanes(32, min(sx(x, 32), sx(y, 32)))";
+    PMAXSB: 2, Binary => "lanes(8, max(sx(x, 8), sx(y, 8)))";
+    PMAXSW: 1, Binary => "lanes(16, max(sx(x, 16), sx(y, 16)))";
+    PMAXSD: 2, Binary => "lanes(32, max(sx(x, 32), sx(y, 32)))";
+    PMINUB: 1, Binary => "lanes(8, umin(x, y))";
+    PMINUW: 2, Binary => "lanes(16, umin(x, y))";
+    PMINUD: 2, Binary => "lanes(32, umin(x, y))";
+    PMAXUB: 1, Binary => "lanes(8, umax(x, y))";
+    PMAXUW: 2, Binary => "lanes(16, umax(x, y))";
+    PMAXUD: 2, Binary => "lanes(32, umax(x, y))";
+    PCMPEQB: 1, Binary => "lanes(8, -(x == y))";
+    PCMPEQW: 1, Binary => "lanes(16, -(x == y))";
+    PCMPEQD / "PCMPEQL": 1, Binary => "lanes(32, -(x == y))";
+    PCMPEQQ: 2, Binary => "lanes(64, -(x == y))";
+    PCMPGTB: 1, Binary => "lanes(8, -(sx(x, 8) > sx(y, 8)))";
+    PCMPGTW: 1, Binary => "lanes(16, -(sx(x, 16) > sx(y, 16)))";
+    PCMPGTD / "PCMPGTL": 1, Binary => "lanes(32, -(sx(x, 32) > sx(y, 32)))";
+    PCMPGTQ: 2, Binary => "lanes(64, -(sx(x, 64) > sx(y, 64)))";
+    PSLLW: 1, WithHalf => "lanes(16, x << lane(b, 64, 0))";
+    PSLLD / "PSLLL": 1, WithHalf => "lanes(32, x << lane(b, 64, 0))";
+    PSLLQ: 1, WithHalf => "lanes(64, x << lane(b, 64, 0))";
+    PSRLW: 1, WithHalf => "lanes(16, x >>> lane(b, 64, 0))";
+    PSRLD / "PSRLL": 1, WithHalf => "lanes(32, x >>> lane(b, 64, 0))";
+    PSRLQ: 1, WithHalf => "lanes(64, x >>> lane(b, 64, 0))";
+    PSRAW: 1, WithHalf => "lanes(16, sx(x, 16) >> lane(b, 64, 0))";
+    PSRAD / "PSRAL": 1, WithHalf => "lanes(32, sx(x, 32) >> lane(b, 64, 0))";
+    PSLLW_BY = "PSLLW": 1, Shift byte => "lanes(16, x << the_byte)";
+    PSLLD_BY = "PSLLD" / "PSLLL": 1, Shift byte => "lanes(32, x << the_byte)";
+    PSLLQ_BY = "PSLLQ": 1, Shift byte => "lanes(64, x << the_byte)";
+    PSRLW_BY = "PSRLW": 1, Shift byte => "lanes(16, x >>> the_byte)";
+    PSRLD_BY = "PSRLD" / "PSRLL": 1, Shift byte => "lanes(32, x >>> the_byte)";
+    PSRLQ_BY = "PSRLQ": 1, Shift byte => "lanes(64, x >>> the_byte)";
+    PSRAW_BY = "PSRAW": 1, Shift byte => "lanes(16, sx(x, 16) >> the_byte)";
+    PSRAD_BY = "PSRAD" / "PSRAL": 1, Shift byte => "lanes(32, sx(x, 32) >> the_byte)";
 
-    ADDPS: 0 1 0x58, Binary => "lanes(32, fadd(32, x, y))";
-    ADDPD: 1 1 0x58, Binary => "lanes(64, fadd(64, x, y))";
-    SUBPS: 0 1 0x5c, Binary => "lanes(32, fsub(32, x, y))";
-    SUBPD: 1 1 0x5c, Binary => "lanes(64, fsub(64, x, y))";
-    MULPS: 0 1 0x59, Binary => "lanes(32, fmul(32, x, y))";
-    MULPD: 1 1 0x59, Binary => "lanes(64, fmul(64, x, y))";
-    DIVPS: 0 1 0x5e, Binary => "lanes(32, fdiv(32, x, y))";
-    DIVPD: 1 1 0x5e, Binary => "lanes(64, fdiv(64, x, y))";
-    MINPS: 0 1 0x5d, Binary => "lanes(32, if(flt(32, x, y), x, y))";
-    MINPD: 1 1 0x5d, Binary => "lanes(64, if(flt(64, x, y), x, y))";
-    CMPPS: 0 1 0xc2, Binary => "lanes(32, float_test(32, x, y))";
-    CMPPD: 1 1 0xc2, Binary => "lanes(64, float_test(64, x, y))";
-    FMADD231PS / "": 1 2 0xb8, Binary => "lanes(32, fma(32, y, z, x))";
-    FMADD231PD / "": 1 2 0xb8 wide, Binary => "lanes(64, fma(64, y, z, x))";
-    SQRTPS: 0 1 0x51, Unary => "lanes(32, fsqrt(32, x))";
-    SQRTPD: 1 1 0x51, Unary => "lanes(64, fsqrt(64, x))";
-    ROUNDPS: 1 3 0x08, Unary => "lanes(32, fround(32, x, rounding(the_byte)))";
-    ROUNDPD: 1 3 0x09, Unary => "lanes(64, fround(64, x, rounding(the_byte)))";
-    CVTDQ2PS / "CVTPL2PS": 0 1 0x5b, Unary => "lanes(32, from_signed(32, sx(x, 32)))";
-    CVTTPS2DQ / "CVTTPS2PL": 2 1 0x5b, Unary => "lanes(32, to_signed(32, 32, x))";
-    CVTPS2PD: 0 1 0x5a, Widening => "lanes(64, convert(32, 64, lane(a, 32, i)))";
-    CVTDQ2PD / "CVTPL2PD": 2 1 0xe6, Widening => "lanes(64, from_signed(64, sx(lane(a, 32, i), 32)))";
-    CVTPD2PS: 1 1 0x5a, Narrowing => "lanes(32, if(i < narrowed, convert(64, 32, lane(a, 64, i)), 0))";
-    CVTTPD2DQ / "CVTTPD2PL": 1 1 0xe6, Narrowing => "lanes(32, if(i < narrowed, to_signed(64, 32, lane(a, 64, i)), 0))";
+    ADDPS: 1, Binary => "lanes(32, fadd(32, x, y))";
+    ADDPD: 1, Binary => "lanes(64, fadd(64, x, y))";
+    SUBPS: 1, Binary => "lanes(32, fsub(32, x, y))";
+    SUBPD: 1, Binary => "lanes(64, fsub(64, x, y))";
+    MULPS: 1, Binary => "lanes(32, fmul(32, x, y))";
+    MULPD: 1, Binary => "lanes(64, fmul(64, x, y))";
+    DIVPS: 1, Binary => "lanes(32, fdiv(32, x, y))";
+    DIVPD: 1, Binary => "lanes(64, fdiv(64, x, y))";
+    MINPS: 1, Binary => "lanes(32, if(flt(32, x, y), x, y))";
+    MINPD: 1, Binary => "lanes(64, if(flt(64, x, y), x, y))";
+    CMPPS: 1, Binary byte => "lanes(32, float_test(32, x, y))";
+    CMPPD: 1, Binary byte => "lanes(64, float_test(64, x, y))";
+    FMADD231PS: 3, Binary => "lanes(32, fma(32, y, z, x))";
+    FMADD231PD: 3, Binary => "lanes(64, fma(64, y, z, x))";
+    SQRTPS: 1, Unary => "lanes(32, fsqrt(32, x))";
+    SQRTPD: 1, Unary => "lanes(64, fsqrt(64, x))";
+    ROUNDPS: 2, Unary byte => "lanes(32, fround(32, x, rounding(the_byte)))";
+    ROUNDPD: 2, Unary byte => "lanes(64, fround(64, x, rounding(the_byte)))";
+    CVTDQ2PS / "CVTPL2PS": 1, Unary => "lanes(32, from_signed(32, sx(x, 32)))";
+    CVTTPS2DQ / "CVTTPS2PL": 1, Unary => "lanes(32, to_signed(32, 32, x))";
+    CVTPS2PD: 1, Widening => "lanes(64, convert(32, 64, lane(a, 32, i)))";
+    CVTDQ2PD / "CVTPL2PD": 1, Widening => "lanes(64, from_signed(64, sx(lane(a, 32, i), 32)))";
+    CVTPD2PS: 1, Narrowing => "lanes(32, if(i < narrowed, convert(64, 32, lane(a, 64, i)), 0))";
+    CVTTPD2DQ / "CVTTPD2PL": 1, Narrowing => "lanes(32, if(i < narrowed, to_signed(64, 32, lane(a, 64, i)), 0))";
 }
 
 impl Row {

@@ -125,9 +125,9 @@ instructions! {
     LEA: int(&[ADDRESS]).with(CLEARS), Form::Separate(x86::LEA) => "wide(address(a))";
     Probe: InstDef::new(&[R], &[]).with(Traits::MEMORY).with(Traits::NIL_CHECK).with(FLAGS), Form::Special
         => "nil_check";
-    LoadSwapped: int(&[ADDRESS]).with(READS).with(CLEARS), Form::Separate(x86::MOVBE_LOAD)
+    LoadSwapped: int(&[ADDRESS]).with(READS).with(CLEARS), Form::Separate(x86::MOVBE)
         => "expect(v3 && w >= 32); swapped(load(address(a), w / 8), w)";
-    StoreSwapped: write(&[ADDRESS, R]), Form::InPlace(x86::MOVBE_STORE)
+    StoreSwapped: write(&[ADDRESS, R]), Form::InPlace(x86::MOVBE)
         => "expect(v3 && wb >= 16); store(address(a), wb / 8, swapped(b, wb))";
     StoreSet: write(&[ADDRESS, Input::FOLDED]), Form::Special => "store(address(a), 1, one_test(b))";
 
@@ -156,7 +156,7 @@ instructions! {
 
     /// Gives the low half, the high half, and a carry if the product overflows.
     MUL: wide(&[IN_AX, R_OR_MEM]).with(COMMUTES), Form::Wide(x86::MUL) => "product(unsigned_high(ua, ub, wa), 0)";
-    IMULwide: wide(&[IN_AX, R_OR_MEM]).with(COMMUTES), Form::Wide(x86::IMUL_WIDE)
+    IMULwide: wide(&[IN_AX, R_OR_MEM]).with(COMMUTES), Form::Wide(x86::IMUL)
         => "product(signed_high(sa, sb, wa), sx(a * b, wa) >> 63)";
     /// Gives the quotient and the remainder, like the next three.
     DIV: wide(&[IN_AX, DIVISOR]), Form::Special => "divisor(wb); quotient(udiv(ua, ub), urem(ua, ub))";

@@ -1,16 +1,18 @@
-//! Every row of the instruction table, at the edges of its operands, against an independent decoder.
+//! Every row of the instruction table, at the edges of its operands, against a decoder and Go's assembler.
 
 mod packed;
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
+use ingot_isa::amd64::CONDITIONS;
 use ingot_ssa::{Op, Symbol, SymbolKind, Ty};
 use ingot_targets::{Encoder, Folded, Inst, Label, Operand, Reg, RelocKind};
-use ingot_targets_testing::{check_long_branches, check_random_functions};
+use ingot_targets_testing::{Sample, agree_with_go, check_long_branches, check_random_functions};
 
 use crate::AMD64;
+use crate::lines::{encode, text};
 use crate::regs::{CX, SP, xmm};
-use crate::x86::{self, Encoding, ROWS, Size, VexOrder, cc};
-use crate::{MACHINE, encode::encode, table, text::text};
+use crate::x86::{self, ROWS};
+use crate::{MACHINE, table};
 
 const EDGE_REGISTERS: [u8; 9] = [0, 3, 4, 5, 7, 8, 12, 13, 15];
 
@@ -38,64 +40,87 @@ fn constants(values: &[i64], ty: Ty) -> Vec<Operand> {
 
 /// The kinds of operands that a row takes, as lists of choices.
 fn forms(op: Op, ty: Ty) -> Vec<Vec<Vec<Operand>>> {
-    let row = x86::row(op);
-    let is_float = |part: &str| row.size == Size::Scalar || row.name.contains(part);
+    use x86::*;
+    let (name, ending) = ROWS[op.index()];
+    let is_float = |part: &str| ending == Ending::Precision || name.contains(part);
     let all_vector = ["PS", "PAND", "POR", "PXOR", "UCOMIS", "ROUND", "VFMADD", "AES"].into_iter().any(is_float);
-    let vector_reg = all_vector || row.name.ends_with("2SS") || row.name.ends_with("2SD");
-    let reg = registers(vector_reg || [x86::MOV_TO_VECTOR, x86::MOV_FROM_VECTOR].contains(&op));
-    let other = registers(all_vector || row.name.contains("SS2") || row.name.contains("SD2"));
+    let reg = registers(all_vector || name.ends_with("2SS") || name.ends_with("2SD"));
+    let other = registers(all_vector || name.contains("SS2") || name.contains("SD2"));
     let any = [other, addresses()].concat();
     let imm = constants(&[0, 1, -1, 127, -128, 128, -32768, 32768, i32::MAX.into(), i32::MIN.into()], ty);
-    let count = constants(&[1, 2, 7], ty);
-    let label = vec![Label(0).into()];
-    match row.encoding {
-        Encoding::Bytes(_) => vec![vec![]],
-        _ if op == x86::LOAD_G => vec![vec![vec![MACHINE.at(Reg::NONE, 0).into()], reg]],
-        _ if op == x86::LEA || op == x86::MOVBE_LOAD => vec![vec![addresses(), reg]],
-        _ if op == x86::MOVBE_STORE || op == x86::XCHG => vec![vec![reg, addresses()]],
-        _ if op == x86::CMP => vec![vec![any.clone(), imm], vec![any, reg.clone()], vec![reg, addresses()]],
-        _ if op == x86::PINSRQ => vec![vec![count, any, registers(true)]],
-        _ if row.name.starts_with("ROUND") => vec![vec![count, any, reg]],
-        Encoding::Arithmetic(_) => vec![vec![imm, any.clone()], vec![reg.clone(), any], vec![addresses(), reg]],
-        Encoding::Move => vec![
-            vec![imm, any.clone()],
-            vec![constants(&[1 << 31, i64::MIN], ty), reg.clone()],
-            vec![reg.clone(), any],
-            vec![addresses(), reg],
-        ],
-        Encoding::Test => vec![vec![imm, any.clone()], vec![reg, any]],
-        Encoding::Unary(..) | Encoding::Set => vec![vec![any]],
-        Encoding::Shift(_) => vec![vec![count, any.clone()], vec![vec![CX.into()], any]],
-        Encoding::ShiftDouble(_) => vec![vec![vec![CX.into()], reg, any]],
-        Encoding::Bit(_) => vec![vec![count, any.clone()], vec![reg, any]],
-        Encoding::Load(..) | Encoding::ConditionalMove | Encoding::Vex(.., VexOrder::Extended(_)) => {
-            vec![vec![any, reg]]
+    let (count, by_cx, label) = (constants(&[1, 2, 7], ty), vec![CX.into()], vec![Label(0).into()]);
+    let (load, store) = (vec![addresses(), reg.clone()], vec![reg.clone(), addresses()]);
+    match op {
+        CDQ | CQO | RET | MOVSQ | STOSQ => vec![vec![]],
+        LOAD_G => vec![vec![vec![MACHINE.at(Reg::NONE, 0).into()], reg]],
+        LEA => vec![load],
+        MOVBE => vec![load, store],
+        XCHG => vec![store],
+        CMP => vec![vec![any.clone(), imm], vec![any, reg], store],
+        PINSRQ => vec![vec![count, any, registers(true)]],
+        ROUNDSS | ROUNDSD => vec![vec![count, any, reg]],
+        ADD | OR | ADC | SBB | AND | SUB | XOR => vec![vec![imm, any.clone()], vec![reg, any], load],
+        MOV => {
+            let vectors = if ty.size() >= 4 { registers(true) } else { Vec::new() };
+            let wide = vec![constants(&[1 << 31, i64::MIN], ty), reg.clone()];
+            let (to_vector, from_vector) = (vec![reg.clone(), vectors.clone()], vec![vectors, reg.clone()]);
+            vec![vec![imm, any.clone()], wide, vec![reg, any], load, to_vector, from_vector]
         }
-        Encoding::Store(..) => vec![vec![reg, any]],
-        Encoding::MultiplyConstant => vec![vec![imm, any, reg]],
-        Encoding::InOpcode(_) => vec![vec![reg]],
-        Encoding::Padding | Encoding::Prefetch(_) => vec![vec![addresses()]],
-        Encoding::Branch => vec![vec![label]],
-        Encoding::Jump => vec![vec![label], vec![any]],
-        Encoding::Call => vec![vec![reg]],
-        Encoding::Vex(.., VexOrder::MemoryFirst) => vec![vec![any, reg.clone(), reg]],
-        Encoding::Vex(.., VexOrder::MemorySecond) => vec![vec![reg.clone(), any, reg]],
+        TEST => vec![vec![imm, any.clone()], vec![reg, any]],
+        IMUL => vec![vec![any.clone()], vec![any, reg]],
+        INC | DEC | NOT | NEG | MUL | DIV | IDIV | SET => vec![vec![any]],
+        SHL | SHR if ty.size() >= 4 => vec![vec![[count, by_cx.clone()].concat(), any.clone()], vec![by_cx, reg, any]],
+        ROL | ROR | RCR | SHL | SHR | SAR => vec![vec![[count, by_cx].concat(), any]],
+        BT | BTS | BTR | BTC => vec![vec![count, any.clone()], vec![reg, any]],
+        XADD | CMPXCHG => vec![vec![reg, any]],
+        MOVS | MOVUPS => vec![vec![any, reg], store],
+        IMUL3 => vec![vec![imm, any, reg]],
+        BSWAP | PUSHQ | POPQ | CALL => vec![vec![reg]],
+        LONG_NOP | PREFETCHNTA | PREFETCHT0 => vec![vec![addresses()]],
+        J => vec![vec![label]],
+        JMP => vec![vec![label], vec![any]],
+        ANDN | VFMADD231SS | VFMADD231SD => vec![vec![any, reg.clone(), reg]],
+        SHLX | SARX | SHRX => vec![vec![reg.clone(), any, reg]],
+        _ => vec![vec![any, reg]],
     }
 }
 
 fn sizes(op: Op) -> &'static [Ty] {
-    match (x86::row(op).size, x86::row(op).encoding) {
-        (Size::Scalar, _) => &[Ty::F32, Ty::F64],
-        (_, Encoding::Branch | Encoding::Jump) => &[x86::SHORT, Ty::I32],
-        (Size::Plain | Size::Wide, _) => &[Ty::I32],
-        _ if [x86::XCHG, x86::XADD, x86::CMPXCHG].contains(&op) => &[Ty::I8, Ty::I32, Ty::I64],
-        (_, Encoding::Arithmetic(_) | Encoding::Test | Encoding::Move | Encoding::Unary(..) | Encoding::Shift(_)) => {
-            &[Ty::I8, Ty::I16, Ty::I32, Ty::I64]
-        }
-        (_, Encoding::Padding) => &[Ty::I16, Ty::I32],
-        (_, Encoding::ConditionalMove) => &[Ty::I16, Ty::I32, Ty::I64],
+    use x86::*;
+    match (ROWS[op.index()].1, op) {
+        (Ending::Precision, _) => &[Ty::F32, Ty::F64],
+        (_, J | JMP) => &[SHORT, Ty::I32],
+        (Ending::Nothing | Ending::Condition, _) => &[Ty::I32],
+        (_, XCHG | XADD | CMPXCHG) => &[Ty::I8, Ty::I32, Ty::I64],
+        (_, ADD | OR | ADC | SBB | AND | SUB | XOR | CMP | TEST | MOV | INC | DEC | NOT | NEG | MUL | DIV | IDIV)
+        | (_, ROL | ROR | RCR | SHL | SHR | SAR) => &[Ty::I8, Ty::I16, Ty::I32, Ty::I64],
+        (_, LONG_NOP) => &[Ty::I16, Ty::I32],
+        (_, CMOV | MOVBE) => &[Ty::I16, Ty::I32, Ty::I64],
         _ => &[Ty::I32, Ty::I64],
     }
+}
+
+/// Every choice of operands, for each row but the two prefixes.
+fn samples() -> Vec<Inst> {
+    let mut samples = Vec::new();
+    for op in (0..ROWS.len() as u16).map(Op).filter(|op| ![x86::LOCK, x86::REP].contains(op)) {
+        for (&ty, form) in sizes(op).iter().flat_map(|ty| forms(op, *ty).into_iter().map(move |form| (ty, form))) {
+            for mut number in 0..form.iter().map(Vec::len).product() {
+                let choose = |choices: &Vec<Operand>| {
+                    let choice = choices[number % choices.len()];
+                    number /= choices.len();
+                    choice
+                };
+                let operands: Vec<_> = form.iter().map(choose).collect();
+                samples.push(Inst::new(op, ty, &operands).with_imm(samples.len() as i64 % 16));
+            }
+        }
+    }
+    samples
+}
+
+fn has_symbol(inst: &Inst) -> bool {
+    inst.operands.iter().any(|operand| matches!(operand, Operand::Folded(address) if address.symbol.is_some()))
 }
 
 fn go_register(register: Register) -> String {
@@ -141,18 +166,14 @@ fn go_operand(decoded: &Instruction, index: u32, out: &Encoder) -> String {
 
 /// The decoded instruction in Go's spelling.
 fn go_text(decoded: &Instruction, out: &Encoder) -> String {
-    const CONDITIONS: [&str; 16] =
-        ["O", "NO", "B", "AE", "E", "NE", "BE", "A", "S", "NS", "P", "NP", "L", "GE", "LE", "G"];
     let intel = format!("{:?}", decoded.mnemonic()).to_uppercase();
     let letter = |index: u32| {
         let is_register = decoded.op_kind(index) == OpKind::Register;
         let size = if is_register { decoded.op_register(index).size() } else { decoded.memory_size().size() };
         ["B", "W", "L", "Q", "X"][size.max(1).trailing_zeros() as usize]
     };
-    let condition =
-        |prefix: &str| Some(cc::NAMES[CONDITIONS.iter().position(|&c| Some(c) == intel.strip_prefix(prefix))?]);
+    let condition = |prefix: &str| Some(CONDITIONS.iter().find(|it| Some(it.1) == intel.strip_prefix(prefix))?.0);
     let name = match &intel[..] {
-        "NOP" if decoded.op_count() == 0 => return "XCHGL AX, AX".to_owned(),
         "MOVSQ" | "STOSQ" | "CDQ" | "CQO" | "RET" => return intel,
         "MOVZX" | "MOVSX" | "MOVSXD" => format!("MOV{}{}{}", letter(1), letter(0), &intel[3..5]),
         "MOVD" => "MOVL".to_owned(),
@@ -178,27 +199,27 @@ fn go_text(decoded: &Instruction, out: &Encoder) -> String {
 }
 
 #[test]
-fn text_and_bytes_agree_with_an_independent_decoder() {
-    let mut checked = 0;
-    // The two prefixes are no instructions by themselves.
-    for op in (0..ROWS.len() as u16).map(Op).filter(|op| ![x86::LOCK, x86::REP].contains(op)) {
-        for (&ty, form) in sizes(op).iter().flat_map(|ty| forms(op, *ty).into_iter().map(move |form| (ty, form))) {
-            for mut number in 0..form.iter().map(Vec::len).product() {
-                let mut choose = |choices: &Vec<Operand>| {
-                    let choice = choices[number % choices.len()];
-                    number /= choices.len();
-                    choice
-                };
-                let inst = Inst::new(op, ty, &form.iter().map(&mut choose).collect::<Vec<_>>()).with_imm(checked % 16);
-                let mut out = Encoder { distance: [-126, 129][checked as usize % 2], ..Encoder::default() };
-                encode(&inst, &mut out);
-                let decoded = Decoder::new(64, &out.bytes, DecoderOptions::NONE).decode();
-                assert_eq!((go_text(&decoded, &out), decoded.len()), (text(&inst), out.bytes.len()));
-                checked += 1;
-            }
-        }
+fn text_and_bytes_agree_with_a_decoder() {
+    let samples = samples();
+    assert!(samples.len() > 100_000);
+    for (inst, distance) in samples.iter().zip([-126, 129].into_iter().cycle()) {
+        let mut out = Encoder { distance, ..Encoder::default() };
+        encode(inst, &mut out);
+        let decoded = Decoder::new(64, &out.bytes, DecoderOptions::NONE).decode();
+        assert_eq!((go_text(&decoded, &out), decoded.len()), (text(inst), out.bytes.len()));
     }
-    assert!(checked > 100_000);
+}
+
+#[test]
+fn gos_assembler_makes_the_same_bytes_of_the_text() {
+    // It changes the frame for the first four, picks the width of a constant's move by itself, and lacks SPB.
+    let suits_go = |inst: &Inst| match (inst.op, &inst.operands[..]) {
+        (x86::PUSHQ | x86::POPQ | x86::RET | x86::LOAD_G, _) => false,
+        (x86::MOV, [Operand::Imm(_), Operand::Reg(_)]) if inst.ty == Ty::I64 => false,
+        _ => !has_symbol(inst) && inst.label().is_none() && !text(inst).contains("SPB"),
+    };
+    let samples: Vec<_> = samples().into_iter().filter(suits_go).step_by(7).map(|it| Sample::new(it, "")).collect();
+    agree_with_go(&AMD64, 2, &[], &samples, |text| text);
 }
 
 #[test]

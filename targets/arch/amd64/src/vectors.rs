@@ -148,13 +148,10 @@ pub(crate) fn definitions(level: u8) -> Vec<(i64, &'static str, String)> {
             _ if matches!(Op(op), FMADD231PS | FMADD231PD) => "operands == 3 && is_tied",
             Shape::Blend | Shape::StoreIf => "operands == 3 && !is_tied",
             Shape::Binary | Shape::WithHalf => "operands == 2 && is_tied != v3",
-            Shape::Shift(_) => "operands == 1 && is_tied != v3",
+            Shape::Shift => "operands == 1 && is_tied != v3",
             _ => "operands == 1 && !is_tied",
         };
-        let has_byte = matches!(row.shape, Shape::Shift(_))
-            || row.map == 3 && row.shape != Shape::Blend
-            || matches!(Op(op), PSHUFD | SHUFPS | CMPPS | CMPPD);
-        let is_there = level >= if row.sse_name.is_empty() { 3 } else { row.map.min(2) };
+        let (is_there, has_byte) = (level >= row.level, row.has_byte);
         let text = format!("need({is_there}); need({operands}); need(has_byte == {has_byte}); {}", row.definition);
         (op.into(), row.name, text)
     };

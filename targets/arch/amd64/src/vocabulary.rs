@@ -1,11 +1,12 @@
 //! The constants and helpers that `amd64.rules` may name, beyond the engine's own.
 
+use ingot_isa::amd64::CONDITIONS;
 use ingot_ssa::{Op, Site, ValueId, Vocabulary};
 
 use crate::x86::cc;
 
 pub(crate) fn extend(vocabulary: &mut Vocabulary, level: u8) {
-    for (number, name) in (0i64..).zip(cc::NAMES) {
+    for (number, (name, ..)) in (0i64..).zip(CONDITIONS) {
         vocabulary.constant(name, number);
     }
     vocabulary.constant("FEQ", cc::FLOAT_EQ);

@@ -6,7 +6,7 @@ use ingot_ssa::{Op, Symbol, Ty};
 use ingot_targets::{Asm, Emit, Folded, Inst, Label, Operand, Reg};
 
 use crate::regs::{FLOATS, MACHINE, TMP, ZR};
-use crate::{encode, immediate, table};
+use crate::{immediate, lines, table};
 
 pub(crate) fn at(base: Reg, offset: i64) -> Folded {
     folded(table::At, base, offset)
@@ -136,7 +136,7 @@ impl Emitter<'_> {
         let op = if ty == Ty::F64 { table::FMOVD } else { table::FMOVS };
         if bits == 0 {
             self.op(op, to, &[ZR.into()]);
-        } else if immediate::float(ty, bits).is_some() {
+        } else if immediate::is_float(ty, bits) {
             self.op(op, to, &[bits.into()]);
         } else {
             self.load(ty.size().into(), to, MACHINE.float_constant(ty, bits));
@@ -150,7 +150,7 @@ fn reads_tmp(inst: &Inst) -> bool {
     is_built_in_steps
         || inst.operands.iter().any(|operand| match *operand {
             Operand::Reg(reg) => reg == TMP,
-            Operand::Folded(Folded { symbol: Some(_), .. }) => encode::page_register(inst) == TMP,
+            Operand::Folded(Folded { symbol: Some(_), .. }) => lines::page_register(inst) == TMP,
             Operand::Folded(folded) => folded.regs.contains(&TMP),
             _ => false,
         })
@@ -162,7 +162,7 @@ fn paired(first: &Inst, second: &Inst) -> Option<Inst> {
     if first.op != second.op || second.imm != size || size < 4 {
         return None;
     }
-    let mut sides = [first, second].map(encode::transfer).map(|(address, [value, _])| (address, value));
+    let mut sides = [first, second].map(lines::transfer).map(|(address, [value, _])| (address, value));
     // The second load would have used what the first one loaded, or have overwritten it.
     let is_dependent = first.op == table::LDR && [sides[1].0.regs[0], sides[1].1].contains(&sides[0].1);
     sides.sort_by_key(|side| side.0.imm);

@@ -7,22 +7,23 @@ use crate::emit::{Emitter, at};
 use crate::field::Field;
 use crate::regs::ZR;
 use crate::table::{self, Form, is_wide};
-use crate::{atomic, block, encode};
+use crate::{atomic, block, lines};
 
 pub(crate) fn operation(asm: &mut Emitter, mut inst: Inst, has_atomics: bool) {
     match *table::form(inst.op) {
         Form::Expanded => return sequence(asm, &inst, has_atomics),
-        Form::Arithmetic(word) => {
+        Form::Arithmetic => {
             if let [_, Operand::Imm(value)] = &mut inst.operands[..] {
-                (inst.op, *value) = with_addend(inst.op, if is_wide(word) { *value } else { (*value as i32).into() });
+                (inst.op, *value) =
+                    with_addend(inst.op, if is_wide(inst.op) { *value } else { (*value as i32).into() });
             }
         }
-        Form::Shift(word) => {
+        Form::Shift => {
             if let Operand::Imm(count) = &mut inst.operands[1] {
-                *count &= if is_wide(word) { 63 } else { 31 };
+                *count &= if is_wide(inst.op) { 63 } else { 31 };
             }
         }
-        Form::Logical(_) | Form::Float(_) | Form::CompareIf(_) => {}
+        Form::Logical | Form::Float | Form::CompareIf => {}
         // In all other forms the only immediate is a zero in place of a register.
         _ => {
             let zeros = inst.operands.iter_mut().filter(|operand| matches!(operand, Operand::Imm(_)));
@@ -31,10 +32,10 @@ pub(crate) fn operation(asm: &mut Emitter, mut inst: Inst, has_atomics: bool) {
     }
     match inst.op {
         table::LDR | table::LDRS | table::STR => {
-            inst.operands[0] = asm.reach(encode::transfer(&inst).0, inst.imm).into()
+            inst.operands[0] = asm.reach(lines::transfer(&inst).0, inst.imm).into()
         }
         table::STP => {
-            let (address, values) = encode::transfer(&inst);
+            let (address, values) = lines::transfer(&inst);
             return asm.store_pair(inst.imm, values, address);
         }
         table::SBC if inst.operands[0] == ZR.into() => return asm.op(table::NGC, inst.results[0], &inst.operands[1..]),

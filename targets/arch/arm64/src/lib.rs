@@ -1,24 +1,23 @@
 //! The arm64 target, at ARMv8.0 and v8.1.
 //!
-//! `arm64.rules` picks rows of [`table`]; `expand` makes real instructions of them; `encode` and `text` give each
-//! one's bytes and spelling. Knows nothing of allocation or frame layout, which all targets share.
+//! `arm64.rules` picks rows of [`table`]; `expand` makes real instructions of them; `lines` writes each
+//! as the assembler's tables take it. Knows nothing of allocation or frame layout, which all targets share.
 
 mod atomic;
 mod block;
 mod chains;
 mod emit;
-mod encode;
 mod expand;
 mod field;
 mod frame;
 mod immediate;
+mod lines;
 mod neon;
 mod pairs;
 mod regs;
 mod table;
 #[cfg(test)]
 mod tests;
-mod text;
 mod vocabulary;
 
 use ingot_abi::Architecture;
@@ -29,6 +28,7 @@ use ingot_targets::{
 };
 
 use crate::emit::Emitter;
+use crate::lines::NOTATION;
 use crate::regs::MACHINE;
 
 /// One variant of the architecture.
@@ -223,11 +223,11 @@ impl Target for Arm64 {
     }
 
     fn encode(&self, inst: &Inst, out: &mut Encoder) {
-        encode::encode(inst, out);
+        lines::write(inst, &mut NOTATION.bytes(out, false));
     }
 
     fn text(&self, inst: &Inst) -> String {
-        text::text(inst)
+        NOTATION.text(|out| lines::write(inst, out))
     }
 
     fn further_mnemonics(&self) -> Vec<String> {

@@ -1,14 +1,15 @@
-//! The vector instructions: their bytes and their spelling, and which of them does each vector operation.
+//! The vector instructions: their lines, and which of them does each vector operation.
 //!
 //! Operations of the table differ only in their operands. The instruction itself is in `imm`, as a [`Choice`].
 
+use ingot_isa::{Modified, Operand, Register, joined};
 use ingot_ssa::{Op, Site, Ty, VectorUnit, Vocabulary};
-use ingot_targets::Inst;
+use ingot_targets::{Inst, Lines, Reg};
 
 use crate::Arm64;
-use crate::regs::{name, number};
+use crate::regs::register;
 
-/// What the size of a lane does to the word, and how the operands are spelled.
+/// How the size of a lane shapes the operands.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Shape {
     /// Lanes make no difference.
@@ -18,7 +19,7 @@ pub(crate) enum Shape {
     /// By the choice's number.
     Left,
     Right,
-    /// Doubles the lanes of one half: the upper one if the word says so.
+    /// Doubles the lanes of one half: the upper one if the name ends in 2.
     Extend,
     Long,
     /// Adds neighbours into lanes of twice the size.
@@ -38,14 +39,14 @@ pub(crate) enum Shape {
 }
 
 macro_rules! rows {
-    ($($id:ident $($name:literal)?: $word:literal, $shape:ident, $operands:literal => $definition:literal;)*) => {
+    ($($id:ident $($name:literal)?: $shape:ident, $operands:literal => $definition:literal;)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         #[derive(Clone, Copy, PartialEq, Eq, Debug)]
         pub(crate) enum Instruction { $($id,)* }
 
-        /// With the name, the word, the shape, and how many operands are read.
-        pub(crate) const ROWS: &[(Instruction, &str, u32, Shape, usize)] =
-            &[$((Instruction::$id, [$($name,)? stringify!($id)][0], $word, Shape::$shape, $operands),)*];
+        /// With the name, the shape, and how many operands are read.
+        pub(crate) const ROWS: &[(Instruction, &str, Shape, usize)] =
+            &[$((Instruction::$id, [$($name,)? stringify!($id)][0], Shape::$shape, $operands),)*];
 
         /// What each computes, on lanes of `n` bits.
         const DEFINITIONS: &[&str] = &[$($definition,)*];
@@ -53,69 +54,69 @@ macro_rules! rows {
 }
 
 rows! {
-    AND: 0x4e20_1c00, Bytes, 2 => "lanes(64, x & y)";
-    BIC: 0x4e60_1c00, Bytes, 2 => "lanes(64, x &^ y)";
-    ORR: 0x4ea0_1c00, Bytes, 2 => "lanes(64, x | y)";
-    EOR: 0x6e20_1c00, Bytes, 2 => "lanes(64, x ^ y)";
-    BSL: 0x6e60_1c00, Bytes, 2 => "lanes(8, x & y | z &^ x)";
-    CNT: 0x4e20_5800, Bytes, 1 => "lanes(8, ones(x))";
-    TBL: 0x4e00_0000, Table, 2 => "lanes(8, if(y < 16, lane(a, 8, y & 15), 0))";
-    EXT: 0x6e00_0000, Extract, 2 => "k = one_of(the_number, 0, 4, 8, 12); lanes(8, of_both(8, i + k))";
-    MOVI: 0x4f00_e400, Zero, 0 => "lanes(64, 0)";
-    DUP: 0x4e00_0c00, FromInteger, 1 => "expect(!in_floats(type(a))); lanes(n, a)";
-    DUP_LANE "DUP": 0x4e00_0400, FromLane, 1 => "lanes(n, lane(a, n, 0))";
-    ADD: 0x4e20_8400, Int, 2 => "lanes(n, x + y)";
-    SUB: 0x6e20_8400, Int, 2 => "lanes(n, x - y)";
-    MUL: 0x4e20_9c00, Int, 2 => "need(n < 64); lanes(n, x * y)";
-    SQADD: 0x4e20_0c00, Int, 2 => "lanes(n, signed_saturating(x, y, n, false))";
-    UQADD: 0x6e20_0c00, Int, 2 => "lanes(n, unsigned_saturating(x, y, n, false))";
-    SQSUB: 0x4e20_2c00, Int, 2 => "lanes(n, signed_saturating(x, y, n, true))";
-    UQSUB: 0x6e20_2c00, Int, 2 => "lanes(n, unsigned_saturating(x, y, n, true))";
-    SMAX: 0x4e20_6400, Int, 2 => "need(n < 64); lanes(n, max(sx(x, n), sx(y, n)))";
-    SMIN: 0x4e20_6c00, Int, 2 => "need(n < 64); lanes(n, min(sx(x, n), sx(y, n)))";
-    UMAX: 0x6e20_6400, Int, 2 => "need(n < 64); lanes(n, umax(x, y))";
-    UMIN: 0x6e20_6c00, Int, 2 => "need(n < 64); lanes(n, umin(x, y))";
-    CMEQ: 0x6e20_8c00, Int, 2 => "lanes(n, -(x == y))";
-    CMGT: 0x4e20_3400, Int, 2 => "lanes(n, -(sx(x, n) > sx(y, n)))";
-    CMHI: 0x6e20_3400, Int, 2 => "lanes(n, -ult(y, x))";
-    USHL: 0x6e20_4400, Int, 2 => "lanes(n, by_signed_count(x, y, x >>> -sx(y, 8)))";
-    SSHL: 0x4e20_4400, Int, 2 => "lanes(n, by_signed_count(x, y, sx(x, n) >> -sx(y, 8)))";
-    ADDP: 0x4e20_bc00, Int, 2 => "lanes(n, of_both(n, 2 * i) + of_both(n, 2 * i + 1))";
-    UMAXP: 0x6e20_a400, Int, 2 => "need(n < 64); lanes(n, umax(of_both(n, 2 * i), of_both(n, 2 * i + 1)))";
-    UZP1: 0x4e00_1800, Int, 2 => "lanes(n, of_both(n, 2 * i))";
-    ZIP1: 0x4e00_3800, Int, 2 => "lanes(n, lane(if(i & 1, b, a), n, i / 2))";
-    SHL: 0x4f00_5400, Left, 1 => "need(the_number < n); lanes(n, x << the_number)";
-    USHR: 0x6f00_0400, Right, 1 => "need(ult(the_number - 1, n)); lanes(n, x >>> the_number)";
-    SSHR: 0x4f00_0400, Right, 1 => "need(ult(the_number - 1, n)); lanes(n, sx(x, n) >> the_number)";
-    UXTL: 0x2f00_a400, Extend, 1 => "lanes(2 * n, lane(a, n, i))";
-    UXTL2: 0x6f00_a400, Extend, 1 => "lanes(2 * n, lane(a, n, i + 64 / n))";
-    SXTL: 0x0f00_a400, Extend, 1 => "lanes(2 * n, sx(lane(a, n, i), n))";
-    SXTL2: 0x4f00_a400, Extend, 1 => "lanes(2 * n, sx(lane(a, n, i + 64 / n), n))";
-    SMULL: 0x0e20_c000, Long, 2 => "lanes(2 * n, sx(lane(a, n, i), n) * sx(lane(b, n, i), n))";
-    SMULL2: 0x4e20_c000, Long, 2 => "k = 64 / n; lanes(2 * n, sx(lane(a, n, i + k), n) * sx(lane(b, n, i + k), n))";
-    UMULL: 0x2e20_c000, Long, 2 => "lanes(2 * n, lane(a, n, i) * lane(b, n, i))";
-    UADDLP: 0x6e20_2800, Pairs, 1 => "lanes(2 * n, zx(x, n) + x >>> n)";
-    XTN: 0x0e21_2800, Narrow, 1 => "lanes(n / 2, if(i < 128 / n, lane(a, n, i), 0))";
-    SQXTN: 0x0e21_4800, Narrow, 1 => "lanes(n / 2, if(i < 128 / n, clamp_signed(sx(lane(a, n, i), n), n / 2), 0))";
-    FADD: 0x4e20_d400, Float, 2 => "lanes(n, fadd(n, x, y))";
-    FSUB: 0x4ea0_d400, Float, 2 => "lanes(n, fsub(n, x, y))";
-    FMUL: 0x6e20_dc00, Float, 2 => "lanes(n, fmul(n, x, y))";
-    FDIV: 0x6e20_fc00, Float, 2 => "lanes(n, fdiv(n, x, y))";
-    FMAX: 0x4e20_f400, Float, 2 => "lanes(n, fmax(n, x, y))";
-    FMIN: 0x4ea0_f400, Float, 2 => "lanes(n, fmin(n, x, y))";
-    FMLA: 0x4e20_cc00, Float, 2 => "lanes(n, fma(n, y, z, x))";
-    FCMEQ: 0x4e20_e400, Float, 2 => "lanes(n, -feq(n, x, y))";
-    FCMGE: 0x6e20_e400, Float, 2 => "lanes(n, -fle(n, y, x))";
-    FCMGT: 0x6ea0_e400, Float, 2 => "lanes(n, -flt(n, y, x))";
-    FSQRT: 0x6ea1_f800, Float, 1 => "lanes(n, fsqrt(n, x))";
-    FRINTN: 0x4e21_8800, Float, 1 => "lanes(n, fround(n, x, TO_EVEN))";
-    FRINTM: 0x4e21_9800, Float, 1 => "lanes(n, fround(n, x, DOWN))";
-    FRINTP: 0x4ea1_8800, Float, 1 => "lanes(n, fround(n, x, UP))";
-    FRINTZ: 0x4ea1_9800, Float, 1 => "lanes(n, fround(n, x, TO_ZERO))";
-    SCVTF: 0x4e21_d800, Float, 1 => "lanes(n, from_signed(n, sx(x, n)))";
-    FCVTZS: 0x4ea1_b800, Float, 1 => "lanes(n, to_signed(n, n, x))";
-    FCVTL: 0x0e61_7800, FloatLong, 1 => "lanes(64, convert(32, 64, lane(a, 32, i)))";
-    FCVTN: 0x0e61_6800, FloatNarrow, 1 => "lanes(32, if(i < 2, convert(64, 32, lane(a, 64, i)), 0))";
+    AND: Bytes, 2 => "lanes(64, x & y)";
+    BIC: Bytes, 2 => "lanes(64, x &^ y)";
+    ORR: Bytes, 2 => "lanes(64, x | y)";
+    EOR: Bytes, 2 => "lanes(64, x ^ y)";
+    BSL: Bytes, 2 => "lanes(8, x & y | z &^ x)";
+    CNT: Bytes, 1 => "lanes(8, ones(x))";
+    TBL: Table, 2 => "lanes(8, if(y < 16, lane(a, 8, y & 15), 0))";
+    EXT: Extract, 2 => "k = one_of(the_number, 0, 4, 8, 12); lanes(8, of_both(8, i + k))";
+    MOVI: Zero, 0 => "lanes(64, 0)";
+    DUP: FromInteger, 1 => "expect(!in_floats(type(a))); lanes(n, a)";
+    DUP_LANE "DUP": FromLane, 1 => "lanes(n, lane(a, n, 0))";
+    ADD: Int, 2 => "lanes(n, x + y)";
+    SUB: Int, 2 => "lanes(n, x - y)";
+    MUL: Int, 2 => "need(n < 64); lanes(n, x * y)";
+    SQADD: Int, 2 => "lanes(n, signed_saturating(x, y, n, false))";
+    UQADD: Int, 2 => "lanes(n, unsigned_saturating(x, y, n, false))";
+    SQSUB: Int, 2 => "lanes(n, signed_saturating(x, y, n, true))";
+    UQSUB: Int, 2 => "lanes(n, unsigned_saturating(x, y, n, true))";
+    SMAX: Int, 2 => "need(n < 64); lanes(n, max(sx(x, n), sx(y, n)))";
+    SMIN: Int, 2 => "need(n < 64); lanes(n, min(sx(x, n), sx(y, n)))";
+    UMAX: Int, 2 => "need(n < 64); lanes(n, umax(x, y))";
+    UMIN: Int, 2 => "need(n < 64); lanes(n, umin(x, y))";
+    CMEQ: Int, 2 => "lanes(n, -(x == y))";
+    CMGT: Int, 2 => "lanes(n, -(sx(x, n) > sx(y, n)))";
+    CMHI: Int, 2 => "lanes(n, -ult(y, x))";
+    USHL: Int, 2 => "lanes(n, by_signed_count(x, y, x >>> -sx(y, 8)))";
+    SSHL: Int, 2 => "lanes(n, by_signed_count(x, y, sx(x, n) >> -sx(y, 8)))";
+    ADDP: Int, 2 => "lanes(n, of_both(n, 2 * i) + of_both(n, 2 * i + 1))";
+    UMAXP: Int, 2 => "need(n < 64); lanes(n, umax(of_both(n, 2 * i), of_both(n, 2 * i + 1)))";
+    UZP1: Int, 2 => "lanes(n, of_both(n, 2 * i))";
+    ZIP1: Int, 2 => "lanes(n, lane(if(i & 1, b, a), n, i / 2))";
+    SHL: Left, 1 => "need(the_number < n); lanes(n, x << the_number)";
+    USHR: Right, 1 => "need(ult(the_number - 1, n)); lanes(n, x >>> the_number)";
+    SSHR: Right, 1 => "need(ult(the_number - 1, n)); lanes(n, sx(x, n) >> the_number)";
+    UXTL: Extend, 1 => "lanes(2 * n, lane(a, n, i))";
+    UXTL2: Extend, 1 => "lanes(2 * n, lane(a, n, i + 64 / n))";
+    SXTL: Extend, 1 => "lanes(2 * n, sx(lane(a, n, i), n))";
+    SXTL2: Extend, 1 => "lanes(2 * n, sx(lane(a, n, i + 64 / n), n))";
+    SMULL: Long, 2 => "lanes(2 * n, sx(lane(a, n, i), n) * sx(lane(b, n, i), n))";
+    SMULL2: Long, 2 => "k = 64 / n; lanes(2 * n, sx(lane(a, n, i + k), n) * sx(lane(b, n, i + k), n))";
+    UMULL: Long, 2 => "lanes(2 * n, lane(a, n, i) * lane(b, n, i))";
+    UADDLP: Pairs, 1 => "lanes(2 * n, zx(x, n) + x >>> n)";
+    XTN: Narrow, 1 => "lanes(n / 2, if(i < 128 / n, lane(a, n, i), 0))";
+    SQXTN: Narrow, 1 => "lanes(n / 2, if(i < 128 / n, clamp_signed(sx(lane(a, n, i), n), n / 2), 0))";
+    FADD: Float, 2 => "lanes(n, fadd(n, x, y))";
+    FSUB: Float, 2 => "lanes(n, fsub(n, x, y))";
+    FMUL: Float, 2 => "lanes(n, fmul(n, x, y))";
+    FDIV: Float, 2 => "lanes(n, fdiv(n, x, y))";
+    FMAX: Float, 2 => "lanes(n, fmax(n, x, y))";
+    FMIN: Float, 2 => "lanes(n, fmin(n, x, y))";
+    FMLA: Float, 2 => "lanes(n, fma(n, y, z, x))";
+    FCMEQ: Float, 2 => "lanes(n, -feq(n, x, y))";
+    FCMGE: Float, 2 => "lanes(n, -fle(n, y, x))";
+    FCMGT: Float, 2 => "lanes(n, -flt(n, y, x))";
+    FSQRT: Float, 1 => "lanes(n, fsqrt(n, x))";
+    FRINTN: Float, 1 => "lanes(n, fround(n, x, TO_EVEN))";
+    FRINTM: Float, 1 => "lanes(n, fround(n, x, DOWN))";
+    FRINTP: Float, 1 => "lanes(n, fround(n, x, UP))";
+    FRINTZ: Float, 1 => "lanes(n, fround(n, x, TO_ZERO))";
+    SCVTF: Float, 1 => "lanes(n, from_signed(n, sx(x, n)))";
+    FCVTZS: Float, 1 => "lanes(n, to_signed(n, n, x))";
+    FCVTL: FloatLong, 1 => "lanes(64, convert(32, 64, lane(a, 32, i)))";
+    FCVTN: FloatNarrow, 1 => "lanes(32, if(i < 2, convert(64, 32, lane(a, 64, i)), 0))";
 }
 
 /// An instruction, with the size of its operands' lanes in bytes, and its constant if it has one.
@@ -226,7 +227,7 @@ pub(crate) fn extend(vocabulary: &mut Vocabulary) {
 
 /// Each instruction's definition, after what its encoding asks of the row that chooses it.
 pub(crate) fn definitions() -> Vec<(i64, &'static str, String)> {
-    let define = |&(instruction, name, _, shape, sources): &(Instruction, &'static str, u32, Shape, usize)| {
+    let define = |&(instruction, name, shape, sources): &(Instruction, &'static str, Shape, usize)| {
         let operands = sources + usize::from(matches!(instruction, Instruction::BSL | Instruction::FMLA));
         let lanes = match shape {
             Shape::Bytes | Shape::Table | Shape::Extract | Shape::Zero | Shape::FloatLong | Shape::FloatNarrow => "",
@@ -243,52 +244,38 @@ pub(crate) fn definitions() -> Vec<(i64, &'static str, String)> {
 }
 
 /// The registers that an instruction names as its sources. One that it also overwrites is not among them.
-fn sources(inst: &Inst) -> impl Iterator<Item = ingot_targets::Reg> {
-    let count = ROWS[Choice::unpack(inst.imm).instruction as usize].4;
+fn sources(inst: &Inst) -> impl DoubleEndedIterator<Item = Reg> + ExactSizeIterator {
+    let count = ROWS[Choice::unpack(inst.imm).instruction as usize].3;
     inst.operands[inst.operands.len() - count..].iter().map(|operand| operand.reg())
 }
 
-pub(crate) fn word(inst: &Inst) -> u32 {
-    let Choice { instruction, lane, number: constant } = Choice::unpack(inst.imm);
-    let ((_, _, word, shape, _), bits) = (ROWS[instruction as usize], 8 * lane);
-    let fields = match shape {
-        Shape::Bytes | Shape::Table | Shape::Zero | Shape::FloatLong | Shape::FloatNarrow => 0,
-        Shape::Int | Shape::Long | Shape::Pairs => lane.ilog2() << 22,
-        Shape::Narrow => (lane / 2).ilog2() << 22,
-        Shape::Float => (lane / 8) << 22,
-        Shape::Left | Shape::Extend => (bits + constant) << 16,
-        Shape::Right => (2 * bits - constant) << 16,
-        Shape::FromInteger | Shape::FromLane => lane << 16,
-        Shape::Extract => constant << 11,
-    };
-    let registers = sources(inst).zip([5, 16]).fold(0, |all, (reg, shift)| all | number(reg) << shift);
-    word | fields | registers | number(inst.results[0])
+/// The vector register that holds a float register, with an arrangement or none.
+pub(crate) fn vector(reg: Reg, lanes: &'static str) -> Modified {
+    Modified { register: Register { class: 'V', ..register(reg) }, suffix: lanes, operation: None }
 }
 
 /// In the manner of Go's assembler, which does not know all of these.
-pub(crate) fn text(inst: &Inst) -> String {
-    let Choice { instruction, lane, number: constant } = Choice::unpack(inst.imm);
-    let (_, mnemonic, word, shape, _) = ROWS[instruction as usize];
-    let letter = |lane: u32| ['B', 'H', 'S', 'D'][lane.ilog2() as usize];
-    let lanes = |lane: u32, bytes: u32| format!("{}{}", letter(lane), bytes / lane);
+pub(crate) fn write(inst: &Inst, out: &mut Lines) {
+    let Choice { instruction, lane, number } = Choice::unpack(inst.imm);
+    let (_, name, shape, _) = ROWS[instruction as usize];
+    let whole = |lane: u32| ["B16", "H8", "S4", "D2"][lane.ilog2() as usize];
+    let half = |lane: u32| ["B8", "H4", "S2"][lane.ilog2() as usize];
     let (from, to) = match shape {
-        Shape::Bytes | Shape::Table | Shape::Extract | Shape::Zero => (lanes(1, 16), lanes(1, 16)),
-        Shape::Extend | Shape::Long | Shape::Pairs => (lanes(lane, 8 << (word >> 30 & 1)), lanes(2 * lane, 16)),
-        Shape::Narrow => (lanes(lane, 16), lanes(lane / 2, 8)),
-        Shape::FloatLong => (lanes(4, 8), lanes(8, 16)),
-        Shape::FloatNarrow => (lanes(8, 16), lanes(4, 8)),
-        Shape::FromLane => (format!("{}[0]", letter(lane)), lanes(lane, 16)),
-        _ => (lanes(lane, 16), lanes(lane, 16)),
+        Shape::Bytes | Shape::Table | Shape::Extract | Shape::Zero => (whole(1), whole(1)),
+        Shape::Extend | Shape::Long if !name.ends_with('2') => (half(lane), whole(2 * lane)),
+        Shape::Extend | Shape::Long | Shape::Pairs => (whole(lane), whole(2 * lane)),
+        Shape::Narrow => (whole(lane), half(lane / 2)),
+        Shape::FloatLong => (half(4), whole(8)),
+        Shape::FloatNarrow => (whole(8), half(4)),
+        _ => (whole(lane), whole(lane)),
     };
-    let spell = |(index, reg)| match shape {
-        Shape::FromInteger => name(reg),
-        Shape::Table if index == 0 => format!("[V{}.{from}]", number(reg)),
-        _ => format!("V{}.{from}", number(reg)),
+    let source = |(index, reg)| match shape {
+        Shape::FromInteger => register(reg).into(),
+        Shape::FromLane => Modified { operation: Some(("[", 0)), ..vector(reg, &from[..1]) }.into(),
+        Shape::Table if index == 0 => Operand::List(vec![vector(reg, from)]),
+        _ => vector(reg, from).into(),
     };
-    let mut operands: Vec<String> = sources(inst).enumerate().map(spell).collect();
-    if matches!(shape, Shape::Left | Shape::Right | Shape::Extract | Shape::Zero) {
-        operands.push(format!("${constant}"));
-    }
-    operands.reverse();
-    format!("V{mnemonic} {}, V{}.{to}", operands.join(", "), number(inst.results[0]))
+    let constant = matches!(shape, Shape::Left | Shape::Right | Shape::Extract | Shape::Zero).then_some(number.into());
+    let operands = constant.map(Operand::Integer).into_iter().chain(sources(inst).enumerate().rev().map(source));
+    out.put_from(&joined(["V", name]), operands.chain([vector(inst.results[0], to).into()]), Reg::NONE);
 }

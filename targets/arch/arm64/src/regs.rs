@@ -1,5 +1,6 @@
 //! The registers, and the roles that Go gives them.
 
+use ingot_isa::{Register, arm64};
 use ingot_targets::{FrameShape, Machine, Reg, RegSet};
 
 use crate::table;
@@ -49,16 +50,11 @@ pub(crate) static MACHINE: Machine = Machine {
     frame: FrameShape { reserved: 8, return_address: 0, frame_pointer: true, align: 16 },
 };
 
-/// The five bits that name a register in an instruction.
-pub(crate) fn number(reg: Reg) -> u32 {
-    u32::from(reg.0 & 31)
-}
-
-pub(crate) fn name(reg: Reg) -> String {
+/// As the assembler's tables know it.
+pub(crate) fn register(reg: Reg) -> Register {
     match reg {
-        G => "g".to_owned(),
-        SP => "RSP".to_owned(),
-        ZR => "ZR".to_owned(),
-        _ => format!("{}{}", if FLOATS.contains(reg) { 'F' } else { 'R' }, number(reg)),
+        SP => arm64::RSP,
+        ZR => arm64::ZR,
+        _ => Register { class: if reg.0 >= F0.0 { 'F' } else { 'R' }, number: (reg.0 & 31).into() },
     }
 }

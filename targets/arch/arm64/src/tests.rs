@@ -57,7 +57,7 @@ fn a_mask_is_an_immediate_only_if_it_is_a_repeated_run() {
     let masks = samples::masks(64);
     assert_eq!(masks.len(), 5334);
     for near in masks.iter().flat_map(|mask| [0, 1, 7, 32, 63].map(|bit| mask ^ 1 << bit)) {
-        assert_eq!(immediate::logical(near, true).is_some(), masks.binary_search(&near).is_ok(), "{near:#x}");
+        assert_eq!(immediate::is_mask(near, true), masks.binary_search(&near).is_ok(), "{near:#x}");
     }
 }
 

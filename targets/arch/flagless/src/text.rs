@@ -1,7 +1,9 @@
 //! The shared rows as `go build -gcflags=-S` spells them.
 
+use ingot_isa::{self as isa, Mnemonic, Register, joined};
 use ingot_ssa::Ty;
-use ingot_targets::{Frame, Inst, Operand, Reg, spelling};
+use ingot_targets::{Frame, Inst, Lines, Operand, Reg, spelling};
+use smallvec::{SmallVec, smallvec};
 
 use crate::{Conventions, ZERO, is_float, number, table};
 
@@ -12,6 +14,15 @@ pub enum Dialect {
     Mips,
 }
 
+/// A mnemonic, and operands in Go's order.
+type Line = (Mnemonic, SmallVec<[Operand; 3]>);
+
+/// As the assembler's tables know it.
+pub fn register(reg: Reg) -> Register {
+    Register { class: if is_float(reg) { 'F' } else { 'R' }, number: number(reg) as u16 }
+}
+
+/// Text by itself, for an [`Isa`](crate::Isa) that has no table of forms.
 impl Conventions {
     pub fn register_name(&self, reg: Reg) -> String {
         match self.dialect {
@@ -46,37 +57,97 @@ impl Conventions {
 
     /// An atomic instruction whose operands are a base register and perhaps a value, unless it `stores_result`.
     pub fn atomic_line(&self, mnemonic: &str, inst: &Inst, stores_result: bool) -> String {
-        let (address, result) = (self.machine.at(inst.operands[0].reg(), 0).into(), inst.results[0].into());
-        if stores_result {
-            return self.line(mnemonic, [result, address]);
-        }
-        self.line(mnemonic, inst.operands.get(1).copied().into_iter().chain([address, result]))
+        self.line(mnemonic, self.atomic_operands(inst, stores_result))
     }
 
     /// Puts the letter of a float's precision in place of the `{}` in `mnemonic`.
     pub fn with_precision(&self, mnemonic: &str, ty: Ty) -> String {
-        let single = if self.dialect == Dialect::Riscv { "S" } else { "F" };
-        mnemonic.replace("{}", if ty.size() == 8 { "D" } else { single })
+        self.of_precision(mnemonic, ty).to_string()
     }
 
     pub fn shared_line(&self, inst: &Inst) -> String {
+        let (mnemonic, operands) = self.shared(inst);
+        let line = self.line(&mnemonic, operands);
+        if takes_address(inst) { line.replacen(' ', " $", 1) } else { line }
+    }
+}
+
+fn takes_address(inst: &Inst) -> bool {
+    inst.op == table::MOVE && matches!(inst.operands[0], Operand::Folded(_))
+}
+
+impl Conventions {
+    /// A shared row that is one machine instruction.
+    pub fn put_shared(&self, inst: &Inst, out: &mut Lines) {
+        let (mnemonic, operands) = self.shared(inst);
+        match takes_address(inst) {
+            true => {
+                out.put_from(&mnemonic, [isa::Operand::AddressOf(out.address(operands[0].folded()))], inst.results[0])
+            }
+            false => out.put_from(&mnemonic, operands, Reg::NONE),
+        }
+    }
+
+    /// A shared row that is listed in place of the lines that follow.
+    pub fn show_shared(&self, inst: &Inst, out: &mut Lines) {
+        if out.is_shown() {
+            self.put_shared(inst, out);
+        }
+    }
+
+    /// A load or a store, with `base` in place of its symbol.
+    pub fn put_access(&self, inst: &Inst, base: Reg, out: &mut Lines) {
+        let mut near = inst.clone();
+        near.operands[0] = self.machine.at(base, 0).into();
+        self.put_shared(&near, out);
+    }
+
+    /// As [`atomic_line`](Self::atomic_line).
+    pub fn put_atomic(&self, mnemonic: &str, inst: &Inst, stores_result: bool, out: &mut Lines) {
+        out.put_from(mnemonic, self.atomic_operands(inst, stores_result), Reg::NONE);
+    }
+
+    /// As [`with_precision`](Self::with_precision).
+    pub fn of_precision(&self, mnemonic: &str, ty: Ty) -> Mnemonic {
+        let single = if self.dialect == Dialect::Riscv { "S" } else { "F" };
+        let letter = if ty.size() == 8 { "D" } else { single };
+        mnemonic.split_once("{}").map_or_else(|| joined([mnemonic]), |(start, end)| joined([start, letter, end]))
+    }
+
+    fn atomic_operands(&self, inst: &Inst, stores_result: bool) -> SmallVec<[Operand; 3]> {
+        let (address, result) = (self.machine.at(inst.operands[0].reg(), 0).into(), inst.results[0].into());
+        if stores_result {
+            return smallvec![result, address];
+        }
+        inst.operands.get(1).copied().into_iter().chain([address, result]).collect()
+    }
+
+    fn shared(&self, inst: &Inst) -> Line {
         let (first, result) = (inst.operands.first().copied(), inst.results[0]);
         let is_riscv = self.dialect == Dialect::Riscv;
+        let line = |mnemonic, operands: &[Operand]| (joined([mnemonic]), operands.into());
         match (inst.op, first) {
-            (table::ZEXT | table::SEXT, _) => self.usual_line(&self.mover(inst, inst.from.size().into(), result), inst),
-            (table::LOADU | table::LOADS, _) => self.usual_line(&self.mover(inst, inst.imm, result), inst),
-            (table::STORE, _) => self.usual_line(&self.mover(inst, inst.imm, inst.operands[1].reg()), inst),
-            (table::MOVE, Some(from)) => self.move_line(inst, from),
-            (table::BRANCH, _) => self.branch_line(inst),
-            (table::JUMP, Some(to @ Operand::Label(_))) if is_riscv => self.line("JAL", [ZERO.into(), to]),
-            (table::JUMP, Some(to @ Operand::Reg(_))) if is_riscv => self.line("JALR", [ZERO.into(), to]),
-            (table::CALL, Some(to @ Operand::Reg(_))) if is_riscv => self.line("JALR", [result.into(), to]),
-            (table::CALL, Some(to)) if result != self.link => self.line("JAL", [result.into(), to]),
+            (table::ZEXT | table::SEXT, Some(from)) => {
+                (self.mover(inst, inst.from.size().into(), result), smallvec![from, result.into()])
+            }
+            (table::LOADU | table::LOADS, Some(from)) => {
+                (self.mover(inst, inst.imm, result), smallvec![from, result.into()])
+            }
+            (table::STORE, Some(to)) => {
+                (self.mover(inst, inst.imm, inst.operands[1].reg()), smallvec![inst.operands[1], to])
+            }
+            (table::MOVE, Some(from)) => (self.move_mnemonic(inst, from), smallvec![from, result.into()]),
+            (table::BRANCH, _) => self.branch(inst),
+            (table::JUMP, Some(to @ Operand::Label(_))) if is_riscv => line("JAL", &[ZERO.into(), to]),
+            (table::JUMP, Some(to @ Operand::Reg(_))) if is_riscv => line("JALR", &[ZERO.into(), to]),
+            (table::CALL, Some(to @ Operand::Reg(_))) if is_riscv => line("JALR", &[result.into(), to]),
+            (table::CALL, Some(to)) if result != self.link => line("JAL", &[result.into(), to]),
             (op, Some(to)) => {
                 let to = if let Operand::Reg(reg) = to { self.machine.at(reg, 0).into() } else { to };
-                self.line(if op == table::CALL { "CALL" } else { "JMP" }, [to])
+                line(if op == table::CALL { "CALL" } else { "JMP" }, &[to])
             }
-            (_, None) => if is_riscv { "ADDI $0, X0, X0" } else { "NOOP" }.to_owned(),
+            (_, None) if is_riscv => line("ADDI", &[0.into(), ZERO.into(), ZERO.into()]),
+            (_, None) => line("NOOP", &[]),
         }
     }
 
@@ -93,39 +164,37 @@ impl Conventions {
     }
 
     /// The `MOV` of `size` bytes to or from `reg`.
-    fn mover(&self, inst: &Inst, size: i64, reg: Reg) -> String {
+    fn mover(&self, inst: &Inst, size: i64, reg: Reg) -> Mnemonic {
         let letters = match size {
             _ if is_float(reg) => ["F", "D"][usize::from(size == 8)],
             8 => ["V", ""][usize::from(self.dialect == Dialect::Riscv)],
             _ if matches!(inst.op, table::LOADU | table::ZEXT) => ["BU", "HU", "WU"][size.ilog2() as usize],
             _ => ["B", "H", "W"][size.ilog2() as usize],
         };
-        format!("MOV{letters}")
+        joined(["MOV", letters])
     }
 
-    fn move_line(&self, inst: &Inst, from: Operand) -> String {
+    fn move_mnemonic(&self, inst: &Inst, from: Operand) -> Mnemonic {
         let (to, size) = (inst.results[0], i64::from(inst.ty.size()));
-        let letter = if size == 8 { 'D' } else { 'W' };
-        let mnemonic = match (is_float(from.reg()), is_float(to), self.dialect) {
-            (true, false, Dialect::Riscv) => format!("FMVX{letter}"),
-            (false, true, Dialect::Riscv) => format!("FMV{letter}X"),
+        let letter = if size == 8 { "D" } else { "W" };
+        match (is_float(from.reg()), is_float(to), self.dialect) {
+            (true, false, Dialect::Riscv) => joined(["FMVX", letter]),
+            (false, true, Dialect::Riscv) => joined(["FMV", letter, "X"]),
             (true, false, _) | (false, true, _) => self.mover(inst, size, ZERO),
             _ => self.mover(inst, 8, to),
-        };
-        let dollar = if matches!(from, Operand::Folded(_)) { "$" } else { "" };
-        format!("{mnemonic} {dollar}{}, {}", self.operand(from), self.register_name(to))
+        }
     }
 
-    fn branch_line(&self, inst: &Inst) -> String {
+    fn branch(&self, inst: &Inst) -> Line {
         let ([x, y, to], name) = ([0, 1, 2].map(|index| inst.operands[index]), table::CONDITIONS[inst.imm as usize]);
         match (inst.imm, x.reg(), y.reg()) {
             (table::EQ | table::NE, _, ZERO) if self.dialect == Dialect::Mips => {
-                self.line(&format!("B{name}"), [x, to])
+                (joined(["B", name]), smallvec![x, to])
             }
-            (table::EQ | table::NE | table::LT | table::GE, _, ZERO) => self.line(&format!("B{name}Z"), [x, to]),
-            (table::LT, ZERO, _) => self.line("BGTZ", [y, to]),
-            (table::GE, ZERO, _) => self.line("BLEZ", [y, to]),
-            _ => self.line(&format!("B{name}"), [x, y, to]),
+            (table::EQ | table::NE | table::LT | table::GE, _, ZERO) => (joined(["B", name, "Z"]), smallvec![x, to]),
+            (table::LT, ZERO, _) => (joined(["BGTZ"]), smallvec![y, to]),
+            (table::GE, ZERO, _) => (joined(["BLEZ"]), smallvec![y, to]),
+            _ => (joined(["B", name]), smallvec![x, y, to]),
         }
     }
 }

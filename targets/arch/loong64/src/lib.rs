@@ -1,13 +1,12 @@
 //! The loong64 target: the base instruction set, and a vector instruction to count bits where the runtime finds it.
 
-mod encode;
 mod expand;
+mod lines;
 mod multiply;
 mod regs;
 mod table;
 #[cfg(test)]
 mod tests;
-mod text;
 
 use ingot_abi::{Architecture, names};
 use ingot_flagless::table::{CALL, MOVE};
@@ -15,6 +14,7 @@ use ingot_flagless::{Conventions, Emitter, Flagless, Isa};
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::{Definitions, Encoder, Family, Inst, Label, Reg, Variant};
 
+use crate::lines::NOTATION;
 use crate::regs::{CONVENTIONS, LINK, R31};
 
 pub static LOONG64: Family = Family::new(
@@ -79,7 +79,7 @@ impl Isa for Loong64 {
 
     fn reach(&self, inst: &Inst) -> u32 {
         match inst.op {
-            table::BRANCH if !encode::tests_zero(inst) => 18,
+            table::BRANCH if !lines::tests_zero(inst) => 18,
             table::BRANCH | table::FBRANCH => 23,
             table::JUMP => 28,
             _ => 36,
@@ -87,10 +87,10 @@ impl Isa for Loong64 {
     }
 
     fn encode(&self, inst: &Inst, out: &mut Encoder) {
-        encode::encode(inst, out);
+        lines::write(inst, &mut NOTATION.bytes(out, false));
     }
 
     fn text(&self, inst: &Inst) -> String {
-        text::text(inst)
+        NOTATION.text(|out| lines::write(inst, out))
     }
 }

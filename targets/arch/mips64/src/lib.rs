@@ -2,13 +2,12 @@
 //!
 //! A branch and the `NOP` in its delay slot are one emitted instruction, so nothing can come between them.
 
-mod encode;
 mod expand;
+mod lines;
 mod regs;
 mod table;
 #[cfg(test)]
 mod tests;
-mod text;
 
 use ingot_abi::Architecture;
 use ingot_flagless::table::{CALL, MOVE};
@@ -16,7 +15,8 @@ use ingot_flagless::{Conventions, Emitter, Flagless, Isa};
 use ingot_ssa::{Features, Symbol, Ty};
 use ingot_targets::{Definitions, Encoder, Family, Inst, Label, Reg, Variant};
 
-use crate::regs::{CONVENTIONS, LINK, R3, TEMP};
+use crate::lines::NOTATION;
+use crate::regs::{CONVENTIONS, LINK, R3};
 
 pub static MIPS64: Family = Family::new(Architecture::MIPS64, &[variant(&Flagless(Mips64 { big_endian: true }))]);
 
@@ -49,7 +49,7 @@ impl Isa for Mips64 {
     }
 
     fn builds_constant(&self, value: i64) -> bool {
-        encode::constant(TEMP, value).len() <= 3
+        lines::constant_steps(value).len() <= 3
     }
 
     fn branch_if(&self, emit: &mut Emitter, condition: i64, operands: [Reg; 2], to: Label) {
@@ -71,10 +71,10 @@ impl Isa for Mips64 {
     }
 
     fn encode(&self, inst: &Inst, out: &mut Encoder) {
-        encode::encode(inst, self.conventions(), out);
+        lines::write(inst, self.conventions(), &mut NOTATION.bytes(out, self.big_endian));
     }
 
     fn text(&self, inst: &Inst) -> String {
-        text::text(inst, self.conventions())
+        NOTATION.text(|out| lines::write(inst, self.conventions(), out))
     }
 }

@@ -1,53 +1,52 @@
-//! The instruction table: each operation's operands, for the allocator, and its form, for bytes and text.
+//! The instruction table: each operation's operands, for the allocator, and its form, for its line.
 //!
 //! Operands are in the order of the hardware's manual. A form has the name that Go's assembler uses.
 //! No row works on 32 bits: those instructions are undefined unless their operands are sign-extended.
 
 use ingot_flagless::table::*;
 use ingot_flagless::{fits_signed, instructions};
+use ingot_isa::Register;
+use ingot_isa::mips::{HI, LO};
 use ingot_ssa::Ty;
 use ingot_targets::{Input, Inst, InstDef, Traits};
 
 use Form::*;
 
-/// How an operation becomes bytes. A number is an instruction's word with all operand fields zero.
+/// How an operation is written as a line.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Form {
     /// One of the rows that the targets without flags share.
     Shared,
     /// Stands for a sequence of other rows, and is never emitted itself.
     Expanded,
-    /// Up to two operands and a result, in their usual fields.
-    Registers(&'static str, u32),
-    /// The same, or with the second word if the last operand is an immediate.
-    OrImmediate(&'static str, u32, u32),
-    /// By a register, or with the second word by an immediate.
-    Shift(&'static str, u32, u32),
-    /// The precision sets the format, and its letter stands for the `{}` in the name.
-    Float(&'static str, u32),
-    /// The precision picks between two conversions from the format in the word.
-    Conversion(&'static str, u32),
-    /// A base register. `imm` is the size in bytes: the first name and the word are for 4.
-    Linked([&'static str; 2], u32),
-    /// Has no operand but a label, or the register in its text.
-    Special(&'static str, u32),
+    /// The operands from last to first, then the result.
+    Usual(&'static str),
+    /// The same, where an immediate is taken modulo 64.
+    Shift(&'static str),
+    /// As `Usual`, where the precision's letter stands for the `{}` in the name.
+    Float(&'static str),
+    /// A base register. `imm` is the size in bytes: the first name is for 4.
+    Linked([&'static str; 2]),
+    /// From a register that the allocator does not know.
+    MoveFrom(&'static str, Register),
+    Branch,
 }
 
 const ADDEND: Input = R.or_imm(|value, _| fits_signed(value, 16));
 const MASK: Input = R.or_imm(|value, _| (0..1 << 16).contains(&value));
 
 instructions! { Form, Shared;
-    ADD: commuting(&[R, ADDEND]), OrImmediate("ADDVU", 0x2d, 0x6400_0000) => "a + b";
-    SUB: int(&[R_OR_ZERO, R]), Registers("SUBVU", 0x2f) => "a - b";
-    SLT: truth(&[R_OR_ZERO, ADDEND]), OrImmediate("SGT", 0x2a, 0x2800_0000) => "a < b";
-    SLTU: truth(&[R_OR_ZERO, ADDEND]), OrImmediate("SGTU", 0x2b, 0x2c00_0000) => "ult(a, b)";
-    AND: commuting(&[R, MASK]), OrImmediate("AND", 0x24, 0x3000_0000) => "a & b";
-    OR: commuting(&[R, MASK]), OrImmediate("OR", 0x25, 0x3400_0000) => "a | b";
-    XOR: commuting(&[R, MASK]), OrImmediate("XOR", 0x26, 0x3800_0000) => "a ^ b";
-    NOR: int(&[R_OR_ZERO, R]), Registers("NOR", 0x27) => "^(a | b)";
-    SLL: int(&[R, COUNT]), Shift("SLLV", 0x14, 0x38) => "a << (b & 63)";
-    SRL: int(&[R, COUNT]), Shift("SRLV", 0x16, 0x3a) => "a >>> (b & 63)";
-    SRA: int(&[R, COUNT]), Shift("SRAV", 0x17, 0x3b) => "a >> (b & 63)";
+    ADD: commuting(&[R, ADDEND]), Usual("ADDVU") => "a + b";
+    SUB: int(&[R_OR_ZERO, R]), Usual("SUBVU") => "a - b";
+    SLT: truth(&[R_OR_ZERO, ADDEND]), Usual("SGT") => "a < b";
+    SLTU: truth(&[R_OR_ZERO, ADDEND]), Usual("SGTU") => "ult(a, b)";
+    AND: commuting(&[R, MASK]), Usual("AND") => "a & b";
+    OR: commuting(&[R, MASK]), Usual("OR") => "a | b";
+    XOR: commuting(&[R, MASK]), Usual("XOR") => "a ^ b";
+    NOR: int(&[R_OR_ZERO, R]), Usual("NOR") => "^(a | b)";
+    SLL: int(&[R, COUNT]), Shift("SLLV") => "a << (b & 63)";
+    SRL: int(&[R, COUNT]), Shift("SRLV") => "a >>> (b & 63)";
+    SRA: int(&[R, COUNT]), Shift("SRAV") => "a >> (b & 63)";
 
     /// Each is one of the four after them, then a move from LO or HI.
     MUL: commuting(&[R, R]), Expanded => "a * b";
@@ -60,40 +59,40 @@ instructions! { Form, Shared;
     /// The high and the low half of an unsigned product.
     MULBOTH: InstDef::new(&[R, R], &[INTS, INTS]).with(Traits::COMMUTES).with(Traits::GIVES_TUPLE), Expanded
         => "[unsigned_high(a, b, 64), a * b]";
-    DMULT: EMITTED, Registers("MULV", 0x1c);
-    DMULTU: EMITTED, Registers("MULVU", 0x1d);
-    DDIV: EMITTED, Registers("DIVV", 0x1e);
-    DDIVU: EMITTED, Registers("DIVVU", 0x1f);
-    MFHI: EMITTED, Special("MOVV HI,", 0x10);
-    MFLO: EMITTED, Special("MOVV LO,", 0x12);
+    DMULT: EMITTED, Usual("MULV");
+    DMULTU: EMITTED, Usual("MULVU");
+    DDIV: EMITTED, Usual("DIVV");
+    DDIVU: EMITTED, Usual("DIVVU");
+    MFHI: EMITTED, MoveFrom("MOVV", HI);
+    MFLO: EMITTED, MoveFrom("MOVV", LO);
 
-    FADD: float(&[F, F]), Float("ADD{}", 0) => "scalar(fadd(w, a, b))";
-    FSUB: float(&[F, F]), Float("SUB{}", 1) => "scalar(fsub(w, a, b))";
-    FMUL: float(&[F, F]), Float("MUL{}", 2) => "scalar(fmul(w, a, b))";
-    FDIV: float(&[F, F]), Float("DIV{}", 3) => "scalar(fdiv(w, a, b))";
-    FSQRT: float(&[F]), Float("SQRT{}", 4) => "scalar(fsqrt(w, a))";
-    FABS: float(&[F]), Float("ABS{}", 5) => "scalar(fabs(w, a))";
-    FNEG: float(&[F]), Float("NEG{}", 7) => "scalar(fneg(w, a))";
+    FADD: float(&[F, F]), Float("ADD{}") => "scalar(fadd(w, a, b))";
+    FSUB: float(&[F, F]), Float("SUB{}") => "scalar(fsub(w, a, b))";
+    FMUL: float(&[F, F]), Float("MUL{}") => "scalar(fmul(w, a, b))";
+    FDIV: float(&[F, F]), Float("DIV{}") => "scalar(fdiv(w, a, b))";
+    FSQRT: float(&[F]), Float("SQRT{}") => "scalar(fsqrt(w, a))";
+    FABS: float(&[F]), Float("ABS{}") => "scalar(fabs(w, a))";
+    FNEG: float(&[F]), Float("NEG{}") => "scalar(fneg(w, a))";
     /// These three set the condition bit of the control register.
-    FEQUAL: EMITTED, Float("CMPEQ{}", 0x32);
-    FLESS: EMITTED, Float("CMPGT{}", 0x3c);
-    FATMOST: EMITTED, Float("CMPGE{}", 0x3e);
+    FEQUAL: EMITTED, Float("CMPEQ{}");
+    FLESS: EMITTED, Float("CMPGT{}");
+    FATMOST: EMITTED, Float("CMPGE{}");
     /// Taken if that bit is set, or with an `imm` of 1 if it is clear.
-    FBRANCH: EMITTED, Special("BFP", 0x4501_0000);
-    FCONTROL: EMITTED, Special("MOVW FCR31,", 0x4440_f800);
+    FBRANCH: EMITTED, Branch;
+    FCONTROL: EMITTED, MoveFrom("MOVW", Register { class: 'C', number: 31 });
 
-    FWIDEN: float(&[F]), Conversion("MOVF{}", 0x4600_0020) => "widened";
-    FNARROW: float(&[F]), Conversion("MOVD{}", 0x4620_0020) => "rounded_to_single";
+    FWIDEN: float(&[F]), Float("MOVF{}") => "widened";
+    FNARROW: float(&[F]), Float("MOVD{}") => "rounded_to_single";
     /// The integer is in a float register, here and for the next two, which round toward zero.
-    FROMW: float(&[F]), Conversion("MOVW{}", 0x4680_0020) => "scalar_of(from_signed(w, sx(a, 32)))";
-    FROML: float(&[F]), Conversion("MOVV{}", 0x46a0_0020) => "scalar_of(from_signed(w, a))";
-    TRUNCW: float(&[F]), Float("TRUNC{}W", 0x0d) => "loose(to_signed(wa, 32, a), 32)";
-    TRUNCL: float(&[F]), Float("TRUNC{}V", 0x09) => "to_signed(wa, 64, a)";
+    FROMW: float(&[F]), Float("MOVW{}") => "scalar_of(from_signed(w, sx(a, 32)))";
+    FROML: float(&[F]), Float("MOVV{}") => "scalar_of(from_signed(w, a))";
+    TRUNCW: float(&[F]), Float("TRUNC{}W") => "loose(to_signed(wa, 32, a), 32)";
+    TRUNCL: float(&[F]), Float("TRUNC{}V") => "to_signed(wa, 64, a)";
 
-    LL: EMITTED, Linked(["LL", "LLV"], 0xc000_0000);
+    LL: EMITTED, Linked(["LL", "LLV"]);
     /// Stores its result register, and leaves 1 there if it succeeded.
-    SC: EMITTED, Linked(["SC", "SCV"], 0xe000_0000);
-    SYNC: EMITTED, Special("SYNC", 0x0f);
+    SC: EMITTED, Linked(["SC", "SCV"]);
+    SYNC: EMITTED, Usual("SYNC");
 }
 
 /// The type whose precision a float instruction has.

@@ -7,7 +7,7 @@ use ingot_targets::{Asm, Emit, Folded, Label, Operand, Reg, Rotation};
 
 use crate::regs::{FLOATS, TMP, ZERO};
 use crate::table::{self, Form};
-use crate::{Power, encode};
+use crate::{Power, lines};
 
 pub(crate) fn at(base: Reg, offset: i64) -> Folded {
     Folded { op: table::At, regs: [base, Reg::NONE], imm: offset, symbol: None }
@@ -118,8 +118,8 @@ impl Emitter<'_> {
     /// An address that the load or store `op` can take, perhaps through `TMP`.
     fn reach(&mut self, op: Op, address: Folded) -> Folded {
         let (base, offset) = (address.regs[0], address.imm);
-        let takes_offset = !matches!(table::form(op), Form::Access(_, 0));
-        let is_aligned = offset % encode::offset_unit(op) == 0;
+        let takes_offset = *table::form(op) != Form::Indexed;
+        let is_aligned = offset % lines::offset_unit(op) == 0;
         if address.op == table::AtIndex || address.symbol.is_none() && offset == 0 {
             return address;
         }
@@ -127,7 +127,7 @@ impl Emitter<'_> {
             return address;
         }
         match (address.symbol, halves(offset).filter(|_| takes_offset && is_aligned)) {
-            (Some(symbol), Some(_)) if encode::offset_unit(op) == 1 || is_word_aligned(symbol) => address,
+            (Some(symbol), Some(_)) if lines::offset_unit(op) == 1 || is_word_aligned(symbol) => address,
             (Some(_), _) => {
                 self.address(TMP, address);
                 at(TMP, 0)

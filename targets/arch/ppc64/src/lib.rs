@@ -6,15 +6,14 @@
 mod atomic;
 mod block;
 mod emit;
-mod encode;
 mod expand;
 mod frame;
+mod lines;
 mod regs;
 mod rotate;
 mod table;
 #[cfg(test)]
 mod tests;
-mod text;
 mod vocabulary;
 
 use ingot_abi::Architecture;
@@ -26,6 +25,7 @@ use ingot_targets::{
 };
 
 use crate::emit::{Emitter, at, indexed};
+use crate::lines::NOTATION;
 use crate::regs::{BIG, CTR, LITTLE, LR, R12, SP, ZERO};
 
 /// One variant of the architecture, in one byte order.
@@ -229,11 +229,11 @@ impl Target for Power {
     }
 
     fn encode(&self, inst: &Inst, out: &mut Encoder) {
-        encode::encode(inst, out, *self);
+        lines::write(inst, self.has_prefixes(), &mut NOTATION.bytes(out, self.big_endian));
     }
 
     fn text(&self, inst: &Inst) -> String {
-        text::text(inst)
+        NOTATION.text(|out| lines::write(inst, self.has_prefixes(), out))
     }
 
     fn name_variable(&self, text: String, name: &str, offset: i64, frame: &Frame) -> String {

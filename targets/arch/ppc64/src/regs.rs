@@ -1,5 +1,6 @@
 //! The registers, and the roles that Go gives them.
 
+use ingot_isa::{Register, ppc64};
 use ingot_targets::{FrameShape, Machine, Reg, RegSet};
 
 use crate::table;
@@ -55,22 +56,12 @@ pub(crate) static LITTLE: Machine = Machine {
 };
 pub(crate) static BIG: Machine = Machine { big_endian: true, ..LITTLE };
 
-/// The five bits that name a register in an instruction.
-pub(crate) fn number(reg: Reg) -> u32 {
-    u32::from(reg.0 & 31)
-}
-
-pub(crate) fn name(reg: Reg) -> String {
+/// As the assembler's tables know it.
+pub(crate) fn register(reg: Reg) -> Register {
     match reg {
-        G => "g".to_owned(),
-        LR => "LR".to_owned(),
-        CTR => "CTR".to_owned(),
-        VS32 => vector_name(reg),
-        _ => format!("{}{}", if FLOATS.contains(reg) { 'F' } else { 'R' }, number(reg)),
+        LR => ppc64::LINK,
+        CTR => ppc64::COUNTER,
+        VS32 => Register { class: 'S', number: 32 },
+        _ => Register { class: if reg.0 >= F0.0 { 'F' } else { 'R' }, number: (reg.0 & 31).into() },
     }
-}
-
-/// Each float register is the first half of a vector register.
-pub(crate) fn vector_name(reg: Reg) -> String {
-    format!("VS{}", reg.0 - F0.0)
 }

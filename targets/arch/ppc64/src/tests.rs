@@ -35,7 +35,7 @@ XXSPLTIDP | D # | 3212836864 8388608 2139095039 | xxspltidp {D}, {#}
 fn samples(level: usize) -> Vec<Sample> {
     // Both assemblers move a prefix off the end of a block of 64 bytes, so those go first, where they stay aligned.
     let table = [if level == 2 { WITH_PREFIXES } else { IN_TWO_STEPS }, include_str!("forms.txt")].concat();
-    let mut samples = samples_from(&LITTLE, &table, |reg| regs::number(reg).to_string());
+    let mut samples = samples_from(&LITTLE, &table, |reg| regs::register(reg).number.to_string());
     // Go's assembler takes the last few short offsets for long ones.
     let is_at_edge =
         |operand: &Operand| matches!(operand, Operand::Folded(at) if (32760..=32768).contains(&at.imm.abs()));

@@ -6,7 +6,7 @@ use ingot_ssa::{Op, Ty};
 use ingot_targets::{Inst, Label, Reg};
 
 use crate::regs::TEMP;
-use crate::{encode, table};
+use crate::{lines, table};
 
 pub(crate) fn operation(emit: &mut Emitter, inst: Inst, has_bit_ops: bool) {
     let (size, result, operands) = (inst.imm, inst.results[0], &inst.operands[..]);
@@ -34,7 +34,7 @@ pub(crate) fn operation(emit: &mut Emitter, inst: Inst, has_bit_ops: bool) {
             emit.constant(result, 1);
             emit.bind(done);
         }),
-        _ if encode::goes_through_temp(&inst, has_bit_ops) => emit.uninterruptible(|emit| emit.inst(inst)),
+        _ if lines::goes_through_temp(&inst, has_bit_ops) => emit.uninterruptible(|emit| emit.inst(inst)),
         _ => emit.inst(inst),
     }
 }

@@ -3,13 +3,12 @@
 //! From rva22u64 on it uses the Zba and Zbb extensions. Nothing is compressed.
 
 mod classes;
-mod encode;
 mod expand;
+mod lines;
 mod regs;
 mod table;
 #[cfg(test)]
 mod tests;
-mod text;
 
 use ingot_abi::{Architecture, names};
 use ingot_flagless::table::CALL;
@@ -17,7 +16,8 @@ use ingot_flagless::{Conventions, Emitter, Flagless, Isa};
 use ingot_ssa::{Features, Support, Symbol, Ty, Vocabulary};
 use ingot_targets::{Definitions, Encoder, Family, Inst, Label, Reg, Variant};
 
-use crate::regs::{CONVENTIONS, TEMP, X5};
+use crate::lines::NOTATION;
+use crate::regs::{CONVENTIONS, X5};
 
 pub static RISCV64: Family = Family::new(
     Architecture::RISCV64,
@@ -84,7 +84,7 @@ impl Isa for Riscv64 {
     }
 
     fn builds_constant(&self, value: i64) -> bool {
-        encode::constant(TEMP, value).len() <= 4
+        lines::constant_steps(value).len() <= 4
     }
 
     fn branch_if_floats(&self, emit: &mut Emitter, condition: i64, ty: Ty, operands: [Reg; 2], to: Label) {
@@ -104,10 +104,10 @@ impl Isa for Riscv64 {
     }
 
     fn encode(&self, inst: &Inst, out: &mut Encoder) {
-        encode::encode(inst, self.has_bit_ops, out);
+        lines::write(inst, self.has_bit_ops, &mut NOTATION.bytes(out, false));
     }
 
     fn text(&self, inst: &Inst) -> String {
-        text::text(inst)
+        NOTATION.text(|out| lines::write(inst, self.has_bit_ops, out))
     }
 }

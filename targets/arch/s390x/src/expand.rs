@@ -13,8 +13,8 @@ pub(crate) fn operation(asm: &mut Emitter, mut inst: Inst) {
     let result = inst.results[0];
     match (*table::form(inst.op), &inst.operands[..]) {
         (Form::Expanded, _) => return sequence(asm, &inst),
-        (Form::Distinct(_, short, _), &[from, Operand::Imm(value)]) => {
-            if short == 0 || !fits(value, 16) {
+        (form @ (Form::Distinct | Form::Addition), &[from, Operand::Imm(value)]) => {
+            if form == Form::Distinct || !fits(value, 16) {
                 asm.copy(result, from.reg());
                 inst.operands[0] = result.into();
             } else if from.reg() == result && inst.op != table::ADDC {

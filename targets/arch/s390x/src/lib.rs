@@ -6,14 +6,13 @@
 mod atomic;
 mod block;
 mod emit;
-mod encode;
 mod expand;
 mod frame;
+mod lines;
 mod regs;
 mod table;
 #[cfg(test)]
 mod tests;
-mod text;
 mod vocabulary;
 
 use ingot_abi::Architecture;
@@ -25,6 +24,7 @@ use ingot_targets::{
 };
 
 use crate::emit::Emitter;
+use crate::lines::NOTATION;
 use crate::regs::{BASE, LR, MACHINE, R1, SP};
 
 struct Z13;
@@ -167,11 +167,11 @@ impl Target for Z13 {
     }
 
     fn encode(&self, inst: &Inst, out: &mut Encoder) {
-        encode::encode(inst, out);
+        lines::write(inst, &mut NOTATION.bytes(out, true));
     }
 
     fn text(&self, inst: &Inst) -> String {
-        text::text(inst)
+        NOTATION.text(|out| lines::write(inst, out))
     }
 
     fn name_variable(&self, text: String, name: &str, offset: i64, frame: &Frame) -> String {

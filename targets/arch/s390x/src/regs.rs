@@ -1,5 +1,6 @@
 //! The registers, and the roles that Go gives them.
 
+use ingot_isa::Register;
 use ingot_targets::{FrameShape, Machine, Reg, RegSet};
 
 use crate::table;
@@ -46,14 +47,7 @@ pub(crate) static MACHINE: Machine = Machine {
     frame: FrameShape { reserved: 8, return_address: 0, frame_pointer: false, align: 8 },
 };
 
-/// The four bits that name a register in an instruction. No register is number 0.
-pub(crate) fn number(reg: Reg) -> u64 {
-    if reg.is_some() { u64::from(reg.0 & 15) } else { 0 }
-}
-
-pub(crate) fn name(reg: Reg) -> String {
-    match reg {
-        G => "g".to_owned(),
-        _ => format!("{}{}", if reg.0 >= F0.0 { 'F' } else { 'R' }, number(reg)),
-    }
+/// As the assembler's tables know it.
+pub(crate) fn register(reg: Reg) -> Register {
+    Register { class: if reg.0 >= F0.0 { 'F' } else { 'R' }, number: (reg.0 & 15).into() }
 }

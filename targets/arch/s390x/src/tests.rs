@@ -10,7 +10,9 @@ use crate::table::{self, Form};
 use crate::{S390X, Z13, regs};
 
 fn samples() -> Vec<Sample> {
-    samples_from(&MACHINE, include_str!("forms.txt"), |reg| format!("%{}", regs::name(reg).to_lowercase()))
+    samples_from(&MACHINE, include_str!("forms.txt"), |reg| {
+        format!("%{}", ingot_isa::s390x::REGISTERS.name(regs::register(reg)).to_lowercase())
+    })
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! amd64's prologue, epilogue and stack check, and what moves the stack pointer.
 
+use ingot_isa::{Address, Base, Label, Operand, Register, general};
+
 use super::{BP, G, SP, TLS, Writer};
 use crate::emitter::{BIG_FRAME, Emitter, Outcome, Pass, SMALL_FRAME, put};
-use crate::operand::{Address, Base, Label, Operand, Register, general, on_stack};
+use crate::operand::on_stack;
 use crate::text::{Statement, Text, flag};
 
 const GROW: Label = Label::Own("grow", 0);

@@ -1,10 +1,12 @@
 //! arm64's addresses that fit no form: symbols, and large offsets.
 
 use ingot_abi::object::reloc::arm64 as reloc;
+use ingot_isa::{Address, Base, Label, Operand, Register, Symbol};
 
 use super::{TABLE, TEMPORARY, Writer, ZR};
 use crate::emitter::{Outcome, put};
-use crate::operand::{Address, Base, Label, Operand, Register, Symbol, with_address};
+use crate::operand::with_address;
+use crate::table::Put;
 
 const MAX_HIGH_PART: i64 = 0xfff000;
 
@@ -26,9 +28,9 @@ pub(super) fn without_stride(mnemonic: &str, operands: &[Operand]) -> Vec<Operan
     let stride = operands.iter().find_map(|operand| match operand {
         Operand::List(all) => {
             let lanes = if mnemonic.contains('R') { 1 } else { all[0].suffix.get(1..)?.parse::<u8>().ok()? };
-            Some(element(&all[0].suffix)? * i64::from(lanes) * all.len() as i64)
+            Some(element(all[0].suffix)? * i64::from(lanes) * all.len() as i64)
         }
-        Operand::Modified(lane) => element(&lane.suffix),
+        Operand::Modified(lane) => element(lane.suffix),
         _ => None,
     });
     let plain = |operand: &Operand| match *operand {
@@ -159,7 +161,7 @@ impl Writer<'_> {
     }
 
     fn add_temporary(&mut self, base: Register, to: Register) -> Outcome {
-        let extended = crate::operand::Modified { suffix: "UXTX".into(), ..TEMPORARY.into() };
+        let extended = ingot_isa::Modified { suffix: "UXTX", ..TEMPORARY.into() };
         self.instruction("ADD", &[extended.into(), base.into(), to.into()])
     }
 

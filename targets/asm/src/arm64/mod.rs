@@ -4,36 +4,16 @@ mod constant;
 mod frame;
 mod memory;
 
-use std::sync::LazyLock;
-
 use ingot_abi::object::reloc;
+use ingot_isa::arm64::{Constant, FP, G, LR, REGISTERS, RSP, TABLE, TEMPORARY, ZR, bit_field};
+use ingot_isa::{Address, Base, Label, Operand};
 
-use self::constant::Constant;
 use crate::dialect::Family;
 use crate::emitter::{Emitter, Outcome, put};
-use crate::operand::{Address, Base, Label, Operand, Register, general};
-use crate::table::Table;
+use crate::table::Put;
 use crate::text::Text;
 
-const TEMPORARY: Register = general(27);
-const G: Register = general(28);
-const FP: Register = general(29);
-const LR: Register = general(30);
-const ZR: Register = Register { class: 'Z', number: 31 };
-const RSP: Register = Register { class: 'S', number: 31 };
-
-pub(crate) static FAMILY: Family = Family {
-    banks: &[("R", 'R', 31), ("F", 'F', 32), ("V", 'V', 32)],
-    names: &[("ZR", ZR), ("RSP", RSP), ("g", G), ("R30", LR), ("LR", LR), ("R18_PLATFORM", general(18))],
-    aliases: &[],
-    reserved: &["R18", "R28"],
-    jumps: &["JMP", "B"],
-    emit: frame::emit,
-};
-
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    Table::new(&[include_str!("scalar.txt"), include_str!("vector.txt"), include_str!("system.txt")], constant::special)
-});
+pub(crate) static FAMILY: Family = Family { registers: &REGISTERS, jumps: &["JMP", "B"], emit: frame::emit };
 
 /// With or without `W`, these take any constant.
 const ARITHMETIC: &[&str] =
@@ -101,7 +81,8 @@ impl Writer<'_> {
                 if TABLE.try_put(self.out, mnemonic, operands) { Ok(()) } else { self.with_large_constant(mnemonic, *value, rest) }
             }
             (_, [Integer(_), ..]) if BIT_FIELDS.contains(&stem) => {
-                self.bit_field(mnemonic, operands).ok_or_else(|| self.out.mismatch(mnemonic, operands))
+                let (general, real) = bit_field(mnemonic, operands).ok_or_else(|| self.out.mismatch(mnemonic, operands))?;
+                TABLE.put_as(self.out, shown, &general, &real)
             }
             ("REM" | "REMW" | "UREM" | "UREMW", [divisor, .., to]) if operands.len() <= 3 => {
                 if operands[..2].contains(&TEMPORARY.into()) {
@@ -141,30 +122,6 @@ impl Writer<'_> {
         put!(self, "JMP", untaken);
         put!(self, "JMP", label);
         Ok(())
-    }
-
-    /// Each of these is a rotation and the number of its top bit.
-    fn bit_field(&mut self, mnemonic: &str, operands: &[Operand]) -> Option<()> {
-        let stem = mnemonic.strip_suffix('W').unwrap_or(mnemonic);
-        let bits: i64 = if stem == mnemonic { 64 } else { 32 };
-        let (low, from, width, to) = match (stem, operands) {
-            ("LSL", [Operand::Integer(low), from, to] | [Operand::Integer(low), from @ to]) => {
-                (*low, from, bits.wrapping_sub(*low), to)
-            }
-            ("LSL", _) => return None,
-            (_, [Operand::Integer(low), from, Operand::Integer(width), to]) => (*low, from, *width, to),
-            _ => return None,
-        };
-        ((0..bits).contains(&low) && (1..=bits - low).contains(&width)).then_some(())?;
-        let (rotation, top) =
-            if stem.contains('X') { (low, low + width - 1) } else { ((bits - low) % bits, width - 1) };
-        let general = match &stem[..1] {
-            "B" => "BFM",
-            "S" => "SBFM",
-            _ => "UBFM",
-        };
-        let real = [rotation.into(), from.clone(), top.into(), to.clone()];
-        TABLE.put_as(self.out, (mnemonic, operands), &format!("{general}{}", &mnemonic[stem.len()..]), &real).ok()
     }
 }
 

@@ -1,10 +1,11 @@
 //! loong64's prologue, epilogue and stack check, the alignment of its loops, and what moves the stack pointer.
 
+use ingot_isa::{Address, Base, Label, Operand, general};
 use rustc_hash::FxHashSet;
 
 use super::{G, LINK, SP, Writer};
 use crate::emitter::{BIG_FRAME, Emitter, Outcome, Pass, SMALL_FRAME, put};
-use crate::operand::{Address, Base, Label, Operand, general, on_stack};
+use crate::operand::on_stack;
 use crate::text::{Statement, Text};
 
 const GROW: Label = Label::Own("grow", 0);

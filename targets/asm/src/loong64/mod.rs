@@ -2,35 +2,18 @@
 
 mod frame;
 
-use std::sync::LazyLock;
-
 use ingot_abi::object::reloc;
+use ingot_isa::loong64::{G, LINK, REGISTERS, SP, TABLE, TEMPORARY, THREAD, ZERO};
+use ingot_isa::{Address, Base, Label, Operand, Register};
 use rustc_hash::FxHashSet;
 
 use crate::dialect::Family;
 use crate::emitter::{Emitter, Outcome, put};
-use crate::operand::{Address, Base, Label, Operand, Register, general, with_address};
-use crate::table::{Table, nothing_special};
+use crate::operand::with_address;
+use crate::table::Put;
 use crate::text::Text;
 
-const ZERO: Register = general(0);
-const LINK: Register = general(1);
-const THREAD: Register = general(2);
-const SP: Register = general(3);
-const G: Register = general(22);
-const TEMPORARY: Register = general(30);
-
-pub(crate) static FAMILY: Family = Family {
-    banks: &[("R", 'R', 32), ("F", 'F', 32), ("FCC", 'C', 8), ("FCSR", 'S', 4), ("V", 'V', 32), ("X", 'X', 32)],
-    names: &[("g", G)],
-    aliases: &[],
-    reserved: &["R22"],
-    jumps: &["JMP"],
-    emit: frame::emit,
-};
-
-static TABLE: LazyLock<Table> =
-    LazyLock::new(|| Table::new(&[include_str!("scalar.txt"), include_str!("vector.txt")], nothing_special));
+pub(crate) static FAMILY: Family = Family { registers: &REGISTERS, jumps: &["JMP"], emit: frame::emit };
 
 /// These take any constant.
 const ARITHMETIC: &[&str] =

@@ -2,45 +2,19 @@
 
 mod frame;
 
-use std::sync::LazyLock;
-
 use ingot_abi::object::reloc;
+use ingot_isa::mips::{G, LINK, NARROW, REGISTERS, SP, STATIC_BASE, TEMPORARY, THREAD, WIDE, ZERO};
+use ingot_isa::{Address, Base, Label, Operand, Register, Table};
 
 use crate::dialect::Family;
 use crate::emitter::{Emitter, Outcome, put};
-use crate::operand::{Address, Base, Label, Operand, Register, general, with_address};
-use crate::table::{Table, nothing_special};
+use crate::operand::with_address;
+use crate::table::Put;
 use crate::text::Text;
 
-const ZERO: Register = general(0);
-/// The one register that the kernel is quick to put the thread pointer in.
-const THREAD: Register = general(3);
-const TEMPORARY: Register = general(23);
-/// On mips64, the high half of every symbol's address.
-const STATIC_BASE: Register = general(28);
-const SP: Register = general(29);
-const G: Register = general(30);
-const LINK: Register = general(31);
 const THREAD_POINTER: i64 = 29;
 
-pub(crate) static FAMILY: Family = Family {
-    banks: &[("R", 'R', 32), ("F", 'F', 32), ("FCR", 'C', 32), ("M", 'M', 32), ("W", 'W', 32)],
-    names: &[
-        ("g", G),
-        ("R28", STATIC_BASE),
-        ("RSB", STATIC_BASE),
-        ("HI", Register { class: 'H', number: 0 }),
-        ("LO", Register { class: 'L', number: 0 }),
-    ],
-    aliases: &[],
-    reserved: &["R30"],
-    jumps: &["JMP"],
-    emit: frame::emit,
-};
-
-static NARROW: LazyLock<Table> = LazyLock::new(|| Table::new(&[include_str!("common.txt")], nothing_special));
-static WIDE: LazyLock<Table> =
-    LazyLock::new(|| Table::new(&[include_str!("wide.txt"), include_str!("common.txt")], nothing_special));
+pub(crate) static FAMILY: Family = Family { registers: &REGISTERS, jumps: &["JMP"], emit: frame::emit };
 
 struct Writer<'a> {
     out: &'a mut Emitter,

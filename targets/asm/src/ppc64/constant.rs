@@ -1,8 +1,9 @@
 //! ppc64's constants that fit no immediate.
 
+use ingot_isa::{Operand, Register};
+
 use super::{TEMPORARY, Writer, ZERO};
 use crate::emitter::{Outcome, put};
-use crate::operand::{Operand, Register};
 
 pub(super) fn is_32_bits(value: i64) -> bool {
     (-1 << 31..1 << 32).contains(&value)

@@ -1,24 +1,14 @@
 //! ppc64's addresses that fit no form: symbols, and large offsets.
 
 use ingot_abi::object::reloc::ppc64 as reloc;
+use ingot_isa::ppc64::PREFIXED;
+use ingot_isa::{Address, Base, Operand, Register};
 
 use super::constant::split;
 use super::{TABLE, TEMPORARY, THREAD, Writer, ZERO};
 use crate::emitter::{Outcome, put};
-use crate::operand::{Address, Base, Operand, Register, with_address};
-
-/// Each move, with the ends of the names of power10's prefixed load and store.
-const PREFIXED: &[(&str, &str, &str)] = &[
-    ("MOVB", "BZ", "B"),
-    ("MOVBZ", "BZ", "B"),
-    ("MOVH", "HA", "H"),
-    ("MOVHZ", "HZ", "H"),
-    ("MOVW", "WA", "W"),
-    ("MOVWZ", "WZ", "W"),
-    ("MOVD", "D", "D"),
-    ("FMOVS", "FS", "FS"),
-    ("FMOVD", "FD", "FD"),
-];
+use crate::operand::with_address;
+use crate::table::Put;
 
 /// The offsets that `ADDIS` and one more instruction reach.
 const REACH: std::ops::Range<i64> = -1 << 31..0x7fff_8000;

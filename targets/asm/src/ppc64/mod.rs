@@ -5,57 +5,17 @@ mod frame;
 mod memory;
 mod rotate;
 
-use std::sync::LazyLock;
-
 use ingot_abi::object::reloc;
+use ingot_isa::ppc64::{G, LINK, REGISTERS, SP, TABLE, TEMPORARY, THREAD, ZERO, overlapping};
+use ingot_isa::{Address, Base, Label, Operand, Register, Word};
 
 use crate::dialect::Family;
 use crate::emitter::{Emitter, Outcome, put};
-use crate::operand::{Address, Base, Label, Operand, Register, general, with_address};
-use crate::table::{Table, Word, nothing_special};
+use crate::operand::with_address;
+use crate::table::Put;
 use crate::text::Text;
 
-const ZERO: Register = general(0);
-const SP: Register = general(1);
-const THREAD: Register = general(13);
-const G: Register = general(30);
-const TEMPORARY: Register = general(31);
-const LINK: Register = special(8);
-
-const fn special(number: u16) -> Register {
-    Register { class: 'P', number }
-}
-
-pub(crate) static FAMILY: Family = Family {
-    banks: &[
-        ("R", 'R', 32),
-        ("F", 'F', 32),
-        ("V", 'V', 32),
-        ("VS", 'S', 64),
-        ("A", 'A', 8),
-        ("CR", 'C', 8),
-        ("SPR", 'P', 1024),
-    ],
-    names: &[
-        ("g", G),
-        ("XER", special(1)),
-        ("LR", LINK),
-        ("CTR", special(9)),
-        ("CR", Register { class: 'Q', number: 0 }),
-        ("FPSCR", Register { class: 'Z', number: 0 }),
-    ],
-    aliases: &[(
-        'B',
-        "CR0LT CR0GT CR0EQ CR0SO CR1LT CR1GT CR1EQ CR1SO CR2LT CR2GT CR2EQ CR2SO CR3LT CR3GT CR3EQ CR3SO \
-         CR4LT CR4GT CR4EQ CR4SO CR5LT CR5GT CR5EQ CR5SO CR6LT CR6GT CR6EQ CR6SO CR7LT CR7GT CR7EQ CR7SO",
-    )],
-    reserved: &["R30"],
-    jumps: &["JMP", "BR"],
-    emit: frame::emit,
-};
-
-static TABLE: LazyLock<Table> =
-    LazyLock::new(|| Table::new(&[include_str!("scalar.txt"), include_str!("vector.txt")], nothing_special));
+pub(crate) static FAMILY: Family = Family { registers: &REGISTERS, jumps: &["JMP", "BR"], emit: frame::emit };
 
 /// These take any constant of 32 bits.
 const ARITHMETIC: &[&str] = &["ADD", "ADDC", "ADDCCC", "MULLW", "MULLD", "ANDCC", "OR", "XOR"];
@@ -69,16 +29,6 @@ struct Writer<'a> {
     text: &'a Text,
     /// All that the prologue takes from the stack.
     frame: i64,
-}
-
-/// A floating-point or vector register as one of the 64 that overlap them.
-fn overlapping(operand: &Operand) -> Operand {
-    match *operand {
-        Operand::Register(Register { class: class @ ('F' | 'V'), number }) => {
-            Register { class: 'S', number: number + if class == 'V' { 32 } else { 0 } }.into()
-        }
-        _ => operand.clone(),
-    }
 }
 
 /// The first two operands of `BC` may be numbers, with or without `$`.
@@ -192,7 +142,7 @@ impl Writer<'_> {
         if word.size == 8 {
             self.keep_prefix_in_line()?;
         }
-        word.put(self.out, mnemonic, operands);
+        self.out.word(word, mnemonic, operands);
         Ok(true)
     }
 
@@ -232,7 +182,7 @@ impl Writer<'_> {
             IGNORES_COUNTER if mnemonic != "BCL" => 0x08 << 21,
             _ => return Err(format!("this {mnemonic} does not reach its target")),
         };
-        Word { bits: word.bits ^ turned, ..word }.put(self.out, &format!("{mnemonic}.NOT"), &over);
+        self.out.word(Word { bits: word.bits ^ turned, ..word }, &format!("{mnemonic}.NOT"), &over);
         self.instruction("JMP", &[label.into()])
     }
 }

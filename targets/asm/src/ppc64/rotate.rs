@@ -1,6 +1,6 @@
 //! ppc64's shifts by a constant and its masks, which are all rotations with the ends of a run of ones.
 
-use crate::operand::Operand;
+use ingot_isa::Operand;
 
 /// The first and the last one, counted from the top of `width` bits. The run may wrap around.
 pub(super) fn run_of_ones(mask: u64, width: u32) -> Option<(i64, i64)> {

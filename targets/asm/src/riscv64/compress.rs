@@ -1,9 +1,10 @@
 //! Finds the instruction of two bytes that does the same as one of four.
 
+use ingot_isa::{Operand, Word};
+
 use super::{SP, TABLE, ZERO};
 use crate::emitter::Emitter;
-use crate::operand::Operand;
-use crate::table::Word;
+use crate::table::Put;
 
 /// Whether the short forms' registers and immediates fit is for the table to say. This leaves out the values for
 /// which their bits mean something else.

@@ -1,8 +1,9 @@
 //! Instructions that not every riscv64 processor has, written with those that all have.
 
+use ingot_isa::{Operand, Register};
+
 use super::{TEMPORARY, Writer, ZERO};
 use crate::emitter::{Outcome, put};
-use crate::operand::{Operand, Register};
 
 const EMULATED: &[&str] =
     &["ROL", "ROLW", "ROR", "RORW", "RORI", "RORIW", "ANDN", "ORN", "XNOR", "MIN", "MAX", "MINU", "MAXU"];

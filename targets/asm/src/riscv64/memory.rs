@@ -1,10 +1,12 @@
 //! riscv64's constants, symbols and offsets that fit no immediate.
 
 use ingot_abi::object::reloc::riscv64 as reloc;
+use ingot_isa::{Address, Base, Operand, Register, Symbol};
 
 use super::{SP, TABLE, TEMPORARY, THREAD, Writer, ZERO};
 use crate::emitter::{Outcome, put};
-use crate::operand::{Address, Base, Operand, Register, Symbol, with_address};
+use crate::operand::with_address;
+use crate::table::Put;
 
 /// Each move, with the load and the store that it stands for.
 pub(super) const MOVES: &[(&str, &str, &str)] = &[

@@ -5,50 +5,17 @@ mod emulate;
 mod frame;
 mod memory;
 
-use std::sync::LazyLock;
-
 use ingot_abi::object::reloc;
+use ingot_isa::riscv64::{G, LINK, REGISTERS, SP, TABLE, TEMPORARY, THREAD, ZERO};
+use ingot_isa::{Address, Base, Label, Operand, Register};
 
 use self::memory::MOVES;
 use crate::dialect::Family;
 use crate::emitter::{Emitter, Outcome, put};
-use crate::operand::{Address, Base, Label, Operand, Register, general};
-use crate::table::{Table, nothing_special};
+use crate::table::Put;
 use crate::text::Text;
 
-const ZERO: Register = general(0);
-const LINK: Register = general(1);
-const SP: Register = general(2);
-const THREAD: Register = general(4);
-const G: Register = general(27);
-const TEMPORARY: Register = general(31);
-
-pub(crate) static FAMILY: Family = Family {
-    banks: &[("X", 'R', 32), ("F", 'F', 32), ("V", 'V', 32)],
-    names: &[
-        ("g", G),
-        ("TP", THREAD),
-        ("X26", general(26)),
-        ("CTXT", general(26)),
-        ("X31", TEMPORARY),
-        ("TMP", TEMPORARY),
-    ],
-    aliases: &[
-        ('R', "ZERO RA SP GP TP T0 T1 T2 S0 S1 A0 A1 A2 A3 A4 A5 A6 A7 S2 S3 S4 S5 S6 S7 S8 S9 S10 g T3 T4 T5 T6"),
-        (
-            'F',
-            "FT0 FT1 FT2 FT3 FT4 FT5 FT6 FT7 FS0 FS1 FA0 FA1 FA2 FA3 FA4 FA5 FA6 FA7 \
-               FS2 FS3 FS4 FS5 FS6 FS7 FS8 FS9 FS10 FS11 FT8 FT9 FT10 FT11",
-        ),
-    ],
-    reserved: &["X4", "X27"],
-    jumps: &[],
-    emit: frame::emit,
-};
-
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    Table::new(&[include_str!("system.txt"), include_str!("scalar.txt"), include_str!("vector.txt")], nothing_special)
-});
+pub(crate) static FAMILY: Family = Family { registers: &REGISTERS, jumps: &[], emit: frame::emit };
 
 /// Each branch, beside the one that is taken when it is not.
 const OPPOSITES: &[(&str, &str)] = &[
@@ -141,7 +108,8 @@ impl Writer<'_> {
     fn tabled(&mut self, mnemonic: &str, operands: &[Operand], is_move: bool) -> Outcome {
         use Operand::{Integer, Memory, Register as Reg};
         if let Some(word) = TABLE.encode(self.out, mnemonic, operands) {
-            compress::shorten(self.out, mnemonic, operands).unwrap_or(word).put(self.out, mnemonic, operands);
+            let word = compress::shorten(self.out, mnemonic, operands).unwrap_or(word);
+            self.out.word(word, mnemonic, operands);
             return Ok(());
         }
         let is_access = MOVES.iter().any(|entry| [entry.1, entry.2].contains(&mnemonic));

@@ -1,8 +1,10 @@
 //! s390x's arithmetic that takes several instructions: what has only two operands, division, and constants.
 
+use ingot_isa::{Operand, Register};
+
 use super::{SECOND_TEMPORARY, TABLE, TEMPORARY, Writer};
 use crate::emitter::{Outcome, put};
-use crate::operand::{Operand, Register};
+use crate::table::Put;
 
 /// These leave a pair of results in the two temporaries.
 pub(super) const PAIRED: &[&str] =

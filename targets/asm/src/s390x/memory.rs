@@ -1,10 +1,12 @@
 //! s390x's addresses that fit no form: symbols, large offsets, and blocks of memory.
 
 use ingot_abi::object::reloc;
+use ingot_isa::{Address, Base, Operand, Register, Symbol};
 
 use super::{SECOND_TEMPORARY, TABLE, TEMPORARY, Writer};
 use crate::emitter::{Outcome, put};
-use crate::operand::{Address, Base, Operand, Register, Symbol, with_address};
+use crate::operand::with_address;
+use crate::table::Put;
 
 const MAX_BLOCK: i64 = 256;
 /// More would only be a slip, and a great deal of code.
@@ -59,7 +61,7 @@ impl Writer<'_> {
     fn load_thread_offset(&mut self, symbol: Symbol, to: &Operand) -> Outcome {
         let (datum, past) = (self.out.ahead(16), self.out.ahead(24));
         put!(self, "LARL", datum, TEMPORARY);
-        put!(self, "MOVD", Address { index: Some(TEMPORARY.into()), ..Address::at(crate::operand::general(0), 0) }, to);
+        put!(self, "MOVD", Address { index: Some(TEMPORARY.into()), ..Address::at(ingot_isa::general(0), 0) }, to);
         put!(self, "JMP", past);
         self.out.relocate(0, 8, reloc::TLS_LOCAL_EXEC, Some(symbol), 0);
         self.instruction("DWORD", &[0.into()])

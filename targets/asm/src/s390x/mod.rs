@@ -4,34 +4,17 @@ mod arithmetic;
 mod frame;
 mod memory;
 
-use std::sync::LazyLock;
-
 use ingot_abi::object::reloc;
+use ingot_isa::s390x::{G, LINK, REGISTERS, SECOND_TEMPORARY, SP, TABLE, TEMPORARY};
+use ingot_isa::{Address, Base, Label, Operand, Word};
 
 use self::arithmetic::PAIRED;
 use crate::dialect::Family;
 use crate::emitter::{Emitter, Outcome, put};
-use crate::operand::{Address, Base, Label, Operand, Register, general};
-use crate::table::{Table, Word, nothing_special};
+use crate::table::Put;
 use crate::text::Text;
 
-const TEMPORARY: Register = general(10);
-const SECOND_TEMPORARY: Register = general(11);
-const G: Register = general(13);
-const LINK: Register = general(14);
-const SP: Register = general(15);
-
-pub(crate) static FAMILY: Family = Family {
-    banks: &[("R", 'R', 16), ("F", 'F', 16), ("V", 'V', 32), ("AR", 'A', 16)],
-    names: &[("g", G), ("R14", LINK), ("LR", LINK)],
-    aliases: &[],
-    reserved: &["R13"],
-    jumps: &["JMP", "BR"],
-    emit: frame::emit,
-};
-
-static TABLE: LazyLock<Table> =
-    LazyLock::new(|| Table::new(&[include_str!("scalar.txt"), include_str!("vector.txt")], nothing_special));
+pub(crate) static FAMILY: Family = Family { registers: &REGISTERS, jumps: &["JMP", "BR"], emit: frame::emit };
 
 const BLOCKS: &[&str] = &["MVC", "MVCIN", "CLC", "XC", "OC", "NC"];
 /// These overwrite one of their operands, at least where the other is a large constant.
@@ -139,7 +122,7 @@ impl Writer<'_> {
         let word = TABLE.encode(self.out, mnemonic, &over).ok_or_else(|| self.out.mismatch(mnemonic, operands))?;
         let has_immediate = matches!(operands, [.., Operand::Integer(_), _]);
         let turned = Word { bits: word.bits ^ 0xe << if has_immediate { 32 } else { 12 }, ..word };
-        turned.put(self.out, &format!("{mnemonic}.NOT"), &over);
+        self.out.word(turned, &format!("{mnemonic}.NOT"), &over);
         put!(self, "JMP.LONG", label);
         Ok(())
     }

@@ -1,13 +1,13 @@
 //! Gathers `DATA` and `GLOBL` into variables.
 
 use ingot_abi::object::{MAX_SIZE, reloc};
+use ingot_isa::{Address, Base, Operand, Symbol};
 use rustc_hash::FxHashMap;
 
 use super::{Error, Origin};
 use crate::code::Relocation;
 use crate::dialect::Dialect;
 use crate::emitter::Outcome;
-use crate::operand::{Address, Base, Operand, Symbol};
 use crate::text::flag;
 
 /// `DATA` is held in memory with all that lies before it.

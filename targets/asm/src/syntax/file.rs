@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ingot_isa::{Address, Base, Operand, Scope, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::data::Data;
@@ -12,7 +13,6 @@ use super::preprocess::Preprocessor;
 use super::{Error, File, Function, Options, Origin, Source, SymbolUse, labels};
 use crate::dialect::Dialect;
 use crate::emitter::Outcome;
-use crate::operand::{Address, Base, Operand, Scope, Symbol};
 use crate::text::{Statement, Text, flag};
 
 /// Offsets within a larger frame would not fit 32 bits.
@@ -41,7 +41,7 @@ pub fn parse(source: Source, options: &Options, include: &mut dyn FnMut(&str) ->
     let mut preprocessor = Preprocessor::new(source, options.defined, include);
     let mut parser = Parser {
         dialect: options.dialect,
-        operands: OperandParser { family: options.dialect.family(), prefix: options.prefix },
+        operands: OperandParser { registers: options.dialect.family().registers, prefix: options.prefix },
         drafts: Vec::new(),
         is_adrift: false,
         data: Data::default(),

@@ -1,8 +1,8 @@
 //! Turns labels and `n(PC)` into the numbers of statements.
 
+use ingot_isa::{Label, Operand};
 use rustc_hash::FxHashMap;
 
-use crate::operand::{Label, Operand};
 use crate::text::{Statement, Text};
 
 /// Gives the errors, by statement. A word that is no label is left for the family, which may know it.
@@ -16,7 +16,7 @@ pub(super) fn resolve(text: &mut Text, labels: &FxHashMap<&str, usize>) -> Vec<(
             continue;
         };
         let target = match *operand {
-            Operand::Word(word) if labels.contains_key(word.as_str()) => Some(labels[word.as_str()]),
+            Operand::Word(word) if labels.contains_key(word) => Some(labels[word]),
             Operand::Relative(distance) => number.checked_add_signed(distance as isize),
             _ => continue,
         };

@@ -12,13 +12,13 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use ingot_isa::Symbol;
 use ustr::Ustr;
 
 pub(crate) use self::data::Variable;
 pub use self::file::parse;
 use crate::code::Code;
 use crate::dialect::Dialect;
-use crate::operand::Symbol;
 use crate::text::Text;
 
 #[derive(Clone, PartialEq, Eq, Debug)]

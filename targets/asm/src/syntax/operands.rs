@@ -1,16 +1,15 @@
 //! Parses one operand. Families differ here only in the names of their registers.
 
-use ustr::Ustr;
+use ingot_isa::{Address, Base, Modified, Operand, Register, Registers, Scope, Symbol};
+use ustr::{Ustr, ustr};
 
 use super::expression::{Cursor, undefined};
 use super::lex::{Kind, Token, unquote, with_ascii_separators};
-use crate::dialect::Family;
 use crate::emitter::Outcome;
-use crate::operand::{Address, Base, Modified, Operand, Register, Scope, Symbol};
 
 #[derive(Clone, Copy)]
 pub(super) struct OperandParser<'a> {
-    pub family: &'static Family,
+    pub registers: &'static Registers,
     /// What a leading `·` stands after.
     pub prefix: &'a str,
 }
@@ -43,7 +42,7 @@ impl OperandParser<'_> {
         match self.plain(cursor)? {
             Operand::Memory(Address { base: Base::Absolute, offset, index: None }) => Ok(Operand::Integer(offset)),
             Operand::Memory(address) => Ok(Operand::AddressOf(address)),
-            Operand::Word(name) => Err(undefined(&name)),
+            Operand::Word(name) => Err(undefined(name)),
             _ => Err("only a constant or an address can follow `$`".into()),
         }
     }
@@ -106,7 +105,7 @@ impl OperandParser<'_> {
     /// A label, a word of the family's, or an address from a pseudo-register.
     fn named(self, name: &str, cursor: &mut Cursor) -> Outcome<Operand> {
         if cursor.rest.is_empty() {
-            return Ok(name.into());
+            return Ok(ustr(name).as_str().into());
         }
         let mut scope = Scope::Stack;
         if cursor.eat("<") {
@@ -130,7 +129,7 @@ impl OperandParser<'_> {
                     _ => Base::Locals,
                 }
             }
-            [] if offset == 0 && scope == Scope::Stack => return Ok(name.into()),
+            [] if offset == 0 && scope == Scope::Stack => return Ok(ustr(name).as_str().into()),
             _ => return Err(undefined(name)),
         };
         cursor.rest = &cursor.rest[3..];
@@ -150,8 +149,8 @@ impl OperandParser<'_> {
                 number @ Token { kind: Kind::Integer, .. },
                 close,
                 ..,
-            ] if open.is("(") && close.is(")") => (self.family.register(&format!("{prefix}{}", number.text)), 4),
-            [Token { kind: Kind::Name, text, .. }, ..] => (self.family.register(text), 1),
+            ] if open.is("(") && close.is(")") => (self.registers.named(&format!("{prefix}{}", number.text)), 4),
+            [Token { kind: Kind::Name, text, .. }, ..] => (self.registers.named(text), 1),
             _ => (None, 0),
         };
         let register = found.ok_or_else(|| cursor.expected("a register"))?;
@@ -163,7 +162,7 @@ impl OperandParser<'_> {
         let mut modified = Modified::from(self.register(cursor)?);
         if cursor.eat(".") {
             let suffix = cursor.next().filter(|token| token.kind == Kind::Name);
-            modified.suffix = suffix.ok_or("a name must follow the dot after a register")?.text.into();
+            modified.suffix = ustr(suffix.ok_or("a name must follow the dot after a register")?.text).as_str();
         }
         modified.operation = match cursor.eat_one_of(&["<<", ">>", "->", "@>", "*", "["]) {
             Some("[") => Some(("[", cursor.expression().and_then(|lane| cursor.expect("]").map(|()| lane))?)),

@@ -1,15 +1,14 @@
-//! Every vector instruction, in each encoding and width, against an independent decoder and Go's assembler.
+//! Every vector instruction, in each encoding and width, against a decoder and Go's assembler.
 
 use iced_x86::{Decoder, DecoderOptions, EncodingKind};
 use ingot_ssa::{Op, Ty};
 use ingot_targets::{Encoder, Inst, Operand};
 use ingot_targets_testing::{Sample, agree_with_go};
 
-use super::{addresses, go_operand, registers};
+use super::{addresses, go_operand, has_symbol, registers};
 use crate::AMD64;
-use crate::encode::encode;
+use crate::lines::{encode, text};
 use crate::packed::{self, FIRST, ROWS, Row, Shape, VEX};
-use crate::text::text;
 
 /// For each operand, what it may be.
 fn operands(op: Op, row: &Row, has_vex: bool) -> Vec<Vec<Operand>> {
@@ -19,18 +18,16 @@ fn operands(op: Op, row: &Row, has_vex: bool) -> Vec<Vec<Operand>> {
         _ if op == packed::MOVQ => vec![int, vector.clone()],
         _ if op == packed::MOVQ_STORE || op == packed::PMOVMSKB => vec![vector.clone(), int],
         Shape::Bare => vec![],
-        Shape::Store => vec![vector.clone(), addresses()],
         Shape::StoreIf => vec![vector.clone(), vector.clone(), addresses()],
         Shape::Extract => vec![vector.clone(), any],
-        Shape::Shift(_) => vec![vector.clone()],
+        Shape::Shift => vec![vector.clone()],
         Shape::Blend => vec![vector.clone(), any, vector.clone()],
         _ => vec![any, vector.clone()],
     };
-    if has_vex && matches!(row.shape, Shape::Binary | Shape::WithHalf | Shape::Blend | Shape::Shift(_)) {
+    if has_vex && matches!(row.shape, Shape::Binary | Shape::WithHalf | Shape::Blend | Shape::Shift) {
         operands.push(vector);
     }
-    let takes_byte = row.map == 3 && row.shape != Shape::Blend || matches!(row.opcode, 0x70..=0x73 | 0xc2 | 0xc6);
-    if takes_byte {
+    if row.has_byte {
         operands.insert(0, [0, 1, 2, 3].map(Operand::Imm).to_vec());
     }
     operands
@@ -41,13 +38,15 @@ fn samples() -> Vec<Inst> {
     for (op, row) in (FIRST..).map(Op).zip(ROWS) {
         let is_only_wide = [packed::EXTRACTI128, packed::INSERTI128, packed::PERMQ].contains(&op);
         let is_never_wide = [packed::MOVQ, packed::MOVQ_STORE, packed::ZEROUPPER].contains(&op);
-        let forms =
-            [(Ty::V128, 0, !row.sse_name.is_empty()), (Ty::V128, VEX, !is_only_wide), (Ty::V256, VEX, !is_never_wide)];
+        let forms = [(Ty::V128, 0, row.level < 3), (Ty::V128, VEX, !is_only_wide), (Ty::V256, VEX, !is_never_wide)];
         for (width, encoding, _) in forms.into_iter().filter(|form| form.2) {
             let choices = operands(op, row, encoding == VEX);
             for _ in 0..60 {
                 let chosen: Vec<Operand> = choices.iter().map(|choice| choice[random.usize(..choice.len())]).collect();
                 samples.push(Inst::new(op, width, &chosen).with_imm(encoding));
+                if op == packed::MOVDQU {
+                    samples.push(Inst::new(op, width, &[chosen[1], chosen[0]]).with_imm(encoding));
+                }
             }
         }
     }
@@ -76,10 +75,7 @@ fn bytes_decode_as_the_row_and_the_operands() {
 
 #[test]
 fn gos_assembler_makes_the_same_bytes_of_the_text() {
-    let has_symbol = |operand: &Operand| matches!(operand, Operand::Folded(address) if address.symbol.is_some());
-    // Between registers a move has two encodings.
-    let is_ambiguous = |inst: &Inst| inst.op == packed::MOVDQU && inst.operands[0].reg().is_some();
-    let suitable = samples().into_iter().filter(|inst| !inst.operands.iter().any(has_symbol) && !is_ambiguous(inst));
+    let suitable = samples().into_iter().filter(|inst| !has_symbol(inst));
     let samples: Vec<Sample> = suitable.step_by(5).map(|inst| Sample::new(inst, "")).collect();
     agree_with_go(&AMD64, 2, &[], &samples, |text| text);
 }

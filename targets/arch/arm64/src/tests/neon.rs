@@ -4,8 +4,8 @@ use ingot_ssa::{Op, Ty};
 use ingot_targets::{Inst, Operand, Reg};
 use ingot_targets_testing::Sample;
 
+use super::samples::number;
 use crate::neon::{Choice, Instruction, ROWS, Shape};
-use crate::regs::number;
 
 /// Those that Go 1.26's assembler knows, at every size.
 const KNOWN_TO_GO: [&str; 22] = [
@@ -30,7 +30,7 @@ fn lanes_of(instruction: Instruction, shape: Shape) -> &'static [u32] {
 /// For the row of the table that has so many inputs.
 pub(super) fn samples(op: Op, inputs: usize, [d, n, m, _]: [Reg; 4], int: Reg) -> Vec<Sample> {
     let mut samples = Vec::new();
-    for &(instruction, name, _, shape, sources) in ROWS {
+    for &(instruction, name, shape, sources) in ROWS {
         let is_tied = matches!(instruction, Instruction::BSL | Instruction::FMLA);
         for &lane in lanes_of(instruction, shape).iter().filter(|_| sources + usize::from(is_tied) == inputs) {
             let constants = match shape {

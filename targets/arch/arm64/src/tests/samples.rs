@@ -6,7 +6,7 @@ use ingot_targets_testing::Sample;
 
 use crate::emit::{at, folded};
 use crate::field;
-use crate::regs::{FLOATS, SP, ZR, number};
+use crate::regs::{FLOATS, SP, ZR, register};
 use crate::table::{self, CONDITIONS, Form, is_wide};
 
 /// Sets of distinct registers that between them set and clear every bit of every field.
@@ -23,6 +23,10 @@ pub(super) fn masks(bits: u32) -> Vec<i64> {
     }
     masks.sort_unstable();
     masks
+}
+
+pub(super) fn number(reg: Reg) -> u32 {
+    register(reg).number.into()
 }
 
 /// A register's name in Arm's syntax, as one of `size` bytes.
@@ -75,37 +79,37 @@ impl Maker<'_> {
     }
 
     fn row(&mut self, inputs: usize) {
-        let size_of = |word| if is_wide(word) { 8 } else { 4 };
+        let size = if is_wide(self.op) { 8 } else { 4 };
         let (ints, mnemonic) = (self.ints, self.mnemonic());
         let [d, n, ..] = ints;
         match *table::form(self.op) {
             Form::Part | Form::Expanded => {}
-            Form::Logical(_) if self.op == table::MOVWU => _ = self.plain(ints, 1, 4, 0, "mov", ""),
-            Form::Arithmetic(word) => self.alu(size_of(word), true),
-            Form::Logical(word) => self.alu(size_of(word), false),
-            Form::Registers(word) => self.registers(size_of(word), inputs),
-            Form::Float(_) => self.float(inputs),
+            Form::Logical if self.op == table::MOVWU => _ = self.plain(ints, 1, 4, 0, "mov", ""),
+            Form::Arithmetic => self.alu(size, true),
+            Form::Logical => self.alu(size, false),
+            Form::Registers => self.registers(size, inputs),
+            Form::Float => self.float(inputs),
             Form::Neon => self.samples.extend(super::neon::samples(self.op, inputs, self.floats, n)),
-            Form::Shift(word) => {
-                self.plain(ints, 2, size_of(word), 0, &mnemonic, "");
-                for count in [1, 5, 8 * size_of(word) - 1] {
-                    let sample = self.plain(ints, 1, size_of(word), 0, &mnemonic, &format!(", #{count}"));
+            Form::Shift => {
+                self.plain(ints, 2, size, 0, &mnemonic, "");
+                for count in [1, 5, 8 * size - 1] {
+                    let sample = self.plain(ints, 1, size, 0, &mnemonic, &format!(", #{count}"));
                     sample.inst.operands.push(count.into());
                 }
             }
-            Form::Bitfield(_) => {
+            Form::Bitfield => {
                 for (at, width) in [(1, 1), (63, 1), (1, 62), (21, 10)] {
                     let field =
                         if mnemonic.contains('x') { field::new(at, 0, width) } else { field::new(0, at, width) };
                     self.plain(ints, 1, 8, field, &mnemonic, &format!(", #{at}, #{width}"));
                 }
             }
-            Form::Extract(word) => {
-                for count in [1, 8 * size_of(word) - 1] {
-                    self.plain(ints, 2, size_of(word), count, "extr", &format!(", #{count}"));
+            Form::Extract => {
+                for count in [1, 8 * size - 1] {
+                    self.plain(ints, 2, size, count, "extr", &format!(", #{count}"));
                 }
             }
-            Form::Conditional(_) => {
+            Form::Conditional => {
                 let (regs, size, mnemonic) = match self.op {
                     table::FCSELD => (self.floats, 8, "fcsel"),
                     table::FCSELS => (self.floats, 4, "fcsel"),
@@ -115,8 +119,8 @@ impl Maker<'_> {
                     self.plain(regs, inputs - 1, size, condition, mnemonic, &format!(", {name}"));
                 }
             }
-            Form::CompareIf(word) => {
-                let (size, m) = (size_of(word), ints[2]);
+            Form::CompareIf => {
+                let (size, m) = (size, ints[2]);
                 for (condition, name) in (0..).zip(CONDITIONS) {
                     for (second, text) in [(m.into(), arm(m, size)), (Operand::Imm(31), "#31".to_owned())] {
                         let meaning = format!("ccmp {}, {text}, #{}, {name}", arm(n, size), 15 - condition);
@@ -124,18 +128,18 @@ impl Maker<'_> {
                     }
                 }
             }
-            Form::Vector(_) => {
+            Form::Vector => {
                 let [d, n, ..] = self.floats;
                 let start = if self.op == table::VCNT { "cnt v#.8b" } else { "uaddlv h#" };
                 let meaning = format!("{}, v{}.8b", start.replace('#', &number(d).to_string()), number(n));
                 self.add(d, &[n.into()], 0, meaning);
             }
             Form::Move => self.moves(),
-            Form::Access(_) => self.access(),
-            Form::Pair(_) => self.pair(),
-            Form::Atomic(_) => self.atomic(),
-            Form::Branch(_) => self.branch(),
-            Form::Jump(..) => {
+            Form::Access => self.access(),
+            Form::Pair => self.pair(),
+            Form::Atomic => self.atomic(),
+            Form::Branch => self.branch(),
+            Form::Jump => {
                 let mnemonic = if self.op == table::JMP { "b" } else { "bl" };
                 self.add(Reg::NONE, &[n.into()], 0, format!("{mnemonic}r {}", arm(n, 8))).suits_go =
                     self.op == table::JMP;
@@ -143,14 +147,14 @@ impl Maker<'_> {
                     self.add(Reg::NONE, &[Label(0).into()], 0, format!("{mnemonic} #{distance}")).distance = distance;
                 }
             }
-            Form::Prefetch(_) => {
+            Form::Prefetch => {
                 for (imm, policy) in [(0, "keep"), (1, "strm")] {
                     let base = self.ints[0];
                     self.add(Reg::NONE, &[base.into()], imm, format!("prfm pldl1{policy}, [{}]", arm(base, 8)));
                 }
             }
-            Form::Fixed(_) if self.op == table::DMB => _ = self.add(Reg::NONE, &[], 0, "dmb st".to_owned()),
-            Form::Fixed(_) => {
+            Form::Fixed if self.op == table::DMB => _ = self.add(Reg::NONE, &[], 0, "dmb st".to_owned()),
+            Form::Fixed => {
                 let is_return = self.op == table::RET;
                 self.add(Reg::NONE, &[], 0, if is_return { "ret" } else { "nop" }.to_owned()).suits_go = !is_return;
             }
@@ -173,7 +177,11 @@ impl Maker<'_> {
                 let operand = folded(table::Extended, m, field::modifier(kind, kind % 5));
                 seconds.push((operand.into(), format!("{}, {name} #{}", arm(m, 4), kind % 5)));
             }
-            seconds.extend([1, 4095, 4096, 0xfff000, -1, -0xfff000].map(|value| (value.into(), format!("#{value}"))));
+            // The other rows change to their opposites before they are emitted.
+            let negative = if matches!(self.op, table::ADDS | table::SUBS) { &[-1, -0xfff000][..] } else { &[] };
+            seconds.extend(
+                [1, 4095, 4096, 0xfff000].iter().chain(negative).map(|&value| (value.into(), format!("#{value}"))),
+            );
         } else if ["and", "orr", "eor", "tst"].contains(&&*mnemonic) {
             let masks =
                 masks(8 * size as u32).into_iter().step_by(if mnemonic == "and" && d == Reg(0) { 1 } else { 97 });
