@@ -113,7 +113,8 @@ impl Writer<'_> {
         if self.saved > 0 {
             put!(self, "POPQ", BP);
         }
-        let is_jump = matches!(operands, [Operand::Memory(Address { base: Base::Static(_), .. })]);
+        let is_jump =
+            matches!(operands, [Operand::Register(_) | Operand::Memory(Address { base: Base::Static(_), .. })]);
         let outcome = self.instruction(if is_jump { "JMP" } else { "RET" }, operands);
         self.out.set_depth(depth);
         outcome

@@ -111,11 +111,15 @@ impl Writer<'_> {
         } else {
             operands.iter().map(without_thread_base).collect()
         };
+        let accumulator = if mnemonic.ends_with('B') { low(0) } else { AX };
         let usual = match (mnemonic, &operands[..]) {
             (
                 "CMPPS" | "CMPPD" | "CMPSS" | "CMPSD",
                 [from, to, Memory(Address { base: Base::Absolute, offset, index: None })],
             ) => vec![from.clone(), to.clone(), Integer(*offset)],
+            // Go leaves out the register that a port is read into, or written from.
+            ("INB" | "INW" | "INL", [port @ Integer(_)]) => vec![port.clone(), accumulator.into()],
+            ("OUTB" | "OUTW" | "OUTL", [port @ Integer(_)]) => vec![accumulator.into(), port.clone()],
             ("IMULW" | "IMULL" | "IMULQ", [factor @ Integer(_), to @ Reg(_)]) => {
                 vec![factor.clone(), to.clone(), to.clone()]
             }

@@ -1,3 +1,4 @@
+mod amd64;
 mod goroot;
 mod hostile;
 mod oracle;

@@ -21,6 +21,10 @@ const fn segment(number: u16) -> Register {
     Register { class: 'S', number }
 }
 
+const fn system(number: u16) -> Register {
+    Register { class: 'G', number }
+}
+
 pub const fn low(number: u16) -> Register {
     Register { class: 'B', number }
 }
@@ -44,6 +48,7 @@ pub static REGISTERS: Registers = Registers {
         ("R12B", low(12)), ("R13B", low(13)), ("R14B", low(14)), ("R15B", low(15)),
         ("AH", high(0)), ("CH", high(1)), ("DH", high(2)), ("BH", high(3)),
         ("ES", segment(0)), ("CS", segment(1)), ("SS", segment(2)), ("DS", segment(3)), ("FS", FS), ("GS", GS),
+        ("GDTR", system(0)), ("IDTR", system(1)), ("LDTR", system(2)), ("MSW", system(3)), ("TASK", system(4)),
         ("TLS", TLS),
     ],
     aliases: &[],
