@@ -145,3 +145,32 @@ fn its_functions_have_summaries_and_small_objects_have_a_size_class() {
     project.edit("p.go", ", \".*newobject", ", -\".*newobject");
     project.ingot("codegen-test").expect(1, &["1 failed"]);
 }
+
+/// Profiles name a call by its distance from this line.
+#[test]
+fn an_inlined_function_literal_starts_at_its_keyword() {
+    let main = "package main
+
+import (
+\t\"reflect\"
+\t\"runtime\"
+)
+
+//go:noinline
+func start() int64 {
+\tpcs := make([]uintptr, 4)
+\tframe, _ := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs)]).Next()
+\tprint(frame.Func == nil, \" \")
+\treturn reflect.ValueOf(frame).FieldByName(\"startLine\").Int()
+}
+
+func main() {
+\tprintln(func() int64 {
+\t\tunused := func() {}
+\t\t_ = unused
+\t\treturn start()
+\t}())
+}
+";
+    finish(&mut Project::module(&[("main.go", main)]).command("run .")).expect(0, &["true 17\n"]);
+}

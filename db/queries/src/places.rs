@@ -7,7 +7,7 @@ use std::path::Path;
 
 use ingot_link::resident::{Debugging, Line, Lines};
 use ingot_ssa::{InlineFrame, Pos, Symbol};
-use ingot_syntax::{LineMap, NodeId, SourceMap};
+use ingot_syntax::{Expr, LineMap, Node, NodeId};
 use ingot_targets::Code;
 use ingot_toolchain::{Key, normalize};
 use ingot_types::DeclKey;
@@ -18,7 +18,7 @@ use crate::facts::spelled;
 use crate::inputs::{Db, File, file_key};
 use crate::package::{Package, listed, trimmed_folder};
 use crate::program::package_facts;
-use crate::syntax::{lines, outline, parse};
+use crate::syntax::{Parsed, lines, outline, parse};
 use crate::types::chunk;
 use crate::view::{Decl, Topic, View};
 
@@ -75,7 +75,7 @@ struct Placed<'db> {
     start: u32,
     /// With its line.
     anchor: Option<(ingot_link::resident::Key, u32)>,
-    nodes: &'db SourceMap,
+    parsed: &'db Parsed,
     /// The node that gives the function its line.
     name: Option<NodeId>,
 }
@@ -89,11 +89,21 @@ impl<'db> Placed<'db> {
         let name = parsed.tree.func().map(|func| func.name).filter(|_| ingot_lower::root_of(symbol) == symbol);
         let start = chunk.range(db).start;
         let anchor = file.has_anchors.then(|| (anchor_of(key), file.lines.line(start)));
-        Some(Self { file, start, anchor, nodes: &parsed.source_map, name })
+        Some(Self { file, start, anchor, parsed, name })
     }
 
     fn offset(&self, node: u32) -> u32 {
-        self.start + self.nodes.anchor(NodeId(node))
+        self.start + self.parsed.source_map.anchor(NodeId(node))
+    }
+
+    /// The innermost function literal around a node. A node comes after all its parts.
+    fn literal_around(&self, node: u32) -> Option<NodeId> {
+        let Parsed { tree, source_map, .. } = self.parsed;
+        let mut later = (node + 1..tree.node_count() as u32).map(NodeId);
+        later.find(|&it| {
+            matches!(tree.node(it), Node::Expr(Expr::FuncLit { .. }))
+                && source_map.range(it).contains(&source_map.anchor(NodeId(node)))
+        })
     }
 }
 
@@ -149,9 +159,17 @@ impl<'a> RuntimePlaces<'a> {
     }
 
     fn start_of(&self, frame: u32) -> Option<Pos> {
-        let name = self.frames[frame as usize].as_ref().and_then(|source| source.name);
-        let own_start = || self.code.positions().map(|(_, pos)| pos).find(|pos| pos.frame == frame);
-        if frame == 0 { Some(self.code.pos) } else { name.map(|name| Pos { node: name.0, frame }).or_else(own_start) }
+        let Some(index) = frame.checked_sub(1) else { return Some(self.code.pos) };
+        let source = self.frames[frame as usize].as_ref()?;
+        if let Some(name) = source.name {
+            return Some(Pos { node: name.0, frame });
+        }
+        let calls = self.code.inlined.iter().map(|it| it.call);
+        let inside = self.code.positions().map(|(_, pos)| pos).chain(calls).find(|pos| pos.frame == frame)?;
+        // The body of a range over a function has no `func`.
+        let last_part = self.code.inlined[index as usize].callee.name().rsplit('.').next().unwrap_or_default();
+        let literal = source.literal_around(inside.node).filter(|_| !last_part.contains("-range"));
+        Some(literal.map_or(inside, |literal| Pos { node: literal.0, frame }))
     }
 }
 

@@ -86,6 +86,10 @@ impl Question {
         if !self.is_standard() {
             command.current_dir(&setup.folder).env("PWD", &setup.folder);
         }
+        // It ends soon, and would spend a fifth of its time on collecting garbage.
+        if std::env::var_os("GOGC").is_none() {
+            command.env("GOGC", "400");
+        }
         command.args(["list", "-e", "-deps", "-pgo=off", FIELDS]).args(self.tags_flag(go));
         let answer = output(command.args(tests.then_some("-test")).arg("--").args(patterns))?;
         let halves = std::iter::zip(objects::<Listed>(&answer)?, objects::<Cgo>(&answer)?);

@@ -7,6 +7,7 @@ mod expand;
 mod frame;
 mod lines;
 mod packed;
+mod recent;
 mod regs;
 mod table;
 #[cfg(test)]
@@ -269,7 +270,7 @@ impl Target for Amd64 {
     }
 
     fn encode(&self, inst: &Inst, out: &mut Encoder) {
-        lines::encode(inst, out);
+        recent::recall_or(inst, out, lines::encode);
     }
 
     fn text(&self, inst: &Inst) -> String {

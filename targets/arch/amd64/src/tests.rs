@@ -223,6 +223,17 @@ fn gos_assembler_makes_the_same_bytes_of_the_text() {
 }
 
 #[test]
+fn what_is_recalled_is_what_would_be_encoded() {
+    let samples = samples();
+    let [mut fresh, mut recalled] = [(); 2].map(|()| Encoder::default());
+    for inst in samples.chunks(500).flat_map(|chunk| chunk.iter().chain(chunk)) {
+        encode(inst, &mut fresh);
+        crate::target(1).encode(inst, &mut recalled);
+    }
+    assert!(fresh.bytes == recalled.bytes && fresh.relocs == recalled.relocs);
+}
+
+#[test]
 fn padding_has_the_length_that_is_asked_for() {
     for bytes in 0..64 {
         let (mut asm, mut out) = (ingot_targets::Asm::default(), Encoder::default());
