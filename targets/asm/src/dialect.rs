@@ -2,6 +2,7 @@
 
 use ingot_abi::{Architecture, Release};
 use ingot_isa::Registers;
+use ingot_isa::arm64::sve;
 
 use crate::emitter::Emitter;
 use crate::text::{Statement, Text};
@@ -45,6 +46,16 @@ impl Dialect {
 
     pub(crate) fn family(self) -> &'static Family {
         family_of(self.arch).expect("`new` has found it")
+    }
+
+    /// Whether an instruction is one of arm64's SVE, which has registers and addresses of its own.
+    pub(crate) fn is_scalable(self, mnemonic: &str) -> bool {
+        self.arch == "arm64" && sve::claims(mnemonic)
+    }
+
+    /// The names that an instruction's operands may use.
+    pub(crate) fn registers(self, mnemonic: &str) -> &'static Registers {
+        if self.is_scalable(mnemonic) { &sve::REGISTERS } else { self.family().registers }
     }
 
     pub(crate) fn is_big_endian(self) -> bool {

@@ -180,7 +180,7 @@ impl Emitter {
     pub(crate) fn row(&mut self, mnemonic: &str, operands: &[Operand], bytes: impl IntoIterator<Item = u8>) {
         let (offset, mut jump) = (self.offset() as u32, None);
         let place = |label| (*jump.insert(self.place_of(label).unwrap_or(0) as u32)).into();
-        let text = self.dialect.family().registers.line(mnemonic, operands, place);
+        let text = self.dialect.registers(mnemonic).line(mnemonic, operands, place);
         self.code.bytes.extend(bytes);
         let size = self.offset() as u32 - offset;
         self.code.rows.push(Row { offset, size, statement: self.statement, text, jump });
@@ -232,6 +232,11 @@ impl Emitter {
             [_, .., Operand::Register(_)] => self.code.writes_sp = true,
             _ => {}
         }
+    }
+
+    /// What `GETCALLERPC` reads.
+    pub(crate) fn return_address(&self, link: Register, sp: Register) -> Operand {
+        if self.code.is_leaf { link.into() } else { Address::at(sp, 0).into() }
     }
 
     fn set_pcdata(&mut self, table: usize, value: i32) {
@@ -349,7 +354,7 @@ impl Emitter {
 
     /// The error for a known instruction with operands that none of its forms takes.
     pub(crate) fn mismatch(&self, mnemonic: &str, operands: &[Operand]) -> String {
-        let shown: Vec<String> = operands.iter().map(|it| self.dialect.family().registers.operand(it)).collect();
+        let shown: Vec<String> = operands.iter().map(|it| self.dialect.registers(mnemonic).operand(it)).collect();
         let is_label = |word: &str| word.contains(char::is_lowercase);
         match operands.last() {
             None => format!("{mnemonic} needs operands"),

@@ -16,6 +16,17 @@ pub(crate) fn on_stack(operands: &[Operand], pointer: Register, arguments: i64, 
     operands
 }
 
+/// Where `RET` goes if it names a register, as `R5` or as `(R5)`.
+pub(crate) fn return_register(operands: &[Operand]) -> Option<Register> {
+    match *operands {
+        [
+            Operand::Register(register)
+            | Operand::Memory(Address { base: Base::Register(register), offset: 0, index: None }),
+        ] => Some(register).filter(|it| it.class == 'R'),
+        _ => None,
+    }
+}
+
 /// The operands of a load or a store, with another address.
 pub(crate) fn with_address(operands: &[Operand], address: Address) -> Vec<Operand> {
     operands.iter().map(|it| if matches!(it, Operand::Memory(_)) { address.into() } else { it.clone() }).collect()

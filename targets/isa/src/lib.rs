@@ -17,7 +17,7 @@ pub mod s390x;
 mod table;
 mod text;
 
-pub use operand::{Address, Base, Label, Modified, Operand, Register, Scope, Symbol, general};
+pub use operand::{Address, Base, Label, Modified, Offset, Operand, Register, ScalableAddress, Scope, Symbol, general};
 pub use registers::Registers;
 pub use table::{Table, Word};
 pub use text::{Mnemonic, joined};

@@ -102,6 +102,22 @@ impl Address {
     }
 }
 
+/// An address of arm64's SVE. Its offset is written before its base, which may be a vector.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct ScalableAddress {
+    pub base: Modified,
+    pub offset: Offset,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Offset {
+    Bytes(i64),
+    /// `(VL*2)`
+    Vectors(i64),
+    /// `(Z1.S.UXTW<<2)`
+    Index(Modified),
+}
+
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
 pub enum Operand {
@@ -113,11 +129,15 @@ pub enum Operand {
     List(Vec<Modified>),
     /// `[Z0-Z3]`
     Range(Register, Register),
+    /// `[Z0.B-Z3.B]`
+    ArrangedRange(Register, Register, &'static str),
     Integer(i64),
     /// The bits of a float64.
     Float(u64),
     String(Vec<u8>),
     Memory(Address),
+    /// Boxed, or it would make every operand larger.
+    Scalable(Box<ScalableAddress>),
     /// `$8(R1)`
     AddressOf(Address),
     /// `*name(SB)`: where the word at that address points.
@@ -139,6 +159,12 @@ macro_rules! operand_from {
     };
 }
 operand_from!(Register => Register, Modified => Modified, i64 => Integer, Address => Memory, Label => Target, &'static str => Word);
+
+impl From<ScalableAddress> for Operand {
+    fn from(address: ScalableAddress) -> Self {
+        Self::Scalable(address.into())
+    }
+}
 
 impl From<Symbol> for Operand {
     fn from(symbol: Symbol) -> Self {

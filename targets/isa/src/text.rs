@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::{Address, Base, Label, Modified, Operand, Register, Registers, Scope, Symbol};
+use crate::{Address, Base, Label, Modified, Offset, Operand, Register, Registers, ScalableAddress, Scope, Symbol};
 
 /// One that is put together, without an allocation.
 pub type Mnemonic = arrayvec::ArrayString<24>;
@@ -67,6 +67,18 @@ impl fmt::Display for Shown<'_, Address> {
     }
 }
 
+impl fmt::Display for Shown<'_, ScalableAddress> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.1.offset {
+            Offset::Bytes(0) => {}
+            Offset::Bytes(bytes) => write!(f, "{bytes}")?,
+            Offset::Vectors(count) => write!(f, "({}VL*{})", if count < 0 { "-" } else { "" }, count.unsigned_abs())?,
+            Offset::Index(index) => write!(f, "({})", Shown(self.0, &index))?,
+        }
+        write!(f, "({})", Shown(self.0, &self.1.base))
+    }
+}
+
 impl fmt::Display for Shown<'_, Operand> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = |register: &Register| self.0.name(*register);
@@ -78,10 +90,14 @@ impl fmt::Display for Shown<'_, Operand> {
                 write!(f, "[{}]", all.iter().map(|it| Shown(self.0, it).to_string()).collect::<Vec<_>>().join(", "))
             }
             Operand::Range(first, last) => write!(f, "[{}-{}]", name(first), name(last)),
+            Operand::ArrangedRange(first, last, suffix) => {
+                write!(f, "[{}.{suffix}-{}.{suffix}]", name(first), name(last))
+            }
             Operand::Integer(number) => write!(f, "${number}"),
             Operand::Float(bits) => write!(f, "$({:?})", f64::from_bits(*bits)),
             Operand::String(bytes) => write!(f, "$\"{}\"", bytes.escape_ascii()),
             Operand::Memory(address) => Shown(self.0, address).fmt(f),
+            Operand::Scalable(address) => Shown(self.0, &**address).fmt(f),
             Operand::AddressOf(address) => write!(f, "${}", Shown(self.0, address)),
             Operand::Indirect(address) => write!(f, "*{}", Shown(self.0, address)),
             Operand::Word(word) => f.write_str(word),

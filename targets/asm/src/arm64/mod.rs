@@ -3,6 +3,7 @@
 mod constant;
 mod frame;
 mod memory;
+mod sve;
 
 use ingot_abi::object::reloc;
 use ingot_isa::arm64::{Constant, FP, G, LR, REGISTERS, RSP, TABLE, TEMPORARY, ZR, bit_field};
@@ -36,8 +37,10 @@ impl Writer<'_> {
         let (stem, shown) = (mnemonic.strip_suffix('W').unwrap_or(mnemonic), (mnemonic, operands));
         match (mnemonic, operands) {
             ("NOP", [] | [_]) => Ok(()),
+            _ if self.out.dialect.is_scalable(mnemonic) => sve::instruction(self.out, mnemonic, operands),
             ("B", _) => self.instruction("JMP", operands),
             ("BL", _) => self.instruction("CALL", operands),
+            ("GETCALLERPC", [to]) => self.instruction("MOVD", &[self.out.return_address(LR, RSP), to.clone()]),
             ("WORD", _) => self.out.datum(mnemonic, operands, 4),
             ("DWORD", _) => self.out.datum(mnemonic, operands, 8),
             ("PCALIGN", _) => (0..self.out.padding(operands)? / 4).try_for_each(|_| self.instruction("NOOP", &[])),

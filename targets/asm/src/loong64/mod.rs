@@ -1,6 +1,7 @@
 //! loong64, with R30 for a temporary.
 
 mod frame;
+mod prefetch;
 
 use ingot_abi::object::reloc;
 use ingot_isa::loong64::{G, LINK, REGISTERS, SP, TABLE, TEMPORARY, THREAD, ZERO};
@@ -36,6 +37,7 @@ impl Writer<'_> {
         match (mnemonic, operands) {
             ("NOP", [] | [_]) => Ok(()),
             ("JAL", _) => self.instruction("CALL", operands),
+            ("GETCALLERPC", [to]) => self.instruction("MOVV", &[self.out.return_address(LINK, SP), to.clone()]),
             ("WORD", _) => self.out.datum(mnemonic, operands, 4),
             ("PCALIGN", _) => (0..self.out.padding(operands)? / 4).try_for_each(|_| self.instruction("NOOP", &[])),
             ("CALL" | "JMP", &[Memory(Address { base: Base::Static(symbol), offset, index: None })]) => {
@@ -61,6 +63,9 @@ impl Writer<'_> {
                 };
                 TABLE.put_as(self.out, (&skip[..3], &compared), skip, &compared)?;
                 self.instruction("BREAK", std::slice::from_ref(code))
+            }
+            ("PRELDX", &[Memory(address), Integer(blocks), Integer(hint)]) => {
+                self.prefetch_blocks(address, blocks, hint)
             }
             ("MOVF", [Float(0), to]) => self.instruction("MOVW", &[ZERO.into(), to.clone()]),
             ("MOVD", [Float(0), to]) => self.instruction("MOVV", &[ZERO.into(), to.clone()]),
@@ -196,6 +201,13 @@ impl Writer<'_> {
                 }
                 put!(self, "ADDV", base, TEMPORARY);
                 rest
+            }
+            Base::Register(base @ Register { class: 'R', .. })
+                if is_possible && base != TEMPORARY && is_pointer_access && offset % 4 == 0 =>
+            {
+                self.load_constant(offset, TEMPORARY, "ADDV")?;
+                put!(self, "ADDV", base, TEMPORARY);
+                0
             }
             Base::Absolute if is_possible => {
                 return self.instruction(mnemonic, &with_address(operands, Address::at(ZERO, offset)));

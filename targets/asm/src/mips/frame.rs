@@ -4,7 +4,7 @@ use ingot_isa::{Address, Base, Label, Operand, general};
 
 use super::{G, LINK, NARROW, SP, WIDE, Writer};
 use crate::emitter::{BIG_FRAME, Emitter, Outcome, Pass, SMALL_FRAME, put};
-use crate::operand::on_stack;
+use crate::operand::{on_stack, return_register};
 use crate::text::{Statement, Text};
 
 const GROW: Label = Label::Own("grow", 0);
@@ -87,7 +87,7 @@ impl Writer<'_> {
         let target = match *operands {
             [] => Address::at(LINK, 0),
             [Operand::Memory(address @ Address { base: Base::Static(_), .. })] => address,
-            _ => return Err(self.out.mismatch("RET", operands)),
+            _ => Address::at(return_register(operands).ok_or_else(|| self.out.mismatch("RET", operands))?, 0),
         };
         let depth = self.out.depth;
         if !self.out.code.is_leaf {

@@ -48,6 +48,9 @@ impl Writer<'_> {
         let is_move = mnemonic == "MOVW" || mnemonic == self.move_word();
         match (mnemonic, operands) {
             ("NOP", [] | [_]) => Ok(()),
+            ("GETCALLERPC", [to]) => {
+                self.instruction(self.move_word(), &[self.out.return_address(LINK, SP), to.clone()])
+            }
             ("WORD", _) => self.out.datum(mnemonic, operands, 4),
             ("JMP" | "JAL" | "CALL", _) => {
                 self.jump(if mnemonic == "JMP" { "JMP" } else { "CALL" }, operands)?;

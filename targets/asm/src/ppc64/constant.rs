@@ -91,6 +91,22 @@ impl Writer<'_> {
         self.tabled(mnemonic, &[from.into(), TEMPORARY.into(), to.into()])
     }
 
+    pub(super) fn subtract_from_constant(&mut self, subtrahend: Register, value: i64, to: Register) -> Outcome {
+        if subtrahend == TEMPORARY || !is_32_bits(value) {
+            return Err(self.out.mismatch("SUBC", &[subtrahend.into(), value.into(), to.into()]));
+        }
+        // `ADDIS` extends the sign, which a constant from 1<<31 up must not have.
+        self.tabled(
+            if value < 1 << 31 { "ADDIS" } else { "ORIS" },
+            &[(value >> 16).into(), ZERO.into(), TEMPORARY.into()],
+        )?;
+        match value & 0xffff {
+            0 => put!(self, "NOOP"),
+            low => self.tabled("OR", &[low.into(), TEMPORARY.into()])?,
+        }
+        self.tabled("SUBC", &[subtrahend.into(), TEMPORARY.into(), to.into()])
+    }
+
     pub(super) fn load_float(&mut self, mnemonic: &str, bits: u64, to: &Operand) -> Outcome {
         let value = f64::from_bits(bits);
         if mnemonic == "FMOVD" && value == 0.0 {

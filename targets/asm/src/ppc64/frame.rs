@@ -1,10 +1,11 @@
 //! ppc64's prologue, epilogue and stack check, and what moves the stack pointer.
 
+use ingot_isa::ppc64::COUNTER;
 use ingot_isa::{Address, Base, Label, Operand, general};
 
 use super::{G, LINK, SP, TEMPORARY, Writer};
 use crate::emitter::{BIG_FRAME, Emitter, Outcome, Pass, SMALL_FRAME, put};
-use crate::operand::on_stack;
+use crate::operand::{on_stack, return_register};
 use crate::text::{Statement, Text};
 
 const GROW: Label = Label::Own("grow", 0);
@@ -95,6 +96,10 @@ impl Writer<'_> {
 
     fn leave(&mut self, operands: &[Operand]) -> Outcome {
         let depth = self.out.depth;
+        let register = return_register(operands);
+        if let Some(register) = register {
+            put!(self, "MOVD", register, COUNTER);
+        }
         if !self.out.code.is_leaf {
             put!(self, "MOVD", Address::at(SP, 0), TEMPORARY);
             put!(self, "MOVD", TEMPORARY, LINK);
@@ -104,7 +109,10 @@ impl Writer<'_> {
         }
         self.out.set_depth(depth - self.frame);
         let is_jump = matches!(operands, [Operand::Memory(Address { base: Base::Static(_), .. })]);
-        let outcome = self.instruction(if is_jump { "JMP" } else { "RET" }, operands);
+        let outcome = match register {
+            Some(_) => self.instruction("JMP", &[COUNTER.into()]),
+            None => self.instruction(if is_jump { "JMP" } else { "RET" }, operands),
+        };
         self.out.set_depth(depth);
         outcome
     }

@@ -20,7 +20,8 @@ pub(crate) static FAMILY: Family = Family { registers: &REGISTERS, jumps: &["JMP
 /// These take any constant of 32 bits.
 const ARITHMETIC: &[&str] = &["ADD", "ADDC", "ADDCCC", "MULLW", "MULLD", "ANDCC", "OR", "XOR"];
 /// These have no row of their own.
-const DERIVED: &[&str] = &["NOP", "MOVBU", "CLRLSLWI", "CLRLSLDI", "RLDMI", "RLDCL", "RLDCR", "REM", "REMD", "REMDU"];
+const DERIVED: &[&str] =
+    &["NOP", "MOVBU", "CLRLSLWI", "CLRLSLDI", "RLDMI", "RLDCL", "RLDCR", "REM", "REMU", "REMD", "REMDU"];
 /// A prefixed instruction may not cross a multiple of this.
 const LINE: i64 = 64;
 
@@ -38,7 +39,7 @@ fn number_in(operand: &Operand) -> Option<i64> {
             Some(offset)
         }
         // Older code names the first bit so.
-        Operand::Word(word) if word == "LT" => Some(0),
+        Operand::Word("LT") => Some(0),
         _ => None,
     }
 }
@@ -54,6 +55,7 @@ impl Writer<'_> {
             ("NOP", [] | [_]) => Ok(()),
             ("BR", _) => self.instruction("JMP", operands),
             ("BL", _) => self.instruction("CALL", operands),
+            ("GETCALLERPC", [to]) => self.instruction("MOVD", &[self.out.return_address(LINK, SP), to.clone()]),
             ("WORD", _) => self.out.datum(mnemonic, operands, 4),
             ("DWORD", _) => self.out.datum(mnemonic, operands, 8),
             ("PCALIGN", _) => (0..self.out.padding(operands)? / 4).try_for_each(|_| self.instruction("NOOP", &[])),
@@ -86,12 +88,18 @@ impl Writer<'_> {
                 self.instruction(&mnemonic.replace('B', "BZ"), operands)?;
                 self.instruction("EXTSB", std::slice::from_ref(to))
             }
-            ("REM" | "REMD" | "REMDU", &[Reg(divisor), Reg(from), Reg(to)] | &[Reg(divisor), Reg(from @ to)])
-                if ![divisor, from].contains(&TEMPORARY) =>
-            {
-                let width = if mnemonic == "REM" { "W" } else { &mnemonic[3..] };
-                put!(self, &format!("DIV{width}"), divisor, from, TEMPORARY);
-                put!(self, &format!("MULL{}", &width[..1]), divisor, TEMPORARY);
+            (
+                "REM" | "REMU" | "REMD" | "REMDU",
+                &[Reg(divisor), Reg(from), Reg(to)] | &[Reg(divisor), Reg(from @ to)],
+            ) if ![divisor, from].contains(&TEMPORARY) => {
+                let width = if mnemonic.contains('D') { "D" } else { "W" };
+                let sign = if mnemonic.ends_with('U') { "U" } else { "" };
+                put!(self, &format!("DIV{width}{sign}"), divisor, from, TEMPORARY);
+                put!(self, &format!("MULL{width}"), divisor, TEMPORARY);
+                // The multiplication has taken both words as signed.
+                if mnemonic == "REMU" {
+                    put!(self, "RLDIC", 0, TEMPORARY, 32, TEMPORARY);
+                }
                 self.instruction("SUB", &[TEMPORARY.into(), from.into(), to.into()])
             }
             (_, [Integer(0), rest @ ..]) if self.prefers_zero_register(mnemonic, rest) => {
@@ -112,6 +120,7 @@ impl Writer<'_> {
             {
                 self.with_large_constant(mnemonic, value, from, to)
             }
+            ("SUBC", &[Reg(from), Integer(value), Reg(to)]) => self.subtract_from_constant(from, value, to),
             (
                 "MOVD",
                 [from @ Reg(Register { class: 'P', .. }), to @ Memory(_)]

@@ -57,6 +57,7 @@ impl Writer<'_> {
         match (mnemonic, operands) {
             ("NOP", [] | [_]) => Ok(()),
             ("UNDEF" | "SBREAK", []) => self.instruction("EBREAK", operands),
+            ("GETCALLERPC", [to]) => self.instruction("MOV", &[self.out.return_address(LINK, SP), to.clone()]),
             ("WORD", _) => self.out.datum(mnemonic, operands, 4),
             ("PCALIGN", _) => self.align(operands),
             ("CALL" | "JMP", [to @ Memory(Address { base: Base::Static(_), .. })]) => {

@@ -4,7 +4,7 @@ use ingot_isa::{Address, Base, Label, Operand, general};
 
 use super::{G, LINK, SECOND_TEMPORARY, SP, TEMPORARY, Writer};
 use crate::emitter::{BIG_FRAME, Emitter, Outcome, Pass, SMALL_FRAME, put};
-use crate::operand::on_stack;
+use crate::operand::{on_stack, return_register};
 use crate::text::{Statement, Text};
 
 const GROW: Label = Label::Own("grow", 0);
@@ -89,7 +89,10 @@ impl Writer<'_> {
         }
         self.out.set_depth(depth - self.frame);
         let is_jump = matches!(operands, [Operand::Memory(Address { base: Base::Static(_), .. })]);
-        let outcome = self.instruction(if is_jump { "JMP" } else { "RET" }, operands);
+        let outcome = match return_register(operands) {
+            Some(register) => self.instruction("JMP", &[register.into()]),
+            None => self.instruction(if is_jump { "JMP" } else { "RET" }, operands),
+        };
         self.out.set_depth(depth);
         outcome
     }

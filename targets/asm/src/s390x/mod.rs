@@ -48,6 +48,7 @@ impl Writer<'_> {
             ("BR", _) => self.instruction("JMP", operands),
             ("BL", _) => self.instruction("CALL", operands),
             ("BYTE", _) => self.out.datum(mnemonic, operands, 1),
+            ("GETCALLERPC", [to]) => self.instruction("MOVD", &[self.out.return_address(LINK, SP), to.clone()]),
             ("WORD", _) => self.out.datum(mnemonic, operands, 4),
             ("DWORD", _) => self.out.datum(mnemonic, operands, 8),
             ("CALL" | "JMP", &[Memory(Address { base: Base::Static(symbol), offset, index: None })]) => self.relative(

@@ -41,7 +41,11 @@ pub fn parse(source: Source, options: &Options, include: &mut dyn FnMut(&str) ->
     let mut preprocessor = Preprocessor::new(source, options.defined, include);
     let mut parser = Parser {
         dialect: options.dialect,
-        operands: OperandParser { registers: options.dialect.family().registers, prefix: options.prefix },
+        operands: OperandParser {
+            registers: options.dialect.family().registers,
+            is_scalable: false,
+            prefix: options.prefix,
+        },
         drafts: Vec::new(),
         is_adrift: false,
         data: Data::default(),
@@ -124,8 +128,9 @@ impl Parser<'_> {
     }
 
     /// Parses an operand, and notes the symbol in it.
-    fn operand(&mut self, tokens: &[Token]) -> Outcome<Operand> {
-        let operand = self.operands.parse(tokens)?;
+    fn operand(&mut self, mnemonic: &str, tokens: &[Token]) -> Outcome<Operand> {
+        let (registers, is_scalable) = (self.dialect.registers(mnemonic), self.dialect.is_scalable(mnemonic));
+        let operand = OperandParser { registers, is_scalable, ..self.operands }.parse(tokens)?;
         if let Some(symbol) = symbol_in(&operand) {
             self.note(symbol, false);
         }
@@ -152,7 +157,7 @@ impl Parser<'_> {
     }
 
     fn instruction(&mut self, mnemonic: &str, parts: &[&[Token]], origin: &Origin) -> Outcome {
-        let each: Vec<Outcome<Operand>> = parts.iter().map(|part| self.operand(part)).collect();
+        let each: Vec<Outcome<Operand>> = parts.iter().map(|part| self.operand(mnemonic, part)).collect();
         let operands: Outcome<Vec<Operand>> = each.into_iter().collect();
         if self.is_adrift {
             return operands.map(drop);
@@ -204,7 +209,7 @@ impl Parser<'_> {
     fn data(&mut self, parts: &[&[Token]]) -> Outcome {
         match parts {
             [[place @ .., slash, size], value] if slash.is("/") => {
-                let value = self.operand(value)?;
+                let value = self.operand("DATA", value)?;
                 self.data.write(self.dialect, self.place(place)?, evaluate(&[*size])?, &value)
             }
             _ => Err("DATA takes symbol+offset(SB)/size, and a value".into()),

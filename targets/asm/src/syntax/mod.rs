@@ -7,6 +7,7 @@ mod labels;
 mod lex;
 mod operands;
 mod preprocess;
+mod scalable;
 
 use std::ops::Range;
 use std::path::PathBuf;

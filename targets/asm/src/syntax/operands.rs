@@ -1,4 +1,4 @@
-//! Parses one operand. Families differ here only in the names of their registers.
+//! Parses one operand. Families differ here only in the names of their registers, and in SVE's addresses.
 
 use ingot_isa::{Address, Base, Modified, Operand, Register, Registers, Scope, Symbol};
 use ustr::{Ustr, ustr};
@@ -10,6 +10,8 @@ use crate::emitter::Outcome;
 #[derive(Clone, Copy)]
 pub(super) struct OperandParser<'a> {
     pub registers: &'static Registers,
+    /// Whether these are the operands of one of SVE's instructions.
+    pub is_scalable: bool,
     /// What a leading `·` stands after.
     pub prefix: &'a str,
 }
@@ -24,6 +26,9 @@ impl OperandParser<'_> {
                 other => other,
             },
             Some(_) => self.list(&mut cursor)?,
+            None if self.is_scalable && tokens.first().is_some_and(|first| first.kind != Kind::Name) => {
+                self.scalable_address(&mut cursor)?
+            }
             None => self.plain(&mut cursor)?,
         };
         cursor.finish(operand)
@@ -50,8 +55,14 @@ impl OperandParser<'_> {
     fn list(self, cursor: &mut Cursor) -> Outcome<Operand> {
         let mut all = vec![self.modified(cursor)?];
         if cursor.eat("-") {
-            let last = self.register(cursor)?;
-            return cursor.expect("]").map(|()| Operand::Range(all[0].register, last));
+            let (first, last) = (all[0], self.modified(cursor)?);
+            cursor.expect("]")?;
+            return match first.suffix {
+                _ if first.operation.or(last.operation).is_some() => Err("a range takes no lane or shift".into()),
+                suffix if suffix != last.suffix => Err("both ends of a range must have one arrangement".into()),
+                "" => Ok(Operand::Range(first.register, last.register)),
+                suffix => Ok(Operand::ArrangedRange(first.register, last.register, suffix)),
+            };
         }
         while cursor.eat(",") {
             all.push(self.modified(cursor)?);
@@ -95,11 +106,13 @@ impl OperandParser<'_> {
     }
 
     fn index(self, cursor: &mut Cursor) -> Outcome<Option<Modified>> {
-        if !cursor.eat("(") {
-            return Ok(None);
-        }
-        let index = self.modified(cursor)?;
-        cursor.expect(")").map(|()| Some(index))
+        cursor.at("(").then(|| self.in_parentheses(cursor)).transpose()
+    }
+
+    pub(super) fn in_parentheses(self, cursor: &mut Cursor) -> Outcome<Modified> {
+        cursor.expect("(")?;
+        let modified = self.modified(cursor)?;
+        cursor.expect(")").map(|()| modified)
     }
 
     /// A label, a word of the family's, or an address from a pseudo-register.
@@ -136,7 +149,7 @@ impl OperandParser<'_> {
         Ok(Address { base, offset, index: self.index(cursor)? }.into())
     }
 
-    fn starts_with_register(self, tokens: &[Token]) -> bool {
+    pub(super) fn starts_with_register(self, tokens: &[Token]) -> bool {
         self.register(&mut Cursor::new(tokens)).is_ok()
     }
 
@@ -161,8 +174,11 @@ impl OperandParser<'_> {
     fn modified(self, cursor: &mut Cursor) -> Outcome<Modified> {
         let mut modified = Modified::from(self.register(cursor)?);
         if cursor.eat(".") {
-            let suffix = cursor.next().filter(|token| token.kind == Kind::Name);
-            modified.suffix = ustr(suffix.ok_or("a name must follow the dot after a register")?.text).as_str();
+            modified.suffix = ustr(suffix(cursor)?).as_str();
+        }
+        // An index of SVE may have both an arrangement and an extension.
+        if self.is_scalable && cursor.eat(".") {
+            modified.suffix = ustr(&format!("{}.{}", modified.suffix, suffix(cursor)?)).as_str();
         }
         modified.operation = match cursor.eat_one_of(&["<<", ">>", "->", "@>", "*", "["]) {
             Some("[") => Some(("[", cursor.expression().and_then(|lane| cursor.expect("]").map(|()| lane))?)),
@@ -171,6 +187,11 @@ impl OperandParser<'_> {
         };
         Ok(modified)
     }
+}
+
+fn suffix(cursor: &mut Cursor) -> Outcome<&'static str> {
+    let name = cursor.next().filter(|token| token.kind == Kind::Name);
+    Ok(name.ok_or("a name must follow the dot after a register")?.text)
 }
 
 fn is_pseudo_register(tokens: &[Token]) -> bool {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::process::Command;
 
 use crate::support::*;
 
@@ -86,9 +85,5 @@ fn s390x() {
 /// Runs this module's other tests again.
 #[test]
 fn the_same_holds_with_go_1_27() {
-    let root = std::env::var_os("GOROOT_1_27").expect("GOROOT_1_27 is not set: `cargo xtask test` sets it");
-    let mut again = Command::new(std::env::current_exe().unwrap());
-    again.args(["goroot::", "--skip", "go_1_27"]).env("PATH", Path::new(&root).join("bin")).env("GOROOT", root);
-    let report = String::from_utf8(again.output().unwrap().stdout).unwrap();
-    assert!(report.contains("test result: ok. 8 passed"), "{report}");
+    pass_with_go_1_27(&["goroot::"], 8);
 }

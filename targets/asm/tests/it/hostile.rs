@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use crate::support::*;
+use crate::sve;
 
 const NUMBERS: &[&str] =
     &["0", "1", "-1", "4096", "-32769", "0x80000000", "0x7fffffffffffffff", "0x8000000000000000", "0x123456789abc"];
@@ -15,10 +16,10 @@ fn survives(target: Target, tests: &str, registers: &[&str]) {
         text.lines().filter(|line| line.starts_with('\t')).filter_map(|line| line.split_whitespace().next());
     let is_mnemonic = |word: &&str| word.chars().all(|it| it.is_ascii_uppercase() || it.is_ascii_digit() || it == '.');
     let mut mnemonics: Vec<&str> =
-        first_words.filter(is_mnemonic).chain(["ADJSP", "PCALIGN", "PCDATA", "RET"]).collect();
+        first_words.filter(is_mnemonic).chain(["ADJSP", "PCALIGN", "PCDATA", "RET", "GETCALLERPC", "PRELDX"]).collect();
     mnemonics.sort_unstable();
     mnemonics.dedup();
-    let mut random = fastrand::Rng::with_seed(std::env::var("INGOT_SEED").map_or(1, |seed| seed.parse().unwrap()));
+    let mut random = seeded();
     let mut source = String::from("GLOBL tls(SB), 256, $8\n");
     for (function, mnemonic) in mnemonics.iter().enumerate() {
         writeln!(source, "TEXT f{function}(SB), 0, $16\nhere:").unwrap();
@@ -58,6 +59,28 @@ fn amd64() {
 #[test]
 fn arm64() {
     survives(ARM64, "arm64.s", &["R1", "R2", "R27", "ZR", "RSP", "F1", "V1"]);
+}
+
+/// Random operands would hardly ever have SVE's shapes, so good lines are damaged.
+#[test]
+fn arm64_sve() {
+    let parts = ["", "(", ")", "[", "]", "-", ",", ".", "$", "*", "<<", "VL", "Z31", "P15", "PN0", "ZR", "RSP", "UXTW"];
+    let mut random = seeded();
+    let mut source = String::from("GLOBL tls(SB), 256, $8\nTEXT f(SB), 0, $16\nhere:\n");
+    let samples = sve::samples("arm64sveenc.s");
+    for (line, _) in samples.iter().flat_map(|sample| [sample; LINES_FOR_EACH]) {
+        let mut tokens = sve::tokens(line);
+        let place = random.usize(..tokens.len());
+        tokens[place] = match random.u8(..4) {
+            0 => operand(&mut random, &["R1", "Z1", "Z1.D", "P1.M", "V1"]),
+            1 => NUMBERS[random.usize(..NUMBERS.len())].into(),
+            _ => parts[random.usize(..parts.len())].into(),
+        };
+        writeln!(source, "{}", tokens.concat()).unwrap();
+    }
+    let assembled = Assembled::of(&source, ARM64);
+    assert!(assembled.codes[0].rows.len() > 300);
+    assert!(assembled.errors().len() > 10 * samples.len());
 }
 
 #[test]

@@ -1,5 +1,7 @@
 mod goroot;
 mod hostile;
 mod oracle;
+mod rare;
 mod support;
+mod sve;
 mod syntax;

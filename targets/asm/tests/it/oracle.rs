@@ -60,7 +60,10 @@ fn loong64() {
     // Go's assembler takes F5 for R5 and FP for R0 in these, has two wrong opcodes, and drops a carry between offsets.
     let faulty: &[&[&str]] =
         &[&["(F5)"], &["VMOVQ", "(FP)"], &["XVSADDHU"], &["\tVADDWEVWHU"], &["32768(R"], &["-2145518592(R"]];
-    encodes(LOONG64, &["loong64enc1.s", "loong64enc2.s", "loong64enc3.s"], faulty);
+    // With an offset of over 32 bits, it overwrites the base.
+    let faulty = [faulty, &[&["MOVWP", "81985529216486896("]]].concat();
+    let files = [1, 2, 3, 4, 5, 6].map(|number| format!("loong64enc{number}.s"));
+    encodes(LOONG64, &files.each_ref().map(String::as_str), &faulty);
 }
 
 /// The comments give the instructions before they are compressed, so Go's assembler is asked.
@@ -75,13 +78,17 @@ fn riscv64() {
 #[test]
 fn ppc64() {
     let faulty: &[&[&str]] = &[&["RLDCLCC"], &["DMUL"], &["undefined_symbol"], &["4009806848"]];
-    let lacking: &[&[&str]] = &[&["SUBC R3, $6553"], &["REMU"], &["HASH"]];
-    let excepted = [faulty, lacking].concat();
-    encodes(Target("ppc64", "GOPPC64", "power10"), &["ppc64.s", "ppc64_p10.s"], &excepted);
+    encodes(Target("ppc64", "GOPPC64", "power10"), &["ppc64.s", "ppc64_p10.s"], faulty);
 }
 
 #[test]
 fn s390x() {
     // Go's assembler drops a bit of these operands.
     encodes(S390X, &["s390x.s"], &[&["VNOT", "V16"], &["CMPB", "$128"], &["CMPUB", "$256"]]);
+}
+
+/// Runs this module's other tests again.
+#[test]
+fn the_same_holds_with_go_1_27() {
+    pass_with_go_1_27(&["oracle::", "--skip", "amd64"], 6);
 }

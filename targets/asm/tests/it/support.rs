@@ -9,12 +9,27 @@ use ingot_abi::Release;
 use ingot_asm::{Code, Dialect, File, Options, Source};
 
 pub(crate) static GOROOT: LazyLock<PathBuf> = LazyLock::new(|| go_env("GOROOT").into());
-static RELEASE: LazyLock<&Release> = LazyLock::new(|| Release::of(&go_env("GOVERSION")).unwrap());
+pub(crate) static GOROOT_1_27: LazyLock<PathBuf> = LazyLock::new(|| {
+    std::env::var_os("GOROOT_1_27").expect("GOROOT_1_27 is not set: `cargo xtask test` sets it").into()
+});
+pub(crate) static RELEASE: LazyLock<&Release> = LazyLock::new(|| Release::of(&go_env("GOVERSION")).unwrap());
 static ASSEMBLER: LazyLock<PathBuf> = LazyLock::new(|| Path::new(&go_env("GOTOOLDIR")).join("asm"));
 
 fn go_env(name: &str) -> String {
     let output = Command::new("go").args(["env", name]).output().expect("these tests need Go on PATH");
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
+}
+
+pub(crate) fn seeded() -> fastrand::Rng {
+    fastrand::Rng::with_seed(std::env::var("INGOT_SEED").map_or(1, |seed| seed.parse().unwrap()))
+}
+
+/// Runs the `count` tests that `filter` picks again, with that release for `go`.
+pub(crate) fn pass_with_go_1_27(filter: &[&str], count: usize) {
+    let mut again = Command::new(std::env::current_exe().unwrap());
+    again.args(filter).args(["--skip", "go_1_27"]).env("PATH", GOROOT_1_27.join("bin")).env("GOROOT", &*GOROOT_1_27);
+    let report = String::from_utf8(again.output().unwrap().stdout).unwrap();
+    assert!(report.contains(&format!("test result: ok. {count} passed")), "{report}");
 }
 
 /// An architecture, and the variable and value of its variant.
@@ -104,6 +119,13 @@ pub(crate) fn with_ingot(path: &Path, prefix: &str, target: Target, go_asm: &str
         _ => read(&path.with_file_name(name)).or_else(|| read(&GOROOT.join("pkg/include").join(name))),
     };
     Assembled::new(read(path).unwrap(), prefix, target, macros, &mut include)
+}
+
+pub(crate) fn agrees_on_text(target: Target, text: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("case.s");
+    std::fs::write(&path, text).unwrap();
+    assert_eq!(differences(&path, "example.com/p", target, ""), [""; 0], "on {}", target.0);
 }
 
 /// Nothing if both assemblers make the same symbols, bytes, relocations and tables.

@@ -1,13 +1,6 @@
 //! The preprocessor, expressions, data and frames on cases that Go's library lacks, and the errors for bad input.
 
-use crate::support::*;
-
-fn agrees(target: Target, text: &str) {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("case.s");
-    std::fs::write(&path, text).unwrap();
-    assert_eq!(differences(&path, "example.com/p", target, ""), [""; 0], "on {}", target.0);
-}
+use crate::support::{agrees_on_text as agrees, *};
 
 fn errors(text: &str) -> Vec<String> {
     Assembled::of(text, AMD64).errors()

@@ -3,7 +3,7 @@
 use crate::{Mnemonic, Operand, joined};
 
 /// The fields of a logical immediate: a rotated run of ones, repeated.
-fn mask(value: u64) -> Option<u64> {
+pub(super) fn mask(value: u64) -> Option<u64> {
     let period = [2, 4, 8, 16, 32].into_iter().find(|&period| value.rotate_left(period) == value).unwrap_or(64);
     // Turn a run's lowest bit to bit 0. Then the first period must hold that run alone.
     let start = (value & !value.rotate_left(1)).trailing_zeros();

@@ -1,6 +1,7 @@
 //! arm64's registers and tables.
 
 mod immediate;
+pub mod sve;
 
 use std::sync::LazyLock;
 

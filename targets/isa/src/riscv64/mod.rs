@@ -1,5 +1,7 @@
 //! riscv64's registers and tables.
 
+mod numbered;
+
 use std::sync::LazyLock;
 
 use crate::{Register, Registers, Table, general};
@@ -33,5 +35,7 @@ pub static REGISTERS: Registers = Registers {
     reserved: &["X4", "X27"],
 };
 
-pub static TABLE: LazyLock<Table> =
-    LazyLock::new(|| Table::new(&[include_str!("system.txt"), include_str!("scalar.txt"), include_str!("vector.txt")]));
+pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    Table::new(&[include_str!("system.txt"), include_str!("scalar.txt"), include_str!("vector.txt")])
+        .with_special(numbered::special)
+});

@@ -29,7 +29,7 @@ impl Field {
         if let Some(only) = text.strip_prefix('#') {
             return Self { bias: number(only), zeros: 0, range: 0..1, is_negated: false, pieces: Vec::new() };
         }
-        let (sign, text) = text.split_at(usize::from(text.starts_with(['u', 's', 'x', 'n'])));
+        let (sign, text) = text.split_at(usize::from(text.starts_with(['u', 's', 'x', 'n', 'm'])));
         let (text, bias) = text.split_once('-').map_or((text, 0), |(text, bias)| (text, number(bias)));
         let (text, scale) = text.split_once('*').map_or((text, 1_u64), |(text, scale)| (text, number(scale)));
         assert!(scale.is_power_of_two(), "a table has {scale} for a scale");
@@ -47,9 +47,10 @@ impl Field {
             "s" => -limit / 2..limit / 2,
             "x" => -limit / 2..limit,
             "n" => 1..limit + 1,
+            "m" => 1..limit,
             _ => 0..limit,
         };
-        Self { bias, zeros: scale.ilog2(), range, is_negated: sign == "n", pieces }
+        Self { bias, zeros: scale.ilog2(), range, is_negated: matches!(sign, "n" | "m"), pieces }
     }
 
     #[inline]

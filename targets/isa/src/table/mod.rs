@@ -135,8 +135,8 @@ impl Table {
         let mut fitting = self.forms(mnemonic)?.iter().filter(|form| form.operands.len() == operands.len());
         fitting.find_map(|form| {
             let mut pairs = form.operands.iter().zip(operands);
-            let bits =
-                pairs.try_fold(form.word.bits, |bits, it| Some(bits ^ it.0.fit(it.1, distance, self.special)?))?;
+            let bits = pairs
+                .try_fold(form.word.bits, |bits, it| Some(bits ^ it.0.fit(it.1, operands, distance, self.special)?))?;
             Some(Word { bits, ..form.word })
         })
     }

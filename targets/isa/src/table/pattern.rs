@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Special;
 use super::field::Field;
-use crate::{Address, Base, Label, Modified, Operand};
+use crate::{Address, Base, Label, Modified, Offset, Operand, Register, ScalableAddress};
 
 type Classes = FxHashMap<char, &'static str>;
 
@@ -16,6 +16,12 @@ pub(super) struct RegisterPattern {
     operation: Option<(&'static str, Field)>,
 }
 
+pub(super) enum OffsetPattern {
+    Bytes(Field),
+    Vectors(Field),
+    Index(RegisterPattern),
+}
+
 pub(super) enum Pattern {
     Register(RegisterPattern),
     Pair(RegisterPattern, RegisterPattern),
@@ -23,8 +29,14 @@ pub(super) enum Pattern {
     Adjacent(RegisterPattern),
     /// The first of so many registers in a row.
     List(RegisterPattern, usize),
+    /// The same, written as the first and the last.
+    Range(RegisterPattern, u16),
+    /// Equal to the operand of that number, which has the bits.
+    Same(usize),
     Integer(Field),
-    FloatZero,
+    /// With these bits.
+    Float(u64),
+    Scalable(OffsetPattern, RegisterPattern),
     Memory {
         offset: Field,
         base: RegisterPattern,
@@ -66,15 +78,43 @@ impl RegisterPattern {
     }
 }
 
+impl OffsetPattern {
+    fn parse(text: &str, classes: &Classes) -> Self {
+        match text.strip_prefix('(').and_then(|text| text.strip_suffix(')')) {
+            Some(inside) if let Some(count) = inside.strip_prefix("VL*") => Self::Vectors(Field::parse(count)),
+            Some(index) => Self::Index(RegisterPattern::parse(index, classes)),
+            None => Self::Bytes(Field::parse(text)),
+        }
+    }
+
+    fn fit(&self, offset: Offset) -> Option<u64> {
+        match (self, offset) {
+            (Self::Bytes(field), Offset::Bytes(count)) | (Self::Vectors(field), Offset::Vectors(count)) => {
+                field.fit(count)
+            }
+            (Self::Index(pattern), Offset::Index(index)) => pattern.fit(without_unit_scale(index)),
+            _ => None,
+        }
+    }
+}
+
 impl Pattern {
     pub(super) fn parse(text: &str, classes: &Classes) -> Self {
         let register = |text: &str| RegisterPattern::parse(text, classes);
         match (text.split_at(1), text.split_once('(')) {
             (("'", word), _) => Self::Word(word.into()),
             (("!", name), _) => Self::Special(name.into()),
-            (("$", "0.0"), _) => Self::FloatZero,
+            (("=", number), _) => Self::Same(number.parse().expect("an operand's number follows `=`")),
+            (("*", address), _) => {
+                let (offset, base) = address.rsplit_once('(').expect("an address in a table has a base");
+                Self::Scalable(OffsetPattern::parse(offset, classes), register(base.trim_end_matches(')')))
+            }
+            (("$", number), _) if let Ok(only) = number.parse::<f64>() => Self::Float(only.to_bits()),
             (("$", field), None) => Self::Integer(Field::parse(field)),
             ((">", field), _) => Self::Target(Field::parse(field)),
+            (("[", range), _) if let Some((first, count)) = range.split_once("]-") => {
+                Self::Range(register(first), count.parse().expect("a range's count is a number"))
+            }
             (("[", list), _) => {
                 let (first, count) = list.split_once("]x").expect("a list in a table has a count");
                 Self::List(register(first), count.parse().expect("a list's count is a number"))
@@ -98,6 +138,7 @@ impl Pattern {
     pub(super) fn fit(
         &self,
         operand: &Operand,
+        operands: &[Operand],
         distance: &mut dyn FnMut(Label) -> i64,
         special: Special,
     ) -> Option<u64> {
@@ -108,12 +149,22 @@ impl Pattern {
             (Self::Adjacent(first), &Operand::Pair(one, other)) if other.number == one.number + 1 => first.fit(one),
             (Self::List(first, count), Operand::List(all)) if all.len() == *count => {
                 let follows = |pair: &[Modified]| {
-                    pair[1].register.number == (pair[0].register.number + 1) % 32 && first.fit(pair[1]).is_some()
+                    let number = (pair[0].register.number + 1) % 32;
+                    pair[1] == Modified { register: Register { number, ..pair[0].register }, ..pair[0] }
                 };
                 first.fit(all[0]).filter(|_| all.windows(2).all(follows))
             }
+            (Self::Range(first, count), &Operand::ArrangedRange(register, last, suffix)) => {
+                let is_whole = last == Register { number: register.number + count - 1, ..register };
+                first.fit(Modified { register, suffix, operation: None }).filter(|_| is_whole)
+            }
+            (&Self::Same(number), _) => (*operand == operands[number]).then_some(0),
             (Self::Integer(field), &Operand::Integer(value)) => field.fit(value),
-            (Self::FloatZero, Operand::Float(0)) => Some(0),
+            (Self::Float(only), Operand::Float(bits)) => (bits == only).then_some(0),
+            (Self::Scalable(offset, base), Operand::Scalable(address)) => {
+                let ScalableAddress { base: given_base, offset: given_offset } = **address;
+                Some(offset.fit(given_offset)? ^ base.fit(given_base)?)
+            }
             (Self::Memory { offset, base, index, is_address: false }, &Operand::Memory(address))
             | (Self::Memory { offset, base, index, is_address: true }, &Operand::AddressOf(address)) => {
                 let Address { base: Base::Register(register), offset: bytes, index: given } = address else {
