@@ -39,7 +39,7 @@ struct Link {
     next: ValueId,
     uses: u32,
     is_dead: bool,
-    /// When it was last tried, no rule had its operations.
+    /// When it was last tried, no rule had its shape.
     is_at_rest: bool,
 }
 
@@ -368,14 +368,14 @@ impl<'a> Rewriter<'a> {
     }
 }
 
-/// Whether the rest of a rule holds, given that the tree has matched its operations. Fills `nodes`.
+/// Whether the rest of a rule holds, given that the tree has matched its shape. Fills `nodes`.
 #[inline]
 fn matches(rule: &Rule, swaps: u64, site: &Site, nodes: &mut [ValueId; MOST_NODES]) -> bool {
     for (number, node) in rule.nodes.iter().enumerate() {
         let id = if number == 0 { site.root } else { site.arg(nodes[usize::from(node.parent)], node.operand(swaps)) };
         let (value, listed) = (&site.func[id], usize::from(node.listed));
         let has_operands = node.op.is_none() || value.args.len() == listed || node.is_open && value.args.len() > listed;
-        if !node.types.contains(value.ty) || !has_operands {
+        if !has_operands {
             return false;
         }
         nodes[number] = id;

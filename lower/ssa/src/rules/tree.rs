@@ -1,11 +1,14 @@
-//! A decision tree per root operation, which narrows the rules to those whose operations all match.
+//! A decision tree per root operation, which narrows the rules to those whose patterns have the right shape.
 //!
-//! Each fork asks for the operation at one path below the root. A value follows every fork of the branches that it
-//! reaches, so no rule is stored twice and the trees stay linear in the size of the rules.
+//! Each fork asks one question about the value at one path below the root. A value follows every fork of the branches
+//! that it reaches, so no rule is stored twice and the trees stay linear in the size of the rules.
 
 use smallvec::SmallVec;
 
 use super::compile::Rule;
+use super::expr::Expr;
+use super::vocabulary::Datum;
+use crate::typing::TypeSet;
 use crate::{Function, Op, OpTable, ValueId};
 
 /// A rule, with one choice of which operands to exchange. They sort in the order in which to try them.
@@ -18,16 +21,57 @@ pub(super) struct Candidate {
 /// Operand numbers, from the root down.
 type Path = SmallVec<[u8; 16]>;
 
+/// Its answer is a number, which is 1 for yes.
+#[derive(Clone, PartialEq)]
+enum Question {
+    Op,
+    Imm,
+    HasType(TypeSet),
+    IsAlsoAt(Path),
+}
+
 struct Fork {
     path: Path,
-    /// Sorted, each with the index of a branch.
-    cases: Vec<(Op, u32)>,
-    /// Has a bit for each case, so that most operations are turned away without a search.
+    question: Question,
+    /// Sorted answers, each with the index of a branch.
+    cases: Vec<(i64, u32)>,
+    /// Has a bit for each case, so that most answers are turned away without a search.
     filter: u128,
 }
 
-fn bit_of(op: Op) -> u128 {
-    1 << (op.0 % 128)
+fn bit_of(answer: i64) -> u128 {
+    1 << (answer & 127)
+}
+
+/// The answers that a rule needs about each path, but for the root's operation.
+/// Operations come first, since rules share those most.
+fn demands(rule: &Rule, swaps: u64) -> Vec<(Path, Question, i64)> {
+    let mut paths: SmallVec<[Path; 8]> = smallvec::smallvec![Path::new()];
+    let mut demands = Vec::with_capacity(8);
+    for node in &rule.nodes[1..] {
+        let mut path = Path::from_slice(&paths[usize::from(node.parent)]);
+        path.push(node.operand(swaps) as u8);
+        demands.extend(node.op.map(|op| (path.clone(), Question::Op, op.0.into())));
+        paths.push(path);
+    }
+    demands.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    let path = |node: &u8| Path::from_slice(&paths[usize::from(*node)]);
+    for condition in &rule.conditions {
+        let Expr::Equal(sides) = condition else { continue };
+        match &**sides {
+            [Expr::ImmOf(node), Expr::Constant(Datum::Number(imm))] => demands.push((path(node), Question::Imm, *imm)),
+            [Expr::Node(a), Expr::Node(b)] => demands.push((path(a), Question::IsAlsoAt(path(b)), 1)),
+            _ => {}
+        }
+    }
+    let typed = rule.nodes.iter().zip(paths).filter(|(node, _)| node.types != TypeSet::ANY);
+    demands.extend(typed.map(|(node, path)| (path, Question::HasType(node.types), 1)));
+    demands
+}
+
+#[inline]
+fn value_at(func: &Function, root: ValueId, path: &[u8]) -> Option<ValueId> {
+    path.iter().try_fold(root, |value, &index| Some(func.resolve(*func[value].args.get(usize::from(index))?)))
 }
 
 #[derive(Default)]
@@ -42,22 +86,11 @@ pub(super) struct Forest(Vec<Branch>);
 impl Forest {
     pub(super) fn new(rules: &[Rule], ops: OpTable) -> Self {
         let mut forest = Self(ops.ops().map(|_| Branch::default()).collect());
-        let mut tests: Vec<(Path, Option<Op>)> = Vec::new();
         for (rule, number) in rules.iter().zip(0..) {
+            let root = rule.nodes[0].op.expect("a rule starts with an operation").index();
             let mut swaps = 0u64;
             loop {
-                tests.clear();
-                tests.push((Path::new(), rule.nodes[0].op));
-                for node in &rule.nodes[1..] {
-                    let mut path = Path::from_slice(&tests[usize::from(node.parent)].0);
-                    path.push(node.operand(swaps) as u8);
-                    tests.push((path, node.op));
-                }
-                tests.retain(|(_, op)| op.is_some());
-                tests.sort_unstable();
-                let tests = tests.iter().filter_map(|(path, op)| Some((path, (*op)?)));
-                let leaf = tests
-                    .fold(0, |at, (path, op)| if path.is_empty() { op.index() } else { forest.grow(at, path, op) });
+                let leaf = demands(rule, swaps).into_iter().fold(root, |at, demand| forest.grow(at, demand));
                 forest.0[leaf].candidates.push(Candidate { rule: number, swaps });
                 // The next subset of the commuting nodes.
                 swaps = swaps.wrapping_sub(rule.commuting) & rule.commuting;
@@ -69,20 +102,20 @@ impl Forest {
         forest
     }
 
-    /// The branch below `branch` for finding `op` at `path`.
-    fn grow(&mut self, branch: usize, path: &Path, op: Op) -> usize {
+    /// The branch below `branch` for getting that answer.
+    fn grow(&mut self, branch: usize, (path, question, answer): (Path, Question, i64)) -> usize {
         let fresh = self.0.len();
         let forks = &mut self.0[branch].forks;
-        let fork = forks.iter().position(|fork| fork.path == *path).unwrap_or_else(|| {
-            forks.push(Fork { path: path.clone(), cases: Vec::new(), filter: 0 });
+        let fork = forks.iter().position(|fork| fork.path == path && fork.question == question).unwrap_or_else(|| {
+            forks.push(Fork { path, question, cases: Vec::new(), filter: 0 });
             forks.len() - 1
         });
-        forks[fork].filter |= bit_of(op);
+        forks[fork].filter |= bit_of(answer);
         let cases = &mut forks[fork].cases;
-        match cases.binary_search_by_key(&op, |case| case.0) {
+        match cases.binary_search_by_key(&answer, |case| case.0) {
             Ok(found) => cases[found].1 as usize,
             Err(place) => {
-                cases.insert(place, (op, fresh as u32));
+                cases.insert(place, (answer, fresh as u32));
                 self.0.push(Branch::default());
                 fresh
             }
@@ -111,15 +144,16 @@ impl Forest {
             found.push(candidate);
         }
         let mut has_forked = false;
-        'forks: for fork in &branch.forks {
-            let mut value = root;
-            for &index in &fork.path {
-                let Some(&operand) = func[value].args.get(usize::from(index)) else { continue 'forks };
-                value = func.resolve(operand);
-            }
-            let op = func[value].op;
-            if fork.filter & bit_of(op) != 0
-                && let Ok(case) = fork.cases.binary_search_by_key(&op, |case| case.0)
+        for fork in &branch.forks {
+            let Some(value) = value_at(func, root, &fork.path) else { continue };
+            let answer = match &fork.question {
+                Question::Op => func[value].op.0.into(),
+                Question::Imm => func[value].imm,
+                Question::HasType(types) => types.contains(func[value].ty).into(),
+                Question::IsAlsoAt(path) => (value_at(func, root, path) == Some(value)).into(),
+            };
+            if fork.filter & bit_of(answer) != 0
+                && let Ok(case) = fork.cases.binary_search_by_key(&answer, |case| case.0)
             {
                 self.collect(&self.0[fork.cases[case].1 as usize], func, root, found);
                 has_forked = true;
