@@ -102,7 +102,7 @@ pub fn assembly_header(program: &dyn Program, decls: &[DeclKey]) -> String {
     for (Object { name, .. }, header) in all.filter(|it| it.0.name != "_") {
         match header {
             Header::Const(ty, value) if cx.types.underlying(ty).as_basic().is_some_and(|basic| basic.is_integer()) => {
-                let number = value.to_i64().map_or_else(|| value.to_bits().to_string(), |number| number.to_string());
+                let number = value.to_i64().map_or_else(|| format!("{value:#}"), |number| number.to_string());
                 define(format!("const_{name}"), number);
             }
             Header::Const(_, value) => {

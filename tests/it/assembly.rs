@@ -46,6 +46,17 @@ fn a_file_that_only_go_assembles_is_handed_over_with_a_note() {
 }
 
 #[test]
+fn a_constant_of_the_header_is_never_cut_down() {
+    let project = Project::module(&[FILES[0], ("add_amd64.s", &ADD.replace("ADDQ $const", "MOVQ $const"))]);
+    project.edit("main.go", "= 100", "uint64 = 1e19");
+    project.ingot("run --target amd64 .").expect(0, &["-8446744073709551616"]);
+    project.edit("main.go", "uint64 = 1e19", "= 1<<64 + 5");
+    project.ingot("build --target amd64").expect(1, &["add_amd64.s:5", "18446744073709551621"]);
+    project.edit("main.go", "1<<64", "1<<200");
+    project.ingot("build --target amd64").expect(1, &["add_amd64.s:5"]);
+}
+
+#[test]
 fn an_edit_of_an_included_file_reaches_the_program() {
     let project = Project::module(&[FILES[0], ("add_amd64.s", &ADD.replace("go_asm.h", "n.h"))]);
     project.ingot("build --target amd64").expect(1, &["add_amd64.s:1:", "cannot find n.h"]);

@@ -268,7 +268,7 @@ fn complex_result((a, b): (Real, Real), op: BinaryOp, (c, d): (Real, Real)) -> C
     Constant::from_parts(real, imag)
 }
 
-/// A short form, for messages.
+/// A short form, for messages. With `#`, an integer has all its digits.
 impl fmt::Display for Constant {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
@@ -276,7 +276,7 @@ impl fmt::Display for Constant {
             Value::String(bytes) if bytes.len() > 40 => write!(out, "{:?}...", String::from_utf8_lossy(&bytes[..40])),
             Value::String(bytes) => write!(out, "{:?}", String::from_utf8_lossy(bytes)),
             Value::Small(value) => write!(out, "{value}"),
-            Value::Big(value) if value.bit_len() <= 128 => write!(out, "{value}"),
+            Value::Big(value) if out.alternate() || value.bit_len() <= 128 => write!(out, "{value}"),
             Value::Big(_) | Value::Real(_) => write!(out, "{:?}", self.to_f64()),
             Value::Complex(_) => write!(out, "({} + {}i)", self.real(), self.imag()),
         }
