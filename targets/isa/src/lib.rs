@@ -1,7 +1,7 @@
 //! The instruction sets, as tables of operand forms. The assembler and the compiler both write lines, which are a
 //! mnemonic and operands in Go's order, and get their bytes and their text from here.
 //!
-//! Invariant: no other crate that makes code has an opcode.
+//! Invariant: neither of them has an opcode of its own.
 //!
 //! Knows nothing of functions, or of what takes several instructions.
 
